@@ -1,0 +1,76 @@
+# Inline helpers for all kernels: BLAS calls by value, and small loops.
+
+from libc.math cimport fabs, sqrt
+from scipy.linalg cimport cython_blas as blas
+
+
+cdef extern from "vectorised.h":
+    ctypedef void vectorised "VECTORISED void"
+
+
+cdef inline double dot(int n, const double* a, const double* b) noexcept nogil:
+    cdef int one = 1
+    return blas.ddot(&n, <double*> a, &one, <double*> b, &one)
+
+
+cdef inline double absolute_sum(int n, const double* a) noexcept nogil:
+    cdef int one = 1
+    return blas.dasum(&n, <double*> a, &one)
+
+
+cdef inline void add_multiple(int n, double factor, const double* a, double* out) noexcept nogil:
+    cdef int one = 1
+    blas.daxpy(&n, &factor, <double*> a, &one, out, &one)
+
+
+cdef inline void add_dots(
+    int count, int n, double factor, const double* vectors, int stride, const double* a, double* out
+) noexcept nogil:
+    """out[j] += factor * (vectors[j] · a), for `count` vectors of length n."""
+    cdef int one = 1
+    cdef double keep = 1
+    blas.dgemv(
+        "T", &n, &count, &factor, <double*> vectors, &stride, <double*> a, &one, &keep, out, &one
+    )
+
+
+cdef inline void add_combination(
+    int count, int n, double factor, const double* vectors, int stride, const double* a, double* out
+) noexcept nogil:
+    """out += factor * Σ a[j] vectors[j], for `count` vectors of length n."""
+    cdef int one = 1
+    cdef double keep = 1
+    blas.dgemv(
+        "N", &n, &count, &factor, <double*> vectors, &stride, <double*> a, &one, &keep, out, &one
+    )
+
+
+cdef inline void fill(Py_ssize_t n, double value, double* out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = value
+
+
+cdef inline void copy(Py_ssize_t n, const double* a, double* out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = a[i]
+
+
+cdef inline double norm(Py_ssize_t n, const double* a, Py_ssize_t stride) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double total = 0
+    for i in range(n):
+        total += a[i * stride] * a[i * stride]
+    return sqrt(total)
+
+
+cdef inline double largest(Py_ssize_t n, const double* a) noexcept nogil:
+    """max |a|, which is NaN if any entry is."""
+    cdef Py_ssize_t i
+    cdef double best = 0
+    for i in range(n):
+        if a[i] != a[i]:
+            return a[i]
+        best = max(best, fabs(a[i]))
+    return best

@@ -1,0 +1,1 @@
+"""The mathematics that both solvers share: losses, penalties, settings and the problem."""

@@ -1,0 +1,154 @@
+"""ppm_path: fits along a grid of λ."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ._arguments import given_grid, integer, number, relative_grid
+from ._diagnostics import Tally, require_entry, require_estimate
+from ._model.problem import Problem, check_data
+from ._model.settings import check_settings
+from ._parallel import one_blas_thread
+from ._report import call_text, grid_line
+from ._solvers import solver_for
+from ._subspace import basis_frame, directions, require_rank
+from ._types import Floats, Indices
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PPMPath:
+    """One fit for each λ, largest first. ``theta`` is candidates × (1 + p) × (H − 1)."""
+
+    lambda_: Floats
+    theta: Floats
+    n_selected: Indices
+    iter: Indices
+    status: list[str]
+    optimality: Floats | None
+    loss: str
+    penalty: str
+    solver: str
+    feature_names: list[str]
+    call: str
+
+    def __repr__(self) -> str:
+        first_of_size = np.flatnonzero(np.diff(self.n_selected, prepend=-1))
+        shown = np.union1d(first_of_size, [len(self.lambda_) - 1])
+        return "\n".join(
+            [
+                "Path of penalized principal machines",
+                f"Loss: {self.loss}   Penalty: {self.penalty}   Solver: {self.solver}",
+                grid_line(self.lambda_),
+                "",
+                "index     lambda  selected",
+                *(f"{i:5d} {self.lambda_[i]:10.4g} {self.n_selected[i]:9d}" for i in shown),
+            ]
+        )
+
+    def directions(self, lambda_: float, d: int = 2) -> pd.DataFrame:
+        """The first `d` directions at a λ of the grid, given to four digits or more."""
+        distance = np.abs(self.lambda_ / number("lambda_", lambda_) - 1)
+        nearest = int(distance.argmin())
+        if distance[nearest] > 1e-3:
+            raise ValueError(
+                f"lambda_ = {lambda_:g} is not on the path. "
+                f"The nearest value is {self.lambda_[nearest]:.6g}."
+            )
+        vectors, _, rank = directions(np.ascontiguousarray(self.theta[nearest].T), self.solver)
+        d = integer("d", d, 1)
+        require_rank(d, rank, "Lower d or lambda_.")
+        return basis_frame(vectors[:d].T, self.feature_names)
+
+    def plot(self, *, ax: Axes | None = None) -> Axes:
+        """Draw the norm of each predictor's slopes against λ, and label the first to enter."""
+        from .plotting import path
+
+        return path(self, ax)
+
+
+def ppm_path(
+    x: Any,
+    y: Any,
+    loss: str = "lssvm",
+    penalty: str = "grSCAD",
+    lambda_: Any = None,
+    nlambda: int = 50,
+    solver: str = "exact",
+    *,
+    lambda_min_ratio: float | None = None,
+    H: int = 10,
+    C: float = 1,
+    gamma: float = 3.7,
+    max_iter: int = 100,
+    tol: float | None = None,
+    line_search: bool | None = None,
+    max_halving: int = 10,
+    ridge: float | None = None,
+    eps: float | None = None,
+) -> PPMPath:
+    """Fit a whole grid of λ. No p × p matrix is kept, so p has no limit.
+
+    Arguments not listed here are those of `ppm`.
+
+    Parameters
+    ----------
+    lambda_ : vector, optional
+        The grid. Without it there are `nlambda` values, log-spaced down from the smallest λ that
+        selects nothing.
+    lambda_min_ratio : float, optional
+        The last λ over the first: 0.001 by default, or 0.01 if p ≥ n.
+
+    Returns
+    -------
+    PPMPath
+
+    Examples
+    --------
+    >>> from ppmsdr import load_boston
+    >>> from ppmsdr.r import scale
+    >>> boston = scale(load_boston())
+    >>> path = ppm_path(boston.drop(columns="medv"), boston["medv"], nlambda=10)
+    >>> int(path.n_selected[0]), path.directions(path.lambda_[-1], d=2).shape
+    (0, (12, 2))
+    """
+    arguments = dict(locals())
+    settings = check_settings(arguments)
+    data = check_data(x, y, settings.loss)
+    if lambda_min_ratio is None:
+        lambda_min_ratio = 1e-3 if data.n > data.p else 1e-2
+    shape = relative_grid(nlambda, lambda_min_ratio)
+    grid = None if lambda_ is None else given_grid("lambda_", lambda_)
+
+    with one_blas_thread():
+        problem = Problem(data, settings)
+        engine, tally, solutions = solver_for(problem), Tally(), []
+        if grid is None:
+            grid = shape * require_entry(engine.lambda_max())
+        theta = np.empty((len(grid), problem.h, problem.m))
+        for i, value in enumerate(grid.tolist()):
+            solution = engine.solve(value)
+            require_estimate(solution, value, data, settings)
+            theta[i], solution.theta = solution.theta, theta[i]
+            tally.count(solution)
+            solutions.append(solution)
+    tally.warn(settings)
+    return PPMPath(
+        lambda_=grid,
+        theta=theta.transpose(0, 2, 1),
+        n_selected=theta[:, :, 1:].any(axis=1).sum(axis=1),
+        iter=np.array([solution.iter for solution in solutions]),
+        status=[solution.status for solution in solutions],
+        optimality=np.array([fit.optimality for fit in solutions]) if settings.exact else None,
+        loss=settings.loss.name,
+        penalty=settings.penalty,
+        solver=settings.solver,
+        feature_names=data.x.names,
+        call=call_text(ppm_path, arguments),
+    )

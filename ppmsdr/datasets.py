@@ -1,0 +1,44 @@
+"""The two data sets that come with ppmSDR."""
+
+from pathlib import Path
+
+import pandas as pd
+
+__all__ = ["load_boston", "load_wdbc"]
+
+
+def _read(name: str) -> pd.DataFrame:
+    package = Path(__file__).parent
+    # A wheel has the folder inside the package; a checkout has it beside the package.
+    folder = package / "data" if (package / "data").is_dir() else package.parent / "data"
+    return pd.read_csv(folder / f"{name}.csv", float_precision="round_trip")
+
+
+def load_boston() -> pd.DataFrame:
+    """Boston housing: 506 census tracts, 12 predictors and the median home value ``medv``.
+
+    This is ``MASS::Boston`` without ``chas``, from Harrison and Rubinfeld (1978), J. Environ.
+    Econ. Manag. 5, 81–102. The column ``b`` encodes a racist assumption of that study. It is here
+    only to reproduce published results.
+
+    Examples
+    --------
+    >>> load_boston().shape
+    (506, 13)
+    """
+    return _read("boston")
+
+
+def load_wdbc() -> pd.DataFrame:
+    """Wisconsin diagnostic breast cancer: 569 biopsies, ``diagnosis`` and 30 measurements.
+
+    ``diagnosis`` is ``"B"`` (benign) or ``"M"`` (malignant). Ten features of the cell nuclei each
+    come as a mean, a standard error and a worst value. From Street, Wolberg and Mangasarian
+    (1993), Proc. SPIE 1905, 861–870, through the UCI Machine Learning Repository.
+
+    Examples
+    --------
+    >>> load_wdbc()["diagnosis"].value_counts().to_dict()
+    {'B': 357, 'M': 212}
+    """
+    return _read("wdbc").astype({"diagnosis": "category"})

@@ -1,0 +1,13 @@
+"""The parts of base R that ppmSDR's examples use, with R's numbers.
+
+Examples
+--------
+>>> set_seed(1)
+>>> [round(float(value), 4) for value in rnorm(3)]
+[-0.6265, 0.1836, -0.8356]
+"""
+
+from ._arrays import matrix, scale
+from ._random import rnorm, runif, sample, set_seed
+
+__all__ = ["matrix", "rnorm", "runif", "sample", "scale", "set_seed"]

@@ -1,0 +1,57 @@
+"""Builds the Cython kernels. All other packaging settings are in pyproject.toml."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+KERNELS = Path("ppmsdr/_kernels")
+CHECKED = os.environ.get("PPMSDR_BOUNDSCHECK") == "1"
+
+# Neither "-fno" flag changes a result. They let loops with a square root or a branch vectorise.
+UNIX_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
+
+
+class BuildKernels(build_ext):
+    def build_extensions(self) -> None:
+        if self.compiler.compiler_type != "msvc":
+            for extension in self.extensions:
+                extension.extra_compile_args = UNIX_FLAGS
+        super().build_extensions()
+
+    def run(self) -> None:
+        super().run()
+        # In a checkout the source folder hides the installed copy, so it needs the kernels too.
+        if not self.inplace:
+            self.copy_extensions_to_source()
+
+
+setup(
+    cmdclass={"build_ext": BuildKernels},
+    options={
+        "build": {"build_base": "build/checked" if CHECKED else "build/fast"},
+        "build_ext": {"parallel": os.cpu_count()},
+    },
+    ext_modules=cythonize(
+        [
+            Extension(
+                f"ppmsdr._kernels.{source.stem}",
+                [source.as_posix()],
+                include_dirs=[KERNELS.as_posix()],
+                depends=[(KERNELS / "vectorised.h").as_posix()],
+            )
+            for source in sorted(KERNELS.glob("*.pyx"))
+        ],
+        build_dir="build/checked" if CHECKED else "build/fast",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+)
