@@ -8,6 +8,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 KERNELS = Path("ppmsdr/_kernels")
+# The checked build tests every index, and runs the code that CPUs without dispatch get.
 CHECKED = os.environ.get("PPMSDR_BOUNDSCHECK") == "1"
 
 # Neither "-fno" flag changes a result. They let loops with a square root or a branch vectorise.
@@ -40,6 +41,7 @@ setup(
                 f"ppmsdr._kernels.{source.stem}",
                 [source.as_posix()],
                 include_dirs=[KERNELS.as_posix()],
+                define_macros=[("PPMSDR_NO_DISPATCH", None)] if CHECKED else [],
                 depends=[(KERNELS / "vectorised.h").as_posix()],
             )
             for source in sorted(KERNELS.glob("*.pyx"))

@@ -6,27 +6,27 @@ Gram matrices hold one triangle: entry (i, j) with i ≥ j is at ``j * m + i``.
 import numpy as np
 
 from libc.math cimport sqrt
-from scipy.linalg cimport cython_blas as blas
 
 from .common cimport add_dots, dot, fill, vectorised
 from .interrupt cimport poll
+from .square cimport add_square
 
 cdef enum:
     PANEL = 256  # rows per rank update of a Gram matrix
+    PITCH = PANEL + 8  # their stride: whole cache lines, but not all in the same cache set
     TILE = 32  # columns listed before they are added up
 
 
 def centre(const double[:, :] x, const Py_ssize_t[::1] rows):
     """Return Xᵀ for the given rows of x, and the root mean square of each of its columns."""
-    cdef Py_ssize_t n = rows.shape[0], p = x.shape[1], i, j, block, start
+    cdef Py_ssize_t n = rows.shape[0], p = x.shape[1], i, j, start
     transposed, spreads = np.empty((p + 1, n)), np.ones(p + 1)
     cdef double[:, ::1] out = transposed
     cdef double[::1] spread = spreads
     cdef double origin, work = 0
     with nogil:
         fill(n, 1, &out[0, 0])
-        for block in range((n + PANEL - 1) // PANEL):
-            start = block * PANEL
+        for start from 0 <= start < n by PANEL:
             for j in range(p):
                 # Measuring from the first row keeps digits, and makes a constant column exactly 0.
                 origin = x[rows[0], j]
@@ -74,14 +74,18 @@ cdef class Design:
 
     cdef int reserve_grams(self) except -1:
         """Allocate what the Gram methods need. Fits that form no Gram matrix never call this."""
+        cdef Py_ssize_t start
         if not self.has_plain:
             self.plain = np.zeros((self.m, self.m))
-            self.panel = np.empty(PANEL * self.m)
+            space = np.empty(PITCH * self.m + 8)
+            self.panel = space[-(address(space) // 8) % 8 :]  # starts on a cache line
             self.roots = np.empty(PANEL)
-            self.excess = np.empty(BLOCK)
+            self.excess = np.ones(BLOCK)
             self.picked = np.empty(BLOCK + 1, dtype=np.intp)
             with nogil:
-                plain_gram(self)
+                for start from 0 <= start < self.n by BLOCK:
+                    self.add_gram(&self.excess[0], start, min(<Py_ssize_t> BLOCK, self.n - start),
+                                  &self.plain[0, 0])
             self.has_plain = True
         return 0
 
@@ -96,8 +100,7 @@ cdef class Design:
         for side in range(2):
             sign = 1 - 2 * side
             pick_rows(count, weights, sign, picked, &found)
-            first = 0
-            while first < found:
+            for first from 0 <= first < found by PANEL:
                 size = min(<Py_ssize_t> PANEL, found - first)
                 if found == count:
                     scale_rows(self.m, size, &self.columns[0, start + first], self.n,
@@ -107,12 +110,11 @@ cdef class Design:
                         roots[i] = sqrt(sign * weights[picked[first + i]])
                     for j in range(self.m):
                         for i in range(size):
-                            self.panel[j * size + i] = (
+                            self.panel[j * PITCH + i] = (
                                 roots[i] * self.columns[j, start + picked[first + i]]
                             )
-                add_square(self.m, size, sign, &self.panel[0], size, out)
+                add_square(self.m, size, sign, &self.panel[0], PITCH, out)
                 poll(&self.work, 0.5 * size * self.m * self.m)
-                first += size
         return 0
 
     cdef int base_gram(
@@ -136,24 +138,23 @@ cdef class Design:
         Most losses give most rows the same weight. XᵀX then serves for those rows.
         """
         cdef double usual = majority(self.n, weights)
-        cdef Py_ssize_t i, count, start = 0
+        cdef Py_ssize_t i, count, start
         self.base_gram(usual, variance, ridge, out)
-        while start < self.n:
+        for start from 0 <= start < self.n by BLOCK:
             count = min(<Py_ssize_t> BLOCK, self.n - start)
             for i in range(count):
                 self.excess[i] = weights[start + i] - usual
             self.add_gram(&self.excess[0], start, count, out)
-            start += count
         return 0
 
     def grams(self, const double[:, ::1] weights, double variance):
         """The full matrix Xᵀ diag(w) X + variance·S for each row w of `weights`."""
-        cdef Py_ssize_t k, i, j
+        cdef Py_ssize_t h = weights.shape[0], k, i, j
         self.reserve_grams()
-        result = np.empty((weights.shape[0], self.m, self.m))
+        result = np.empty((h, self.m, self.m))
         cdef double[:, :, ::1] out = result
         with nogil:
-            for k in range(weights.shape[0]):
+            for k in range(h):
                 self.gram(&weights[k, 0], variance, 0, &out[k, 0, 0])
                 for j in range(self.m):
                     for i in range(j):
@@ -161,21 +162,8 @@ cdef class Design:
         return result
 
 
-cdef int plain_gram(Design design) except -1 nogil:
-    cdef Py_ssize_t count, start = 0
-    while start < design.n:
-        count = min(<Py_ssize_t> PANEL, design.n - start)
-        add_square(design.m, count, 1, &design.columns[0, start], design.n, &design.plain[0, 0])
-        poll(&design.work, 0.5 * count * design.m * design.m)
-        start += count
-    return 0
-
-
-cdef inline void add_square(
-    int m, int count, double sign, const double* columns, int stride, double* out
-) noexcept nogil:
-    cdef double keep = 1
-    blas.dsyrk("L", "T", &m, &count, &sign, <double*> columns, &stride, &keep, out, &m)
+cdef size_t address(const double[::1] array):
+    return <size_t> &array[0]
 
 
 cdef double majority(Py_ssize_t n, const double* values) noexcept nogil:
@@ -216,7 +204,7 @@ cdef vectorised scale_rows(
         roots[i] = sqrt(sign * weights[i])
     for j in range(m):
         for i in range(n):
-            out[j * n + i] = roots[i] * columns[j * stride + i]
+            out[j * PITCH + i] = roots[i] * columns[j * stride + i]
 
 
 cdef vectorised subtract(Py_ssize_t n, double value, double* out) noexcept nogil:

@@ -56,13 +56,12 @@ cdef class Objective:
         )
 
     cdef int evaluate(self, const double* theta, Penalty penalty, double* out) except -1 nogil:
-        cdef Py_ssize_t k, start = 0
+        cdef Py_ssize_t k, start
         out[0] = penalty_total(penalty, theta, self.h, self.design.m)
-        while start < self.design.n:
+        for start from 0 <= start < self.design.n by BLOCK:
             for k in range(self.h):
                 out[0] += self.block_value(self.rows_at(k, start, theta))
             poll(&self.design.work, 0)
-            start += BLOCK
         return 0
 
     def value(self, const double[:, ::1] theta, penalty):
@@ -107,12 +106,10 @@ cdef class SmoothPart:
         cdef Rows rows
         with nogil:
             for k in range(h):
-                start = 0
-                while start < n:
+                for start from 0 <= start < n by BLOCK:
                     rows = self.rows(k, start, &scores[k, start], intercepts[k])
                     total += self.objective.block_value(rows)
                     self.objective.shape.derivatives(rows, &pull[k, start], &curvature[k, start])
-                    start += BLOCK
                 poll(&self.objective.design.work, 0)
         return total, pulls, curvatures
 
@@ -131,8 +128,7 @@ cdef class SmoothPart:
         cdef Rows rows
         with nogil:
             for k in range(scores.shape[0]):
-                start = 0
-                while start < n:
+                for start from 0 <= start < n by BLOCK:
                     step = &score_step[k, start]
                     rows = self.rows(k, start, moved, intercepts[k] + length * intercept_step[k])
                     move(rows.count, &scores[k, start], length, step, moved)
@@ -142,7 +138,6 @@ cdef class SmoothPart:
                     first -= cost * dot(rows.count, pull, ones)
                     second += variance * dot(rows.count, step, step)
                     second += cost * dot(rows.count, curvature, ones)
-                    start += BLOCK
                 poll(&self.objective.design.work, 0)
         return first, second
 

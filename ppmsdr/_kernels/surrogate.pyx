@@ -76,7 +76,7 @@ cdef class GramSurrogate(Surrogate):
 
     def __init__(self, Objective objective, recipe):
         super().__init__(objective, recipe)
-        cdef Py_ssize_t h = self.h, m = self.m, k, start = 0
+        cdef Py_ssize_t h = self.h, m = self.m, k, start
         cdef double v[BLOCK]
         cdef double vu[BLOCK]
         cdef double[:, ::1] outer = np.empty((2, self.n))
@@ -92,7 +92,7 @@ cdef class GramSurrogate(Surrogate):
         # At Θ = 0 every loss's weights are linear in the machine's level, and the levels are
         # evenly spaced. So the first and the last machine's matrices give all the others.
         with nogil:
-            while start < self.n:
+            for start from 0 <= start < self.n by BLOCK:
                 for k in range(h):
                     rows = objective.rows_at(k, start, &self.origin[0, 0])
                     objective.shape.surrogate(rows, self.floor, v, vu)
@@ -101,7 +101,6 @@ cdef class GramSurrogate(Surrogate):
                         copy(rows.count, v, &outer[0, start])
                 copy(rows.count, v, &outer[1, start])
                 poll(&self.design.work, 0)
-                start += BLOCK
             alike = memcmp(&outer[0, 0], &outer[1, 0], self.n * sizeof(double)) == 0
         self.ends = np.empty((1 if alike else 2, m, m))
         self.grams = np.empty((1 if alike and self.fixed else h, m, m))
@@ -116,7 +115,7 @@ cdef class GramSurrogate(Surrogate):
         return &self.grams[min(k, self.grams.shape[0] - 1), 0, 0]
 
     cdef int restart(self) except -1 nogil:
-        cdef Py_ssize_t m = self.m, k, j, start = 0
+        cdef Py_ssize_t m = self.m, k, j, start
         cdef const double* first = &self.ends[0, 0, 0]
         cdef const double* last = &self.ends[self.ends.shape[0] - 1, 0, 0]
         cdef double v[BLOCK]
@@ -131,16 +130,15 @@ cdef class GramSurrogate(Surrogate):
         copy(self.h * m, &self.first_targets[0, 0], &self.targets[0, 0])
         if self.stepwise:
             memset(&self.is_short[0, 0], 0, self.h * self.n)
-            while start < self.n:
+            for start from 0 <= start < self.n by BLOCK:
                 for k in range(self.h):
                     reweigh(self.objective.rows_at(k, start, &self.origin[0, 0]),
                             &self.is_short[k, start], v, vu)
-                start += BLOCK
         self.fresh = True
         return 0
 
     cdef int update(self, const double* theta) except -1 nogil:
-        cdef Py_ssize_t k, start = 0
+        cdef Py_ssize_t k, start
         cdef double v[BLOCK]
         cdef double vu[BLOCK]
         cdef Rows rows
@@ -151,7 +149,7 @@ cdef class GramSurrogate(Surrogate):
             fill(self.h * self.m, 0, &self.moments[0, 0])
             for k in range(self.h):
                 self.design.base_gram(0, self.variance, self.ridge, self.matrix(k))
-        while start < self.n:
+        for start from 0 <= start < self.n by BLOCK:
             for k in range(self.h):
                 rows = self.objective.rows_at(k, start, theta)
                 if not self.stepwise:
@@ -162,7 +160,6 @@ cdef class GramSurrogate(Surrogate):
                 self.design.add_gram(v, start, rows.count, self.matrix(k))
                 self.design.add_moments(vu, start, rows.count, &self.moments[k, 0])
             poll(&self.design.work, 0)
-            start += BLOCK
         return self.solve_targets(&self.moments[0, 0])
 
     cdef int begin_sweep(self, const double* theta) except -1 nogil:
@@ -229,18 +226,17 @@ cdef class ResidualSurrogate(Surrogate):
         self.fresh = True
 
     cdef int weigh(self, const double* theta) except -1 nogil:
-        cdef Py_ssize_t k, start = 0
+        cdef Py_ssize_t k, start
         cdef double vu[BLOCK]
         cdef Rows rows
         self.gram_owner = -1
         fill(self.h * self.m, 0, &self.moments[0, 0])
-        while start < self.n:
+        for start from 0 <= start < self.n by BLOCK:
             for k in range(self.h):
                 rows = self.objective.rows_at(k, start, theta)
                 self.objective.shape.surrogate(rows, self.floor, &self.weights[k, start], vu)
                 self.design.add_moments(vu, start, rows.count, &self.moments[k, 0])
                 poll(&self.design.work, 0)
-            start += BLOCK
         return 0
 
     cdef int restart(self) except -1 nogil:

@@ -1,0 +1,62 @@
+"""Data, timing and tables for the benchmarks."""
+
+import time
+import warnings
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import ppmsdr  # noqa: F401  (loads SciPy's BLAS, so that the limit below covers it)
+from ppmsdr.r import matrix, rnorm, set_seed
+
+LOSSES = "lssvm logit l2svm svm asls qr wlssvm wlogit wl2svm wsvm".split()  # noqa: SIM905
+
+threadpool_limits(1)
+warnings.simplefilter("ignore", UserWarning)
+
+
+def manual_data(n, p):
+    """The example of R's manual: x, a continuous y and a binary y."""
+    set_seed(1)
+    x = matrix(rnorm(n * p), n, p)
+    y = x[:, 0] / (0.5 + (x[:, 1] + 1) ** 2) + 0.2 * rnorm(n)
+    return x, y, np.sign(x[:, 0] + x[:, 1] ** 3 / 3 + 0.2 * rnorm(n))
+
+
+def autoregressive(rng, n, p, correlation):
+    """Normal rows whose columns j and l have correlation^|j − l|."""
+    x = rng.standard_normal((n, p))
+    for j in range(1, p):
+        x[:, j] = correlation * x[:, j - 1] + np.sqrt(1 - correlation**2) * x[:, j]
+    return x
+
+
+def subspace_error(estimate, truth):
+    """The Frobenius distance between the projections on two column spaces."""
+    a, b = (np.linalg.qr(basis)[0] for basis in (estimate, truth))
+    return np.linalg.norm(a @ a.T - b @ b.T)
+
+
+def timed(function, *args, **kwargs):
+    start = time.perf_counter()
+    result = function(*args, **kwargs)
+    return time.perf_counter() - start, result
+
+
+def best_time(function, *args, **kwargs):
+    """Seconds, by the rule of R's timing script: one run above 3 s, best of 2 or 7 below."""
+    first = timed(function, *args, **kwargs)[0]
+    if first > 3:
+        return first
+    return min(timed(function, *args, **kwargs)[0] for _ in range(2 if first > 0.3 else 7))
+
+
+def show(title, rows):
+    blas = {f"{i['internal_api']} {i.get('architecture', '')}" for i in threadpool_info()}
+    table = pd.DataFrame(rows).to_string(index=False, float_format=_three_digits, na_rep="")
+    print(f"\n{title}\n({', '.join(sorted(blas))}; one thread)\n{table}", flush=True)
+
+
+def _three_digits(value):
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
