@@ -18,6 +18,7 @@ from .._model.penalties import Penalty
 from .._model.problem import Problem
 from .._types import Floats, Indices
 from . import proximal_newton
+from .proximal_newton import ROUNDING
 from .solution import Solution
 
 # Violations are relative to λ, but to no less than this share of a column's gradient scale.
@@ -26,6 +27,8 @@ SMALLEST_UNIT = 1e-3
 NEWCOMERS = 20
 # The curvature of a rounded kink, per residual unit: at the start, its growth, and its limit.
 FIRST_STIFFNESS, STIFFENING, MAX_STIFFNESS = 10.0, 4.0, 1e6
+# The relative rise in Q that a converged iterate may show over an unconverged one.
+SLACK = 1e-10
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class ExactSolver:
             unit = self.gradient_scale * 1e-12
             self.null = self._improve(start, np.arange(1), self.settings.penalty_at(1), unit, 0)
         self.ceiling = _largest_row(self.null.gradient)
+        self.null_value = self._value(self.null, self.settings.penalty_at(1))
         self.lasso = self.null
 
     def solve(self, lambda_: float) -> Solution:
@@ -84,7 +88,6 @@ class ExactSolver:
         if not self.kinked or self.ceiling == 0:
             return self.ceiling
         lambda_, floor, bounded = self.ceiling / 1.001, 1e-5 * self.ceiling, False
-        null_value = self._value(self.null, self.settings.penalty_at(1))
         while floor < lambda_ < self.ceiling:
             lasso = self.settings.penalty_at(lambda_).as_lasso()
             iterate = self._descend(self.null, lasso)[0]
@@ -96,45 +99,52 @@ class ExactSolver:
                 lambda_ /= 2
                 continue
             variance = np.square(self._scores(iterate.theta)).sum() / (self.problem.n - 1)
-            saved = null_value - self._value(iterate, lasso) + variance
+            saved = self.null_value - self._value(iterate, lasso) + variance
             lambda_ *= 1.001 * (1 + max(saved, 0) / penalty_of(iterate.theta, lasso))
             bounded = True
         return self.ceiling if lambda_ > floor else 0.0
 
     def _descend(self, iterate: Iterate, penalty: Penalty) -> tuple[Iterate, list[float], float]:
-        """Return the last iterate, Q after each iteration, and the optimality."""
-        tol = self.settings.tol
+        """Return the best iterate, the lowest Q after each iteration, and the optimality."""
+        goal = tol = self.settings.tol
         unit = np.clip(penalty.lambda_, SMALLEST_UNIT * self.gradient_scale, self.gradient_scale)
         stiffness = FIRST_STIFFNESS
-        best, values = iterate, [self._value(iterate, penalty)]
         violation, optimality = self._judge(iterate, penalty, unit)
-        while optimality >= tol and len(values) <= self.settings.max_iter:
+        best, best_optimality, lowest = iterate, optimality, self._value(iterate, penalty)
+        # For a concave penalty, reaching the lasso's solution counts as the first iteration.
+        values = [] if penalty.convex and optimality >= tol else [lowest]
+        while best_optimality >= tol and len(values) < self.settings.max_iter:
             rows, complete = self._working_set(iterate, violation, penalty)
-            aim = 0.3 * tol if complete else max(0.3 * tol, 0.01 * min(optimality, 1))
+            aim = 0.3 * goal if complete else max(0.3 * goal, 0.01 * min(optimality, 1))
             if self.kinked:
                 aim = max(aim, 0.1 * min(optimality, 1) / stiffness**0.5)
             iterate = self._improve(iterate, rows, penalty, aim * unit, stiffness)
             violation, optimality = self._judge(iterate, penalty, unit)
             value = self._value(iterate, penalty)
-            if complete and iterate.mismatch >= tol:
+            if complete and iterate.mismatch >= goal:
                 stiffness = min(stiffness * STIFFENING, MAX_STIFFNESS)
-            # While the kink is rounded Q can rise, so the best iterate is kept. One that ends
-            # above it has slid into another basin of a concave penalty, and starts again.
-            if value <= values[-1] or (optimality < tol and value <= values[-1] * (1 + tol)):
-                best = iterate
-                values.append(value)
-            else:
-                values.append(values[-1])
-                if optimality < tol:
-                    iterate = best
-                    violation, optimality = self._judge(best, penalty, unit)
-        if self.kinked and values[-1] >= self._value(self.null, penalty):
-            # The slopes are only what is left of the rounding.
-            best = self._iterate(self.null.theta, self._scores(self.null.theta), best.multipliers)
-            values[-1] = self._value(best, penalty)
-        if penalty.convex and len(values) > 1:
-            del values[0]
-        return best, values, self._judge(best, penalty, unit)[1]
+
+            # While a kink is rounded, Q can rise, and slopes that should be 0 are only small.
+            # So an iterate must beat the best one, which may need more than the tolerance.
+            settled = optimality < 1e-3 * tol
+            if value < lowest or (optimality < tol and value <= lowest * (1 + SLACK)):
+                best, best_optimality, lowest = iterate, optimality, value
+            elif optimality < goal:
+                goal = max(goal / 10, 1e-4 * tol)
+                if settled:  # in another basin of a concave penalty
+                    iterate, goal = best, tol
+                    violation, optimality = self._judge(iterate, penalty, unit)
+                    stiffness = min(stiffness * STIFFENING, MAX_STIFFNESS)
+            if self.kinked and optimality < tol and value >= self.null_value * (1 - ROUNDING):
+                null = self._iterate(
+                    self.null.theta, self._scores(self.null.theta), iterate.multipliers
+                )
+                null_optimality = self._judge(null, penalty, unit)[1]
+                if null_optimality < tol or not settled:
+                    best, best_optimality, lowest = null, null_optimality, self.null_value
+                    goal = max(goal / 10, 1e-4 * tol)
+            values.append(lowest)
+        return best, values, best_optimality
 
     def _judge(self, iterate: Iterate, penalty: Penalty, unit: Floats) -> tuple[Floats, float]:
         violation = violations(iterate.theta, iterate.gradient, penalty) / unit
