@@ -79,8 +79,16 @@ def given_grid(name: str, values: Any) -> Floats:
     return np.unique([number(name, value) for value in candidates.tolist()])[::-1].copy()
 
 
-def relative_grid(count: Any, ratio: Any, names: tuple[str, str] | None = None) -> Floats:
-    """`count` log-spaced values from 1 down to `ratio`."""
-    count_name, ratio_name = names or ("nlambda", "lambda_min_ratio")
+def relative_grid(
+    count: Any,
+    ratio: Any,
+    shape: tuple[int, ...] | None = None,
+    names: tuple[str, str] = ("nlambda", "lambda_min_ratio"),
+) -> Floats:
+    """`count` log-spaced values from 1 down to `ratio`, whose default follows the `shape` of x."""
+    if ratio is None and shape is not None:
+        # With as many columns as rows, fits at a smaller λ are slow and only follow the noise.
+        ratio = 1e-3 if shape[0] > shape[1] else 1e-2
+    count_name, ratio_name = names
     exponents = np.linspace(0, 1, integer(count_name, count, 1, MAX_CANDIDATES))
     return number(ratio_name, ratio, 0, 1) ** exponents

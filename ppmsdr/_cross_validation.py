@@ -1,7 +1,7 @@
 """Scores a grid of λ by the distance correlation between held-out y and projected x."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -29,7 +29,7 @@ class Scores:
     """Candidates × folds. A fit that diverged, or has too few directions, scores NaN."""
 
     by_fold: Floats
-    tally: Tally
+    tally: Tally = field(default_factory=Tally)
 
     @property
     def mean(self) -> Floats:

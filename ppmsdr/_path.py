@@ -68,7 +68,7 @@ class PPMPath:
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the norm of each predictor's slopes against λ, and label the first to enter."""
-        from .plotting import path
+        from ._plotting.curves import path
 
         return path(self, ax)
 
@@ -121,9 +121,7 @@ def ppm_path(
     arguments = dict(locals())
     settings = check_settings(arguments)
     data = check_data(x, y, settings.loss)
-    if lambda_min_ratio is None:
-        lambda_min_ratio = 1e-3 if data.n > data.p else 1e-2
-    shape = relative_grid(nlambda, lambda_min_ratio)
+    shape = relative_grid(nlambda, lambda_min_ratio, (data.n, data.p))
     grid = None if lambda_ is None else given_grid("lambda_", lambda_)
 
     with one_blas_thread():

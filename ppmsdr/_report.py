@@ -52,10 +52,12 @@ def table_lines(table: pd.DataFrame, decimals: int = 4) -> list[str]:
     return format_matrix(columns, list(map(str, table.index)), list(table.columns))
 
 
-def table_html(before: list[str], table: pd.DataFrame, after: list[str]) -> str:
+def table_html(
+    before: list[str], table: pd.DataFrame, after: list[str], numbers: str = "{:.4f}"
+) -> str:
     """A table between two paragraphs. All text is escaped."""
     paragraphs = [f"<p>{'<br>'.join(map(escape, lines))}</p>" for lines in (before, after)]
-    body = "" if table.empty else table.to_html(float_format="{:.4f}".format, escape=True)
+    body = "" if table.empty else table.to_html(float_format=numbers.format, escape=True)
     # Jupyter would read a name between dollar signs as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">{body.join(paragraphs)}</div>'
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from . import _report
 from ._arguments import choice, integer, number
-from ._subspace import basis_frame, direction_names, require_rank
+from ._subspace import SELECTED, basis_frame, direction_names, require_rank
 from ._types import Floats, Indices
 from ._validation import matching_predictors
 
@@ -60,7 +60,7 @@ class PPMResult:
     def __repr__(self) -> str:
         return "\n".join(_report.fit_lines(self))
 
-    def summary(self, d: int = 2, tol: float = 1e-6) -> PPMSummary:
+    def summary(self, d: int = 2, tol: float = SELECTED) -> PPMSummary:
         """The first `d` directions, or all if the rank is lower, and the predictors they use."""
         requested = integer("d", d, 1)
         basis = self.evectors[:, : min(requested, self.rank)]
@@ -92,9 +92,9 @@ class PPMResult:
         `d` is how many directions the first two kinds show. Scores take 1 or 2: by default the
         first against a continuous y, and the first two by class.
         """
-        from .plotting import FIT_PLOTS
+        from ._plotting.fit import PLOTS
 
-        return FIT_PLOTS[choice("kind", kind, FIT_PLOTS)](self, d, ax)
+        return PLOTS[choice("kind", kind, PLOTS)](self, d, ax)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -142,12 +142,12 @@ class PPMTuneResult:
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the mean score and its standard error against λ, and mark the chosen λ."""
-        from .plotting import tuning
+        from ._plotting.curves import tuning
 
-        return tuning(self, ax)
+        return tuning(self, self.dcor, self.dcor_se, "Mean distance correlation", ax)
 
 
-def summary(fit: Any, d: int = 2, tol: float = 1e-6) -> Any:
+def summary(fit: Any, d: int = 2, tol: float = SELECTED) -> Any:
     """``fit.summary(d, tol)``, written as in R. A CODA fit has one direction and takes neither.
 
     Examples

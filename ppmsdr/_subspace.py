@@ -10,6 +10,8 @@ from ._types import Floats
 # A singular value of the slopes below this share of the largest is rounding for R's solver
 # (1e-14 in the eigenvalues of M), and within the tolerance of the exact one.
 NULL_DIRECTION = {"r": 1e-7, "exact": 1e-5}
+# A predictor is selected when its row of the basis has a larger norm than this, as in R.
+SELECTED = 1e-6
 
 
 def directions(theta: Floats, solver: str) -> tuple[Floats, Floats, int]:

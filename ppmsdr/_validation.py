@@ -150,6 +150,22 @@ def require_square_fits(p: int, holder: str, cure: str) -> None:
         )
 
 
+def require_varying(x: Predictors, fault: str) -> None:
+    if (constant := np.flatnonzero(np.ptp(x.values, axis=0) == 0)).size:
+        names = np.array(x.names)[constant].tolist()
+        raise ValueError(f"A constant column {fault}. Drop {listing(names)} from x.")
+
+
+def labelled_like(x: Any, values: Floats, columns: Any = None) -> Any:
+    """A matrix computed from x, with the labels and the shape of x."""
+    if isinstance(x, pd.DataFrame):
+        return pd.DataFrame(values, x.index, x.columns if columns is None else columns)
+    if isinstance(x, pd.Series):
+        index = x.index if columns is None or values.shape[1] == 1 else columns
+        return pd.Series(values.ravel(), index, name=x.name)
+    return values.reshape(np.shape(x))
+
+
 def per_row(name: str, values: Any, x: Any, n: int) -> Any:
     """One value for each row of x, as an array or a Series."""
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:

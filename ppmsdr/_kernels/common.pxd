@@ -13,11 +13,6 @@ cdef inline double dot(int n, const double* a, const double* b) noexcept nogil:
     return blas.ddot(&n, <double*> a, &one, <double*> b, &one)
 
 
-cdef inline double absolute_sum(int n, const double* a) noexcept nogil:
-    cdef int one = 1
-    return blas.dasum(&n, <double*> a, &one)
-
-
 cdef inline void add_multiple(int n, double factor, const double* a, double* out) noexcept nogil:
     cdef int one = 1
     blas.daxpy(&n, &factor, <double*> a, &one, out, &one)

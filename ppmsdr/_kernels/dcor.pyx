@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.math cimport fabs, sqrt
 
-from .common cimport absolute_sum, dot, fill, vectorised
+from .common cimport dot, fill, vectorised
 from .interrupt cimport poll
 
 # R drops a score whose standard deviation is below this, about the root of the machine epsilon.
@@ -32,17 +32,21 @@ cdef class DistanceCorrelation:
             fill(n, 1, &self.ones[0])
             for i in range(1, n):
                 response_distances(i, &self.y[0], cap, &self.distances[0], &self.y_sums[0])
-                self.y_sums[i] += absolute_sum(i, &self.distances[0])
+                self.y_sums[i] += self.total(i, &self.distances[0])
                 squares += 2 * dot(i, &self.distances[0], &self.distances[0])
                 poll(&self.work, 4 * i)
         self.y_variance = self.centred(squares, &self.y_sums[0], &self.y_sums[0])
+
+    cdef inline double total(self, Py_ssize_t count, const double* values) noexcept nogil:
+        # BLAS's dasum rounds differently at each address, so results would vary from run to run.
+        return dot(count, values, &self.ones[0])
 
     cdef double centred(self, double products, const double* a, const double* b) noexcept nogil:
         """The sum of products of two doubly centred distance matrices with row sums a and b."""
         cdef double n = self.n
         return (
             products - 2 * dot(self.n, a, b) / n
-            + absolute_sum(self.n, a) / n * absolute_sum(self.n, b) / n
+            + self.total(self.n, a) / n * self.total(self.n, b) / n
         )
 
     def __call__(self, double[:, ::1] scores):
@@ -63,10 +67,10 @@ cdef class DistanceCorrelation:
             for i in range(1, n if kept else 0):
                 score_distances(i, &scores[0, 0], kept, n, &self.y[0], self.cap,
                                 &self.distances[0], &self.sums[0], &self.cross[0])
-                self.sums[i] += absolute_sum(i, &self.distances[0])
+                self.sums[i] += self.total(i, &self.distances[0])
                 poll(&self.work, (kept + 8) * i)
             covariance = self.centred(
-                2 * absolute_sum(n, &self.cross[0]), &self.y_sums[0], &self.sums[0]
+                2 * self.total(n, &self.cross[0]), &self.y_sums[0], &self.sums[0]
             )
             variance = self.centred(squares, &self.sums[0], &self.sums[0])
         if covariance <= 0 or variance <= 0 or self.y_variance <= 0:
@@ -88,7 +92,7 @@ cdef vectorised score_distances(
     Py_ssize_t i, const double* scores, Py_ssize_t d, Py_ssize_t n, const double* y, double cap,
     double* distances, double* sums, double* cross,
 ) noexcept nogil:
-    """Distances from row i to the rows before it, added to their sums and their products with y's."""
+    """Distances from row i to the earlier rows, added to their sums and their products with y's."""
     cdef Py_ssize_t c, j
     cdef double own = scores[i], distance
     for j in range(i):

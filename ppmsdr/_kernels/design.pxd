@@ -19,6 +19,9 @@ cdef class Design:
     cdef void add_moments(
         self, const double* values, Py_ssize_t start, Py_ssize_t count, double* out
     ) noexcept nogil
+    cdef void add_sparse_moments(
+        self, const double* values, Py_ssize_t start, Py_ssize_t count, double* out
+    ) noexcept nogil
     cdef int add_gram(
         self, const double* weights, Py_ssize_t start, Py_ssize_t count, double* out
     ) except -1 nogil

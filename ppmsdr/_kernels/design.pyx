@@ -24,15 +24,17 @@ def centre(const double[:, :] x, const Py_ssize_t[::1] rows):
     cdef double[:, ::1] out = transposed
     cdef double[::1] spread = spreads
     cdef double origin, work = 0
+    # Few rows at a time if each lies in one piece, so that memory is read almost in order.
+    cdef Py_ssize_t height = 16 if abs(x.strides[0]) > abs(x.strides[1]) else 16 * PANEL
     with nogil:
         fill(n, 1, &out[0, 0])
-        for start from 0 <= start < n by PANEL:
+        for start from 0 <= start < n by height:
             for j in range(p):
                 # Measuring from the first row keeps digits, and makes a constant column exactly 0.
                 origin = x[rows[0], j]
-                for i in range(start, min(start + PANEL, n)):
+                for i in range(start, min(start + height, n)):
                     out[j + 1, i] = x[rows[i], j] - origin
-            poll(&work, 10.0 * PANEL * p)
+            poll(&work, 10.0 * height * p)
         for j in range(1, p + 1):
             subtract(n, dot(n, &out[0, 0], &out[j, 0]) / n, &out[j, 0])
             spread[j] = sqrt(dot(n, &out[j, 0], &out[j, 0]) / n)
@@ -71,6 +73,16 @@ cdef class Design:
         """out += Xᵀ values, on a block of rows."""
         add_dots(self.m, count, 1, &self.columns[0, start], self.n, values, out)
         self.work += self.m * count
+
+    cdef void add_sparse_moments(
+        self, const double* values, Py_ssize_t start, Py_ssize_t count, double* out
+    ) noexcept nogil:
+        """The same for values that are nearly all 0, reading only the other rows."""
+        cdef Py_ssize_t i, j
+        for i in range(count):
+            if values[i] != 0:
+                for j in range(self.m):
+                    out[j] += values[i] * self.columns[j, start + i]
 
     cdef int reserve_grams(self) except -1:
         """Allocate what the Gram methods need. Fits that form no Gram matrix never call this."""

@@ -51,7 +51,7 @@ cdef class Lanczos:
 
     cdef int tridiagonalise(self, const double* matrix) except -1 nogil:
         """Extend the basis until it holds the answer. Return its size, or 0 after overflow."""
-        cdef int m = self.m, one = 1, size, i
+        cdef int m = self.m, one = 1, size = 0, i
         cdef double unit = 1, zero = 0, alpha, beta = 0, pivot = 1, residual = 1, scale = 0
         cdef double* last
         cdef double* new

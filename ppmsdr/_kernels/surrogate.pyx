@@ -138,7 +138,7 @@ cdef class GramSurrogate(Surrogate):
         return 0
 
     cdef int update(self, const double* theta) except -1 nogil:
-        cdef Py_ssize_t k, start
+        cdef Py_ssize_t k, start, changed
         cdef double v[BLOCK]
         cdef double vu[BLOCK]
         cdef Rows rows
@@ -152,13 +152,19 @@ cdef class GramSurrogate(Surrogate):
         for start from 0 <= start < self.n by BLOCK:
             for k in range(self.h):
                 rows = self.objective.rows_at(k, start, theta)
-                if not self.stepwise:
+                changed = rows.count
+                if self.stepwise:
+                    # Such a weight has two values, and few rows change theirs in one iteration.
+                    changed = reweigh(rows, &self.is_short[k, start], v, vu)
+                else:
                     self.objective.shape.surrogate(rows, self.floor, v, vu)
-                # A stepwise weight has two values, and few rows change theirs in one iteration.
-                elif reweigh(rows, &self.is_short[k, start], v, vu) == 0:
+                if changed == 0:
                     continue
                 self.design.add_gram(v, start, rows.count, self.matrix(k))
-                self.design.add_moments(vu, start, rows.count, &self.moments[k, 0])
+                if 16 * changed < rows.count:
+                    self.design.add_sparse_moments(vu, start, rows.count, &self.moments[k, 0])
+                else:
+                    self.design.add_moments(vu, start, rows.count, &self.moments[k, 0])
             poll(&self.design.work, 0)
         return self.solve_targets(&self.moments[0, 0])
 
@@ -184,7 +190,8 @@ cdef class GramSurrogate(Surrogate):
         cdef Py_ssize_t k, m = self.m
         for k in range(self.h):
             if theta[k * m + j] != 0:
-                add_multiple(m - j, theta[k * m + j], self.matrix(k) + j * m + j, &self.pushed[k, j])
+                add_multiple(m - j, theta[k * m + j], self.matrix(k) + j * m + j,
+                             &self.pushed[k, j])
 
     cdef int transform(
         self, Py_ssize_t k, Spectral function, const double* b, double* out

@@ -64,6 +64,18 @@ def check_data(x: Any, y: Any, loss: Loss, one_against_rest: bool = False) -> Da
     return data
 
 
+def standardised(x: Floats) -> tuple[Floats, Floats, Floats]:
+    """x in standard deviations from its mean, the mean, and the unit. Constant columns become 0."""
+    # Measuring from the first row keeps digits, and leaves a constant column no rounding to scale.
+    scaled = x - x[0]
+    offset = scaled.mean(axis=0)
+    scaled -= offset
+    unit = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / (len(x) - 1))
+    unit[unit == 0] = 1
+    scaled /= unit
+    return scaled, x[0] + offset, unit
+
+
 def build_machines(y: Floats, classes: np.ndarray | None, settings: Settings) -> list[Machine]:
     loss = settings.loss
     if loss.varies != "cutoff":

@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .._arguments import integer
 from .._types import Floats
-from .._validation import listing, predictors
+from .._validation import labelled_like, predictors, require_varying
 
 
 def matrix(
@@ -43,14 +42,8 @@ def scale(x: Any) -> Any:
     """
     checked = predictors(x)
     values = checked.values
-    if constant := [checked.names[j] for j in np.flatnonzero(np.ptp(values, axis=0) == 0)]:
-        raise ValueError(f"A constant column cannot be scaled. Drop {listing(constant)} from x.")
-    scaled = (values - values.mean(axis=0)) / values.std(axis=0, ddof=1)
-    if isinstance(x, pd.DataFrame):
-        return pd.DataFrame(scaled, index=x.index, columns=x.columns)
-    if isinstance(x, pd.Series):
-        return pd.Series(scaled[:, 0], index=x.index, name=x.name)
-    return scaled.reshape(np.shape(x))
+    require_varying(checked, "cannot be scaled")
+    return labelled_like(x, (values - values.mean(axis=0)) / values.std(axis=0, ddof=1))
 
 
 def quantile(ordered: Floats, levels: list[float]) -> list[float]:

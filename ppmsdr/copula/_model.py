@@ -1,0 +1,124 @@
+"""CODA's checked input, and the way from rows of it to classification rules."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import _validation as check
+from .._arguments import choice, number
+from .._types import Floats, Indices, Mask
+from ._correlation import METHODS
+from ._direction import Direction
+from ._margins import MARGINS, Margins
+from ._moments import Moments
+
+MIN_CLASS_ROWS = 2
+# βᵀS̃β is kept above this share of (βᵀΔ)², for a feature that is constant within both classes.
+VARIANCE_FLOOR = 1e-12
+
+
+@dataclass(frozen=True)
+class Problem:
+    x: check.Predictors
+    positive: Mask  # whether a row is of the later class
+    classes: np.ndarray
+    margins: str
+    correlation: str
+    projection: str
+    nu: float | None
+    priors: Floats
+
+
+def check_problem(arguments: Mapping[str, Any], min_class_rows: int) -> Problem:
+    """Pick the data and the settings out of a public function's arguments."""
+    margins = choice("margins", arguments["margins"], MARGINS)
+    correlation = choice("correlation", arguments["correlation"], (*METHODS, "pearson"))
+    projection = choice("projection", arguments["projection"], ("clip", "maxnorm"))
+    nu = arguments["nu"]
+    if nu is not None and not np.array_equal(nu, math.inf):
+        nu = number("nu", nu)
+    x = check.predictors(arguments["x"])
+    if correlation != "pearson":
+        cure = 'correlation="pearson" needs no such matrix.'
+        check.require_square_fits(x.values.shape[1], f'correlation="{correlation}" needs', cure)
+    y = check.per_row("y", arguments["y"], arguments["x"], len(x.values))
+    codes, classes = check.labelled("y", y)
+    if len(classes) != 2:
+        raise ValueError(
+            f"CODA needs exactly two classes, but y has {len(classes)}: "
+            f"{check.listing(classes.tolist())}."
+        )
+    sizes = np.bincount(codes)
+    if sizes.min() < min_class_rows:
+        raise ValueError(
+            f"Each class needs at least {min_class_rows} rows, but "
+            f"{classes.tolist()[sizes.argmin()]!r} has {sizes.min()}."
+        )
+    priors = _priors(arguments["priors"], classes.tolist(), sizes)
+    return Problem(x, codes == 1, classes, margins, correlation, projection, nu, priors)
+
+
+def _priors(given: Any, classes: list[Any], sizes: Indices) -> Floats:
+    if given is None:
+        return sizes / sizes.sum()
+    wanted = f"priors must be two probabilities that sum to 1, for {check.listing(classes)}"
+    if isinstance(given, Mapping | pd.Series):
+        by_class = dict(given)
+        if set(by_class) != set(classes):
+            raise ValueError(f"{wanted}; its labels are {check.listing(list(by_class))}.")
+        given = [by_class[label] for label in classes]
+    priors = np.array([number("priors", value, 0, 1) for value in np.ravel(given).tolist()])
+    if len(priors) != 2 or abs(priors.sum() - 1) > 1e-6:
+        raise ValueError(f"{wanted}; got {priors.tolist()}.")
+    return priors
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Log-odds that are linear in f̂(x), one for each λ. Only the features in use are kept."""
+
+    features: Indices
+    margins: Margins
+    midpoint: Floats
+    weights: Floats  # candidates × features
+    prior_log_odds: float
+
+    def __call__(self, values: Floats) -> Floats:
+        """Rows × candidates."""
+        latent = self.margins(np.ascontiguousarray(values[:, self.features].T))
+        return (latent.T - self.midpoint) @ self.weights.T + self.prior_log_odds
+
+
+class Model:
+    """What the fits to one set of rows have in common."""
+
+    def __init__(self, problem: Problem, rows: Indices | slice = slice(None)) -> None:
+        self.features = np.ascontiguousarray(problem.x.values[rows].T)
+        self.positive = problem.positive[rows]
+        self.margins = MARGINS[problem.margins]
+        latent = self.margins.latent(self.features, self.positive)
+        self.moments = Moments(latent, self.positive, problem.correlation, problem.projection)
+        self.direction = Direction(self.moments)
+
+    @property
+    def unfinished(self) -> set[str]:
+        """The searches that reached their limit."""
+        searches = {"The max-norm projection": self.moments, "The lasso": self.direction}
+        return {name for name, search in searches.items() if not search.converged}
+
+    def rules(self, betas: Floats, odds: float) -> Rules:
+        used = np.flatnonzero(betas.any(axis=0))
+        separation = betas @ self.moments.difference
+        variance = np.maximum(self.direction.variances(betas), VARIANCE_FLOOR * separation**2)
+        scale = separation / np.where(variance > 0, variance, 1)
+        return Rules(
+            features=used,
+            margins=self.margins.fit(self.features[used], self.positive),
+            midpoint=self.moments.midpoint[used],
+            weights=scale[:, None] * betas[:, used] / self.moments.unit[used],
+            prior_log_odds=math.log(odds),
+        )

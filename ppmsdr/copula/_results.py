@@ -1,0 +1,164 @@
+"""What coda and coda_tune return, and how it prints."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from .. import _report
+from .._arguments import choice
+from .._types import Floats, Indices
+from .._validation import matching_predictors
+from ._model import Rules
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CODAResult:
+    """A fitted copula discriminant. docs/api.md describes every field.
+
+    ``coef`` is β, which multiplies the mapped features. Positive log-odds favour ``classes[1]``.
+    """
+
+    coef: Floats
+    selected: Indices
+    classes: np.ndarray
+    priors: Floats
+    lambda_: float
+    nu: float
+    margins: str
+    correlation: str
+    projection: str
+    n: int
+    p: int
+    call: str
+    feature_names: list[str]
+    named: bool
+    unit: Floats
+    y: Indices
+    log_odds: Floats
+    rule: Rules
+
+    @property
+    def selected_names(self) -> list[str]:
+        return [self.feature_names[j] for j in self.selected]
+
+    def __repr__(self) -> str:
+        counts = zip(self.classes, np.bincount(self.y), self.priors, strict=True)
+        classes = (f"{label} ({size} rows, prior {prior:.3g})" for label, size, prior in counts)
+        return "\n".join(
+            [
+                "Copula Discriminant Analysis (CODA)",
+                "",
+                "Call:",
+                f"  {self.call}",
+                "",
+                _method_line(self),
+                f"lambda = {self.lambda_:g}   nu = {self.nu:g}",
+                f"Data: n = {self.n}, p = {self.p}",
+                f"Classes: {', '.join(classes)}",
+                *_report.selection_lines(self.selected_names, self.p),
+            ]
+        )
+
+    def decision_function(self, x_new: Any) -> Floats:
+        """The log-odds of ``classes[1]``. A DataFrame is matched by column name."""
+        return self.rule(matching_predictors(x_new, self.feature_names, self.named))[:, 0]
+
+    def predict(self, x_new: Any) -> np.ndarray:
+        """The more probable class of each row."""
+        return self.classes[(self.decision_function(x_new) > 0).astype(np.intp)]
+
+    def predict_proba(self, x_new: Any) -> Floats:
+        """The probabilities of ``classes``, n × 2. With d > n they are overconfident."""
+        return expit(np.outer(self.decision_function(x_new), [-1, 1]))
+
+    def summary(self) -> CODASummary:
+        """The selected features, strongest first, and the errors on the training rows."""
+        table = pd.DataFrame(
+            {"coef": self.coef[self.selected]}
+            | {"per_sd": self.rule.weights[0] * self.unit[self.selected]},
+            index=self.selected_names,
+        )
+        wrong = np.count_nonzero((self.log_odds > 0) != self.y)
+        return CODASummary(
+            coefficients=table.sort_values("per_sd", key=abs, ascending=False, kind="stable"),
+            training_error=wrong / self.n,
+            heading=[
+                "Copula Discriminant Analysis (CODA) summary",
+                _method_line(self),
+                f"lambda = {self.lambda_:g}   Selected: {len(table)} of {self.p}",
+                f"Misclassified training rows: {wrong} of {self.n} ({wrong / self.n:.1%})",
+            ],
+            legend=f"per_sd: change in the log-odds of {self.classes[1]} per standard deviation",
+        )
+
+    def plot(self, kind: str = "scores", *, ax: Axes | None = None) -> Axes:
+        """Draw the training log-odds by class (``"scores"``), or the ``"coefficients"``."""
+        from .._plotting.copula import PLOTS
+
+        return PLOTS[choice("kind", kind, PLOTS)](self, ax)
+
+
+def _method_line(fit: CODAResult) -> str:
+    projection = "" if fit.correlation == "pearson" else f"   Projection: {fit.projection}"
+    return f"Margins: {fit.margins}   Correlation: {fit.correlation}{projection}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CODASummary:
+    """β for the selected features, and its effect on the log-odds."""
+
+    coefficients: pd.DataFrame
+    training_error: float
+    heading: list[str]
+    legend: str
+
+    def __repr__(self) -> str:
+        if self.coefficients.empty:
+            return "\n".join(self.heading)
+        table = self.coefficients.to_string(float_format="{:.4g}".format)
+        return "\n".join([*self.heading, "", table, "", self.legend])
+
+    def _repr_html_(self) -> str:
+        return _report.table_html(self.heading, self.coefficients, [self.legend], "{:.4g}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CODATuneResult:
+    """Cross-validated errors for a grid of λ, and the ``fit`` to all rows at the best one."""
+
+    opt_lambda: float
+    lambda_: Floats
+    error: Floats
+    error_se: Floats
+    lambda_1se: float
+    fit: CODAResult
+    measure: str
+    n_fold: int
+    folds: np.ndarray
+    fold_error: Floats
+    call: str
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            [
+                "Cross-validation for copula discriminant analysis",
+                f"{_method_line(self.fit)}   folds = {self.n_fold}",
+                _report.grid_line(self.lambda_),
+                f"Selected lambda = {self.opt_lambda:.5g}  "
+                f"(mean {self.measure} error = {self.error.min():.4f})",
+            ]
+        )
+
+    def plot(self, *, ax: Axes | None = None) -> Axes:
+        """Draw the mean error and its standard error against λ, and mark the chosen λ."""
+        from .._plotting.curves import tuning
+
+        return tuning(self, self.error, self.error_se, f"Mean {self.measure} error", ax)
