@@ -57,9 +57,10 @@ class PPMDimension:
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the criterion and its two parts against the candidates."""
-        from ._plotting.curves import dimension
+        from ._plotting.curves import sequences
 
-        return dimension(self, ax)
+        table = pd.concat([self.criterion, self.eigenvalue, self.variability], axis=1)
+        return sequences(table, "Ladle criterion and its parts", ax, mark=self.d)
 
 
 def ppm_dimension(

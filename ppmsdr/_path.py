@@ -70,7 +70,7 @@ class PPMPath:
         """Draw the norm of each predictor's slopes against λ, and label the first to enter."""
         from ._plotting.curves import path
 
-        return path(self, ax)
+        return path(self.lambda_, np.linalg.norm(self.theta[:, 1:], axis=2), self.feature_names, ax)
 
 
 def ppm_path(

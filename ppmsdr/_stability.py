@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ._arguments import flag, integer, job_count, number, relative_grid
+from ._arguments import choice, flag, integer, job_count, number, relative_grid
 from ._cross_validation import MIN_FOLD_ROWS, cross_validate, data_lambda_max
 from ._diagnostics import Tally, warn_if_empty
 from ._fit import solve
@@ -69,9 +69,15 @@ class PPMStability:
 
     def plot(self, kind: str = "frequency", *, ax: Axes | None = None) -> Axes:
         """Draw the selection ``"frequency"``, or the ``"loadings"`` with their intervals."""
-        from ._plotting.predictors import stability
+        from ._plotting.predictors import bars, loadings
 
-        return stability(self, kind, ax)
+        if choice("kind", kind, ("frequency", "loadings")) == "frequency":
+            ax = bars(self.frequency, "Share of half-samples that select it", ax)
+            ax.set_xlim(0, 1)
+        else:
+            ax = loadings(self.loadings, ax, (self.lower, self.upper))
+            ax.set_xlabel(f"Loading, with its {100 * self.level:g}% interval")
+        return ax
 
 
 def ppm_stability(

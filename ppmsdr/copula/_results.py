@@ -101,9 +101,17 @@ class CODAResult:
 
     def plot(self, kind: str = "scores", *, ax: Axes | None = None) -> Axes:
         """Draw the training log-odds by class (``"scores"``), or the ``"coefficients"``."""
-        from .._plotting.copula import PLOTS
+        from .._plotting import predictors, rows, style
 
-        return PLOTS[choice("kind", kind, PLOTS)](self, ax)
+        label = f"Log-odds of {style.plain(self.classes[1])}"
+        if choice("kind", kind, ("scores", "coefficients")) == "coefficients":
+            effects = self.summary().coefficients["per_sd"]
+            return predictors.bars(effects, f"{label} per standard deviation", ax)
+        ax = style.axes(ax)
+        rows.histograms_by_class(ax, self.log_odds, self.y == 1, list(self.classes))
+        ax.axvline(0, color=style.GREY, linestyle="--")
+        ax.set_xlabel(label)
+        return ax
 
 
 def _method_line(fit: CODAResult) -> str:

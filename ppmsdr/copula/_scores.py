@@ -12,6 +12,8 @@ from .._types import Floats
 from .._validation import Predictors, labelled_like, matching_predictors, predictors
 from ._correlation import rank_correlation
 
+MAX_KNOTS = 1000
+
 
 def npn(x: Any, method: str = "shrinkage", *, reference: Any = None) -> Any:
     """The normal scores of R's ``huge.npn``: each value becomes Φ⁻¹ of its rank in its column.
@@ -71,6 +73,13 @@ def normal_scores(ranks: Floats, n: int, method: str) -> Floats:
         return ndtri(ranks / (n + 1))
     margin = 1 / (4 * n**0.25 * math.sqrt(math.pi * math.log(n)))
     return ndtri(np.clip(ranks / n, margin, 1 - margin))
+
+
+def knots_of(features: Floats) -> Floats:
+    """Evenly spaced order statistics, which stand in for many training values."""
+    n = features.shape[1]
+    count = min(n, MAX_KNOTS)
+    return np.sort(features)[:, np.arange(1, 2 * count, 2) * n // (2 * count)]
 
 
 def scores_among(ordered: Floats, features: Floats, method: str = "shrinkage") -> Floats:

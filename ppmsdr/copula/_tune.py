@@ -15,7 +15,10 @@ from .._types import Floats, RandomState
 from ._direction import Direction
 from ._fit import coda, fit_result
 from ._model import MIN_CLASS_ROWS, Model, Problem, check_problem
-from ._results import CODATuneResult
+from ._results import CODAResult, CODATuneResult
+
+MEASURES = ("misclassification", "brier")
+MIN_TUNING_ROWS = MIN_CLASS_ROWS + 1
 
 
 def coda_tune(
@@ -66,12 +69,12 @@ def coda_tune(
     0.02
     """
     arguments = dict(locals())
-    measure = choice("measure", measure, ("misclassification", "brier"))
+    measure = choice("measure", measure, MEASURES)
     n_fold, n_jobs = integer("n_fold", n_fold, 2), job_count(n_jobs)
     verbose = flag("verbose", verbose)
     grid = None if lambda_ is None else given_grid("lambda_", lambda_)
-    problem = check_problem(arguments, MIN_CLASS_ROWS + 1)
-    shape = relative_grid(nlambda, lambda_min_ratio, problem.x.values.shape)
+    problem = check_problem(arguments, MIN_TUNING_ROWS)
+    relative = relative_grid(nlambda, lambda_min_ratio, problem.x.values.shape)
     codes = problem.positive.astype(np.intp)
     if folds is None:
         count = min(n_fold, int(np.bincount(codes).min()))
@@ -79,42 +82,65 @@ def coda_tune(
     else:
         folds, fold_codes = given_folds(folds, x, len(codes), min_rows=1)
     splits = splits_of(fold_codes)
-    _check_splits(problem, splits)
 
-    with one_blas_thread():
-        model = Model(problem)
-        # The automatic grid is that of ν₀, which covers the path evenly.
-        fold_nu = None if grid is None else problem.nu
-        if grid is None:
-            grid = shape * require_entry(model.direction.lambda_max)
-        labels = grid
-        if fold_nu is None and problem.nu is not None:
-            direction = Direction(model.moments)
-            factors = direction.rescaling(direction.path(grid), problem.nu)
-            # ROAD has no empty fit, so the first candidate may have no counterpart.
-            require_entry(factors.max())
-            grid, labels = grid[factors > 0], grid[factors > 0] / factors[factors > 0]
-
-        tasks = [(problem, split, grid, fold_nu, measure) for split in splits]
-        errors, unfinished = zip(*run_jobs(_fold_errors, tasks, n_jobs, verbose), strict=True)
-        scores = Scores(-np.transpose(errors))
-        opt_lambda = float(labels[scores.choose()])
-        beta = model.direction.path(np.array([opt_lambda]), problem.nu)[0]
-        call = call_text(coda, arguments | {"lambda_": opt_lambda})
-        fit = fit_result(problem, model, opt_lambda, beta, call, set().union(*unfinished))
+    search = Search(problem, splits, grid, relative, measure, n_jobs, verbose)
+    opt_lambda = search.choose()
     return CODATuneResult(
         opt_lambda=opt_lambda,
-        lambda_=labels,
-        error=0 - scores.mean,
-        error_se=scores.standard_error,
-        lambda_1se=float(labels[scores.choose(standard_errors=1)]),
-        fit=fit,
+        lambda_=search.grid,
+        error=0 - search.scores.mean,
+        error_se=search.scores.standard_error,
+        lambda_1se=search.choose(standard_errors=1),
+        fit=search.fit(opt_lambda, call_text(coda, arguments | {"lambda_": opt_lambda})),
         measure=measure,
         n_fold=len(splits),
         folds=np.array(folds),
-        fold_error=np.transpose(errors),
+        fold_error=-search.scores.by_fold,
         call=call_text(coda_tune, arguments),
     )
+
+
+class Search:
+    """The negated errors of a `grid`, or else of `relative` times the largest useful λ."""
+
+    @one_blas_thread()
+    def __init__(
+        self,
+        problem: Problem,
+        splits: list[Split],
+        grid: Floats | None,
+        relative: Floats,
+        measure: str,
+        n_jobs: int | None,
+        verbose: bool,
+    ) -> None:
+        _check_splits(problem, splits)
+        self.problem, self.model = problem, Model(problem)
+        # The automatic grid is that of ν₀, which covers the path evenly.
+        fold_nu = None if grid is None else problem.nu
+        if grid is None:
+            grid = relative * require_entry(self.model.direction.lambda_max)
+        self.grid = grid
+        if fold_nu is None and problem.nu is not None:
+            direction = Direction(self.model.moments)
+            factors = direction.rescaling(direction.path(grid), problem.nu)
+            # ROAD has no empty fit, so the first candidate may have no counterpart.
+            require_entry(factors.max())
+            grid = grid[factors > 0]
+            self.grid = grid / factors[factors > 0]
+
+        tasks = [(problem, split, grid, fold_nu, measure) for split in splits]
+        errors, unfinished = zip(*run_jobs(_fold_errors, tasks, n_jobs, verbose), strict=True)
+        self.scores = Scores(-np.transpose(errors))
+        self.unfinished: set[str] = set().union(*unfinished)
+
+    def choose(self, standard_errors: int = 0) -> float:
+        return float(self.grid[self.scores.choose(standard_errors)])
+
+    @one_blas_thread()
+    def fit(self, lambda_: float, call: str) -> CODAResult:
+        beta = self.model.direction.path(np.array([lambda_]), self.problem.nu)[0]
+        return fit_result(self.problem, self.model, lambda_, beta, call, self.unfinished)
 
 
 def _check_splits(problem: Problem, splits: list[Split]) -> None:

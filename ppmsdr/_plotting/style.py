@@ -1,0 +1,44 @@
+"""What all figures share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+
+# Okabe and Ito's palette, which all common forms of colour blindness can tell apart. Its yellow
+# is left out as too faint on white.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "o^sDvPX"
+GREY = "#8C8C8C"
+MAX_NAMES = 40
+MAX_NAME_LENGTH = 60
+
+
+def plain(name: Any) -> str:
+    """A user's label on one line, which matplotlib will not read as a formula."""
+    text = " ".join(str(name).split())
+    if len(text) > MAX_NAME_LENGTH:
+        text = f"{text[: MAX_NAME_LENGTH // 2]}…{text[-MAX_NAME_LENGTH // 2 :]}"
+    return text.replace("$", r"\$")
+
+
+def axes(ax: Axes | None, names: Sequence[str] = (), rows_per_name: float = 1) -> Axes:
+    """The caller's Axes, or a new one with room for a column of `names` beside it."""
+    if ax is not None:
+        if not isinstance(ax, Axes):
+            raise TypeError(f"ax must be one matplotlib Axes; got {type(ax).__name__}.")
+        return ax
+    from matplotlib import pyplot
+
+    width = 5.6 + 0.08 * max(map(len, names), default=8)
+    height = max(4.0, 1.2 + 0.2 * rows_per_name * len(names))
+    ax = pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def legend(ax: Axes, handles: Sequence[Any], names: Sequence[Any]) -> None:
+    # Set afterwards, because a legend drops labels that start with an underscore.
+    box = ax.legend(handles, ["-"] * len(handles))
+    for text, name in zip(box.get_texts(), names, strict=True):
+        text.set_text(plain(name))
