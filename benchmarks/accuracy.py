@@ -9,7 +9,7 @@ of y less its 0.7 quantile, since the sign of y alone does not depend on z₂.
 import sys
 
 import numpy as np
-from common import LOSSES, autoregressive, show, subspace_error
+from common import LOSSES, autoregressive, manual_response, show, subspace_error
 from joblib import Parallel, delayed
 from scipy.linalg import eigh
 
@@ -19,8 +19,7 @@ from ppmsdr import ppm, ppm_tune
 def simulate(seed, n, truth, loss):
     rng = np.random.default_rng(seed)
     x = autoregressive(rng, n, len(truth), 0.8)
-    z = x @ truth
-    y = z[:, 0] / (0.5 + (z[:, 1] + 1) ** 2) + 0.2 * rng.standard_normal(n)
+    y = manual_response(x @ truth, rng)
     return x, np.sign(y - np.quantile(y, 0.7)) if loss.startswith("w") else y
 
 

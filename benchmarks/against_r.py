@@ -1,6 +1,6 @@
 """Times the 35 workloads of tests/reference/timing.R beside R.
 
-    python benchmarks/against_r.py
+python benchmarks/against_r.py
 """
 
 import io

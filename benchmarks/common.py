@@ -24,6 +24,11 @@ def manual_data(n, p):
     return x, y, np.sign(x[:, 0] + x[:, 1] ** 3 / 3 + 0.2 * rnorm(n))
 
 
+def manual_response(z, rng):
+    """The continuous y of R's manual, from the first two columns and NumPy's noise."""
+    return z[:, 0] / (0.5 + (z[:, 1] + 1) ** 2) + 0.2 * rng.standard_normal(len(z))
+
+
 def autoregressive(rng, n, p, correlation):
     """Normal rows whose columns j and l have correlation^|j − l|."""
     x = rng.standard_normal((n, p))

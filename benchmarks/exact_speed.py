@@ -1,6 +1,6 @@
 """Times the exact solver beside scikit-learn, skglm and CVXPY, at equal accuracy.
 
-    python benchmarks/exact_speed.py
+python benchmarks/exact_speed.py
 """
 
 import sys

@@ -1,6 +1,6 @@
 """How time and memory grow with n and p, and what a second thread gains. Needs Linux or macOS.
 
-    python benchmarks/growth.py
+python benchmarks/growth.py
 """
 
 import resource
@@ -9,7 +9,7 @@ import tracemalloc
 from multiprocessing import get_context
 
 import numpy as np
-from common import LOSSES, best_time, manual_data, show, timed
+from common import LOSSES, best_time, manual_data, manual_response, show, timed
 
 from ppmsdr import ppm, ppm_tune
 
@@ -20,11 +20,11 @@ FALLING_LAMBDA = {"qr": 0.003, "wlogit": 0.003}
 
 def workload(loss, n, p):
     rng = np.random.default_rng(1)
-    x, noise = rng.standard_normal((n, p)), 0.2 * rng.standard_normal(n)
+    x = rng.standard_normal((n, p))
     if loss.startswith("w"):
-        y = np.sign(x[:, 0] + x[:, 1] ** 3 / 3 + noise)
+        y = np.sign(x[:, 0] + x[:, 1] ** 3 / 3 + 0.2 * rng.standard_normal(n))
     else:
-        y = x[:, 0] / (0.5 + (x[:, 1] + 1) ** 2) + noise
+        y = manual_response(x, rng)
     lambda_ = FIXED_LAMBDA.get(loss) or FALLING_LAMBDA.get(loss, 0.01) * (1000 / n) ** 0.5
     return x, lambda: ppm(x, y, loss, lambda_=lambda_)
 

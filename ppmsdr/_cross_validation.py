@@ -94,7 +94,9 @@ def _check_splits(data: Data, splits: list[Split]) -> None:
                 f"{len(held_out)}. Use fewer folds."
             )
         y = data.y[train]
-        if y.min() == y.max() or (data.classes is not None and len(np.unique(y)) < len(data.classes)):
+        if y.min() == y.max() or (
+            data.classes is not None and len(np.unique(y)) < len(data.classes)
+        ):
             fault = "has a constant y" if data.classes is None else "has lost a class"
             raise ValueError(
                 f"The training set without fold {number} {fault}. Choose folds that spread the "

@@ -52,7 +52,8 @@ class PPMStability:
         rows = np.argsort(-self.frequency.to_numpy(), kind="stable")[:PRINTED_ROWS]
         table = self.frequency.iloc[rows].map("{:.2f}".format).to_frame()
         for name in self.loadings:
-            parts = (frame[name].iloc[rows] for frame in (self.loadings, self.lower, self.upper))
+            frames = self.loadings, self.lower, self.upper
+            parts = (frame[name].iloc[rows].round(3) + 0.0 for frame in frames)  # no −0
             table[name] = list(map("{:6.3f} [{:6.3f}, {:6.3f}]".format, *parts))
         rest = len(self.frequency) - len(rows)
         return "\n".join(
@@ -171,7 +172,7 @@ def ppm_stability(
     samples, names, found = np.array(bases), data.x.names, basis.any(axis=1)
     frequency = (np.linalg.norm(samples, axis=1) > SELECTED).mean(axis=0)
     samples[np.einsum("skj,kj->sk", samples, basis) < 0] *= -1
-    lower, upper = np.quantile(samples, [(1 - level) / 2, (1 + level) / 2], axis=0) + 0.0
+    lower, upper = np.quantile(samples, [(1 - level) / 2, (1 + level) / 2], axis=0)
     return PPMStability(
         frequency=pd.Series(frequency, names, name="frequency"),
         loadings=basis_frame(basis[found].T, names),

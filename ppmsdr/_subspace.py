@@ -33,7 +33,7 @@ def eigensystem(theta: Floats, solver: str) -> tuple[Floats, Floats, Floats, int
     evalues[:count] = values
     evectors[:, :count] = vectors.T
     nonzero = vectors.any(axis=0) | slopes.any(axis=0)
-    active, inactive = nonzero.nonzero()[0], (~nonzero).nonzero()[0]
+    active, inactive = np.flatnonzero(nonzero), np.flatnonzero(~nonzero)
     if len(active) > count:
         square = np.zeros((len(active), len(active)), order="F")
         square[:, :count], tau = dgeqrf(vectors[:, active].T)[:2]
@@ -51,6 +51,8 @@ def basis_frame(basis: Floats, names: list[str]) -> pd.DataFrame:
     return pd.DataFrame(basis, index=names, columns=direction_names(basis.shape[1]), copy=True)
 
 
-def require_rank(d: int, rank: int, cure: str = "Lower d, or refit with a smaller lambda_.") -> None:
+def require_rank(
+    d: int, rank: int, cure: str = "Lower d, or refit with a smaller lambda_."
+) -> None:
     if d > rank:
         raise ValueError(f"d = {d} is above the rank of the fit, which is {rank}. {cure}")

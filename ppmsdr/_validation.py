@@ -57,7 +57,7 @@ def _floats(where: str, values: NDArray[Any], cure: str) -> Floats:
     elif kind not in "fiub":
         what = {"M": "dates", "m": "durations", "V": "records"}.get(kind, "text")
         raise TypeError(f"{where} must be numeric, but holds {what}. {cure}")
-    return np.require(values, np.float64, "AE")
+    return np.require(values, np.float64, ["A", "E"])
 
 
 def _require_finite(name: str, values: Floats, labels: tuple[str, ...] | None = None) -> None:

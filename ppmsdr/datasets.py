@@ -11,7 +11,7 @@ def _read(name: str) -> pd.DataFrame:
     package = Path(__file__).parent
     # A wheel has the folder inside the package; a checkout has it beside the package.
     folder = package / "data" if (package / "data").is_dir() else package.parent / "data"
-    return pd.read_csv(folder / f"{name}.csv", float_precision="round_trip")
+    return pd.read_csv(folder / f"{name}.csv")
 
 
 def load_boston() -> pd.DataFrame:

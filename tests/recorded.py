@@ -27,7 +27,7 @@ def _table(name):
     if name == "wdbc":
         wdbc = load_wdbc()
         return scale(wdbc.iloc[:, 1:]), {"yb": np.where(wdbc["diagnosis"] == "M", 1, -1)}
-    table = pd.read_csv(FOLDER / "inputs" / f"{name}.csv", float_precision="round_trip")
+    table = pd.read_csv(FOLDER / "inputs" / f"{name}.csv", dtype=str).map(float)
     return table.filter(regex="^x"), table
 
 

@@ -21,7 +21,10 @@ cdef enum Status:
     RUNNING, CONVERGED, HALTED, OVERFLOWED
 
 STATUS_NAMES = {
-    RUNNING: "max.iter", CONVERGED: "converged", HALTED: "line.search.halted", OVERFLOWED: "diverged"
+    RUNNING: "max.iter",
+    CONVERGED: "converged",
+    HALTED: "line.search.halted",
+    OVERFLOWED: "diverged",
 }
 
 

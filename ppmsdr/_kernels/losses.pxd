@@ -6,7 +6,7 @@ cdef struct Terms:
 
 
 cdef struct Machine:
-    # Rows with lower ≤ y < upper get the terms `inside`. `follows` is 1 if y is added to the target.
+    # Rows with lower ≤ y < upper get the terms `inside`. `follows` is 1 to add y to the target.
     double lower
     double upper
     double follows

@@ -20,6 +20,8 @@ from .losses cimport Rows, reweigh
 
 
 cdef class Surrogate:
+    """The shared state. Cython has no abstract methods, so the empty ones stand for them."""
+
     def __init__(self, Objective objective, recipe):
         self.objective = objective
         self.design = objective.design

@@ -123,9 +123,6 @@ class Problem:
             self.shift = float(np.median(self.y))
             self.y -= self.shift
         self.machines = build_machines(self.y, data.classes, settings)
-        self.objective = self.objective_on(self.design)
-        self.h, (self.m, self.n) = len(self.machines), columns.shape
-
-    def objective_on(self, design: Design) -> Objective:
         table = np.array([machine.flat() for machine in self.machines], dtype=float)
-        return Objective(design, self.y, table, self.settings.loss.shape, self.settings.C)
+        self.objective = Objective(self.design, self.y, table, settings.loss.shape, settings.C)
+        self.h, (self.m, self.n) = len(self.machines), columns.shape

@@ -11,6 +11,8 @@ from .penalties import ONSETS, Penalty
 from .r_rules import R_RULES
 
 MAX_H = 1000
+# With the limit on the data's magnitude, this keeps the squares of gradients finite.
+MAX_C = 1e20
 DEFAULT_TOL = 1e-6
 
 
@@ -89,7 +91,7 @@ def _check(
         penalty=choice("penalty", penalty, ONSETS),
         solver=solver,
         H=integer("H", H, 2, MAX_H),
-        C=number("C", C),
+        C=number("C", number("C", C), 1 / MAX_C, MAX_C),
         gamma=number("gamma", gamma, 2),
         max_iter=integer("max_iter", max_iter, 1),
         line_search=searches and bool(line_search),

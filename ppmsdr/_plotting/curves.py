@@ -10,6 +10,10 @@ from matplotlib.ticker import MaxNLocator
 from .._types import Floats
 from .style import COLOURS, GREY, MARKERS, MAX_NAMES, axes, plain
 
+DASHES = ("-", "--", "-.", ":")
+# The line from a curve's end to the left edge of its label.
+LEADER = {"arrowstyle": "-", "linewidth": 0.7, "relpos": (0, 0.5), "patchA": None, "shrinkB": 0}
+
 
 def sequences(table: pd.DataFrame, ylabel: str, ax: Axes | None, mark: int | None = None) -> Axes:
     """Each column against the whole numbers of the index, one of which may be marked."""
@@ -47,17 +51,21 @@ def path(grid: Floats, norms: Floats, names: list[str], ax: Axes | None) -> Axes
     top = 1.05 * (norms.max() or 1)
     heights = _spread(norms[-1, named] / top, 1 / max(len(named), 18))
     for k, (j, label, height) in enumerate(zip(named, labels, heights, strict=True)):
-        colour = COLOURS[k % len(COLOURS)]
-        ax.plot(grid, norms[:, j], color=colour, marker="." if len(grid) == 1 else "")
+        dashes, colour = divmod(len(named) - 1 - k, len(COLOURS))
+        style: dict[str, Any] = {
+            "color": COLOURS[colour],
+            "linestyle": DASHES[dashes % len(DASHES)],
+        }
+        ax.plot(grid, norms[:, j], marker="." if len(grid) == 1 else "", **style)
         ax.annotate(
             label,
             (grid[-1], norms[-1, j]),
-            (1.1, height),
-            textcoords="axes fraction",
+            (20 + 2 * len(named), height),
+            textcoords=("offset points", "axes fraction"),
             verticalalignment="center",
             fontsize="small",
             annotation_clip=False,
-            arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.6, "relpos": (0, 0.5)},
+            arrowprops=LEADER | style,
         )
     ax.margins(x=0)
     ax.set(xscale="log", xlabel="λ", ylabel="Norm of the slopes", ylim=(-0.01 * top, top))

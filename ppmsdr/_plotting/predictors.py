@@ -29,7 +29,8 @@ def loadings(
         heights = np.arange(len(shown)) + 0.7 * (k - (d - 1) / 2) / d
         ax.hlines(heights, lower[name].iloc[shown], upper[name].iloc[shown], colour)
         handles += ax.plot(basis[name].iloc[shown], heights, marker, color=colour, markersize=5)
-    legend(ax, handles, list(basis))
+    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": min(d, 3), "frameon": False}
+    legend(ax, handles, list(basis), **above)
     ax.set_xlabel("Loading")
     return ax
 
@@ -48,5 +49,5 @@ def _named_lines(
     ax.set_ylim(len(shown) - 0.5, -0.5)
     ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     if count > len(shown):
-        ax.set_title(f"The largest {len(shown)} of {count}")
+        ax.set_ylabel(f"The largest {len(shown)} of {count}")
     return ax, shown

@@ -37,8 +37,8 @@ def axes(ax: Axes | None, names: Sequence[str] = (), rows_per_name: float = 1) -
     return ax
 
 
-def legend(ax: Axes, handles: Sequence[Any], names: Sequence[Any]) -> None:
+def legend(ax: Axes, handles: Sequence[Any], names: Sequence[Any], **place: Any) -> None:
     # Set afterwards, because a legend drops labels that start with an underscore.
-    box = ax.legend(handles, ["-"] * len(handles))
+    box = ax.legend(handles, ["-"] * len(handles), **place)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set_text(plain(name))

@@ -88,8 +88,17 @@ class MomentMargins(NoMargins):
             size = part.shape[1]
             below = np.clip(counts(part, features, "right"), 0.5, size - 0.5)
             scores += size / n * ndtri(below / size)
-        return self.mean[:, None] + self.spread[:, None] * scores
+        mapped = self.mean[:, None] + self.spread[:, None] * scores
+        # A feature that is constant within both classes would lose its two values. It keeps them.
+        flat = ~np.any([np.ptp(part, axis=1) for part in self.ordered], axis=0)
+        ends = np.sort([part[flat, :1] for part in self.ordered], axis=0)
+        mapped[flat] = np.clip(features[flat], *ends)
+        return mapped
 
 
 Margins = RankMargins | NoMargins
-MARGINS: dict[str, type[Margins]] = {"rank": RankMargins, "moment": MomentMargins, "none": NoMargins}
+MARGINS: dict[str, type[Margins]] = {
+    "rank": RankMargins,
+    "moment": MomentMargins,
+    "none": NoMargins,
+}

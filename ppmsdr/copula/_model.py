@@ -107,8 +107,11 @@ class Model:
     @property
     def unfinished(self) -> set[str]:
         """The searches that reached their limit."""
-        searches = {"The max-norm projection": self.moments, "The lasso": self.direction}
-        return {name for name, search in searches.items() if not search.converged}
+        searches = {
+            "The max-norm projection": self.moments.converged,
+            "The lasso": self.direction.converged,
+        }
+        return {name for name, converged in searches.items() if not converged}
 
     def rules(self, betas: Floats, odds: float) -> Rules:
         used = np.flatnonzero(betas.any(axis=0))

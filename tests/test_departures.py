@@ -1,0 +1,71 @@
+"""Where R returns an artefact or fails needlessly. docs/coming-from-r.md lists the rules.
+
+Those for wlssvm are among the recorded cases of test_agreement_with_r.py.
+"""
+
+import re
+
+import numpy as np
+import pytest
+from oracles import LOSSES, sample
+
+from ppmsdr import DivergenceError, EmptyModelWarning, ppm, ppm_tune
+
+X, Y = sample(200, 6)
+
+
+@pytest.mark.parametrize("solver", ["r", "exact"])
+@pytest.mark.parametrize("loss", ["lssvm", "logit", "wlssvm"])
+def test_an_empty_fit_selects_nothing_and_says_where_a_predictor_enters(loss, solver):
+    x, y = sample(200, 6, loss)
+    with pytest.warns(EmptyModelWarning, match="too large") as caught:
+        fit = ppm(x, y, loss, lambda_=100, solver=solver)
+    assert (fit.rank, fit.summary().d, fit.summary().selected_names) == (0, 0, [])
+    entry = float(re.search(r"about (\S+)\.$", str(caught[0].message))[1])
+    assert ppm(x, y, loss, lambda_=0.8 * entry, solver=solver).rank > 0
+
+
+def test_an_empty_fit_blames_a_line_search_that_could_not_leave_zero():
+    with pytest.warns(EmptyModelWarning, match="line search"):
+        ppm(1e4 * X, Y, "logit")
+
+
+def test_a_summary_says_when_the_rank_cut_it_short_but_not_when_p_did():
+    short = ppm(X, Y > 0, lambda_=1e-4).summary(3)
+    assert short.d == 1
+    assert "rank 1" in str(short)
+    assert "rank" not in str(ppm(X[:, :2], Y, lambda_=1e-4).summary(3))
+
+
+@pytest.mark.filterwarnings("ignore:The best lambda")
+def test_tuning_caps_d_and_never_picks_too_few_directions():
+    assert ppm_tune(X, Y > 0).d == 1
+    assert ppm_tune(X, Y, d=5, H=4).d == 3
+    cv = ppm_tune(X, Y, lambda_=[10, 1e-3])
+    assert np.isnan(cv.dcor[0])
+    assert cv.opt_lambda == 1e-3
+    with pytest.raises(ValueError, match="fewer than d = 2 directions"):
+        ppm_tune(X, Y, lambda_=[10, 20])
+
+
+def test_divergence_names_the_widest_column_and_the_remedies(boston):
+    with pytest.raises(DivergenceError, match=r"'tax'.*Standardise.*solver=\"exact\""):
+        ppm(*boston)
+    with pytest.raises(ValueError, match="diverged"):
+        ppm_tune(*boston)
+
+
+@pytest.mark.filterwarnings("ignore::ppmsdr.ConvergenceWarning")
+@pytest.mark.parametrize("loss", ["asls", "l2svm"])
+def test_a_singular_matrix_does_not_stop_a_fit(loss):
+    for x, y in [sample(40, 60), (np.c_[X, X[:, 0]], Y)]:
+        assert ppm(x, y, loss, lambda_=0.3, line_search=True).theta[1].any()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_constant_column_has_no_slope(loss):
+    x, y = sample(200, 4, loss)
+    fit = ppm(np.c_[x, np.full(200, 0.1)], y, loss, lambda_=1e-3)
+    assert fit.theta[1].any()
+    assert not fit.theta[-1].any()

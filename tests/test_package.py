@@ -1,0 +1,42 @@
+import subprocess
+import sys
+
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.datasets import load_breast_cancer
+
+from ppmsdr import load_boston, load_wdbc
+
+
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+
+
+def test_importing_loads_no_extra():
+    run = python("import sys, ppmsdr; print({'matplotlib', 'sklearn'} & set(sys.modules))")
+    assert run.stdout == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("module", "user", "package"),
+    [("matplotlib", "_plotting", "matplotlib"), ("sklearn", "estimators", "scikit-learn")],
+)
+def test_a_missing_extra_is_named(module, user, package):
+    run = python(f"import sys; sys.modules['{module}'] = None; import ppmsdr.{user}")
+    assert f"pip install {package}" in run.stderr
+
+
+def test_boston_is_new_each_time():
+    edited = load_boston()
+    edited.iloc[0] = 0
+    boston = load_boston()
+    assert boston.shape == (506, 13)
+    assert boston.loc[0, ["crim", "b", "medv"]].tolist() == [0.00632, 396.9, 24]
+
+
+def test_wdbc_is_scikit_learns_table():
+    x, target = load_breast_cancer(return_X_y=True)
+    wdbc = load_wdbc()
+    assert wdbc["diagnosis"].cat.categories.tolist() == ["B", "M"]
+    assert_array_equal(wdbc["diagnosis"] == "M", target == 0)
+    assert_array_equal(wdbc.iloc[:, 1:], x)
