@@ -9,7 +9,7 @@ of y less its 0.7 quantile, since the sign of y alone does not depend on z₂.
 import sys
 
 import numpy as np
-from common import LOSSES, autoregressive, manual_response, show, subspace_error
+from common import LOSSES, autoregressive, contrasts, manual_response, show, subspace_error
 from joblib import Parallel, delayed
 from scipy.linalg import eigh
 
@@ -43,8 +43,7 @@ def large_sample(loss, solver):
 
 def tuned(seed, loss, solver):
     """The error, and how many true and false predictors are selected. NaN if tuning fails."""
-    truth = np.zeros((20, 2))
-    truth[:4] = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]) / np.sqrt(0.4)
+    truth = contrasts(20)
     x, y = simulate(seed, 500, truth, loss)
     if solver is None:
         return subspace_error(sliced_inverse_regression(x, y), truth), 4, 16

@@ -6,7 +6,7 @@ python benchmarks/analysis.py
 from collections import Counter
 
 import numpy as np
-from common import manual_response, show, subspace_error
+from common import autoregressive, contrasts, manual_response, show, subspace_error
 from joblib import Parallel, delayed
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
@@ -69,25 +69,37 @@ def pipelines():
         yield {"data": name, "score": cross_val_score(pipeline, x, y, cv=folds).mean()}
 
 
-def error_on_skewed(seed, transform, margins):
+def error_on_skewed(seed, correlation, truth, transform, margins):
     rng = np.random.default_rng(seed)
-    z = rng.standard_normal((500, 20))
-    machine = PrincipalMachineCV(margins=margins).fit(transform(z), manual_response(z, rng))
-    return subspace_error((machine.components_ * machine.scale_).T, np.eye(20)[:, :2])
+    z = autoregressive(rng, 500, 20, correlation)
+    machine = PrincipalMachineCV(margins=margins).fit(transform(z), manual_response(z @ truth, rng))
+    return subspace_error((machine.components_ * machine.scale_).T, truth)
 
 
-def rank_margins():
-    for name, transform in [("z", np.array), ("exp(z)", np.exp)]:
-        for margins in ("none", "rank"):
-            errors = replicates(error_on_skewed, 50, transform, margins)
-            se = np.std(errors, ddof=1) / np.sqrt(50)
-            yield {"x": name, "margins": margins, "error": np.mean(errors), "se": se}
+def rank_margins(correlation, name, truth):
+    row = {"AR": correlation, "indices": name}
+    for label, transform, margins in [
+        ("x = z", np.array, "none"),
+        ("x = exp(z)", np.exp, "none"),
+        ("x = exp(z), rank", np.exp, "rank"),
+    ]:
+        errors = replicates(error_on_skewed, 50, correlation, truth, transform, margins)
+        row[label] = f"{np.mean(errors):.3f} ({np.std(errors, ddof=1) / np.sqrt(50):.3f})"
+    return row
 
 
 if __name__ == "__main__":
     solvers = ("exact", "r")
     show("PrincipalMachineCV and a learner, in 5 folds", list(pipelines()))
-    show("Subspace error at n = 500, p = 20, 50 replicates", list(rank_margins()))
+    plain = "z₁, z₂", np.eye(20)[:, :2]
+    show(
+        "Subspace error (standard error) at n = 500, p = 20, 50 replicates",
+        [
+            rank_margins(0, *plain),
+            rank_margins(0.8, *plain),
+            rank_margins(0.8, "contrasts", contrasts(20)),
+        ],
+    )
     show("x1 and x2 in ppm_stability at p = 50, 20 replicates", list(map(stability, solvers)))
     show(
         "ppm_dimension at n = 1000, p = 10, 100 replicates; the last column is 3 or more",

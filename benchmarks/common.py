@@ -37,6 +37,11 @@ def autoregressive(rng, n, p, correlation):
     return x
 
 
+def contrasts(p):
+    """x₁ − x₂ and x₃ − x₄, with variance 1 under AR(0.8)."""
+    return (np.eye(p)[:, [0, 2]] - np.eye(p)[:, [1, 3]]) / np.sqrt(0.4)
+
+
 def subspace_error(estimate, truth):
     """The Frobenius distance between the projections on two column spaces."""
     a, b = (np.linalg.qr(basis)[0] for basis in (estimate, truth))

@@ -70,7 +70,7 @@ def correlations(features: Floats, method: str, sine: bool) -> Floats:
 def _sign_products(ranks: Floats) -> Floats:
     d, n = ranks.shape
     # Measured nanoseconds per row and pair of features. Setting the bits is paid once a feature.
-    bit_sets, counting = n * (0.003 + 0.2 / d), 2 * math.log2(n)
+    bit_sets, counting = n * (0.007 + 0.4 / (d + 1)), 1.6 * math.log2(n)
     lower = kendall.by_bit_sets(ranks) if bit_sets < counting else kendall.by_counting(ranks)
     lower += np.tril(lower, -1).T
     return lower

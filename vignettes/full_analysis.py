@@ -1,0 +1,115 @@
+# %% [markdown]
+# # From a raw table to a figure
+#
+# Two analyses with the exact solver: choose the dimension, tune λ, see what holds on half of the
+# rows, and check the result on rows that the fit never saw. Figures are saved in `figures/`.
+
+# %%
+from pathlib import Path
+
+from matplotlib import pyplot
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+
+from ppmsdr import load_boston, load_wdbc, ppm, ppm_dimension, ppm_path, ppm_stability, ppm_tune
+from ppmsdr.estimators import PrincipalMachineCV
+from ppmsdr.r import scale
+
+figures = Path("figures")
+figures.mkdir(exist_ok=True)
+
+# %% [markdown]
+# ## House prices in Boston
+#
+# We leave out `b`, which encodes a racist assumption of the 1978 study. The exact solver converges
+# on raw columns, but one λ penalises them all, so they should share a unit.
+
+# %%
+boston = load_boston().drop(columns="b")
+price = boston.pop("medv")
+x = scale(boston)
+
+# %% [markdown]
+# ### How many directions?
+#
+# The eigenvalues fall until the true dimension, and the eigenvectors start to wander after it.
+
+# %%
+dimension = ppm_dimension(x, price, random_state=1)
+print(dimension)
+
+# %% [markdown]
+# ### Which predictors?
+#
+# The path shows the order in which they enter. Cross-validation says where to stop. We take the
+# largest λ within one standard error of the best, which keeps fewer of them.
+
+# %%
+cv = ppm_tune(x, price, d=dimension.d, solver="exact", random_state=1)
+fit = ppm(x, price, lambda_=cv.lambda_1se, solver="exact")
+print(cv, fit.summary(dimension.d), sep="\n\n")
+
+figure, axes = pyplot.subplots(1, 3, figsize=(14, 4), layout="constrained")
+dimension.plot(ax=axes[0])
+cv.plot(ax=axes[1])
+ppm_path(x, price).plot(ax=axes[2])
+figure.savefig(figures / "boston_choices.png")
+
+# %% [markdown]
+# ### How much of it is stable?
+
+# %%
+stability = ppm_stability(
+    x, price, d=dimension.d, lambda_=fit.lambda_, solver="exact", random_state=1
+)
+print(stability)
+
+figure, axes = pyplot.subplots(1, 3, figsize=(11, 3.4), layout="constrained")
+fit.plot("scores", ax=axes[0]).set(ylabel="Median price ($1000)", title="Price along Dir1")
+stability.plot("loadings", ax=axes[1])
+stability.plot("frequency", ax=axes[2]).set(title="Stability")
+figure.savefig(figures / "boston.png")
+
+# %% [markdown]
+# ### Does it predict?
+#
+# In a pipeline the raw table goes in, and scaling and tuning are redone for each training set.
+
+# %%
+pipeline = make_pipeline(PrincipalMachineCV(n_components=2), KNeighborsRegressor(10))
+scores = cross_val_score(pipeline, boston, price, cv=KFold(5, shuffle=True, random_state=0))
+print(f"Held-out R² from two directions: {scores.mean():.2f}")
+
+# %% [markdown]
+# ## Breast cancer in Wisconsin
+#
+# Two classes need a weighted loss. Many of the 30 columns nearly repeat one another: radius,
+# perimeter and area, for instance. SCAD does not shrink large slopes, so it lets such columns
+# cancel each other. We use the lasso here.
+
+# %%
+wdbc = load_wdbc()
+diagnosis = wdbc.pop("diagnosis")
+x = scale(wdbc)
+print(ppm_dimension(x, diagnosis, "wlogit", random_state=1))
+
+# %% [markdown]
+# One direction carries the diagnosis.
+
+# %%
+settings = {"loss": "wlogit", "penalty": "grLasso", "solver": "exact"}
+cv = ppm_tune(x, diagnosis, d=1, random_state=1, **settings)
+fit = ppm(x, diagnosis, lambda_=cv.lambda_1se, **settings)
+stability = ppm_stability(x, diagnosis, d=1, lambda_=fit.lambda_, random_state=1, **settings)
+print(fit.summary(d=1).selected_names)
+
+figure, axes = pyplot.subplots(1, 2, figsize=(11, 5), layout="constrained")
+fit.plot("scores", d=1, ax=axes[0])
+stability.plot("frequency", ax=axes[1])
+figure.savefig(figures / "wdbc_analysis.png")
+
+# %%
+pipeline = make_pipeline(PrincipalMachineCV(1, penalty="grLasso"), LogisticRegression())
+print(f"Held-out accuracy: {cross_val_score(pipeline, wdbc, diagnosis).mean():.1%}")
