@@ -9,8 +9,15 @@ of y less its 0.7 quantile, since the sign of y alone does not depend on z₂.
 import sys
 
 import numpy as np
-from common import LOSSES, autoregressive, contrasts, manual_response, show, subspace_error
-from joblib import Parallel, delayed
+from common import (
+    LOSSES,
+    autoregressive,
+    contrasts,
+    manual_response,
+    replicates,
+    show,
+    subspace_error,
+)
 from scipy.linalg import eigh
 
 from ppmsdr import ppm, ppm_tune
@@ -56,14 +63,14 @@ def tuned(seed, loss, solver):
     return subspace_error(summary.basis.to_numpy(), truth), true, summary.n_selected - true
 
 
-def small_sample(loss, solver, replicates):
-    runs = np.array(Parallel(-1)(delayed(tuned)(seed, loss, solver) for seed in range(replicates)))
+def small_sample(loss, solver, count):
+    runs = np.array(replicates(tuned, count, loss, solver))
     error, true, false = np.nanmean(runs, axis=0)
     return {
         "loss": loss,
         "solver": solver,
         "error": error,
-        "se": np.nanstd(runs[:, 0], ddof=1) / np.sqrt(replicates),
+        "se": np.nanstd(runs[:, 0], ddof=1) / np.sqrt(count),
         "true of 4": true,
         "false of 16": false,
         "failed": np.isnan(runs[:, 0]).sum(),

@@ -6,8 +6,7 @@ python benchmarks/analysis.py
 from collections import Counter
 
 import numpy as np
-from common import autoregressive, contrasts, manual_response, show, subspace_error
-from joblib import Parallel, delayed
+from common import autoregressive, contrasts, manual_response, replicates, show, subspace_error
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_score
@@ -22,10 +21,6 @@ MODELS = {
     "exp((x₁ + x₂)/2)": lambda x, rng: np.exp(x[:, :2].mean(1)) + 0.2 * rng.standard_normal(len(x)),
     "manual": manual_response,
 }
-
-
-def replicates(function, count, *args):
-    return Parallel(-1)(delayed(function)(seed, *args) for seed in range(count))
 
 
 def dimension(seed, model, solver):

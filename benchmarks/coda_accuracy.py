@@ -8,11 +8,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from common import show
-from joblib import Parallel, delayed
+from common import replicates, show
 from scipy.linalg import toeplitz
 from scipy.special import ndtr
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import RepeatedStratifiedKFold
 
 from ppmsdr import coda_tune, load_wdbc
 
@@ -87,13 +86,15 @@ def simulate(name, variant, seed):
     return x, y, [np.split(np.arange(rows), [design.n])]
 
 
-def wdbc(seed):
+def wdbc(repeat):
+    """The reference's own splits, since its standard errors cover nothing but their choice."""
     x = load_wdbc()
     y = x.pop("diagnosis").to_numpy()
-    return x.to_numpy(), y, list(StratifiedKFold(5, shuffle=True, random_state=seed).split(x, y))
+    splits = list(RepeatedStratifiedKFold(n_splits=5, n_repeats=10, random_state=0).split(x, y))
+    return x.to_numpy(), y, splits[5 * repeat : 5 * repeat + 5]
 
 
-def errors(name, variant, seed):
+def errors(seed, name, variant):
     x, y, splits = wdbc(seed) if name == "wdbc" else simulate(name, variant, seed)
 
     def error(train, test, options):
@@ -105,13 +106,13 @@ def errors(name, variant, seed):
 
 def row(name, variant):
     count = 10 if name == "wdbc" else DESIGNS[name].replicates
-    runs = np.array(Parallel(-1)(delayed(errors)(name, variant, seed) for seed in range(count)))
+    runs = np.array(replicates(errors, count, name, variant))
     *references, paper = REFERENCE[name, variant]
     result = {"design": f"{name}, {variant}"}
     for method, sample, (mean, se) in zip(METHODS, runs.T, references, strict=True):
         own_se = sample.std(ddof=1) / np.sqrt(count)
         result[method] = f"{sample.mean():.2f} ({own_se:.2f})"
-        result[f"{method} z"] = round((sample.mean() - mean) / np.hypot(se, own_se), 1)
+        result[f"{method} z"] = round((sample.mean() - mean) / np.hypot(se, own_se), 1) + 0
     return result | {"paper": paper}
 
 

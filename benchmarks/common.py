@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import ppmsdr  # noqa: F401  (loads SciPy's BLAS, so that the limit below covers it)
@@ -48,6 +49,16 @@ def subspace_error(estimate, truth):
     return np.linalg.norm(a @ a.T - b @ b.T)
 
 
+def replicates(function, count, *args):
+    """``function(seed, *args)`` for the seeds 0 … count − 1, on all cores."""
+    return Parallel(-1)(delayed(_call)(function, seed, *args) for seed in range(count))
+
+
+def _call(function, *args):
+    """Being here, this makes a worker import the settings at the top of this file."""
+    return function(*args)
+
+
 def timed(function, *args, **kwargs):
     start = time.perf_counter()
     result = function(*args, **kwargs)
@@ -63,7 +74,8 @@ def best_time(function, *args, **kwargs):
 
 
 def show(title, rows):
-    blas = {f"{i['internal_api']} {i.get('architecture', '')}" for i in threadpool_info()}
+    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    blas = {f"{i['internal_api']} {i.get('architecture', '')}" for i in pools}
     table = pd.DataFrame(rows).to_string(index=False, float_format=_three_digits, na_rep="")
     print(f"\n{title}\n({', '.join(sorted(blas))}; one thread)\n{table}", flush=True)
 

@@ -99,6 +99,6 @@ def require_entry(lambda_max: float) -> float:
     if not np.isfinite(lambda_max) or lambda_max <= 0:
         raise ValueError(
             "No predictor enters at any lambda, so no grid can be computed from the data. "
-            "Check that the columns of x vary, or try another loss."
+            "Check that the columns of x vary with y."
         )
     return lambda_max

@@ -19,7 +19,7 @@ from ._report import call_text, table_lines
 from ._resampling import MAX_RESAMPLES, refits
 from ._subspace import directions
 from ._types import Floats, RandomState
-from ._validation import Predictors, require_square_fits
+from ._validation import Predictors, require_measurable, require_square_fits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -118,7 +118,7 @@ def ppm_dimension(
             f"need at least twice as many rows as columns. {cure}"
         )
     with one_blas_thread():
-        data = replace(data, x=Predictors(_whitened(data.x.values), None))
+        data = replace(data, x=Predictors(_whitened(require_measurable(data.x).values), None))
         full = solve(data, settings, NO_PENALTY)
         vectors, values, rank = directions(full.theta, settings.solver)
     most = min(rank, data.p - 1 if data.p <= 10 else int(data.p / math.log(data.p)))

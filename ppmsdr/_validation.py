@@ -156,6 +156,17 @@ def require_varying(x: Predictors, fault: str) -> None:
         raise ValueError(f"A constant column {fault}. Drop {listing(names)} from x.")
 
 
+def require_measurable(x: Predictors) -> Predictors:
+    """For methods that divide by a column's spread, whose square must not round to 0."""
+    spans = np.ptp(x.values, axis=0)
+    if (tiny := np.flatnonzero((spans > 0) & (spans < 1 / MAX_MAGNITUDE))).size:
+        raise ValueError(
+            f"Column {x.names[tiny[0]]!r} of x spans only {spans[tiny[0]]:g}; the limit is "
+            f"{1 / MAX_MAGNITUDE:g}. Rescale it."
+        )
+    return x
+
+
 def labelled_like(x: Any, values: Floats, columns: Any = None) -> Any:
     """A matrix computed from x, with the labels and the shape of x."""
     if isinstance(x, pd.DataFrame):

@@ -213,6 +213,7 @@ def test_pearson_takes_more_features_than_a_square_matrix_may_have():
         (lambda: coda(pd.DataFrame(X), Y).predict(pd.DataFrame(X).add_prefix("v")), "lacks"),
         (lambda: coda(np.zeros((80, 10_001)), Y), "limit is 10,000"),
         (lambda: coda(X, Y, priors=[0.5, 0.6]), "sum to 1"),
+        (lambda: coda(X * 1e-200, Y, margins="none"), "spans only"),
         (lambda: coda(X, Y, nu=0), "nu must be positive"),
         (lambda: coda(X, Y, margins="ranks"), "'rank', 'moment', 'none'"),
     ],

@@ -1,6 +1,5 @@
 import tracemalloc
 
-import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import LOSSES, sample

@@ -60,7 +60,7 @@ def coda(
     >>> wdbc = load_wdbc()
     >>> fit = coda(wdbc.drop(columns="diagnosis"), wdbc["diagnosis"], lambda_=0.2)
     >>> fit.selected_names
-    ['perimeter_worst', 'concave_points_worst']
+    ['concave_points_mean', 'perimeter_worst', 'concave_points_worst']
     >>> fit.predict(wdbc.tail(2)).tolist()
     ['M', 'B']
     """

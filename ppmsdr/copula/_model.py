@@ -42,6 +42,8 @@ def check_problem(arguments: Mapping[str, Any], min_class_rows: int) -> Problem:
     if nu is not None and not np.array_equal(nu, math.inf):
         nu = number("nu", nu)
     x = check.predictors(arguments["x"])
+    if margins != "rank":
+        check.require_measurable(x)
     if correlation != "pearson":
         cure = 'correlation="pearson" needs no such matrix.'
         check.require_square_fits(x.values.shape[1], f'correlation="{correlation}" needs', cure)

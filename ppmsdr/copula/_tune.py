@@ -66,7 +66,7 @@ def coda_tune(
     >>> wdbc = load_wdbc()
     >>> cv = coda_tune(wdbc.drop(columns="diagnosis"), wdbc["diagnosis"], random_state=1)
     >>> round(float(cv.error.min()), 2)
-    0.02
+    0.03
     """
     arguments = dict(locals())
     measure = choice("measure", measure, MEASURES)
@@ -103,7 +103,6 @@ def coda_tune(
 class Search:
     """The negated errors of a `grid`, or else of `relative` times the largest useful λ."""
 
-    @one_blas_thread()
     def __init__(
         self,
         problem: Problem,
@@ -115,7 +114,8 @@ class Search:
         verbose: bool,
     ) -> None:
         _check_splits(problem, splits)
-        self.problem, self.model = problem, Model(problem)
+        with one_blas_thread():
+            self.problem, self.model = problem, Model(problem)
         # The automatic grid is that of ν₀, which covers the path evenly.
         fold_nu = None if grid is None else problem.nu
         if grid is None:
@@ -123,7 +123,8 @@ class Search:
         self.grid = grid
         if fold_nu is None and problem.nu is not None:
             direction = Direction(self.model.moments)
-            factors = direction.rescaling(direction.path(grid), problem.nu)
+            with one_blas_thread():
+                factors = direction.rescaling(direction.path(grid), problem.nu)
             # ROAD has no empty fit, so the first candidate may have no counterpart.
             require_entry(factors.max())
             grid = grid[factors > 0]
@@ -137,10 +138,10 @@ class Search:
     def choose(self, standard_errors: int = 0) -> float:
         return float(self.grid[self.scores.choose(standard_errors)])
 
-    @one_blas_thread()
     def fit(self, lambda_: float, call: str) -> CODAResult:
-        beta = self.model.direction.path(np.array([lambda_]), self.problem.nu)[0]
-        return fit_result(self.problem, self.model, lambda_, beta, call, self.unfinished)
+        with one_blas_thread():
+            beta = self.model.direction.path(np.array([lambda_]), self.problem.nu)[0]
+            return fit_result(self.problem, self.model, lambda_, beta, call, self.unfinished)
 
 
 def _check_splits(problem: Problem, splits: list[Split]) -> None:

@@ -16,7 +16,7 @@ from .._model.problem import Data, check_data, most_directions, standardised
 from .._model.settings import Settings, check_settings
 from .._subspace import SELECTED, directions
 from .._types import Floats, RandomState
-from .._validation import Predictors
+from .._validation import Predictors, require_measurable
 from ..copula._scores import knots_of, scores_among
 from ..exceptions import warn
 from . import _search
@@ -67,7 +67,8 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         data = check_data(X, y, settings.loss, one_against_rest=classes)
 
         knots = knots_of(X.T) if ranked else None
-        scaled, mean, scale = standardised(X if knots is None else scores_among(knots, X.T).T)
+        X = require_measurable(data.x).values if knots is None else scores_among(knots, X.T).T
+        scaled, mean, scale = standardised(X)
         data = replace(data, x=Predictors(scaled, None))
         if settings.loss.varies == "level":  # the only losses that see the units of y
             data = replace(data, y=standardised(data.y[:, None])[0][:, 0])
@@ -133,9 +134,9 @@ class PrincipalMachine(_Transformer):
     >>> from ppmsdr import load_boston
     >>> X = load_boston()
     >>> y = X.pop("medv")
-    >>> machine = PrincipalMachine(n_components=2, alpha=0.5).fit(X, y)
+    >>> machine = PrincipalMachine(n_components=2, alpha=1.0).fit(X, y)
     >>> list(X.columns[machine.get_support()]), machine.transform(X).shape
-    (['rm', 'ptratio', 'lstat'], (506, 2))
+    (['rm', 'tax', 'ptratio', 'lstat'], (506, 2))
     """
 
     def __init__(

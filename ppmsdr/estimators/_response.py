@@ -33,6 +33,11 @@ def choose_loss(loss: Any, response: Any, y: np.ndarray, declared: Any) -> tuple
 
     if classes and len(sizes) > MAX_H:
         raise ValueError(f"y has {len(sizes):,} classes; the limit is {MAX_H:,}.")
+    if classes and len(sizes) > max(2, len(y) / 2):
+        raise ValueError(
+            f"y is read as class labels, but has {len(sizes):,} of them in {len(y):,} rows. "
+            "If it holds measurements, convert it to numbers."
+        )
     if (classes and varies == "level") or (varies == "weights" and len(sizes) > 2):
         suitable = ", ".join(name for name in LOSSES if LOSSES[name].varies == "cutoff")
         needs = "a numeric y" if varies == "level" else "exactly two classes"

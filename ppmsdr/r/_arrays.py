@@ -6,7 +6,7 @@ import numpy as np
 
 from .._arguments import integer
 from .._types import Floats
-from .._validation import labelled_like, predictors, require_varying
+from .._validation import labelled_like, predictors, require_measurable, require_varying
 
 
 def matrix(
@@ -40,7 +40,7 @@ def scale(x: Any) -> Any:
     >>> scale([1, 2, 3]).tolist()
     [-1.0, 0.0, 1.0]
     """
-    checked = predictors(x)
+    checked = require_measurable(predictors(x))
     values = checked.values
     require_varying(checked, "cannot be scaled")
     return labelled_like(x, (values - values.mean(axis=0)) / values.std(axis=0, ddof=1))

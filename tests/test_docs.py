@@ -1,0 +1,85 @@
+"""Runs every example in the docstrings, the README, the docs and the vignettes."""
+
+import doctest
+import pkgutil
+import re
+import runpy
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from recorded import FOLDER, without_call
+
+import ppmsdr
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MODULES = [
+    module.name
+    for module in pkgutil.walk_packages(ppmsdr.__path__, "ppmsdr.")
+    if not module.name.startswith(("ppmsdr._kernels", "ppmsdr.data."))
+]
+FENCE = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_docstrings():
+    results = [doctest.testmod(import_module(name), verbose=False) for name in MODULES]
+    failed, attempted = np.sum(results, axis=0)
+    assert failed == 0 < attempted
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_examples_print_what_it_shows_and_its_links_lead_somewhere(page, capsys):
+    text, names, printed = page.read_text(encoding="utf-8"), {"__name__": "__main__"}, None
+    for language, code in FENCE.findall(text):
+        if language == "python":
+            exec(code, names)
+            printed = capsys.readouterr().out
+        elif language == "text":
+            assert printed == code
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+        assert (page.parent / target).exists()
+
+
+def test_the_api_page_names_every_public_name_and_field():
+    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    words = set(re.findall(r"\w+", text))
+    for name in ppmsdr.__all__:
+        assert {name, *getattr(getattr(ppmsdr, name), "__dataclass_fields__", ())} <= words
+
+
+@pytest.mark.parametrize(("name", "figures"), [("full_analysis", 3), ("coda_wdbc", 1)])
+def test_a_vignette_draws_its_figures(name, figures):
+    runpy.run_path(str(ROOT / "vignettes" / f"{name}.py"))
+    assert len(list(Path("figures").iterdir())) == figures
+
+
+def r_transcript():
+    """Each call in R's session with the lines that it printed."""
+    text = (FOLDER / "examples.txt").read_text(encoding="utf-8")
+    calls = (part.splitlines() for part in re.split(r"^> ", text, flags=re.MULTILINE)[1:])
+    return [(call, lines) for call, *lines in calls if call and not call.startswith("#")]
+
+
+def test_the_walk_through_has_every_r_line_and_prints_rs_text(capsys):
+    path = ROOT / "vignettes" / "r_examples.py"
+    names = runpy.run_path(str(path))
+    ours = "\n" + "\n".join(without_call(capsys.readouterr().out.splitlines())) + "\n"
+    source, position, compared = path.read_text(encoding="utf-8"), 0, 0
+    for call, lines in r_transcript():
+        assert f"# {call}\n" in source
+        if call.startswith(("print(", "summary(")):
+            position = ours.index("\n" + "\n".join(without_call(lines)) + "\n", position) + 1
+            compared += 1
+    assert compared == 15
+    assert (names["fit_ar"].iter, names["fit_ar_ls"].iter) == (88, 56)
+    expected = [np.nan, np.nan, 0.7555534, 0.7532245, 0.7520900]
+    assert_allclose(names["cv_lr"].dcor, expected, atol=1e-7)
+    assert len(list(Path("figures").iterdir())) == 2
