@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -31,11 +32,11 @@ class Scores:
     by_fold: Floats
     tally: Tally = field(default_factory=Tally)
 
-    @property
+    @cached_property
     def mean(self) -> Floats:
         return self.by_fold.mean(axis=1)
 
-    @property
+    @cached_property
     def standard_error(self) -> Floats:
         folds = self.by_fold.shape[1]
         return self.by_fold.std(axis=1, ddof=min(1, folds - 1)) / math.sqrt(folds)

@@ -216,8 +216,8 @@ def labelled(name: str, labels: Any) -> tuple[NDArray[np.intp], NDArray[Any]]:
     """Each row's class number, and the classes in sorted order or category order."""
     if labels.dtype.kind in "fiubc":
         _require_finite(name, _floats(name, np.asarray(labels), ""))
-        classes, codes = np.unique(np.asarray(labels), return_inverse=True)
-        return codes, classes
+        classes = np.unique(np.asarray(labels))
+        return classes.searchsorted(np.asarray(labels)), classes
     codes, classes = pd.factorize(labels, sort=True)
     if codes.min() < 0:
         raise ValueError(f"{name} has a missing value in row {codes.argmin()}. Drop such rows.")

@@ -1,6 +1,7 @@
 """The ten losses. Each is a shape of the residual, and a way to set machines their tasks."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -40,9 +41,10 @@ class Loss:
         beyond = weight if self.two_sided else 0.0
         return Terms(1, weight, beyond) if sign > 0 else Terms(-1, beyond, weight)
 
-    def separating(self, lower: float, upper: float) -> Machine:
-        """The machine that tells lower ≤ y < upper (+1) from the rest (−1)."""
-        return Machine(lower, upper, False, self._labelled(1, 1), self._labelled(-1, 1))
+    def separating(self, ranges: Iterable[tuple[float, float]]) -> list[Machine]:
+        """For each range, the machine that tells lower ≤ y < upper (+1) from the rest (−1)."""
+        inside, outside = self._labelled(1, 1), self._labelled(-1, 1)
+        return [Machine(lower, upper, False, inside, outside) for lower, upper in ranges]
 
     def at_level(self, level: float) -> Machine:
         """The machine of a loss that needs no cutoff."""

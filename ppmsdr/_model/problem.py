@@ -81,7 +81,7 @@ def build_machines(y: Floats, classes: np.ndarray | None, settings: Settings) ->
     if loss.varies != "cutoff":
         return [loss.at_level(level) for level in levels(settings.H)]
     if classes is not None:
-        return [loss.separating(k, k + 1) for k in range(len(classes))]
+        return loss.separating((k, k + 1) for k in range(len(classes)))
     ordered = np.sort(y)
     cutoffs, lowest = quantile(ordered, levels(settings.H)), ordered.item(0)
     if settings.exact:
@@ -94,7 +94,7 @@ def build_machines(y: Floats, classes: np.ndarray | None, settings: Settings) ->
             f'fitted equal {lowest:g}. Raise H, use solver="exact", or use a weighted loss '
             f"({', '.join(WEIGHTED)}) for two classes."
         )
-    return [loss.separating(-math.inf, cutoff) for cutoff in cutoffs]
+    return loss.separating((-math.inf, cutoff) for cutoff in cutoffs)
 
 
 def most_directions(data: Data, settings: Settings) -> int:
