@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from oracles import Objective, sample
 from recorded import inputs, read, without_call
 
 from ppmsdr import ConvergenceWarning, DivergenceError, RDepartureWarning, ppm, ppm_tune
@@ -102,3 +103,22 @@ def test_tuning(case):
     assert cv.opt_lambda == pytest.approx(r["opt_lambda"], rel=1e-13)
     if r["opt_lambda"] == pytest.approx(case["r"]["opt_lambda"]):
         assert str(cv).splitlines() == r["print"]
+
+
+@pytest.mark.filterwarnings("ignore::ppmsdr.ConvergenceWarning")
+@pytest.mark.parametrize("decades", [0, 1, 3])
+@pytest.mark.parametrize("shape", [(400, 250), (90, 200)])
+def test_the_inverse_root_agrees_with_an_eigendecomposition_on_hard_spectra(shape, decades):
+    (n, p), (x, y) = shape, sample(*shape, correlation=0.9)
+    x *= np.logspace(0, -decades, p) / 4
+    problem = Objective(x, y, "lssvm", 1e-9)
+    design = np.c_[np.ones(n), problem.x]
+    a = design.T @ design + n * np.cov(design.T) + 1e-3 * np.eye(p + 1)
+    values, vectors = np.linalg.eigh(a)
+    targets = vectors / np.sqrt(values) @ vectors.T @ design.T @ problem.target
+    theta = np.zeros_like(targets)
+    for j in range(p + 1):
+        z = (targets[j] - a[j] @ theta) / n
+        theta[j] = z * max(1 - 1e-9 / np.linalg.norm(z), 0) / 3
+    fit = ppm(x, y, lambda_=1e-9, penalty="grLasso", max_iter=1, ridge=1e-3)
+    assert_allclose(fit.theta, theta, rtol=0, atol=1e-9 * np.abs(theta).max())

@@ -11,9 +11,8 @@ cdef Spectral spectral_named(str name) except *
 cdef class Lanczos:
     cdef int m
     cdef double ridge, work
-    cdef double[:, ::1] basis
-    cdef double[::1] diagonal, beside, overlap, vectors, space
-    cdef int[::1] integers
+    cdef double[:, ::1] basis, rotations
+    cdef double[::1] diagonal, beside, overlap
 
     cdef int apply(
         self, Spectral function, const double* matrix, const double* b, double* out

@@ -2,16 +2,22 @@
 
 import numpy as np
 
-from libc.math cimport NAN, fabs, isfinite, sqrt
-from scipy.linalg cimport cython_blas as blas, cython_lapack as lapack
+from libc.float cimport DBL_EPSILON
+from libc.math cimport NAN, copysign, fabs, isfinite, sqrt
+from scipy.linalg cimport cython_blas as blas
 
-from .common cimport add_combination, add_dots, add_multiple, copy, dot, fill
+from .common cimport add_combination, add_dots, add_multiple, copy, dot, fill, largest
 from .interrupt cimport poll
 
 # The relative residual of A⁻¹b at which to stop. It bounds the error of the gentler φ too.
 cdef double PRECISION = 1e-13
 # An eigenvalue below this share of the largest is rounding, and contributes nothing.
 cdef double NEGLIGIBLE = 1e-18
+
+
+cdef struct Rotation:
+    double cosine, sine
+    Py_ssize_t row  # it mixes this row and the next
 
 
 cdef Spectral spectral_named(str name) except *:
@@ -26,8 +32,8 @@ cdef class Lanczos:
         self.ridge = ridge
         self.basis = np.empty((m + 1, m))
         self.diagonal, self.beside, self.overlap = np.empty((3, m))
-        self.vectors, self.space = np.empty((2, (m + 2) * (m + 2)))
-        self.integers = np.empty(3 + 5 * m, dtype=np.intc)
+        # About two QR steps find an eigenvalue, which makes m² rotations in all.
+        self.rotations = np.empty((2 * m * (m + 50), 3))
 
     cdef int apply(
         self, Spectral function, const double* matrix, const double* b, double* out
@@ -80,20 +86,78 @@ cdef class Lanczos:
         return size
 
     cdef void first_column(self, Spectral function, int size) noexcept nogil:
-        """overlap = φ(T) e₁ for the tridiagonal T."""
-        cdef int info, i, room = (size + 2) * (size + 2), slots = 3 + 5 * size
-        cdef double* vectors = &self.vectors[0]
-        cdef double root, factor
-        lapack.dstevd("V", &size, &self.diagonal[0], &self.beside[0], vectors, &size,
-                      &self.space[0], &room, &self.integers[0], &slots, &info)
-        fill(size, NAN if info else 0, &self.overlap[0])
+        """overlap = φ(T) e₁ for the tridiagonal T = VΛVᵀ.
+
+        LAPACK would form V. Here the rotations that make it up act on e₁, and are then undone.
+        """
+        cdef double* vector = &self.overlap[0]
+        cdef double* values = &self.diagonal[0]
+        cdef Rotation* rotations = <Rotation*> &self.rotations[0, 0]
+        cdef Py_ssize_t count = diagonalise(
+            size, values, &self.beside[0], rotations, self.rotations.shape[0]
+        ), i
+        cdef double floor = NEGLIGIBLE * largest(size, values), root
+        fill(size, 0, vector)
+        vector[0] = 1 if count >= 0 else NAN
+        for i in range(count):
+            rotate(rotations[i], 1, vector)
         for i in range(size):
-            if self.diagonal[i] > NEGLIGIBLE * self.diagonal[size - 1]:
-                root = sqrt(self.diagonal[i])
-                if function == INVERSE_ROOT:
-                    factor = 1 / root
-                elif function == DAMPED:
-                    factor = root / (root + self.ridge)
-                else:
-                    factor = root
-                add_multiple(size, factor * vectors[i * size], vectors + i * size, &self.overlap[0])
+            root = sqrt(values[i])
+            if values[i] <= floor:
+                vector[i] *= 0
+            elif function == INVERSE_ROOT:
+                vector[i] /= root
+            else:
+                vector[i] *= root / (root + self.ridge) if function == DAMPED else root
+        for i in reversed(range(count)):
+            rotate(rotations[i], -1, vector)
+
+
+cdef inline void rotate(Rotation rotation, double sense, double* vector) noexcept nogil:
+    cdef double* pair = vector + rotation.row
+    cdef double sine = sense * rotation.sine
+    pair[0], pair[1] = (
+        rotation.cosine * pair[0] + sine * pair[1], rotation.cosine * pair[1] - sine * pair[0]
+    )
+
+
+cdef Py_ssize_t diagonalise(
+    int size, double* diagonal, double* beside, Rotation* rotations, Py_ssize_t room
+) noexcept nogil:
+    """Implicit QR steps with Wilkinson's shift. Return how many rotations they took, or −1."""
+    cdef Py_ssize_t count = 0, first, last = size - 1, i
+    cdef double unit = largest(size, diagonal) or 1, half, kept, bulge, length, c, s, moved
+    for i in range(size):  # so that no square overflows
+        diagonal[i] /= unit
+        beside[i] /= unit
+    while last > 0:
+        first = last
+        while first > 0 and fabs(beside[first - 1]) > 1e-30 + 0.5 * DBL_EPSILON * (
+            fabs(diagonal[first - 1]) + fabs(diagonal[first])
+        ):
+            first -= 1
+        if first == last:
+            last -= 1
+            continue
+        if count + last - first > room:
+            return -1
+        half, bulge = (diagonal[last - 1] - diagonal[last]) / 2, beside[last - 1]
+        length = half + copysign(sqrt(half * half + bulge * bulge), half)
+        kept, bulge = diagonal[first] - diagonal[last] + bulge * bulge / length, beside[first]
+        for i in range(first, last):
+            length = sqrt(kept * kept + bulge * bulge)
+            c, s = (kept / length, bulge / length) if length > 0 else (1.0, 0.0)
+            rotations[count] = Rotation(c, s, i)
+            count += 1
+            if i > first:
+                beside[i - 1] = length
+            moved = s * (diagonal[i + 1] - diagonal[i]) + 2 * c * beside[i]
+            diagonal[i] += s * moved
+            diagonal[i + 1] -= s * moved
+            kept = beside[i] = c * moved - beside[i]
+            if i + 1 < last:
+                bulge = s * beside[i + 1]
+                beside[i + 1] *= c
+    for i in range(size):
+        diagonal[i] *= unit
+    return count

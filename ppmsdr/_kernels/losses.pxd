@@ -33,4 +33,5 @@ cdef struct Shape:
 
 
 cdef Shape shape_named(str name) except *
+cdef void mark_short(Rows rows, unsigned char* is_short) noexcept nogil
 cdef Py_ssize_t reweigh(Rows rows, unsigned char* is_short, double* v, double* vu) noexcept nogil

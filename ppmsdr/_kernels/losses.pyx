@@ -9,8 +9,10 @@ elsewhere. Each shape gives, for a block of rows:
 """
 
 from libc.math cimport fabs
+from libc.string cimport memcmp
 
-from .common cimport vectorised
+from .common cimport fill, vectorised
+from .design cimport BLOCK
 from .elementary cimport exp_negative, log1p_unit
 
 
@@ -76,27 +78,39 @@ cdef vectorised quadratic_surrogate(Rows rows, double floor, double* v, double* 
         vu[i] = weight * terms.target
 
 
-cdef Py_ssize_t reweigh(Rows rows, unsigned char* is_short, double* v, double* vu) noexcept nogil:
-    """The change in a quadratic surrogate since `is_short` was set, and how many rows it moves."""
-    cdef Py_ssize_t moved
-    quadratic_change(rows, is_short, v, vu, &moved)
-    return moved
+cdef void mark_short(Rows rows, unsigned char* is_short) noexcept nogil:
+    """Note which of its two weights each row has in a quadratic surrogate."""
+    cdef double flags[BLOCK]
+    quadratic_sides(rows, flags, is_short)
 
 
-cdef vectorised quadratic_change(
-    Rows rows, unsigned char* is_short, double* v, double* vu, Py_ssize_t* moved
-) noexcept nogil:
+cdef vectorised quadratic_sides(Rows rows, double* flags, unsigned char* out) noexcept nogil:
     cdef Py_ssize_t i
-    cdef int flip, count = 0
+    # One loop would be unrolled to fill a vector of bytes, and run out of registers.
     for i in range(rows.count):
         terms = terms_of(rows.machine, rows.y[i])
-        flip = <int> falls_short(terms, residual(rows, terms, i)) - is_short[i]
-        is_short[i] += flip
-        count += flip != 0
-        change = flip * (terms.under - terms.over)
-        v[i] = change
-        vu[i] = change * terms.target
-    moved[0] = count
+        flags[i] = 1.0 if falls_short(terms, residual(rows, terms, i)) else 0.0
+    for i in range(rows.count):
+        out[i] = <int> flags[i]
+
+
+cdef Py_ssize_t reweigh(Rows rows, unsigned char* is_short, double* v, double* vu) noexcept nogil:
+    """How many rows changed sides since `is_short` was set. If any, v and vu get the changes."""
+    cdef unsigned char now[BLOCK]
+    cdef Py_ssize_t i, moved = 0
+    mark_short(rows, now)
+    if memcmp(now, is_short, rows.count) == 0:
+        return 0
+    fill(rows.count, 0, v)
+    fill(rows.count, 0, vu)
+    for i in range(rows.count):
+        if now[i] != is_short[i]:
+            terms = terms_of(rows.machine, rows.y[i])
+            v[i] = (now[i] - is_short[i]) * (terms.under - terms.over)
+            vu[i] = v[i] * terms.target
+            is_short[i] = now[i]
+            moved += 1
+    return moved
 
 
 # Logistic: log(1 + exp(−target·f)), for targets ±1. One of the two weights is 0.

@@ -10,13 +10,13 @@ same numbers at different costs.
 import numpy as np
 
 from libc.math cimport sqrt
-from libc.string cimport memcmp, memset
+from libc.string cimport memcmp
 
 from .common cimport add_combination, add_dots, add_multiple, copy, dot, fill, vectorised
 from .design cimport BLOCK
 from .interrupt cimport poll
 from .lanczos cimport IDENTITY, ROOT, spectral_named
-from .losses cimport Rows, reweigh
+from .losses cimport Rows, mark_short, reweigh
 
 
 cdef class Surrogate:
@@ -120,8 +120,6 @@ cdef class GramSurrogate(Surrogate):
         cdef Py_ssize_t m = self.m, k, j, start
         cdef const double* first = &self.ends[0, 0, 0]
         cdef const double* last = &self.ends[self.ends.shape[0] - 1, 0, 0]
-        cdef double v[BLOCK]
-        cdef double vu[BLOCK]
         if self.fresh:
             return 0
         for k in range(self.grams.shape[0]):
@@ -131,11 +129,10 @@ cdef class GramSurrogate(Surrogate):
         copy(self.h * m, &self.first_moments[0, 0], &self.moments[0, 0])
         copy(self.h * m, &self.first_targets[0, 0], &self.targets[0, 0])
         if self.stepwise:
-            memset(&self.is_short[0, 0], 0, self.h * self.n)
             for start from 0 <= start < self.n by BLOCK:
                 for k in range(self.h):
-                    reweigh(self.objective.rows_at(k, start, &self.origin[0, 0]),
-                            &self.is_short[k, start], v, vu)
+                    mark_short(self.objective.rows_at(k, start, &self.origin[0, 0]),
+                               &self.is_short[k, start])
         self.fresh = True
         return 0
 
