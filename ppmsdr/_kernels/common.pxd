@@ -7,15 +7,27 @@ from scipy.linalg cimport cython_blas as blas
 cdef extern from "vectorised.h":
     ctypedef void vectorised "VECTORISED void"
 
+cdef enum:
+    SHORT = 16  # up to this length a loop ends before a call to BLAS has begun
+
 
 cdef inline double dot(int n, const double* a, const double* b) noexcept nogil:
-    cdef int one = 1
-    return blas.ddot(&n, <double*> a, &one, <double*> b, &one)
+    cdef int one = 1, i
+    cdef double total = 0
+    if n > SHORT:
+        return blas.ddot(&n, <double*> a, &one, <double*> b, &one)
+    for i in range(n):
+        total += a[i] * b[i]
+    return total
 
 
 cdef inline void add_multiple(int n, double factor, const double* a, double* out) noexcept nogil:
-    cdef int one = 1
-    blas.daxpy(&n, &factor, <double*> a, &one, out, &one)
+    cdef int one = 1, i
+    if n > SHORT:
+        blas.daxpy(&n, &factor, <double*> a, &one, out, &one)
+    else:
+        for i in range(n):
+            out[i] += factor * a[i]
 
 
 cdef inline void add_dots(
