@@ -26,6 +26,7 @@ class BuildKernels(build_ext):
         super().run()
         # In a checkout the source folder hides the installed copy, so it needs the kernels too.
         if not self.inplace:
+            self.force = True  # even over a newer file, which may be the other kind of build
             self.copy_extensions_to_source()
 
 

@@ -1,4 +1,4 @@
-"""CODA's error rates in per cent, beside an independent implementation's and the paper's.
+"""CODA's error rates in per cent, beside the paper's and those of a reference prototype.
 
     python benchmarks/coda_accuracy.py
 
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from common import replicates, show
 from scipy.linalg import toeplitz
-from scipy.special import ndtr
+from scipy.stats import norm
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from ppmsdr import coda_tune, load_wdbc
@@ -43,7 +43,7 @@ DESIGNS = {
     "C": Design(400, 0.85 ** np.arange(50), _leading(50, [4.5, -3]), 30),
 }
 TRANSFORMS = {
-    "cdf": lambda z: ndtr((z - 0.05) / 0.4),
+    "cdf": lambda z: norm.cdf(z, 0.05, 0.4),
     "cube": lambda z: z**3,
     "exp": np.exp,
     "exp, 90% class 1": np.exp,

@@ -1,4 +1,4 @@
-"""Every recorded R call. tests/reference/README.md gives the rules and their reasons."""
+"""Every recorded R call. docs/coming-from-r.md gives the rules and their reasons."""
 
 import dataclasses
 import warnings

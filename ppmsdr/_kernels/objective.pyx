@@ -72,6 +72,17 @@ cdef class Objective:
             self.evaluate(&theta[0, 0], terms, &total)
         return total
 
+    def unpenalised(self, const double[:, ::1] scores, const double[:] intercepts):
+        """Q without its penalty, where the scores are already known."""
+        cdef Py_ssize_t k, start
+        cdef double total = 0
+        with nogil:
+            for k in range(self.h):
+                for start from 0 <= start < self.design.n by BLOCK:
+                    total += self.block_value(self.rows(k, start, &scores[k, start], intercepts[k]))
+                poll(&self.design.work, 0)
+        return total
+
 
 cdef class SmoothPart:
     """Q without its penalty, as a function of scores and intercepts, for the exact solver.

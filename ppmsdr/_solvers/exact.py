@@ -34,9 +34,13 @@ SLACK = 1e-10
 @dataclass(frozen=True)
 class Iterate:
     theta: Floats
+    unpenalised: float  # Q without its penalty
     gradient: Floats  # of Q's smooth part, with the multipliers as the kink's derivative
     multipliers: Floats | None
     mismatch: float  # how far the multipliers are from being derivatives of the loss
+
+    def value(self, penalty: Penalty) -> float:
+        return self.unpenalised + penalty_of(self.theta, penalty)
 
 
 class ExactSolver:
@@ -61,11 +65,11 @@ class ExactSolver:
                 theta[k, 0], pull[k] = _kinked_intercept(machine, problem.y)
             self.null = self._iterate(theta, scores, pull)
         else:
-            start = Iterate(theta, theta, None, 0)
+            start = Iterate(theta, np.nan, theta, None, 0)
             unit = self.gradient_scale * 1e-12
             self.null = self._improve(start, np.arange(1), self.settings.penalty_at(1), unit, 0)
         self.ceiling = _largest_row(self.null.gradient)
-        self.null_value = self._value(self.null, self.settings.penalty_at(1))
+        self.null_value = self.null.unpenalised
         self.lasso = self.null
 
     def solve(self, lambda_: float) -> Solution:
@@ -99,7 +103,7 @@ class ExactSolver:
                 lambda_ /= 2
                 continue
             variance = np.square(self._scores(iterate.theta)).sum() / (self.problem.n - 1)
-            saved = self.null_value - self._value(iterate, lasso) + variance
+            saved = self.null_value - iterate.value(lasso) + variance
             lambda_ *= 1.001 * (1 + max(saved, 0) / penalty_of(iterate.theta, lasso))
             bounded = True
         return self.ceiling if lambda_ > floor else 0.0
@@ -110,7 +114,7 @@ class ExactSolver:
         unit = np.clip(penalty.lambda_, SMALLEST_UNIT * self.gradient_scale, self.gradient_scale)
         stiffness = FIRST_STIFFNESS
         violation, optimality = self._judge(iterate, penalty, unit)
-        best, best_optimality, lowest = iterate, optimality, self._value(iterate, penalty)
+        best, best_optimality, lowest = iterate, optimality, iterate.value(penalty)
         # For a concave penalty, reaching the lasso's solution counts as the first iteration.
         values = [] if penalty.convex and optimality >= tol else [lowest]
         while best_optimality >= tol and len(values) < self.settings.max_iter:
@@ -120,7 +124,7 @@ class ExactSolver:
                 aim = max(aim, 0.1 * min(optimality, 1) / stiffness**0.5)
             iterate = self._improve(iterate, rows, penalty, aim * unit, stiffness)
             violation, optimality = self._judge(iterate, penalty, unit)
-            value = self._value(iterate, penalty)
+            value = iterate.value(penalty)
             if complete and iterate.mismatch >= goal:
                 stiffness = min(stiffness * STIFFENING, MAX_STIFFNESS)
 
@@ -149,9 +153,6 @@ class ExactSolver:
     def _judge(self, iterate: Iterate, penalty: Penalty, unit: Floats) -> tuple[Floats, float]:
         violation = violations(iterate.theta, iterate.gradient, penalty) / unit
         return violation, max(float(violation.max()), iterate.mismatch)
-
-    def _value(self, iterate: Iterate, penalty: Penalty) -> float:
-        return self.problem.objective.value(iterate.theta, penalty)
 
     def _scores(self, theta: Floats) -> Floats:
         return theta[:, 1:] @ self.problem.design.array[1:]
@@ -187,13 +188,14 @@ class ExactSolver:
     def _iterate(self, theta: Floats, scores: Floats, pull: Floats | None) -> Iterate:
         assert pull is not None
         gradient = proximal_newton.gradient(self.problem, self.problem.design, scores, pull)
+        value = self.problem.objective.unpenalised(scores, theta[:, 0])
         if not self.kinked:
-            return Iterate(theta, gradient, None, 0)
+            return Iterate(theta, value, gradient, None, 0)
         # Multipliers are derivatives of the loss exactly when another update would not move them.
         probe = SmoothPart(self.problem.objective, pull, 1 / self.residual_unit)
         moved = probe.derivatives(scores, theta[:, 0])[1]
         moved -= pull
-        return Iterate(theta, gradient, pull, float(max(moved.max(), -moved.min())))
+        return Iterate(theta, value, gradient, pull, float(max(moved.max(), -moved.min())))
 
 
 def _largest_row(gradient: Floats) -> float:

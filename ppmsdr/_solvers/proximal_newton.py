@@ -60,6 +60,7 @@ def minimise(
         if not worst > 1:
             break
         hessians = _hessians(problem, design, point.curvature)
+        del point.curvature  # the line search is where memory peaks
         aim = tolerance * (0.5 if exact_model else max(0.5, FORCING * worst))
         # The model's own minimiser is tried first. Under a concave penalty it may lie uphill,
         # which that of the penalty's convex bound never does.
@@ -100,7 +101,7 @@ def _line_search(
 
     # The penalty lies below the chord of its convex bound, which leaves a convex function of the
     # step length. Its derivative is not blurred by rounding, as values of Q are near the optimum.
-    score_step = end.scores - start.scores
+    score_step = np.subtract(end.scores, start.scores, out=end.scores)
     del end
     chord = tangent_change(start.theta, step, penalty)
     line = (start.scores, start.theta[:, 0], score_step, step[:, 0])
@@ -117,4 +118,5 @@ def _line_search(
         length -= (first - 0.03 * initial) / second if second > 0 else np.inf
         if not low < length < high:
             length = (low + high) / 2
+    del line, score_step
     return evaluate(smooth, design, start.theta + low * step) if low > 0 else None
