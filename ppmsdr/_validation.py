@@ -17,6 +17,8 @@ from ._types import Floats
 MAX_SQUARE = 10_000
 # Fourth powers of the data must stay finite.
 MAX_MAGNITUDE = 1e60
+# And a variance that is divided by must not round to 0.
+MIN_SPAN = 1e-60
 
 
 @dataclass(frozen=True)
@@ -157,12 +159,12 @@ def require_varying(x: Predictors, fault: str) -> None:
 
 
 def require_measurable(x: Predictors) -> Predictors:
-    """For methods that divide by a column's spread, whose square must not round to 0."""
+    """For methods that divide by a column's spread."""
     spans = np.ptp(x.values, axis=0)
-    if (tiny := np.flatnonzero((spans > 0) & (spans < 1 / MAX_MAGNITUDE))).size:
+    if (tiny := np.flatnonzero((spans > 0) & (spans < MIN_SPAN))).size:
         raise ValueError(
             f"Column {x.names[tiny[0]]!r} of x spans only {spans[tiny[0]]:g}; the limit is "
-            f"{1 / MAX_MAGNITUDE:g}. Rescale it."
+            f"{MIN_SPAN:g}. Rescale it."
         )
     return x
 

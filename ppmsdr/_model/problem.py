@@ -59,8 +59,13 @@ def check_data(x: Any, y: Any, loss: Loss, one_against_rest: bool = False) -> Da
     else:
         cure = f"For two classes use a weighted loss: {', '.join(WEIGHTED)}."
         data = Data(predictors, check.numeric_response(y, cure), None)
-    if data.y.min() == data.y.max():
+    span = data.y.max() - data.y.min()
+    if span == 0:
         raise ValueError("y is constant, so it says nothing about x. Pass a y that varies.")
+    if loss.varies == "level" and span < check.MIN_SPAN:
+        raise ValueError(
+            f"y is too small: it spans {span:g}, below {check.MIN_SPAN:g}. Rescale it."
+        )
     return data
 
 
