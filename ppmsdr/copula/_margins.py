@@ -79,7 +79,8 @@ class MomentMargins(NoMargins):
     @classmethod
     def fit(cls, features: Floats, positive: Mask) -> MomentMargins:
         ordered = tuple(np.sort(features[:, rows]) for rows in (~positive, positive))
-        variance = sum(part.shape[1] * part.var(axis=1) for part in ordered) / len(positive)
+        first, second = (part.shape[1] * part.var(axis=1) for part in ordered)
+        variance: Floats = (first + second) / len(positive)
         return cls(ordered, features.mean(axis=1), np.sqrt(variance))
 
     def __call__(self, features: Floats) -> Floats:
