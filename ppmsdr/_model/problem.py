@@ -69,16 +69,22 @@ def check_data(x: Any, y: Any, loss: Loss, one_against_rest: bool = False) -> Da
     return data
 
 
+def centred(x: Floats) -> tuple[Floats, Floats]:
+    """x less the mean of each column, and that mean."""
+    # Measuring from the first row keeps digits, and makes a constant column exactly 0.
+    deviations = x - x[0]
+    offset = deviations.mean(axis=0)
+    deviations -= offset
+    return deviations, x[0] + offset
+
+
 def standardised(x: Floats) -> tuple[Floats, Floats, Floats]:
     """x in standard deviations from its mean, the mean, and the unit. Constant columns become 0."""
-    # Measuring from the first row keeps digits, and leaves a constant column no rounding to scale.
-    scaled = x - x[0]
-    offset = scaled.mean(axis=0)
-    scaled -= offset
+    scaled, mean = centred(x)
     unit = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / (len(x) - 1))
     unit[unit == 0] = 1
     scaled /= unit
-    return scaled, x[0] + offset, unit
+    return scaled, mean, unit
 
 
 def build_machines(y: Floats, classes: np.ndarray | None, settings: Settings) -> list[Machine]:

@@ -8,16 +8,15 @@ from matplotlib.axes import Axes
 from .._arguments import integer
 from .._subspace import require_rank
 from . import curves, predictors, rows
-from .style import COLOURS, axes
+from .style import COLOURS, axes, require_selection
 
 if TYPE_CHECKING:
     from .._results import PPMResult
 
 
 def _directions(fit: "PPMResult", d: int | None, default: int) -> int:
-    d = max(min(default, fit.rank), 1) if d is None else integer("d", d, 1)
-    if fit.rank == 0:
-        raise ValueError("No predictor is selected, so there is nothing to draw. Lower lambda_.")
+    d = min(default, fit.rank) if d is None else integer("d", d, 1)
+    require_selection(fit.rank)
     require_rank(d, fit.rank)
     return d
 

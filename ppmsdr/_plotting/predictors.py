@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from .._types import Floats, Indices
-from .style import COLOURS, GREY, MARKERS, MAX_NAMES, axes, legend, plain
+from .style import COLOURS, GREY, MARKERS, MAX_NAMES, axes, legend, plain, require_selection
 
 
 def bars(values: pd.Series, label: str, ax: Axes | None) -> Axes:
@@ -39,9 +39,8 @@ def _named_lines(
     names: pd.Index, sizes: Floats, ax: Axes | None, rows_per_name: float = 1
 ) -> tuple[Axes, Indices]:
     """Axes that list predictors by decreasing size, and the predictors that they list."""
-    count = np.count_nonzero(sizes)
-    if count == 0:
-        raise ValueError("No predictor is selected, so there is nothing to draw. Lower lambda_.")
+    count = int(np.count_nonzero(sizes))
+    require_selection(count)
     shown = np.argsort(-sizes, kind="stable")[: min(count, MAX_NAMES)]
     labels = list(map(plain, names[shown]))
     ax = axes(ax, labels, rows_per_name)

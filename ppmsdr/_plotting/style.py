@@ -22,6 +22,11 @@ def plain(name: Any) -> str:
     return text.replace("$", r"\$")
 
 
+def require_selection(count: int) -> None:
+    if count == 0:
+        raise ValueError("No predictor is selected, so there is nothing to draw. Lower lambda_.")
+
+
 def axes(ax: Axes | None, names: Sequence[str] = (), rows_per_name: float = 1) -> Axes:
     """The caller's Axes, or a new one with room for a column of `names` beside it."""
     if ax is not None:

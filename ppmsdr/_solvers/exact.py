@@ -161,7 +161,7 @@ class ExactSolver:
         self, iterate: Iterate, violation: Floats, penalty: Penalty
     ) -> tuple[Indices, bool]:
         """The non-zero rows and those nearest to entering, and whether all violators are in."""
-        nonzero = np.count_nonzero(iterate.theta, axis=0) > 0
+        nonzero = np.asarray(iterate.theta.any(axis=0))
         nonzero[0] = True
         room = max(NEWCOMERS, np.count_nonzero(nonzero) // 2)
         # The distance past the threshold, in units that do not depend on a column's scale.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._model.problem import centred
 from .._types import Floats, Indices, Mask
 from ._correlation import correlations
 from ._projection import clip, max_norm
@@ -43,8 +44,8 @@ class Moments:
     def __init__(self, latent: Floats, positive: Mask, correlation: str, projection: str) -> None:
         d, n = latent.shape
         parts = [latent.compress(rows, axis=1) for rows in (~positive, positive)]
-        means, deviations = zip(*map(_centred, parts), strict=True)
-        spreads = [np.sqrt(np.einsum("ji,ji->j", part, part) / n) for part in deviations]
+        deviations, means = zip(*(centred(part.T) for part in parts), strict=True)
+        spreads = [np.sqrt(np.einsum("ij,ij->j", part, part) / n) for part in deviations]
         within, difference = np.hypot(*spreads), means[1] - means[0]
         self.balance = parts[0].shape[1] * parts[1].shape[1] / n**2  # ν₀
         self.midpoint = (means[0] + means[1]) / 2
@@ -54,7 +55,7 @@ class Moments:
         self.converged = True
 
         if correlation == "pearson":
-            factor = np.hstack(deviations)
+            factor = np.vstack(deviations).T
             factor /= n**0.5 * self.unit[:, None]
             self.covariance = (
                 FactoredCovariance(factor) if d > n else FullCovariance(factor @ factor.T)
@@ -71,11 +72,3 @@ class Moments:
         # A feature with no spread within the classes keeps none, whatever the projection gave it.
         pooled *= np.outer(within / self.unit, within / self.unit)
         self.covariance = FullCovariance(pooled)
-
-
-def _centred(part: Floats) -> tuple[Floats, Floats]:
-    # Measuring from the first value makes a constant feature exactly 0.
-    deviations = part - part[:, :1]
-    mean = deviations.mean(axis=1)
-    deviations -= mean[:, None]
-    return part[:, 0] + mean, deviations

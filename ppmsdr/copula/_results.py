@@ -82,8 +82,10 @@ class CODAResult:
     def summary(self) -> CODASummary:
         """The selected features, strongest first, and the errors on the training rows."""
         table = pd.DataFrame(
-            {"coef": self.coef[self.selected]}
-            | {"per_sd": self.rule.weights[0] * self.unit[self.selected]},
+            {
+                "coef": self.coef[self.selected],
+                "per_sd": self.rule.weights[0] * self.unit[self.selected],
+            },
             index=self.selected_names,
         )
         wrong = np.count_nonzero((self.log_odds > 0) != self.y)
