@@ -10,6 +10,9 @@ from setuptools.command.build_ext import build_ext
 KERNELS = Path("ppmsdr/_kernels")
 # The checked build tests every index, and runs the code that CPUs without dispatch get.
 CHECKED = os.environ.get("PPMSDR_BOUNDSCHECK") == "1"
+BUILD = "build/checked" if CHECKED else "build/fast"
+# Cython's support for memory views is compiled once, into this module, and not into each kernel.
+SHARED = "ppmsdr._kernels._shared"
 
 # Neither "-fno" flag changes a result. They let loops with a square root or a branch vectorise.
 UNIX_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
@@ -30,31 +33,37 @@ class BuildKernels(build_ext):
             self.copy_extensions_to_source()
 
 
-setup(
-    cmdclass={"build_ext": BuildKernels},
-    options={
-        "build": {"build_base": "build/checked" if CHECKED else "build/fast"},
-        "build_ext": {"parallel": os.cpu_count()},
-    },
-    ext_modules=cythonize(
-        [
-            Extension(
-                f"ppmsdr._kernels.{source.stem}",
-                [source.as_posix()],
-                include_dirs=[KERNELS.as_posix()],
-                define_macros=[("PPMSDR_NO_DISPATCH", None)] if CHECKED else [],
-                depends=[(KERNELS / "vectorised.h").as_posix()],
-            )
-            for source in sorted(KERNELS.glob("*.pyx"))
-        ],
-        build_dir="build/checked" if CHECKED else "build/fast",
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": CHECKED,
-            "initializedcheck": CHECKED,
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
-        },
-    ),
-)
+def extension(name: str, *sources: Path) -> Extension:
+    return Extension(
+        name,
+        [source.as_posix() for source in sources],
+        include_dirs=[KERNELS.as_posix()],
+        define_macros=[("PPMSDR_NO_DISPATCH", None)] if CHECKED else [],
+        depends=[(KERNELS / "vectorised.h").as_posix()],
+    )
+
+
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    kernels = sorted(KERNELS.rglob("*.pyx"), key=os.path.getsize, reverse=True)
+    setup(
+        cmdclass={"build_ext": BuildKernels},
+        options={"build": {"build_base": BUILD}, "build_ext": {"parallel": os.cpu_count()}},
+        ext_modules=cythonize(
+            [
+                extension(SHARED),
+                *(extension(".".join(path.with_suffix("").parts), path) for path in kernels),
+            ],
+            build_dir=BUILD,
+            nthreads=os.cpu_count(),
+            shared_utility_qualified_name=SHARED,
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": CHECKED,
+                "initializedcheck": CHECKED,
+                "wraparound": False,
+                "cdivision": True,
+                "auto_pickle": False,
+                "binding": False,
+            },
+        ),
+    )

@@ -1,20 +1,12 @@
 """Sparse sufficient dimension reduction by penalized principal machines: R's ppmSDR in Python."""
 
-from ._dimension import PPMDimension, ppm_dimension
-from ._fit import ppm
-from ._path import PPMPath, ppm_path
-from ._results import PPMResult, PPMSummary, PPMTuneResult, summary
-from ._stability import PPMStability, ppm_stability
-from ._tune import ppm_tune
-from .copula import (
-    CODAResult,
-    CODASummary,
-    CODATuneResult,
-    coda,
-    coda_tune,
-    npn,
-    rank_correlation,
-)
+from ._machines.dimension import PPMDimension, ppm_dimension
+from ._machines.fit import ppm
+from ._machines.path import PPMPath, ppm_path
+from ._machines.result import PPMResult, PPMSummary, summary
+from ._machines.stability import PPMStability, ppm_stability
+from ._machines.tune import PPMTuneResult, ppm_tune
+from .copula import CODAResult, CODASummary, CODATuneResult, coda, coda_tune, npn, rank_correlation
 from .datasets import load_boston, load_wdbc
 from .exceptions import ConvergenceWarning, DivergenceError, EmptyModelWarning, RDepartureWarning
 

@@ -19,7 +19,7 @@ def test_importing_loads_no_extra():
 
 @pytest.mark.parametrize(
     ("module", "user", "package"),
-    [("matplotlib", "_plotting", "matplotlib"), ("sklearn", "estimators", "scikit-learn")],
+    [("matplotlib", "_display.figures", "matplotlib"), ("sklearn", "estimators", "scikit-learn")],
 )
 def test_a_missing_extra_is_named(module, user, package):
     run = python(f"import sys; sys.modules['{module}'] = None; import ppmsdr.{user}")

@@ -6,13 +6,15 @@ The lasso is solved for ν = ν₀ only. Any other ν has the same solutions, re
 import numpy as np
 from scipy.optimize import brentq
 
-from .._kernels.newton import NewtonModel
+from .._kernels.descent.groups import GroupPenalty
+from .._kernels.descent.newton import NewtonModel
+from .._search.working_set import admit
 from .._types import Floats, Mask
 from ._moments import Moments
 
 # The violation of the optimality conditions that is accepted, over the largest useful λ.
 TOLERANCE = 1e-9
-# Features that may join the working set at once, or half its size if that is more.
+# Features that may join the working set at once.
 NEWCOMERS = 100
 # Values of λ solved on a working set before the other features are checked.
 STRETCH = 5
@@ -38,9 +40,7 @@ class Direction:
         working, pressure = self.beta != 0, np.abs(self.gradient)
         while done < len(grid):
             stretch = np.array(grid[done : done + STRETCH])
-            outside = np.flatnonzero(~working & (pressure > 0.8 * stretch[-1]))
-            room = max(NEWCOMERS, np.count_nonzero(working) // 2)
-            working[outside[np.argsort(-pressure[outside], kind="stable")[:room]]] = True
+            admit(working, pressure > 0.8 * stretch[-1], pressure, NEWCOMERS)
             betas, gradients = self._on_working_set(working, stretch)
             missed = (np.abs(gradients[:, ~working]) > stretch[:, None]).any(axis=1)
             solved = int(missed.argmax()) if missed.any() else len(stretch)
@@ -61,7 +61,10 @@ class Direction:
             hessian += self.balance * np.outer(difference, difference)
             start = self.gradient[None, features].copy(), self.beta[None, features].copy()
             tolerance = np.full(len(features), TOLERANCE * self.lambda_max)
-            thetas, converged = NewtonModel(hessian[None], *start, 0).lasso_path(grid, tolerance)
+            lasso = GroupPenalty(np.arange(len(features) + 1), tolerance, 0 * tolerance, 0, np.inf)
+            thetas, converged = NewtonModel(hessian[None], *start, lasso, tolerance).lasso_path(
+                grid
+            )
             betas = thetas[:, 0]
             self.converged &= converged
         gradients = self.covariance.times(features, betas)

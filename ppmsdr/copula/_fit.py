@@ -1,13 +1,14 @@
 """coda: one fit."""
 
 import math
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from .._arguments import number
-from .._parallel import one_blas_thread
-from .._report import call_text
+from .._display.text import call_text
+from .._input.arguments import number
+from .._search.jobs import one_blas_thread
 from .._types import Floats
 from ..exceptions import ConvergenceWarning, EmptyModelWarning, warn
 from ._model import MIN_CLASS_ROWS, Model, Problem, check_problem
@@ -78,11 +79,16 @@ def coda(
                 betas = direction.path(np.array([lambda_]))
                 lambda_ /= direction.rescaling(betas, nu).item() or 1
         beta = direction.path(np.array([lambda_]), nu)[0]
-        return fit_result(problem, model, lambda_, beta, call_text(coda, arguments), set())
+        return fit_result(problem, model, lambda_, beta, call_text(coda, arguments), Counter())
 
 
 def fit_result(
-    problem: Problem, model: Model, lambda_: float, beta: Floats, call: str, unfinished: set[str]
+    problem: Problem,
+    model: Model,
+    lambda_: float,
+    beta: Floats,
+    call: str,
+    unfinished: Counter[str],
 ) -> CODAResult:
     """`unfinished` names the searches that reached their limit in earlier fits of the same call."""
     balance = model.moments.balance

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from .._kernels.ranks import midranks, shift_quantiles
+from .._kernels.ranks.ranks import midranks, shift_quantiles
+from .._ranks.scores import counts, ranks_among
 from .._types import Floats, Mask
-from ._scores import counts, ranks_among
+from ..storage import Stored
 
 
 @dataclass(frozen=True)
-class RankMargins:
+class RankMargins(Stored, home="ppmsdr.storage"):
     """Matches the ranks of both classes together to a mixture of N(0, 1) and N(shift, 1)."""
 
     ordered: Floats
@@ -53,7 +54,7 @@ def _mixture_scores(ranks: Floats, n: int, shifts: Floats, share: float) -> Floa
 
 
 @dataclass(frozen=True)
-class NoMargins:
+class NoMargins(Stored, home="ppmsdr.storage"):
     """f̂(x) = x."""
 
     @staticmethod
@@ -69,7 +70,7 @@ class NoMargins:
 
 
 @dataclass(frozen=True)
-class MomentMargins(NoMargins):
+class MomentMargins(NoMargins, home="ppmsdr.storage"):
     """The paper's: each class's normal scores, given the raw mean and pooled variance."""
 
     ordered: tuple[Floats, ...]  # for each class

@@ -1,6 +1,7 @@
 """CODA's checked input, and the way from rows of it to classification rules."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,10 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import _validation as check
-from .._arguments import choice, number
+from .._input.arguments import choice, number
+from .._input.table import (
+    Predictors,
+    labelled,
+    listing,
+    per_row,
+    predictors,
+    require_measurable,
+    require_square_fits,
+)
+from .._ranks.correlation import METHODS
 from .._types import Floats, Indices, Mask
-from ._correlation import METHODS
+from ..storage import Stored
 from ._direction import Direction
 from ._margins import MARGINS, Margins
 from ._moments import Moments
@@ -23,7 +33,7 @@ VARIANCE_FLOOR = 1e-12
 
 @dataclass(frozen=True)
 class Problem:
-    x: check.Predictors
+    x: Predictors
     positive: Mask  # whether a row is of the later class
     classes: np.ndarray
     margins: str
@@ -41,18 +51,18 @@ def check_problem(arguments: Mapping[str, Any], min_class_rows: int) -> Problem:
     nu = arguments["nu"]
     if nu is not None and not np.array_equal(nu, math.inf):
         nu = number("nu", nu)
-    x = check.predictors(arguments["x"])
+    x = predictors(arguments["x"])
     if margins != "rank":
-        check.require_measurable(x)
+        require_measurable(x)
     if correlation != "pearson":
         cure = 'correlation="pearson" needs no such matrix.'
-        check.require_square_fits(x.values.shape[1], f'correlation="{correlation}" needs', cure)
-    y = check.per_row("y", arguments["y"], arguments["x"], len(x.values))
-    codes, classes = check.labelled("y", y)
+        require_square_fits(x.values.shape[1], f'correlation="{correlation}" needs', cure)
+    y = per_row("y", arguments["y"], arguments["x"], len(x.values))
+    codes, classes = labelled("y", y)
     if len(classes) != 2:
         raise ValueError(
             f"CODA needs exactly two classes, but y has {len(classes)}: "
-            f"{check.listing(classes.tolist())}."
+            f"{listing(classes.tolist())}."
         )
     sizes = np.bincount(codes)
     if sizes.min() < min_class_rows:
@@ -67,11 +77,11 @@ def check_problem(arguments: Mapping[str, Any], min_class_rows: int) -> Problem:
 def _priors(given: Any, classes: list[Any], sizes: Indices) -> Floats:
     if given is None:
         return sizes / sizes.sum()
-    wanted = f"priors must be two probabilities that sum to 1, for {check.listing(classes)}"
+    wanted = f"priors must be two probabilities that sum to 1, for {listing(classes)}"
     if isinstance(given, Mapping | pd.Series):
         by_class = dict(given)
         if set(by_class) != set(classes):
-            raise ValueError(f"{wanted}; its labels are {check.listing(list(by_class))}.")
+            raise ValueError(f"{wanted}; its labels are {listing(list(by_class))}.")
         given = [by_class[label] for label in classes]
     priors = np.array([number("priors", value, 0, 1) for value in np.ravel(given).tolist()])
     if len(priors) != 2 or abs(priors.sum() - 1) > 1e-6:
@@ -80,7 +90,7 @@ def _priors(given: Any, classes: list[Any], sizes: Indices) -> Floats:
 
 
 @dataclass(frozen=True)
-class Rules:
+class Rules(Stored, home="ppmsdr.storage"):
     """Log-odds that are linear in f̂(x), one for each λ. Only the features in use are kept."""
 
     features: Indices
@@ -107,13 +117,13 @@ class Model:
         self.direction = Direction(self.moments)
 
     @property
-    def unfinished(self) -> set[str]:
+    def unfinished(self) -> Counter[str]:
         """The searches that reached their limit."""
         searches = {
             "The max-norm projection": self.moments.converged,
             "The lasso": self.direction.converged,
         }
-        return {name for name, converged in searches.items() if not converged}
+        return Counter(name for name, converged in searches.items() if not converged)
 
     def rules(self, betas: Floats, odds: float) -> Rules:
         used = np.flatnonzero(betas.any(axis=0))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._model.problem import centred
+from .._input.scaling import centred
+from .._ranks.correlation import correlations
 from .._types import Floats, Indices, Mask
-from ._correlation import correlations
 from ._projection import clip, max_norm
 
 

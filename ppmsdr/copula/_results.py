@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from .. import _report
-from .._arguments import choice
-from .._types import Floats, Indices
-from .._validation import matching_predictors
+from .._display.text import grid_line, selection_lines, table_html
+from .._input.arguments import choice
+from .._input.table import matching_predictors
+from .._types import Axes, Floats, Indices
+from ..storage import Stored
 from ._model import Rules
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CODAResult:
+class CODAResult(Stored, home="ppmsdr"):
     """A fitted copula discriminant. docs/api.md describes every field.
 
     ``coef`` is β, which multiplies the mapped features. Positive log-odds favour ``classes[1]``.
@@ -63,7 +61,7 @@ class CODAResult:
                 f"lambda = {self.lambda_:g}   nu = {self.nu:g}",
                 f"Data: n = {self.n}, p = {self.p}",
                 f"Classes: {', '.join(classes)}",
-                *_report.selection_lines(self.selected_names, self.p),
+                *selection_lines(self.selected_names, self.p),
             ]
         )
 
@@ -103,7 +101,7 @@ class CODAResult:
 
     def plot(self, kind: str = "scores", *, ax: Axes | None = None) -> Axes:
         """Draw the training log-odds by class (``"scores"``), or the ``"coefficients"``."""
-        from .._plotting import predictors, rows, style
+        from .._display.figures import predictors, rows, style
 
         label = f"Log-odds of {style.plain(self.classes[1])}"
         if choice("kind", kind, ("scores", "coefficients")) == "coefficients":
@@ -122,7 +120,7 @@ def _method_line(fit: CODAResult) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CODASummary:
+class CODASummary(Stored, home="ppmsdr"):
     """β for the selected features, and its effect on the log-odds."""
 
     coefficients: pd.DataFrame
@@ -137,11 +135,11 @@ class CODASummary:
         return "\n".join([*self.heading, "", table, "", self.legend])
 
     def _repr_html_(self) -> str:
-        return _report.table_html(self.heading, self.coefficients, [self.legend], "{:.4g}")
+        return table_html(self.heading, self.coefficients, [self.legend], "{:.4g}")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CODATuneResult:
+class CODATuneResult(Stored, home="ppmsdr"):
     """Cross-validated errors for a grid of λ, and the ``fit`` to all rows at the best one."""
 
     opt_lambda: float
@@ -161,7 +159,7 @@ class CODATuneResult:
             [
                 "Cross-validation for copula discriminant analysis",
                 f"{_method_line(self.fit)}   folds = {self.n_fold}",
-                _report.grid_line(self.lambda_),
+                grid_line(self.lambda_),
                 f"Selected lambda = {self.opt_lambda:.5g}  "
                 f"(mean {self.measure} error = {self.error.min():.4f})",
             ]
@@ -169,6 +167,6 @@ class CODATuneResult:
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the mean error and its standard error against λ, and mark the chosen λ."""
-        from .._plotting.curves import tuning
+        from .._display.figures.curves import tuning
 
         return tuning(self, self.error, self.error_se, f"Mean {self.measure} error", ax)

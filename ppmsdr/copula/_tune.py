@@ -1,16 +1,18 @@
 """coda_tune: choose λ by cross-validation."""
 
+from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from .._arguments import choice, flag, given_grid, integer, job_count, relative_grid
-from .._cross_validation import Scores
-from .._diagnostics import require_entry
-from .._folds import Split, given_folds, splits_of, stratified_folds
-from .._parallel import one_blas_thread, run_jobs
-from .._report import call_text
+from .._display.text import call_text
+from .._input.arguments import choice
+from .._search.folds import Folds, Split, check_folds, fold_labels
+from .._search.grid import check_grid, require_entry
+from .._search.jobs import check_jobs, one_blas_thread
+from .._search.search import Scores, Search
 from .._types import Floats, RandomState
 from ._direction import Direction
 from ._fit import coda, fit_result
@@ -69,99 +71,77 @@ def coda_tune(
     0.03
     """
     arguments = dict(locals())
-    measure = choice("measure", measure, MEASURES)
-    n_fold, n_jobs = integer("n_fold", n_fold, 2), job_count(n_jobs)
-    verbose = flag("verbose", verbose)
-    grid = None if lambda_ is None else given_grid("lambda_", lambda_)
+    measure, jobs = choice("measure", measure, MEASURES), check_jobs(n_jobs, verbose)
     problem = check_problem(arguments, MIN_TUNING_ROWS)
-    relative = relative_grid(nlambda, lambda_min_ratio, problem.x.values.shape)
-    codes = problem.positive.astype(np.intp)
-    if folds is None:
-        count = min(n_fold, int(np.bincount(codes).min()))
-        folds = fold_codes = stratified_folds(codes, count, random_state)
-    else:
-        folds, fold_codes = given_folds(folds, x, len(codes), min_rows=1)
-    splits = splits_of(fold_codes)
-
-    search = Search(problem, splits, grid, relative, measure, n_jobs, verbose)
-    opt_lambda = search.choose()
+    grid = check_grid(lambda_, nlambda, lambda_min_ratio)
+    search = Search(grid, check_folds(arguments, len(problem.positive), min_rows=1), jobs)
+    scores, fit = tuned(problem, measure, search)
     return CODATuneResult(
-        opt_lambda=opt_lambda,
-        lambda_=search.grid,
-        error=0 - search.scores.mean,
-        error_se=search.scores.standard_error,
-        lambda_1se=search.choose(standard_errors=1),
-        fit=search.fit(opt_lambda, call_text(coda, arguments | {"lambda_": opt_lambda})),
+        opt_lambda=fit.lambda_,
+        lambda_=scores.grid,
+        error=0 - scores.mean,
+        error_se=scores.standard_error,
+        lambda_1se=scores.choose(standard_errors=1),
+        fit=replace(fit, call=call_text(coda, arguments | {"lambda_": fit.lambda_})),
         measure=measure,
-        n_fold=len(splits),
-        folds=np.array(folds),
-        fold_error=-search.scores.by_fold,
+        n_fold=len(scores.splits),
+        folds=fold_labels(folds, scores.splits),
+        fold_error=-scores.by_fold,
         call=call_text(coda_tune, arguments),
     )
 
 
-class Search:
-    """The negated errors of a `grid`, or else of `relative` times the largest useful λ."""
-
-    def __init__(
-        self,
-        problem: Problem,
-        splits: list[Split],
-        grid: Floats | None,
-        relative: Floats,
-        measure: str,
-        n_jobs: int | None,
-        verbose: bool,
-    ) -> None:
-        _check_splits(problem, splits)
-        with one_blas_thread():
-            self.problem, self.model = problem, Model(problem)
+def tuned(
+    problem: Problem, measure: str, search: Search, standard_errors: int = 0
+) -> tuple[Scores, CODAResult]:
+    """The negated errors, and the fit to all rows at the chosen λ."""
+    with one_blas_thread():
+        model = Model(problem)
         # The automatic grid is that of ν₀, which covers the path evenly.
-        fold_nu = None if grid is None else problem.nu
-        if grid is None:
-            grid = relative * require_entry(self.model.direction.lambda_max)
-        self.grid = grid
-        if fold_nu is None and problem.nu is not None:
-            direction = Direction(self.model.moments)
-            with one_blas_thread():
-                factors = direction.rescaling(direction.path(grid), problem.nu)
+        nu = None if search.grid.given is None else problem.nu
+        scores = search.run(HeldOutError(problem, model.direction.lambda_max, nu, measure))
+        if problem.nu is not None and nu is None:
+            direction = Direction(model.moments)
+            factors = direction.rescaling(direction.path(scores.grid), problem.nu)
             # ROAD has no empty fit, so the first candidate may have no counterpart.
             require_entry(factors.max())
-            grid = grid[factors > 0]
-            self.grid = grid / factors[factors > 0]
-
-        tasks = [(problem, split, grid, fold_nu, measure) for split in splits]
-        errors, unfinished = zip(*run_jobs(_fold_errors, tasks, n_jobs, verbose), strict=True)
-        self.scores = Scores(-np.transpose(errors))
-        self.unfinished: set[str] = set().union(*unfinished)
-
-    def choose(self, standard_errors: int = 0) -> float:
-        return float(self.grid[self.scores.choose(standard_errors)])
-
-    def fit(self, lambda_: float, call: str) -> CODAResult:
-        with one_blas_thread():
-            beta = self.model.direction.path(np.array([lambda_]), self.problem.nu)[0]
-            return fit_result(self.problem, self.model, lambda_, beta, call, self.unfinished)
-
-
-def _check_splits(problem: Problem, splits: list[Split]) -> None:
-    for number, (train, _) in enumerate(splits, 1):
-        sizes = np.bincount(problem.positive[train], minlength=2)
-        if sizes.min() < MIN_CLASS_ROWS:
-            raise ValueError(
-                f"Each class needs at least {MIN_CLASS_ROWS} training rows, but without fold "
-                f"{number}, {problem.classes.tolist()[sizes.argmin()]!r} has {sizes.min()}. "
-                "Choose folds that spread this class."
+            kept = factors > 0
+            scores = replace(
+                scores, grid=scores.grid[kept] / factors[kept], by_fold=scores.by_fold[kept]
             )
+        lambda_ = scores.choose(standard_errors)
+        beta = model.direction.path(np.array([lambda_]), problem.nu)[0]
+        return scores, fit_result(problem, model, lambda_, beta, "", scores.outcomes)
 
 
-def _fold_errors(
-    problem: Problem, split: Split, grid: Floats, nu: float | None, measure: str
-) -> tuple[Floats, set[str]]:
-    train, held_out = split
-    model = Model(problem, train)
-    share = float(model.positive.mean())
-    rules = model.rules(model.direction.path(grid, nu), share / (1 - share))
-    log_odds = rules(problem.x.values[held_out])
-    forecast = expit(log_odds) if measure == "brier" else 1.0 * (log_odds > 0)
-    return np.square(forecast - problem.positive[held_out, None]).mean(axis=0), model.unfinished
+class HeldOutError:
+    warm_starts = True
+
+    def __init__(self, problem: Problem, top: float, nu: float | None, measure: str) -> None:
+        self.problem, self.top, self.nu, self.measure = problem, top, nu, measure
+        self.shape = problem.x.values.shape
+
+    def splits(self, folds: Folds) -> list[Split]:
+        classes = self.problem.positive.astype(np.intp)
+        splits = folds.splits(len(classes), np.bincount(classes).min(), classes)
+        for fold, split in enumerate(splits, 1):
+            sizes = np.bincount(classes[split.train], minlength=2)
+            if sizes.min() < MIN_CLASS_ROWS:
+                raise ValueError(
+                    f"Each class needs at least {MIN_CLASS_ROWS} training rows, but without fold "
+                    f"{fold}, {self.problem.classes.tolist()[sizes.argmin()]!r} has {sizes.min()}. "
+                    "Choose folds that spread this class."
+                )
+        return splits
+
+    def lambda_max(self) -> float:
+        return self.top
+
+    def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Floats:
+        model, held_out = Model(self.problem, split.train), split.held_out
+        share = float(model.positive.mean())
+        rules = model.rules(model.direction.path(grid, self.nu), share / (1 - share))
+        log_odds = rules(self.problem.x.values[held_out])
+        forecast = expit(log_odds) if self.measure == "brier" else 1.0 * (log_odds > 0)
+        outcomes.update(model.unfinished)
+        return -np.square(forecast - self.problem.positive[held_out, None]).mean(axis=0)

@@ -1,5 +1,6 @@
 """CODA as a classifier."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 
-from .._arguments import choice, flag, job_count
+from .._input.arguments import choice
 from .._types import Floats, RandomState
 from ..copula._model import check_problem
-from ..copula._tune import MEASURES, MIN_TUNING_ROWS, Search
-from . import _search
+from ..copula._tune import MEASURES, MIN_TUNING_ROWS, tuned
+from ..storage import Stored
 from ._input import new_rows, training_data
+from ._search import cv_results, search_of
 
 
-class CopulaDiscriminant(ClassifierMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class CopulaDiscriminant(Stored, ClassifierMixin, BaseEstimator, home="ppmsdr.estimators"):
     """Copula discriminant analysis for two classes, with λ chosen by cross-validation.
 
     `alphas`, `alpha_min_ratio`, `cv` and `rule` are as in `PrincipalMachineCV`. The other
@@ -43,54 +46,31 @@ class CopulaDiscriminant(ClassifierMixin, BaseEstimator):
     True
     """
 
-    def __init__(
-        self,
-        *,
-        alphas: Any = 40,
-        alpha_min_ratio: float | None = None,
-        cv: Any = 10,
-        rule: str = "best",
-        measure: str = "misclassification",
-        margins: str = "rank",
-        correlation: str = "spearman",
-        projection: str = "clip",
-        nu: float | None = None,
-        priors: Any = None,
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.alphas = alphas
-        self.alpha_min_ratio = alpha_min_ratio
-        self.cv = cv
-        self.rule = rule
-        self.measure = measure
-        self.margins = margins
-        self.correlation = correlation
-        self.projection = projection
-        self.nu = nu
-        self.priors = priors
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    _: KW_ONLY
+    alphas: Any = 40
+    alpha_min_ratio: float | None = None
+    cv: Any = 10
+    rule: str = "best"
+    measure: str = "misclassification"
+    margins: str = "rank"
+    correlation: str = "spearman"
+    projection: str = "clip"
+    nu: float | None = None
+    priors: Any = None
+    random_state: RandomState = 0
+    n_jobs: int | None = None
+    verbose: bool = False
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> "CopulaDiscriminant":
         """Choose alpha, then fit all rows. `groups` goes to the splitter."""
-        n_jobs, verbose = job_count(self.n_jobs), flag("verbose", self.verbose)
-        measure, leeway = choice("measure", self.measure, MEASURES), _search.standard_errors(self)
+        measure = choice("measure", self.measure, MEASURES)
         X, y = training_data(self, X, y)
         check_classification_targets(y)
         if (count := len(np.unique(y))) > 2:
             raise ValueError(f"Only binary classification is supported. y has {count} classes.")
         problem = check_problem(self.get_params() | {"x": X, "y": y}, MIN_TUNING_ROWS)
-        grid, relative = _search.candidates(self, X.shape)
-        codes = problem.positive.astype(np.intp)
-        splits = _search.splits_for(self, X, y, groups, codes, int(np.bincount(codes).min()))
-
-        search = Search(problem, splits, grid, relative, measure, n_jobs, verbose)
-        self.alphas_, self.alpha_ = search.grid, search.choose(leeway)
-        self.cv_results_ = _search.cv_results(search.grid, search.scores)
-        fit = search.fit(self.alpha_, call="")
+        scores, fit = tuned(problem, measure, *search_of(self, X, y, groups))
+        self.alphas_, self.alpha_, self.cv_results_ = scores.grid, fit.lambda_, cv_results(scores)
         self.classes_, self.coef_, self.rule_ = fit.classes, fit.coef[None], fit.rule
         return self
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._input.table import labelled, per_row, predictors
 from .._types import Floats
-from .._validation import labelled, per_row, predictors
 
 
 def training_data(estimator: Any, X: Any, y: Any) -> tuple[Floats, np.ndarray]:

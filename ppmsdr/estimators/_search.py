@@ -1,4 +1,4 @@
-"""What the estimators that tune themselves share: candidates, folds and `cv_results_`."""
+"""scikit-learn's `alphas`, `cv` and `cv_results_`, to and from the search."""
 
 from numbers import Real
 from typing import Any
@@ -6,46 +6,37 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from .._arguments import choice, given_grid, integer, relative_grid
-from .._cross_validation import Scores
-from .._folds import Split, drawn_folds, splits_of, stratified_folds
-from .._types import Floats, Indices
+from .._input.arguments import choice, integer
+from .._search.folds import Folds, Split
+from .._search.grid import check_grid
+from .._search.jobs import check_jobs
+from .._search.search import Scores, Search
+from .._types import Floats
 
 RULES = {"best": 0, "1se": 1}
 
 
-def candidates(estimator: Any, shape: tuple[int, ...]) -> tuple[Floats | None, Floats]:
-    """The grid if it was given, and else its values relative to the largest useful one."""
-    if isinstance(estimator.alphas, Real):
-        names = ("alphas", "alpha_min_ratio")
-        return None, relative_grid(estimator.alphas, estimator.alpha_min_ratio, shape, names)
-    return given_grid("alphas", estimator.alphas), np.empty(0)
-
-
-def splits_for(
-    estimator: Any, X: Floats, y: Any, groups: Any, classes: Indices | None, most_folds: int
-) -> list[Split]:
-    """A number of folds is drawn here, so that the folds do not depend on the classes' names."""
-    if estimator.cv is not None and not isinstance(estimator.cv, Real):
-        rows = np.arange(len(X))
-        splitter = check_cv(estimator.cv)
-        return [(rows[train], rows[test]) for train, test in splitter.split(X, y, groups)]
-    if groups is not None:
+def search_of(estimator: Any, X: Floats, y: Any, groups: Any) -> tuple[Search, int]:
+    """The search, and how many standard errors below the best its choice may be."""
+    alphas, cv = estimator.alphas, 5 if estimator.cv is None else estimator.cv
+    given, count = (None, alphas) if isinstance(alphas, Real) else (alphas, 1)
+    grid = check_grid(
+        given, count, estimator.alpha_min_ratio, names=("alphas", "alphas", "alpha_min_ratio")
+    )
+    if not isinstance(cv, Real):
+        rows, splits = np.arange(len(X)), check_cv(cv).split(X, y, groups)
+        folds = Folds(given=[Split(rows[test], len(X), rows[train]) for train, test in splits])
+    elif groups is None:
+        folds = Folds(integer("cv", cv, 2), estimator.random_state)
+    else:
         raise ValueError("groups needs a splitter that uses them. Set cv=GroupKFold(), say.")
-    count = max(min(integer("cv", 5 if estimator.cv is None else estimator.cv, 2), most_folds), 2)
-    if classes is None:
-        return splits_of(drawn_folds(len(X), count, estimator.random_state))
-    return splits_of(stratified_folds(classes, count, estimator.random_state))
+    search = Search(grid, folds, check_jobs(estimator.n_jobs, estimator.verbose))
+    return search, RULES[choice("rule", estimator.rule, RULES)]
 
 
-def standard_errors(estimator: Any) -> int:
-    """How far below the best score the chosen candidate may be."""
-    return RULES[choice("rule", estimator.rule, RULES)]
-
-
-def cv_results(grid: Floats, scores: Scores) -> dict[str, Floats]:
+def cv_results(scores: Scores) -> dict[str, Floats]:
     return {
-        "param_alpha": grid,
+        "param_alpha": scores.grid,
         **{f"split{k}_test_score": column for k, column in enumerate(scores.by_fold.T)},
         "mean_test_score": scores.mean,
         "std_test_score": scores.by_fold.std(axis=1),

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import integer
+from .._input.arguments import integer
+from .._input.table import labelled_like, predictors, require_measurable, require_varying
 from .._types import Floats
-from .._validation import labelled_like, predictors, require_measurable, require_varying
 
 
 def matrix(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from .._arguments import integer, number
+from .._input.arguments import integer, number
 from .._kernels.sampling import permute
 from .._types import Floats, RandomState
 

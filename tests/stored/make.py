@@ -46,7 +46,10 @@ def objects(x):
         yield f"coda {margins}", (fit := ppmsdr.coda(x, labels, margins=margins))
         yield f"coda summary {margins}", fit.summary()
         yield f"coda tune {margins}", ppmsdr.coda_tune(x, labels, margins=margins, random_state=1)
-        yield f"CopulaDiscriminant {margins}", estimators.CopulaDiscriminant(margins=margins).fit(x, labels)
+        yield (
+            f"CopulaDiscriminant {margins}",
+            estimators.CopulaDiscriminant(margins=margins).fit(x, labels),
+        )
     for margins in ("rank", "none"):
         search = estimators.PrincipalMachineCV(margins=margins)
         yield f"PrincipalMachineCV {margins}", search.fit(x, GRADES[TRAIN])
@@ -75,7 +78,9 @@ def answers(stored, x):
         found["summary text"] = repr(stored.summary())
     if isinstance(stored, ppmsdr.PPMPath):
         found["directions"] = plain(stored.directions(stored.lambda_[-1], 2))
-    if isinstance(stored, ppmsdr.PPMResult | ppmsdr.CODAResult) or hasattr(stored, "n_features_in_"):
+    if isinstance(stored, ppmsdr.PPMResult | ppmsdr.CODAResult) or hasattr(
+        stored, "n_features_in_"
+    ):
         for method in ("transform", "predict", "predict_proba", "decision_function", "get_support"):
             if hasattr(stored, method):
                 rows = () if method == "get_support" else (x[NEW],)

@@ -36,3 +36,31 @@ def test_release_0_1_0_opens_whole_and_can_be_stored_again(case):
     loaded = pickle.loads(stored)
     for opened in (loaded, pickle.loads(pickle.dumps(loaded))):
         assert_includes(answers(opened, TABLES[case[1]]), expected)
+
+
+@pytest.mark.parametrize("name", ["ppm exact", "coda tune rank", "CopulaDiscriminant moment"])
+def test_an_old_pickle_needs_no_import_first(name):
+    code = "import pickle, sys; print(type(pickle.load(sys.stdin.buffer)).__module__)"
+    stored = FORMAT_0[name, "named"][0]
+    assert subprocess.check_output([sys.executable, "-c", code], input=stored).startswith(b"ppmsdr")
+
+
+class PublicOnly(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert not (module.startswith("ppmsdr") and "._" in f"{module}.{name}")
+        return super().find_class(module, name)
+
+
+def test_new_pickles_hold_a_format_and_name_only_public_paths():
+    for _, result in objects(TABLES["named"]):
+        assert result.__getstate__()["_format"] == ppmsdr.storage.FORMAT
+        loaded = PublicOnly(io.BytesIO(pickle.dumps(result))).load()
+        assert_includes(answers(loaded, TABLES["named"]), answers(result, TABLES["named"]))
+
+
+def test_a_pickle_from_a_later_release_is_refused(monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr(ppmsdr.storage, "FORMAT", 99)
+        stored = pickle.dumps(next(objects(TABLES["named"]))[1])
+    with pytest.raises(pickle.UnpicklingError, match=r"format 99.*Upgrade"):
+        pickle.loads(stored)

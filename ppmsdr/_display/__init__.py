@@ -1,0 +1,1 @@
+"""Text and figures from plain arrays and labels. It knows no result class."""

@@ -1,0 +1,1 @@
+"""Whatever the user passed, to a checked table, response and arguments."""

@@ -1,0 +1,6 @@
+from ..._types import Floats
+from .quadratic import QuadraticModel
+
+class NewtonModel(QuadraticModel):
+    def minimise(self, tangent: bool = False) -> bool: ...
+    def lasso_path(self, grid: Floats) -> tuple[Floats, bool]: ...

@@ -1,0 +1,96 @@
+"""Block coordinate descent on a quadratic plus a GroupPenalty:
+
+    Σ_k [g_kᵀ(θ_k − θ⁰_k) + ½ (θ_k − θ⁰_k)ᵀ H_k (θ_k − θ⁰_k)] + penalty(Θ)
+
+`newton` finishes the job where sweeps are slow.
+"""
+
+import numpy as np
+
+from libc.math cimport fabs, sqrt
+
+from ..common cimport add_multiple, norm
+from ..interrupt cimport poll
+
+
+cdef class QuadraticModel:
+    """The problem above, with one H for all machines or one each.
+
+    `theta` and `gradient` are updated in place. `tolerance` has an entry for each group.
+    """
+
+    def __init__(self, hessians, gradient, theta, GroupPenalty penalty, tolerance):
+        cdef Py_ssize_t k, g, j, l
+        self.hessians, self.gradient, self.theta = hessians, gradient, theta
+        self.penalty, self.tolerance = penalty, tolerance
+        self.h, self.m = theta.shape
+        self.pull, self.stiffness, self.tangents = np.empty((3, self.h * self.m))
+        # A group's block of H_k lies below the diagonal matrix of its absolute row sums.
+        self.bounds = np.zeros((self.hessians.shape[0], self.m))
+        for k in range(self.hessians.shape[0]):
+            for g in range(penalty.count):
+                for j in range(penalty.starts[g], penalty.starts[g + 1]):
+                    for l in range(penalty.starts[g], penalty.starts[g + 1]):
+                        self.bounds[k, j] += fabs(self.hessians[k, j, l])
+
+    cdef double sweep(self) except -1 nogil:
+        """Update each group in turn. Return the largest violation met, in tolerances."""
+        cdef Py_ssize_t g, width
+        cdef double worst = 0, size, slope, violation
+        self.active = 0
+        for g in range(self.penalty.count):
+            width = self.penalty.starts[g + 1] - self.penalty.starts[g]
+            size = self.size(g)
+            slope = self.slope(g, size)
+            violation = self.penalty.violation(
+                g, self.h, &self.theta[0, 0], &self.gradient[0, 0], size, slope
+            ) / self.tolerance[g]
+            worst = max(worst, violation)
+            if violation > 0.5:
+                self.update_group(g, slope)
+                poll(&self.work, 2.0 * self.h * self.m * width)
+            self.active += width * (size > 0)
+        return worst
+
+    cdef void update_group(self, Py_ssize_t g, double slope) noexcept nogil:
+        """Minimise the model over group g, with `bounds` in place of its blocks of H."""
+        cdef Py_ssize_t first = self.penalty.starts[g], last = self.penalty.starts[g + 1]
+        cdef Py_ssize_t j, k, i = 0
+        cdef double bound
+        for j in range(first, last):
+            for k in range(self.h):
+                bound = self.bounds[k if self.bounds.shape[0] > 1 else 0, j]
+                self.pull[i] = bound * self.theta[k, j] - self.gradient[k, j]
+                self.stiffness[i] = bound + self.penalty.ridges[g]
+                i += 1
+        shrink(i, &self.pull[0], &self.stiffness[0], slope)
+        i = 0
+        for j in range(first, last):
+            for k in range(self.h):
+                add_multiple(
+                    self.m, self.pull[i] - self.theta[k, j], self.column(k, j), &self.gradient[k, 0]
+                )
+                self.theta[k, j] = self.pull[i]
+                i += 1
+
+
+cdef void shrink(Py_ssize_t n, double* pull, const double* d, double slope) noexcept nogil:
+    """Replace `pull` by the θ that minimises Σ_i (d_i θ_i²/2 − pull_i θ_i) + slope·‖θ‖."""
+    cdef Py_ssize_t i, attempt
+    cdef double steepest = d[0], flattest = d[0], size, squares, derivative, share, growth
+    for i in range(n):
+        steepest, flattest = max(steepest, d[i]), min(flattest, d[i])
+    size = (norm(n, pull, 1) - slope) / steepest if steepest > 0 else 0
+    # ‖θ‖ solves Σ (pull_i / (d_i‖θ‖ + slope))² = 1. Newton's method rises to it.
+    for attempt in range(50 if size > 0 and slope > 0 and flattest < steepest else 0):
+        squares = derivative = 0
+        for i in range(n):
+            share = pull[i] / (d[i] * size + slope)
+            squares += share * share
+            derivative += share * share * d[i] / (d[i] * size + slope)
+        growth = squares * (sqrt(squares) - 1) / derivative
+        size += growth
+        if not fabs(growth) > 1e-8 * size:
+            break
+    for i in range(n):
+        pull[i] = pull[i] * size / (d[i] * size + slope) if size > 0 and d[i] > 0 else 0

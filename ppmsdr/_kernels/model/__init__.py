@@ -1,0 +1,1 @@
+"""What both solvers share: the design, the losses, the penalties, Q and its directions."""

@@ -1,0 +1,67 @@
+# The three penalties are one family. P has slope λ up to `onset`, and the slope then falls
+# linearly to 0 at `plateau`. The lasso's onset is infinite, SCAD's is λ and MCP's is 0.
+
+from libc.math cimport INFINITY, fabs
+
+from ..common cimport norm
+
+
+cdef struct Penalty:
+    double strength
+    double onset
+    double plateau
+    double concavity
+
+
+cdef inline Penalty make_penalty(double strength, double gamma, double onset) noexcept nogil:
+    if onset == INFINITY:
+        return Penalty(strength, INFINITY, INFINITY, 0)
+    return Penalty(strength, onset * strength, gamma * strength, 1 / (gamma - onset))
+
+
+cdef inline Penalty as_penalty(penalty):
+    return make_penalty(penalty.lambda_, penalty.gamma, penalty.onset)
+
+
+cdef inline double penalty_value(Penalty penalty, double size) noexcept nogil:
+    size = min(size, penalty.plateau)
+    cdef double beyond = max(size - penalty.onset, 0.0)
+    return penalty.strength * size - 0.5 * penalty.concavity * beyond * beyond
+
+
+cdef inline double penalty_slope(Penalty penalty, double size) noexcept nogil:
+    if size <= penalty.onset:
+        return penalty.strength
+    return penalty.concavity * max(penalty.plateau - size, 0.0)
+
+
+cdef inline double penalty_concavity(Penalty penalty, double size) noexcept nogil:
+    return penalty.concavity if penalty.onset < size < penalty.plateau else 0
+
+
+cdef inline double penalty_change(Penalty penalty, double size, double change) noexcept nogil:
+    """P(size + change) − P(size), without cancellation when the change is tiny."""
+    if fabs(change) < 1e-6 * size:
+        return change * penalty_slope(penalty, size + 0.5 * change)
+    return penalty_value(penalty, size + change) - penalty_value(penalty, size)
+
+
+cdef inline double penalty_total(
+    Penalty penalty, const double* theta, Py_ssize_t h, Py_ssize_t m
+) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef double total = 0
+    for j in range(1, m):
+        total += penalty_value(penalty, norm(h, theta + j, m))
+    return total
+
+
+cdef inline double threshold(Penalty penalty, double size, double curvature) noexcept nogil:
+    """The t ≥ 0 that minimises curvature·t²/2 − size·t + P(t)."""
+    if size <= penalty.strength:
+        return 0
+    if size <= penalty.strength + curvature * penalty.onset:
+        return (size - penalty.strength) / curvature
+    if size <= curvature * penalty.plateau:
+        return (size - penalty.concavity * penalty.plateau) / (curvature - penalty.concavity)
+    return size / curvature

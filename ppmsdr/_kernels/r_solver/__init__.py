@@ -1,0 +1,1 @@
+"""R's iteration, and the quadratic models that it sweeps over."""

@@ -1,0 +1,163 @@
+"""φ(A)b for a positive semidefinite A, without the eigenvectors of A."""
+
+import numpy as np
+
+from libc.float cimport DBL_EPSILON
+from libc.math cimport NAN, copysign, fabs, isfinite, sqrt
+from scipy.linalg cimport cython_blas as blas
+
+from ..common cimport add_combination, add_dots, add_multiple, copy, dot, fill, largest
+from ..interrupt cimport poll
+
+# The relative residual of A⁻¹b at which to stop. It bounds the error of the gentler φ too.
+cdef double PRECISION = 1e-13
+# An eigenvalue below this share of the largest is rounding, and contributes nothing.
+cdef double NEGLIGIBLE = 1e-18
+
+
+cdef struct Rotation:
+    double cosine, sine
+    Py_ssize_t row  # it mixes this row and the next
+
+
+cdef Spectral spectral_named(str name) except *:
+    return {"identity": IDENTITY, "inverse root": INVERSE_ROOT, "damped": DAMPED}[name]
+
+
+cdef class Lanczos:
+    """Work space for matrices of order m. Pages that a short run never touches cost no memory."""
+
+    def __init__(self, int m, double ridge):
+        self.m = m
+        self.ridge = ridge
+        self.basis = np.empty((m + 1, m))
+        self.diagonal, self.beside, self.overlap = np.empty((3, m))
+        # About two QR steps find an eigenvalue, which makes m² rotations in all.
+        self.rotations = np.empty((2 * m * (m + 50), 3))
+
+    cdef int apply(
+        self, Spectral function, const double* matrix, const double* b, double* out
+    ) except -1 nogil:
+        """out = φ(matrix) b, from one triangle of the matrix. Overflow gives NaN."""
+        cdef int m = self.m, size, i
+        cdef double length = sqrt(dot(m, b, b))
+        if function == IDENTITY or length == 0:
+            copy(m, b, out)
+            return 0
+        for i in range(m):
+            self.basis[0, i] = b[i] / length
+        size = self.tridiagonalise(matrix)
+        if size == 0:
+            fill(m, NAN, out)
+            return 0
+        self.first_column(function, size)
+        fill(m, 0, out)
+        add_combination(size, m, length, &self.basis[0, 0], m, &self.overlap[0], out)
+        return 0
+
+    cdef int tridiagonalise(self, const double* matrix) except -1 nogil:
+        """Extend the basis until it holds the answer. Return its size, or 0 after overflow."""
+        cdef int m = self.m, one = 1, size = 0, i
+        cdef double unit = 1, zero = 0, alpha, beta = 0, pivot = 1, residual = 1, scale = 0
+        cdef double* last
+        cdef double* new
+        for size in range(1, m + 1):
+            last, new = &self.basis[size - 1, 0], &self.basis[size, 0]
+            blas.dsymv("L", &m, &unit, <double*> matrix, &m, last, &one, &zero, new, &one)
+            if size > 1:
+                add_multiple(m, -beta, last - m, new)
+            alpha = dot(m, last, new)
+            add_multiple(m, -alpha, last, new)
+            fill(size, 0, &self.overlap[0])
+            add_dots(size, m, 1, &self.basis[0, 0], m, new, &self.overlap[0])
+            add_combination(size, m, -1, &self.basis[0, 0], m, &self.overlap[0], new)
+            pivot = alpha - beta * (beta / pivot)
+            beta = sqrt(dot(m, new, new))
+            if not isfinite(alpha + beta):
+                return 0
+            self.diagonal[size - 1], self.beside[size - 1] = alpha, beta
+            scale = max(scale, alpha)
+            residual *= beta / fabs(pivot)
+            if residual <= PRECISION or beta <= 1e-15 * scale:
+                break
+            for i in range(m):
+                new[i] *= 1 / beta
+            poll(&self.work, 2.0 * m * m)
+        return size
+
+    cdef void first_column(self, Spectral function, int size) noexcept nogil:
+        """overlap = φ(T) e₁ for the tridiagonal T = VΛVᵀ.
+
+        LAPACK would form V. Here the rotations that make it up act on e₁, and are then undone.
+        """
+        cdef double* vector = &self.overlap[0]
+        cdef double* values = &self.diagonal[0]
+        cdef Rotation* rotations = <Rotation*> &self.rotations[0, 0]
+        cdef Py_ssize_t count = diagonalise(
+            size, values, &self.beside[0], rotations, self.rotations.shape[0]
+        ), i
+        cdef double floor = NEGLIGIBLE * largest(size, values), root
+        fill(size, 0, vector)
+        vector[0] = 1 if count >= 0 else NAN
+        for i in range(count):
+            rotate(rotations[i], 1, vector)
+        for i in range(size):
+            root = sqrt(values[i])
+            if values[i] <= floor:
+                vector[i] *= 0
+            elif function == INVERSE_ROOT:
+                vector[i] /= root
+            else:
+                vector[i] *= root / (root + self.ridge) if function == DAMPED else root
+        for i in reversed(range(count)):
+            rotate(rotations[i], -1, vector)
+
+
+cdef inline void rotate(Rotation rotation, double sense, double* vector) noexcept nogil:
+    cdef double* pair = vector + rotation.row
+    cdef double sine = sense * rotation.sine
+    pair[0], pair[1] = (
+        rotation.cosine * pair[0] + sine * pair[1], rotation.cosine * pair[1] - sine * pair[0]
+    )
+
+
+cdef Py_ssize_t diagonalise(
+    int size, double* diagonal, double* beside, Rotation* rotations, Py_ssize_t room
+) noexcept nogil:
+    """Implicit QR steps with Wilkinson's shift. Return how many rotations they took, or −1."""
+    cdef Py_ssize_t count = 0, first, last = size - 1, i
+    cdef double unit = largest(size, diagonal) or 1, half, kept, bulge, length, c, s, moved
+    for i in range(size):  # so that no square overflows
+        diagonal[i] /= unit
+        beside[i] /= unit
+    while last > 0:
+        first = last
+        while first > 0 and fabs(beside[first - 1]) > 1e-30 + 0.5 * DBL_EPSILON * (
+            fabs(diagonal[first - 1]) + fabs(diagonal[first])
+        ):
+            first -= 1
+        if first == last:
+            last -= 1
+            continue
+        if count + last - first > room:
+            return -1
+        half, bulge = (diagonal[last - 1] - diagonal[last]) / 2, beside[last - 1]
+        length = half + copysign(sqrt(half * half + bulge * bulge), half)
+        kept, bulge = diagonal[first] - diagonal[last] + bulge * bulge / length, beside[first]
+        for i in range(first, last):
+            length = sqrt(kept * kept + bulge * bulge)
+            c, s = (kept / length, bulge / length) if length > 0 else (1.0, 0.0)
+            rotations[count] = Rotation(c, s, i)
+            count += 1
+            if i > first:
+                beside[i - 1] = length
+            moved = s * (diagonal[i + 1] - diagonal[i]) + 2 * c * beside[i]
+            diagonal[i] += s * moved
+            diagonal[i + 1] -= s * moved
+            kept = beside[i] = c * moved - beside[i]
+            if i + 1 < last:
+                bulge = s * beside[i + 1]
+                beside[i + 1] *= c
+    for i in range(size):
+        diagonal[i] *= unit
+    return count

@@ -1,0 +1,1 @@
+"""Midranks, Kendall's tau and quantiles of a normal mixture."""

@@ -1,0 +1,1 @@
+"""Principal machines: the model, its solvers, and a file for each public function."""

@@ -1,0 +1,173 @@
+"""ppm_dimension: how many directions carry y."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._display.text import call_text, table_lines
+from .._input.arguments import integer
+from .._input.scaling import standardised
+from .._input.table import Predictors, require_measurable, require_square_fits
+from .._search.jobs import check_jobs, one_blas_thread
+from .._types import Axes, Floats, RandomState
+from ..storage import Stored
+from .arguments import check_settings
+from .diagnostics import outcomes_of, warn_of
+from .fit import solve
+from .model.problem import check_data
+from .model.settings import Method
+from .resampling import MAX_RESAMPLES, refits
+from .subspace import directions
+
+# A λ that is as good as 0 for whitened predictors.
+NO_PENALTY = 1e-12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PPMDimension(Stored, home="ppmsdr"):
+    """The estimate ``d``, and for each candidate the ``criterion`` and its two parts."""
+
+    d: int
+    criterion: pd.Series
+    eigenvalue: pd.Series
+    variability: pd.Series
+    loss: str
+    solver: str
+    n_resamples: int
+    call: str
+
+    def __repr__(self) -> str:
+        table = pd.concat([self.eigenvalue, self.variability, self.criterion], axis=1)
+        return "\n".join(
+            [
+                "Structural dimension by the ladle estimator",
+                f"Loss: {self.loss}   Solver: {self.solver}   "
+                f"Bootstrap samples: {self.n_resamples}",
+                "",
+                *table_lines(table.rename("d = {}".format)),
+                "",
+                f"Estimated dimension d = {self.d}",
+            ]
+        )
+
+    def plot(self, *, ax: Axes | None = None) -> Axes:
+        """Draw the criterion and its two parts against the candidates."""
+        from .._display.figures.curves import sequences
+
+        table = pd.concat([self.criterion, self.eigenvalue, self.variability], axis=1)
+        return sequences(table, "Ladle criterion and its parts", ax, mark=self.d)
+
+
+def ppm_dimension(
+    x: Any,
+    y: Any,
+    loss: str = "lssvm",
+    *,
+    n_resamples: int = 200,
+    H: int = 10,
+    C: float = 1,
+    max_iter: int = 100,
+    solver: str = "exact",
+    random_state: RandomState = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> PPMDimension:
+    """Estimate the number of directions by the ladle of Luo and Li (2016).
+
+    Past the true dimension the eigenvalues of M are small and its eigenvectors wander from one
+    bootstrap sample to the next. The criterion adds the two, and is least in between. The fits
+    are unpenalised and x is whitened, so its units do not matter. The candidates run from 0 to
+    at most p − 1.
+
+    With p near or above n an unpenalised fit is noise, so p > n/2 is refused: select predictors
+    first. Arguments not listed here are those of `ppm` and `ppm_tune`.
+
+    Parameters
+    ----------
+    n_resamples : int
+        The number of bootstrap samples.
+
+    Returns
+    -------
+    PPMDimension
+
+    Examples
+    --------
+    >>> from ppmsdr.r import matrix, rnorm, set_seed
+    >>> set_seed(1)
+    >>> x = matrix(rnorm(1000 * 10), 1000, 10)
+    >>> y = x[:, 0] / (0.5 + (x[:, 1] + 1) ** 2) + 0.2 * rnorm(1000)
+    >>> ppm_dimension(x, y).d
+    2
+    """
+    arguments = dict(locals())
+    settings = check_settings(arguments)
+    count = integer("n_resamples", n_resamples, 2, MAX_RESAMPLES)
+    jobs = check_jobs(n_jobs, verbose)
+    data = check_data(x, y, settings.loss)
+    cure = "Select predictors first, with ppm_tune or ppm_path, and pass those."
+    require_square_fits(data.p, "an unpenalised fit needs", cure)
+    if 2 * data.p > data.n:
+        raise ValueError(
+            f"x has {data.p} columns and {data.n} rows, but the unpenalised fits of ppm_dimension "
+            f"need at least twice as many rows as columns. {cure}"
+        )
+    with one_blas_thread():
+        data = replace(data, x=Predictors(_whitened(require_measurable(data.x).values), None))
+        full = solve(data, settings, NO_PENALTY)
+        vectors, values, rank = directions(full.theta, settings.solver)
+    most = min(rank, data.p - 1 if data.p <= 10 else int(data.p / math.log(data.p)))
+    changes, tally = refits(
+        data,
+        settings,
+        NO_PENALTY,
+        partial(_change, full.theta, vectors[:most], settings.solver),
+        count=count,
+        bootstrap=True,
+        random_state=random_state,
+        jobs=jobs,
+    )
+    warn_of(tally + outcomes_of(full), settings)
+
+    noise, *turns = np.mean(changes, axis=0)
+    variability = np.r_[0, turns] / (1 + sum(turns))
+    # Luo and Li add 1 to the eigenvalues' sum, for an M on the scale of a share of variance.
+    # Ours depends on C and the loss, so its own unit stands in: the variance of √n times a row.
+    total = values.sum() + noise * data.n / data.p
+    eigenvalue = np.r_[values, 0][: most + 1] / (total or 1)
+    index = pd.RangeIndex(most + 1, name="d")
+    return PPMDimension(
+        d=int(np.argmin(eigenvalue + variability)),
+        criterion=pd.Series(eigenvalue + variability, index, name="criterion"),
+        eigenvalue=pd.Series(eigenvalue, index, name="eigenvalue"),
+        variability=pd.Series(variability, index, name="variability"),
+        n_resamples=count,
+        call=call_text(ppm_dimension, arguments),
+        **settings.recorded_in(PPMDimension),
+    )
+
+
+def _whitened(x: Floats) -> Floats:
+    """Uncorrelated columns of variance 1. Constant and collinear columns drop out."""
+    scaled = standardised(x)[0]
+    values, vectors = np.linalg.eigh(scaled.T @ scaled / (len(x) - 1))
+    kept = values > 1e-12 * values[-1]
+    if np.count_nonzero(kept) < 2:
+        raise ValueError(
+            "x needs at least two columns that vary and are not collinear, or there is no "
+            "dimension to choose."
+        )
+    return scaled @ (vectors[:, kept] / np.sqrt(values[kept]))
+
+
+def _change(full: Floats, vectors: Floats, solver: Method, theta: Floats) -> Floats:
+    """The squared change in the slopes, then 1 − |det| between the first 1, 2, … directions."""
+    others, _, rank = directions(theta, solver)
+    cosines = vectors @ others.T
+    sizes = range(1, len(vectors) + 1)
+    turns = [1 - abs(np.linalg.det(cosines[:k, :k])) if k <= rank else 1 for k in sizes]
+    return np.array([np.square(theta - full)[:, 1:].sum(), *turns])

@@ -1,0 +1,187 @@
+"""The outer loop of the exact solver.
+
+An iteration picks a working set of predictors and minimises over it. A loss with a kink is
+rounded, and each iteration also updates the multipliers that undo the rounding (the augmented
+Lagrangian method). SCAD and MCP descend from the lasso's solution at the same λ, so a fit does
+not depend on which other λ were solved before it.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...._kernels.descent.groups import GroupPenalty
+from ...._search.working_set import admit
+from ...._types import Floats, Indices
+from ...model.penalties import Groups, Penalty
+from ...model.settings import Settings
+from ..base import Solution
+from .proximal_newton import ROUNDING
+from .smooth import Iterate, RowLoss
+
+# Violations are relative to λ, but to no less than this share of a group's gradient scale.
+SMALLEST_UNIT = 1e-3
+# Groups that may join the working set at once.
+NEWCOMERS = 20
+# The curvature of a rounded kink, per residual unit: at the start, its growth, and its limit.
+FIRST_STIFFNESS, STIFFENING, MAX_STIFFNESS = 10.0, 4.0, 1e6
+# The relative rise in Q that a converged iterate may show over an unconverged one.
+SLACK = 1e-10
+
+
+class Reading(NamedTuple):
+    """An iterate, judged under one penalty."""
+
+    iterate: Iterate
+    value: float  # Q
+    violation: Floats  # of each group, in its unit
+    optimality: float
+
+
+@dataclass(frozen=True)
+class Gauge:
+    penalty: GroupPenalty
+    unit: Floats
+
+    def __call__(self, iterate: Iterate) -> Reading:
+        violation = self.penalty.violations(iterate.theta, iterate.gradient) / self.unit
+        value = iterate.unpenalised + self.penalty.value(iterate.theta)
+        return Reading(iterate, value, violation, max(float(violation.max()), iterate.mismatch))
+
+
+class Schedule:
+    """How precisely the next iteration works, and how sharp its rounded kink is."""
+
+    def __init__(self, tol: float, kinked: bool) -> None:
+        self.tol, self.goal, self.kinked, self.stiffness = tol, tol, kinked, FIRST_STIFFNESS
+
+    def aim(self, optimality: float, complete: bool) -> float:
+        """Precision is wasted while predictors are missing, or the multipliers are still off."""
+        share = 0.1 / self.stiffness**0.5 if self.kinked else 0
+        return max(0.3 * self.goal, max(share, 0 if complete else 0.01) * min(optimality, 1))
+
+    def stiffen(self) -> None:
+        self.stiffness = min(self.stiffness * STIFFENING, MAX_STIFFNESS)
+
+    def tighten(self) -> None:
+        self.goal = max(self.goal / 10, 1e-4 * self.tol)
+
+
+class ExactSolver:
+    def __init__(self, smooth: RowLoss, groups: Groups, settings: Settings) -> None:
+        self.smooth, self.groups, self.settings = smooth, groups, settings
+        self.scale = np.sqrt(np.add.reduceat(smooth.gradient_scale**2, groups.starts[:-1]))
+        self.null = smooth.start
+        if not smooth.kinked:
+            rows, intercepts = groups.subset(np.arange(1))
+            penalty = intercepts.under(settings.penalty_at(1))
+            self.null = smooth.improve(self.null, rows, penalty, self.scale[:1] * 1e-12, 0)
+        self.ceiling = float(
+            groups.under(settings.penalty_at(1)).sizes(self.null.gradient)[1:].max()
+        )
+        self.null_value, self.lasso = self.null.unpenalised, self.null
+
+    def solve(self, lambda_: float) -> Solution:
+        penalty = self.settings.penalty_at(lambda_)
+        best, values = self._descend(self.lasso, penalty.as_lasso())
+        self.lasso = best.iterate
+        if not penalty.convex:
+            best, values = self._descend(self.lasso, penalty)
+        theta = best.iterate.theta.copy()
+        theta[:, 0] += self.smooth.problem.shift
+        status = "converged" if best.optimality < self.settings.tol else "max.iter"
+        return Solution(theta, len(values), status, self.ceiling, values, None, best.optimality)
+
+    def lambda_max(self) -> float:
+        """Rows that sit on the kink can choose their multipliers, which lowers the ceiling.
+
+        Any non-empty fit B shows that λ must reach the loss that B saves per unit of Σ‖B_j‖.
+        Raising λ to that bound is Newton's method for the λ at which B vanishes.
+        """
+        if not self.smooth.kinked or self.ceiling == 0:
+            return self.ceiling
+        lambda_, floor, bounded = self.ceiling / 1.001, 1e-5 * self.ceiling, False
+        while floor < lambda_ < self.ceiling:
+            iterate, value = self._descend(self.null, self.settings.penalty_at(lambda_).as_lasso())[
+                0
+            ][:2]
+            if not iterate.theta[:, 1:].any():
+                self.lasso = self.null = iterate
+                self.ceiling = lambda_
+                if bounded:
+                    break
+                lambda_ /= 2
+                continue
+            saved = self.null_value - value + self.smooth.variance(iterate.theta)
+            lambda_ *= 1.001 * (1 + max(saved, 0) / (value - iterate.unpenalised))
+            bounded = True
+        return self.ceiling if lambda_ > floor else 0.0
+
+    def _descend(self, start: Iterate, penalty: Penalty) -> tuple[Reading, list[float]]:
+        """Return the best iterate, and the lowest Q after each iteration."""
+        unit = np.clip(penalty.lambda_, SMALLEST_UNIT * self.scale, self.scale)
+        gauge, tol = Gauge(self.groups.under(penalty), unit), self.settings.tol
+        schedule = Schedule(tol, self.smooth.kinked)
+        now = best = gauge(start)
+        # For a concave penalty, reaching the lasso's solution counts as the first iteration.
+        values = [] if penalty.convex and best.optimality >= tol else [best.value]
+        while best.optimality >= tol and len(values) < self.settings.max_iter:
+            working, complete = self._working_set(now, gauge, penalty)
+            rows, groups = self.groups.subset(working)
+            aim = schedule.aim(now.optimality, complete) * unit[working]
+            now = gauge(
+                self.smooth.improve(
+                    now.iterate, rows, groups.under(penalty), aim, schedule.stiffness
+                )
+            )
+            if complete and now.iterate.mismatch >= schedule.goal:
+                schedule.stiffen()
+            best, now = self._compare(best, now, schedule)
+            best = self._null_if_as_good(now, gauge, schedule) or best
+            values.append(best.value)
+        return best, values
+
+    def _working_set(self, now: Reading, gauge: Gauge, penalty: Penalty) -> tuple[Indices, bool]:
+        """The non-zero groups and those nearest to entering, and whether all violators are in."""
+        thresholds = penalty.lambda_ * self.groups.strengths
+        working = (gauge.penalty.sizes(now.iterate.theta) > 0) | (thresholds == 0)
+        pressure = gauge.penalty.sizes(now.iterate.gradient)
+        admit(working, pressure > 0.9 * thresholds, (pressure - thresholds) / self.scale, NEWCOMERS)
+        if 2 * np.count_nonzero(working) > len(working):
+            working[:] = True  # cheaper than copying most of the columns
+        return np.flatnonzero(working), not (now.violation[~working] > self.settings.tol).any()
+
+    @staticmethod
+    def _compare(best: Reading, now: Reading, schedule: Schedule) -> tuple[Reading, Reading]:
+        """The best iterate, and the one to go on from.
+
+        While a kink is rounded, Q can rise, and slopes that should be 0 are only small. So an
+        iterate must beat the best one, which may need more than the tolerance.
+        """
+        converged = now.optimality < schedule.tol
+        if now.value < best.value or (converged and now.value <= best.value * (1 + SLACK)):
+            return now, now
+        if now.optimality < schedule.goal:
+            schedule.tighten()
+            if now.optimality < 1e-3 * schedule.tol:  # in another basin of a concave penalty
+                schedule.goal = schedule.tol
+                schedule.stiffen()
+                return best, best
+        return best, now
+
+    def _null_if_as_good(self, now: Reading, gauge: Gauge, schedule: Schedule) -> Reading | None:
+        """Under a kink, the empty fit with the multipliers of an iterate that does not beat it."""
+        tol, multipliers = schedule.tol, now.iterate.multipliers
+        if (
+            multipliers is None
+            or now.optimality >= tol
+            or now.value < self.null_value * (1 - ROUNDING)
+        ):
+            return None
+        theta = self.null.theta
+        null = gauge(self.smooth.at(theta, multipliers, self.smooth.scores(theta)))
+        if null.optimality >= tol and now.optimality < 1e-3 * tol:
+            return None
+        schedule.tighten()
+        return null

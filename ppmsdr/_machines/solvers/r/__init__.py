@@ -1,0 +1,1 @@
+"""The iteration of ppmSDR 3.0.1."""

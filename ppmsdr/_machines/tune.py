@@ -1,0 +1,191 @@
+"""ppm_tune: choose λ by cross-validation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._display.text import call_text, grid_line
+from .._input.arguments import choice, integer, number
+from .._search.folds import check_folds, fold_labels
+from .._search.grid import check_grid
+from .._search.jobs import check_jobs
+from .._search.search import Search
+from .._types import Axes, Floats, RandomState
+from ..exceptions import warn
+from ..storage import Stored
+from .arguments import check_settings
+from .fit import check_result_data, fit_result, ppm
+from .model.problem import most_directions
+from .result import PPMResult, on_or_off
+from .scoring import MIN_FOLD_ROWS, cross_validate
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PPMTuneResult(Stored, home="ppmsdr"):
+    """Cross-validated scores for a grid of λ, and the ``fit`` to all rows at the best one."""
+
+    opt_lambda: float
+    lambda_: Floats
+    dcor: Floats
+    fit: PPMResult
+    d: int
+    loss: str
+    penalty: str
+    n_fold: int
+    line_search: bool
+    max_halving: int
+    call: str
+    folds: np.ndarray
+    fold_dcor: Floats
+    dcor_se: Floats
+    lambda_1se: float
+    solver: str
+
+    def __repr__(self) -> str:
+        best = self.dcor[self.lambda_ == self.opt_lambda][0]
+        search = f"Line search: {on_or_off(self.line_search)}"
+        return "\n".join(
+            [
+                "Cross-validation for the penalized principal machine",
+                f"Loss: {self.loss}   Penalty: {self.penalty}   d = {self.d}   "
+                f"folds = {self.n_fold}",
+                search if self.fit.optimality is None else f"Solver: {self.solver}",
+                grid_line(self.lambda_),
+                f"Selected lambda = {self.opt_lambda:.5g}  (mean dCor = {best:.4f})",
+            ]
+        )
+
+    def plot(self, *, ax: Axes | None = None) -> Axes:
+        """Draw the mean score and its standard error against λ, and mark the chosen λ."""
+        from .._display.figures.curves import tuning
+
+        return tuning(self, self.dcor, self.dcor_se, "Mean distance correlation", ax)
+
+
+class _Default(float):
+    """A default that can be told from the same number typed by the caller."""
+
+
+R_LAMBDA_MAX = _Default(0.1)
+
+
+def ppm_tune(
+    x: Any,
+    y: Any,
+    loss: str = "lssvm",
+    d: int = 2,
+    H: int = 10,
+    C: float = 1,
+    gamma: float = 3.7,
+    penalty: str = "grSCAD",
+    max_iter: int = 100,
+    line_search: bool | None = None,
+    max_halving: int = 10,
+    n_fold: int = 5,
+    lambda_: Any = None,
+    nlambda: int = 20,
+    lambda_max: float | str = R_LAMBDA_MAX,
+    lambda_min_ratio: float = 1e-3,
+    verbose: bool = False,
+    *,
+    ridge: float | None = None,
+    eps: float | None = None,
+    folds: Any = None,
+    random_state: RandomState = None,
+    n_jobs: int | None = None,
+    solver: str = "r",
+    tol: float | None = None,
+) -> PPMTuneResult:
+    """Choose λ by the cross-validated distance correlation between y and the projected x.
+
+    Arguments not listed here are those of `ppm`.
+
+    Parameters
+    ----------
+    d : int
+        The number of directions scored. A candidate with fewer in any fold scores NaN.
+    n_fold : int
+    lambda_ : vector, optional
+        The candidates. Without it there are `nlambda`, log-spaced from `lambda_max` down to
+        `lambda_min_ratio` times that.
+    lambda_max : float or "auto"
+        ``"auto"`` is the smallest λ that selects nothing, and the default for the exact solver.
+    verbose : bool
+        Show a progress bar, and print each candidate's score.
+    folds : vector of length n, optional
+        Each row's fold, in place of `n_fold` random ones.
+    random_state : int or NumPy generator, optional
+        An integer gives the folds of R's ``set.seed``. None draws from `ppmsdr.r`'s stream.
+    n_jobs : int, optional
+        Jobs run at once, as in joblib. The result does not depend on it.
+
+    Returns
+    -------
+    PPMTuneResult
+
+    Examples
+    --------
+    >>> from ppmsdr.r import matrix, rnorm, set_seed
+    >>> set_seed(1)
+    >>> x = matrix(rnorm(1000 * 10), 1000, 10)
+    >>> y = x[:, 0] / (0.5 + (x[:, 1] + 1) ** 2) + 0.2 * rnorm(1000)
+    >>> cv = ppm_tune(x, y, nlambda=10, lambda_max=0.02)
+    >>> round(cv.opt_lambda, 6), cv.fit.summary().selected_names
+    (0.009283, ['x1', 'x2'])
+    """
+    arguments = dict(locals())
+    settings = check_settings(arguments)
+    d, jobs = integer("d", d, 1), check_jobs(n_jobs, verbose)
+    if isinstance(lambda_max, str):
+        choice("lambda_max", lambda_max, ["auto"])
+        top = None
+    else:
+        top = (
+            settings.solver.lambda_max
+            if lambda_max is R_LAMBDA_MAX
+            else number("lambda_max", lambda_max)
+        )
+    candidates = check_grid(lambda_, nlambda, lambda_min_ratio, top)
+    data = check_result_data(x, y, settings)
+    d, division = (
+        min(d, most_directions(data, settings)),
+        check_folds(arguments, data.n, MIN_FOLD_ROWS),
+    )
+    if folds is None and n_fold * MIN_FOLD_ROWS > data.n:
+        raise ValueError(
+            f"A fold needs at least {MIN_FOLD_ROWS} rows, but n_fold = {n_fold} leaves some "
+            f"with {data.n // n_fold} of the {data.n}. Lower n_fold."
+        )
+
+    scores = cross_validate(data, settings, d, Search(candidates, division, jobs))
+    grid, opt_lambda = scores.grid, scores.choose()
+    if verbose:
+        print("\n".join(map(candidate_line, grid, scores.mean)))
+    call = call_text(ppm, arguments | {"lambda_": opt_lambda})
+    fit = fit_result(data, settings, opt_lambda, call, scores.outcomes)
+    if len(grid) > 1 and opt_lambda in (grid[0], grid[-1]):
+        end, cure = (
+            ("largest", 'larger ones, or lambda_max="auto"')
+            if opt_lambda == grid[0]
+            else ("smallest", "smaller ones")
+        )
+        warn(f"The best lambda, {opt_lambda:.3g}, is the {end} of the grid. Try {cure}.")
+    return PPMTuneResult(
+        opt_lambda=opt_lambda,
+        lambda_=grid,
+        dcor=scores.mean,
+        fit=fit,
+        d=d,
+        n_fold=len(scores.splits),
+        call=call_text(ppm_tune, arguments),
+        folds=fold_labels(folds, scores.splits),
+        fold_dcor=scores.by_fold,
+        dcor_se=scores.standard_error,
+        lambda_1se=scores.choose(standard_errors=1),
+        **settings.recorded_in(PPMTuneResult),
+    )
+
+
+def candidate_line(lambda_: float, dcor: float) -> str:
+    return f"lambda = {lambda_:<10.5g}  mean dCor = {dcor:.4f}".replace("nan", "NaN")

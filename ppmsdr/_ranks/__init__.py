@@ -1,0 +1,1 @@
+"""Normal scores and rank correlations, on arrays with one row per feature."""

@@ -1,0 +1,101 @@
+"""Normal scores, of training rows and of new ones."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import ndtri
+
+from .._input.arguments import choice
+from .._input.table import Predictors, labelled_like, matching_predictors, predictors
+from .._kernels.ranks.ranks import midranks
+from .._types import Floats
+from .correlation import rank_correlation
+
+MAX_KNOTS = 1000
+
+
+def npn(x: Any, method: str = "shrinkage", *, reference: Any = None) -> Any:
+    """The normal scores of R's ``huge.npn``: each value becomes Φ⁻¹ of its rank in its column.
+
+    As in R, all scores are then divided by the standard deviation of those of the first column.
+
+    Parameters
+    ----------
+    x : array or DataFrame, n × d
+    method : {"shrinkage", "truncation", "skeptic"}
+        Shrinkage takes rank/(n + 1). Truncation takes rank/n, kept 1/(4 n^¼ √(π ln n)) away from
+        0 and 1. As in R, ``"skeptic"`` gives no scores but ``rank_correlation(x, sine=True)``.
+    reference : array or DataFrame, optional
+        The training rows, if x holds new ones. A value beyond their range gets the end score.
+
+    Returns
+    -------
+    array or DataFrame, like x
+
+    Examples
+    --------
+    >>> train = [1, 10, 100, 1000, 10000]
+    >>> npn(train).round(2).tolist()
+    [-1.29, -0.58, 0.0, 0.58, 1.29]
+    >>> npn([50, 1e9], reference=train).round(2).tolist()
+    [-0.28, 1.29]
+    """
+    method = choice("method", method, ("shrinkage", "truncation", "skeptic"))
+    if method == "skeptic":
+        if reference is not None:
+            raise ValueError('method="skeptic" gives correlations, not scores of new rows.')
+        return rank_correlation(x, sine=True)
+    name = "x" if reference is None else "reference"
+    training = predictors(x if reference is None else reference, name)
+    n = len(training.values)
+    unit = _unit(training, method, name)
+    if reference is None:
+        scores = normal_scores(midranks(np.ascontiguousarray(training.values.T)), n, method)
+        return labelled_like(x, scores.T / unit)
+    values = matching_predictors(x, training.names, training.labels is not None, "x")
+    scores = scores_among(np.sort(training.values.T), values.T, method).T / unit
+    return labelled_like(x, scores, getattr(reference, "columns", None))
+
+
+def _unit(training: Predictors, method: str, name: str) -> float:
+    first = np.ascontiguousarray(training.values[:, :1].T)
+    if first.min() == first.max():
+        raise ValueError(
+            f"The first column of {name}, {training.names[0]!r}, is constant, and it sets the "
+            "scale of all scores. Drop it."
+        )
+    return float(normal_scores(midranks(first), first.size, method).std(ddof=1))
+
+
+def normal_scores(ranks: Floats, n: int, method: str) -> Floats:
+    if method == "shrinkage":
+        return ndtri(ranks / (n + 1))
+    margin = 1 / (4 * n**0.25 * math.sqrt(math.pi * math.log(n)))
+    return ndtri(np.clip(ranks / n, margin, 1 - margin))
+
+
+def knots_of(features: Floats) -> Floats:
+    """Evenly spaced order statistics, which stand in for many training values."""
+    n = features.shape[1]
+    count = min(n, MAX_KNOTS)
+    return np.sort(features)[:, np.arange(1, 2 * count, 2) * n // (2 * count)]
+
+
+def scores_among(ordered: Floats, features: Floats, method: str = "shrinkage") -> Floats:
+    """The scores of new values. `ordered` holds each feature's sorted training values."""
+    inside = np.clip(features, ordered[:, :1], ordered[:, -1:])
+    return normal_scores(ranks_among(ordered, inside), ordered.shape[1], method)
+
+
+def ranks_among(ordered: Floats, features: Floats) -> Floats:
+    """A training value gets its midrank, and any other value ½ more than the count below it."""
+    return (counts(ordered, features, "left") + counts(ordered, features, "right") + 1) / 2
+
+
+def counts(ordered: Floats, features: Floats, side: Literal["left", "right"]) -> Floats:
+    """How many training values are below each value; with "right", below or equal."""
+    result = np.empty(features.shape)
+    for j, values in enumerate(features):
+        result[j] = ordered[j].searchsorted(values, side)
+    return result

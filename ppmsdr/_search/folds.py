@@ -1,0 +1,78 @@
+"""Divides rows into folds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._input.arguments import integer
+from .._input.table import labelled, per_row
+from .._types import Indices, RandomState
+from ..r._random import permutation
+
+
+@dataclass(frozen=True)
+class Split:
+    """Held-out rows. Unless the training rows are given, they are the rest of the n."""
+
+    held_out: Indices
+    n: int
+    given_train: Indices | None = None
+
+    @property
+    def train(self) -> Indices:
+        if self.given_train is None:
+            return np.delete(np.arange(self.n), self.held_out)
+        return self.given_train
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The caller's splits, or else how many to draw."""
+
+    count: int = 5
+    random_state: RandomState = None
+    given: list[Split] | None = None
+
+    def splits(self, n: int, most: int, classes: Indices | None = None) -> list[Split]:
+        """At most `most` drawn folds: R's ``sample(rep_len(1:count, n))``, or stratified ones."""
+        if self.given is not None:
+            return self.given
+        places = permutation(n, self.random_state)
+        if classes is not None:  # in order of their first rows, whatever they are called
+            first_rows = np.unique(classes, return_index=True)[1]
+            places = np.argsort(places[np.argsort(first_rows[classes[places]], kind="stable")])
+        return _splits_of(places % max(min(self.count, most), 2))
+
+
+def check_folds(arguments: Mapping[str, Any], n: int, min_rows: int) -> Folds:
+    """From `n_fold`, `random_state` and `folds`, which labels each row of x with its fold."""
+    count, labels = integer("n_fold", arguments["n_fold"], 2), arguments["folds"]
+    if labels is None:
+        return Folds(count, arguments["random_state"])
+    codes, names = labelled("folds", per_row("folds", labels, arguments["x"], n))
+    if len(names) < 2:
+        raise ValueError("folds has only one label. Cross-validation needs at least two folds.")
+    sizes = np.bincount(codes)
+    if sizes.min() < min_rows:
+        raise ValueError(
+            f"A fold needs at least {min_rows} rows, but {names.tolist()[sizes.argmin()]!r} in "
+            f"folds has {sizes.min()}. Merge it with another."
+        )
+    return Folds(given=_splits_of(codes))
+
+
+def fold_labels(given: Any, splits: list[Split]) -> np.ndarray:
+    """Each row's fold: the caller's label, or its number from 1."""
+    if given is not None:
+        return np.array(given).ravel()
+    labels = np.zeros(splits[0].n, dtype=np.int64)
+    for fold, split in enumerate(splits, 1):
+        labels[split.held_out] = fold
+    return labels
+
+
+def _splits_of(codes: Indices) -> list[Split]:
+    parts = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    return [Split(rows, len(codes)) for rows in parts]

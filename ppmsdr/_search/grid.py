@@ -1,0 +1,65 @@
+"""The candidates for λ."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._input.arguments import integer, number
+from .._types import Floats
+
+MAX_CANDIDATES = 10_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The caller's values, or else `count` log-spaced ones from `top` down to `ratio` times it."""
+
+    given: Floats | None = None
+    count: int = 20
+    ratio: float | None = 1e-3
+    top: float | None = None
+
+    def values(self, lambda_max: Callable[[], float], shape: tuple[int, ...]) -> Floats:
+        """In decreasing order. `shape` is that of x."""
+        if self.given is not None:
+            return self.given
+        # With as many columns as rows, fits at a smaller λ are slow and only follow the noise.
+        ratio = self.ratio or (1e-3 if shape[0] > shape[1] else 1e-2)
+        return ratio ** np.linspace(0, 1, self.count) * require_entry(self.top or lambda_max())
+
+
+def check_grid(
+    given: Any,
+    count: Any,
+    ratio: Any,
+    top: float | None = None,
+    names: tuple[str, str, str] = ("lambda_", "nlambda", "lambda_min_ratio"),
+) -> Grid:
+    return Grid(
+        None if given is None else _distinct(names[0], np.ravel(given)),
+        integer(names[1], count, 1, MAX_CANDIDATES),
+        None if ratio is None else number(names[2], ratio, 0, 1),
+        top,
+    )
+
+
+def _distinct(name: str, candidates: np.ndarray) -> Floats:
+    if candidates.size == 0:
+        raise ValueError(f"{name} is empty. Give at least one candidate, or leave it out.")
+    if candidates.size > MAX_CANDIDATES:
+        raise ValueError(
+            f"{name} has {candidates.size:,} candidates; the limit is {MAX_CANDIDATES:,}."
+        )
+    return np.unique([number(name, value) for value in candidates.tolist()])[::-1].copy()
+
+
+def require_entry(lambda_max: float) -> float:
+    """Refuse to build a grid below a λ of 0."""
+    if not np.isfinite(lambda_max) or lambda_max <= 0:
+        raise ValueError(
+            "No predictor enters at any lambda, so no grid can be computed from the data. "
+            "Check that the columns of x vary with y."
+        )
+    return lambda_max

@@ -1,0 +1,124 @@
+"""Every recorded R call. docs/coming-from-r.md gives the rules and their reasons."""
+
+import dataclasses
+import warnings
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import Objective, sample
+from recorded import inputs, read, without_call
+
+from ppmsdr import ConvergenceWarning, DivergenceError, RDepartureWarning, ppm, ppm_tune
+from ppmsdr._machines.solvers.r import surrogate as r_surrogate
+from ppmsdr.r import set_seed
+
+FITS, TUNES, DEPARTURES = read("fits.jsonl"), read("tunes.jsonl"), read("departures.json")
+
+
+def ids(cases):
+    return [case["id"] for case in cases]
+
+
+def fit_with_warnings(case):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        fit = ppm(*inputs(case), **case["args"])
+    return fit, {warning.category for warning in caught}
+
+
+def assert_same_estimate(fit, expected):
+    assert (fit.iter, fit.status) == (expected["iter"], expected["status"])
+    theta = np.array(expected["theta"])
+    assert_allclose(fit.theta, theta, rtol=0, atol=1e-8 * np.abs(theta).max())
+
+
+def test_no_recorded_case_is_missing():
+    assert (len(FITS), len(TUNES)) == (283, 14)
+
+
+@pytest.mark.parametrize("case", FITS, ids=ids(FITS))
+def test_fit(case):
+    departure = DEPARTURES["fits"].get(case["id"], {})
+    if "raises" in departure:
+        with pytest.raises(DivergenceError):
+            fit_with_warnings(case)
+        return
+    fit, warned = fit_with_warnings(case)
+    r = departure or case["r"]
+    assert_same_estimate(fit, r)
+    assert (RDepartureWarning in warned) == (departure.get("rule") == "D4")
+    assert (ConvergenceWarning in warned) == (fit.status == "max.iter")
+    if departure:
+        return
+
+    if r["objective"] is None:
+        assert (fit.objective, fit.n_halving) == (None, None)
+    else:
+        assert_allclose(fit.objective, r["objective"], rtol=1e-9)
+        assert_array_equal(fit.n_halving, np.array(r["n_halving"], dtype=float))
+
+    values, vectors = np.array(r["evalues"]), np.array(r["evectors"])
+    assert_allclose(fit.evalues[: len(values)], values, rtol=0, atol=1e-8 * values[0])
+    signed = fit.evectors.copy()
+    for i in range(len(values)):
+        signed[:, i] *= -1 if signed[:, i] @ vectors[:, i] < 0 else 1
+        if values[i] > 1e-8 * values[0]:
+            assert_allclose(signed[:, i], vectors[:, i], rtol=0, atol=1e-6)
+
+    assert without_call(str(fit).splitlines()) == without_call(r["print"])
+    if fit.rank >= min(2, fit.p):
+        summary = dataclasses.replace(fit, evectors=signed).summary()
+        assert str(summary).splitlines() == r["summary"]
+
+
+PLAIN = [case for case in FITS if case["id"] not in DEPARTURES["fits"]]
+
+
+@pytest.mark.parametrize("case", PLAIN[::3], ids=ids(PLAIN[::3]))
+def test_fit_when_gram_matrices_would_not_fit_in_memory(case, monkeypatch):
+    monkeypatch.setattr(r_surrogate, "gram_allowance", lambda n, m: 0)
+    assert_same_estimate(fit_with_warnings(case)[0], case["r"])
+
+
+def test_signs_are_mostly_those_of_r():
+    agree = []
+    for case in PLAIN:
+        fit, r = fit_with_warnings(case)[0], case["r"]
+        for i, vector in enumerate(np.transpose(r["evectors"])):
+            if r["evalues"][i] > 1e-8 * r["evalues"][0]:
+                agree.append(fit.evectors[:, i] @ vector > 0)
+    assert np.mean(agree) > 0.95
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("case", TUNES, ids=ids(TUNES))
+def test_tuning(case):
+    set_seed(case["seed"])
+    cv = ppm_tune(*inputs(case), **case["args"])
+    r = case["r"] | DEPARTURES["tunes"].get(case["id"], {})
+    assert_array_equal(cv.folds, r["folds"])
+    assert_allclose(cv.lambda_, r["lambda_"], rtol=1e-13)
+    assert_allclose(cv.dcor, np.array(r["dcor"], dtype=float), rtol=0, atol=1e-8)
+    assert cv.opt_lambda == pytest.approx(r["opt_lambda"], rel=1e-13)
+    if r["opt_lambda"] == pytest.approx(case["r"]["opt_lambda"]):
+        assert str(cv).splitlines() == r["print"]
+
+
+@pytest.mark.filterwarnings("ignore::ppmsdr.ConvergenceWarning")
+@pytest.mark.parametrize("decades", [0, 1, 3])
+@pytest.mark.parametrize("shape", [(400, 250), (90, 200)])
+def test_the_inverse_root_agrees_with_an_eigendecomposition_on_hard_spectra(shape, decades):
+    (n, p), (x, y) = shape, sample(*shape, correlation=0.9)
+    x *= np.logspace(0, -decades, p) / 4
+    problem = Objective(x, y, "lssvm", 1e-9)
+    design = np.c_[np.ones(n), problem.x]
+    a = design.T @ design + n * np.cov(design.T) + 1e-3 * np.eye(p + 1)
+    values, vectors = np.linalg.eigh(a)
+    targets = vectors / np.sqrt(values) @ vectors.T @ design.T @ problem.target
+    theta = np.zeros_like(targets)
+    for j in range(p + 1):
+        z = (targets[j] - a[j] @ theta) / n
+        theta[j] = z * max(1 - 1e-9 / np.linalg.norm(z), 0) / 3
+    fit = ppm(x, y, lambda_=1e-9, penalty="grLasso", max_iter=1, ridge=1e-3)
+    assert_allclose(fit.theta, theta, rtol=0, atol=1e-9 * np.abs(theta).max())

@@ -1,0 +1,114 @@
+import _thread
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import pytest
+from dask.distributed import Client, LocalCluster
+from numpy.testing import assert_array_equal
+from oracles import LOSSES, sample
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from ppmsdr import DivergenceError, coda_tune, ppm, ppm_dimension, ppm_stability, ppm_tune
+from ppmsdr._machines.solvers.r.iteration import RIteration
+
+pytestmark = pytest.mark.filterwarnings("ignore:The best lambda")
+X, Y = sample(300, 6)
+RUNS = {
+    "tune": lambda **options: ppm_tune(X, Y, "logit", **options).fold_dcor,
+    "exact": lambda **options: ppm_tune(X, Y, solver="exact", **options).fold_dcor,
+    "dimension": lambda **options: ppm_dimension(X, Y, n_resamples=8, **options).criterion,
+    "stability": lambda **options: ppm_stability(X, Y, n_resamples=8, **options).lower,
+    "coda": lambda **options: coda_tune(X, Y > 0, measure="brier", **options).fold_error,
+}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, processes=True, **options) as local, Client(local) as client:
+        yield client
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_threads_give_the_serial_result(name):
+    assert_array_equal(RUNS[name](random_state=1, n_jobs=2), RUNS[name](random_state=1))
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_dask_cluster_gives_the_serial_result(name, cluster):
+    def tasks_done():
+        return sum(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    before = tasks_done()
+    with joblib.parallel_config(backend="dask"):
+        spread = RUNS[name](random_state=1)
+    assert tasks_done() > before
+    assert_array_equal(spread, RUNS[name](random_state=1))
+
+
+def test_a_workers_error_reaches_the_caller_with_its_type(cluster):
+    # All rows can be split, but the training set that lacks the first fold cannot.
+    y = [1] * 19 + [2] + [0] * 80
+    folds = [1] * 19 + [2] * 81
+    folds[-30:] = [3] * 30
+    with (
+        joblib.parallel_config(backend="dask"),
+        pytest.raises(ValueError, match="so tied") as error,
+    ):
+        ppm_tune(X[:100], y, folds=folds)
+    assert "99% of the rows" in str(error.value)
+
+
+def test_our_errors_survive_the_trip_from_a_worker(cluster):
+    with pytest.raises(DivergenceError):
+        cluster.submit(ppm, 100 * X, Y).result()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_concurrent_fits_agree_with_serial_ones_and_restore_the_blas_threads():
+    def theta(task):
+        return ppm(*sample(400, 8, task[0]), task[0], solver=task[1]).theta
+
+    tasks = [(loss, solver) for loss in LOSSES for solver in ("r", "exact")]
+    with threadpool_limits(2), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        assert_array_equal(list(pool.map(theta, tasks)), list(map(theta, tasks)))
+        assert threadpool_info() == before
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda x, y: ppm(10 * x, y, "qr", max_iter=10**12),  # R's iteration cycles
+        lambda x, y: ppm_tune(10 * x, y, "qr", max_iter=10**12, n_jobs=2),
+        lambda x, y: ppm(x, y, "svm", max_iter=10**12, solver="exact", tol=1e-300),
+    ],
+    ids=["fit", "threads", "exact"],
+)
+def test_ctrl_c_stops_a_fit_that_would_never_end(run):
+    timer = threading.Timer(0.3, _thread.interrupt_main)
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            run(X, Y)
+    finally:
+        timer.cancel()
+
+
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+@pytest.mark.parametrize(
+    "run", [lambda: ppm(X, Y), lambda: ppm_tune(X, Y, n_jobs=2)], ids=["fit", "jobs"]
+)
+def test_blas_has_one_thread_while_a_solver_runs(run, monkeypatch):
+    seen, solve = set(), RIteration.solve
+    monkeypatch.setattr(
+        RIteration, "solve", lambda *args: seen.update(blas_threads()) or solve(*args)
+    )
+    with threadpool_limits(2):
+        before = blas_threads()
+        run()
+        assert (seen, blas_threads()) == ({1}, before)
