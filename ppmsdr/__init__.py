@@ -6,6 +6,7 @@ from ._machines.path import PPMPath, ppm_path
 from ._machines.result import PPMResult, PPMSummary, summary
 from ._machines.stability import PPMStability, ppm_stability
 from ._machines.tune import PPMTuneResult, ppm_tune
+from ._search.measures import dcor, subspace_distance
 from .copula import CODAResult, CODASummary, CODATuneResult, coda, coda_tune, npn, rank_correlation
 from .datasets import load_boston, load_wdbc
 from .exceptions import ConvergenceWarning, DivergenceError, EmptyModelWarning, RDepartureWarning
@@ -28,6 +29,7 @@ __all__ = [
     "RDepartureWarning",
     "coda",
     "coda_tune",
+    "dcor",
     "load_boston",
     "load_wdbc",
     "npn",
@@ -37,5 +39,6 @@ __all__ = [
     "ppm_stability",
     "ppm_tune",
     "rank_correlation",
+    "subspace_distance",
     "summary",
 ]

@@ -11,4 +11,6 @@ for _name in ("_results", "_path", "_dimension", "_stability"):
 def upgrade(cls: type, state: dict[str, Any]) -> dict[str, Any]:
     """The attributes of a stored object, as today's class has them."""
     state.pop("_sklearn_version", None)
+    if cls.__name__ == "PPMTuneResult":
+        state["may_differ_from_r"] = False
     return state

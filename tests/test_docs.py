@@ -80,6 +80,11 @@ def test_the_walk_through_has_every_r_line_and_prints_rs_text(capsys):
             compared += 1
     assert compared == 15
     assert (names["fit_ar"].iter, names["fit_ar_ls"].iter) == (88, 56)
-    expected = [np.nan, np.nan, 0.7555534, 0.7532245, 0.7520900]
+    expected = [np.nan, 0.6952510, 0.7555534, 0.7532245, 0.7520900]
     assert_allclose(names["cv_lr"].dcor, expected, atol=1e-7)
     assert len(list(Path("figures").iterdir())) == 2
+
+
+def test_the_simulation_study_prints_rs_table(capsys):
+    runpy.run_path(str(ROOT / "vignettes" / "simulation.py"))
+    assert capsys.readouterr().out == (FOLDER / "simulation.txt").read_text(encoding="utf-8")

@@ -192,11 +192,16 @@ def per_row(name: str, values: Any, x: Any, n: int) -> Any:
             values = values[:, 0]
     if values.ndim != 1:
         raise ValueError(f"{name} must be a vector or one column; its shape is {values.shape}.")
-    if len(values) != n:
-        raise ValueError(f"x has {n} rows but {name} has {len(values)} values. They must match.")
+    require_same_rows(name, values, len(values), x, n)
+    return values
+
+
+def require_same_rows(name: str, values: Any, count: int, x: Any, n: int) -> None:
+    if count != n:
+        raise ValueError(f"x has {n} rows but {name} has {count} values. They must match.")
     if (
         isinstance(x, pd.DataFrame | pd.Series)
-        and isinstance(values, pd.Series)
+        and isinstance(values, pd.DataFrame | pd.Series)
         and not x.index.equals(values.index)
         and x.index.isin(values.index).all()
         and values.index.isin(x.index).all()
@@ -205,7 +210,6 @@ def per_row(name: str, values: Any, x: Any, n: int) -> Any:
             f"x and {name} have the same index labels in a different order, and rows are matched "
             f"by position. Pass {name}.loc[x.index], or {name}.to_numpy() if the order is right."
         )
-    return values
 
 
 def numeric_response(y: Any, cure: str) -> Floats:
@@ -224,3 +228,10 @@ def labelled(name: str, labels: Any) -> tuple[NDArray[np.intp], NDArray[Any]]:
     if codes.min() < 0:
         raise ValueError(f"{name} has a missing value in row {codes.argmin()}. Drop such rows.")
     return codes, np.asarray(classes)
+
+
+def numbers(name: str, values: Any) -> Floats:
+    """A number or any array of them, finite and flattened as R would."""
+    result = np.ravel(_floats(name, _array(name, values), "Pass numbers."), order="F")
+    _require_finite(name, result)
+    return result

@@ -1,4 +1,12 @@
-"""Distance correlation (Székely, Rizzo and Bakirov, 2007) in O(n) memory."""
+"""Distance correlation (Székely, Rizzo and Bakirov, 2007) in O(n) memory.
+
+With distances a and b, weights w that sum to W, and row sums a_i = Σ_j w_j a_ij, the product of
+the two doubly centred matrices is
+
+    Σ_ij w_i w_j a_ij b_ij − 2 Σ_i w_i a_i b_i / W + (Σ_i w_i a_i)(Σ_i w_i b_i) / W²
+
+Points are given with one row for each coordinate.
+"""
 
 import numpy as np
 
@@ -6,9 +14,6 @@ from libc.math cimport fabs, sqrt
 
 from .common cimport dot, fill, vectorised
 from .interrupt cimport poll
-
-# R drops a score whose standard deviation is below this, about the root of the machine epsilon.
-cdef double CONSTANT_SD = 1.5e-8
 
 
 cdef class DistanceCorrelation:
@@ -18,92 +23,109 @@ cdef class DistanceCorrelation:
     to the distances between one-hot labels.
     """
 
-    cdef const double[::1] y
+    cdef const double[:, ::1] y
+    cdef const double[::1] weights
     cdef Py_ssize_t n
-    cdef double cap, y_variance, work
-    cdef double[::1] y_sums, sums, cross, distances, ones
+    cdef double cap, weight, y_variance, work
+    cdef double[::1] y_sums, sums, cross, distances, y_distances
 
-    def __init__(self, y, double cap):
-        cdef Py_ssize_t n = len(y), i
-        cdef double squares = 0
-        self.y, self.n, self.cap = y, n, cap
-        self.y_sums, self.sums, self.cross, self.distances, self.ones = np.zeros((5, n))
+    def __init__(self, y, double cap, weights=None):
+        self.y, self.cap = np.atleast_2d(y), cap
+        self.n = self.y.shape[1]
+        self.weights = np.ones(self.n) if weights is None else weights
+        self.weight = np.sum(self.weights)
+        space = np.zeros((5, self.n))
+        self.y_sums, self.sums, self.cross, self.distances, self.y_distances = space
+        cdef double products
         with nogil:
-            fill(n, 1, &self.ones[0])
-            for i in range(1, n):
-                response_distances(i, &self.y[0], cap, &self.distances[0], &self.y_sums[0])
-                self.y_sums[i] += self.total(i, &self.distances[0])
-                squares += 2 * dot(i, &self.distances[0], &self.distances[0])
-                poll(&self.work, 4 * i)
-        self.y_variance = self.centred(squares, &self.y_sums[0], &self.y_sums[0])
+            products = self.add_pairs(self.y.shape[0], &self.y[0, 0], cap)
+        self.y_sums[:] = self.sums
+        self.y_variance = self.centred(products, &self.y_sums[0], &self.y_sums[0])
 
-    cdef inline double total(self, Py_ssize_t count, const double* values) noexcept nogil:
-        # BLAS's dasum rounds differently at each address, so results would vary from run to run.
-        return dot(count, values, &self.ones[0])
-
-    cdef double centred(self, double products, const double* a, const double* b) noexcept nogil:
-        """The sum of products of two doubly centred distance matrices with row sums a and b."""
-        cdef double n = self.n
-        return (
-            products - 2 * dot(self.n, a, b) / n
-            + self.total(self.n, a) / n * self.total(self.n, b) / n
-        )
-
-    def __call__(self, double[:, ::1] scores):
-        """The correlation with `scores`, which has one row per direction and is overwritten."""
+    def __call__(self, double[:, ::1] scores, double constant_sd=0):
+        """The correlation with `scores`, which are overwritten. Constant ones are dropped."""
         cdef Py_ssize_t n = self.n, c, i, kept = 0
-        cdef double mean, spread, squares = 0, covariance, variance
+        cdef double mean, spread, squares = 0, covariance = 0, variance = 0
         with nogil:
             for c in range(scores.shape[0]):
-                mean = dot(n, &scores[c, 0], &self.ones[0]) / n
+                mean = self.total(n, &scores[c, 0]) / self.weight
                 for i in range(n):
                     scores[kept, i] = scores[c, i] - mean
-                spread = dot(n, &scores[kept, 0], &scores[kept, 0])
-                if sqrt(spread / (n - 1)) >= CONSTANT_SD:
-                    squares += 2 * n * spread
+                spread = self.product(&scores[kept, 0], &scores[kept, 0])
+                if spread > 0 and sqrt(spread / (n - 1)) >= constant_sd:
+                    squares += 2 * self.weight * spread
                     kept += 1
-            fill(n, 0, &self.sums[0])
-            fill(n, 0, &self.cross[0])
-            for i in range(1, n if kept else 0):
-                score_distances(i, &scores[0, 0], kept, n, &self.y[0], self.cap,
-                                &self.distances[0], &self.sums[0], &self.cross[0])
-                self.sums[i] += self.total(i, &self.distances[0])
-                poll(&self.work, (kept + 8) * i)
-            covariance = self.centred(
-                2 * self.total(n, &self.cross[0]), &self.y_sums[0], &self.sums[0]
-            )
-            variance = self.centred(squares, &self.sums[0], &self.sums[0])
+            if kept:
+                covariance = self.add_pairs(kept, &scores[0, 0], 1e300)
+                covariance = self.centred(covariance, &self.y_sums[0], &self.sums[0])
+                variance = self.centred(squares, &self.sums[0], &self.sums[0])
         if covariance <= 0 or variance <= 0 or self.y_variance <= 0:
             return 0.0
         return sqrt(covariance / (sqrt(variance) * sqrt(self.y_variance)))
 
+    cdef double add_pairs(self, Py_ssize_t d, const double* points, double cap) except -1 nogil:
+        """Set the row `sums` of the points' distances a, and return Σ w_i w_j a_ij b_ij."""
+        cdef Py_ssize_t n = self.n, q = self.y.shape[0], i
+        cdef const double* y = &self.y[0, 0] if q == 1 else &self.y_distances[0]
+        cdef double* distances = &self.distances[0]
+        fill(n, 0, &self.sums[0])
+        fill(n, 0, &self.cross[0])
+        for i in range(1, n):
+            if q > 1:
+                distances_from(i, &self.y[0, 0], q, n, 1e300, &self.y_distances[0])
+            distances_from(i, points, d, n, cap, distances)
+            add_row(i, self.weights[i], distances, y, y[i] if q == 1 else 0, self.cap,
+                    &self.sums[0], &self.cross[0])
+            self.sums[i] += self.total(i, distances)
+            poll(&self.work, (d + q + 8) * i)
+        return 2 * self.total(n, &self.cross[0])
 
-cdef vectorised response_distances(
-    Py_ssize_t i, const double* y, double cap, double* distances, double* sums
+    cdef inline double total(self, Py_ssize_t count, const double* values) noexcept nogil:
+        # BLAS's dasum rounds differently at each address, so results would vary from run to run.
+        return dot(count, values, &self.weights[0])
+
+    cdef double product(self, const double* a, const double* b) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.n):
+            self.distances[i] = a[i] * b[i]
+        return self.total(self.n, &self.distances[0])
+
+    cdef double centred(self, double products, const double* a, const double* b) noexcept nogil:
+        return (
+            products - 2 * self.product(a, b) / self.weight
+            + self.total(self.n, a) / self.weight * self.total(self.n, b) / self.weight
+        )
+
+
+cdef vectorised distances_from(
+    Py_ssize_t i, const double* points, Py_ssize_t d, Py_ssize_t n, double cap, double* out
+) noexcept nogil:
+    """From point i to the earlier ones. Only points on a line have a cap."""
+    cdef Py_ssize_t c, j
+    cdef const double* last = points + (d - 1) * n
+    cdef double first = points[i], final = last[i], own
+    if d == 1:
+        for j in range(i):
+            out[j] = min(fabs(points[j] - first), cap)
+    elif d == 2:
+        for j in range(i):
+            out[j] = sqrt((points[j] - first) ** 2 + (last[j] - final) ** 2)
+    else:
+        for j in range(i):
+            out[j] = (points[j] - first) ** 2
+        for c in range(1, d - 1):
+            own = points[c * n + i]
+            for j in range(i):
+                out[j] += (points[c * n + j] - own) ** 2
+        for j in range(i):
+            out[j] = sqrt(out[j] + (last[j] - final) ** 2)
+
+
+cdef vectorised add_row(
+    Py_ssize_t i, double weight, const double* distances, const double* y, double own, double cap,
+    double* sums, double* cross,
 ) noexcept nogil:
     cdef Py_ssize_t j
-    cdef double own = y[i]
     for j in range(i):
-        distances[j] = min(fabs(y[j] - own), cap)
-        sums[j] += distances[j]
-
-
-cdef vectorised score_distances(
-    Py_ssize_t i, const double* scores, Py_ssize_t d, Py_ssize_t n, const double* y, double cap,
-    double* distances, double* sums, double* cross,
-) noexcept nogil:
-    """Distances from row i to the earlier rows, added to their sums and their products with y's."""
-    cdef Py_ssize_t c, j
-    cdef double own = scores[i], distance
-    for j in range(i):
-        distances[j] = (scores[j] - own) * (scores[j] - own)
-    for c in range(1, d):
-        own = scores[c * n + i]
-        for j in range(i):
-            distances[j] += (scores[c * n + j] - own) * (scores[c * n + j] - own)
-    own = y[i]
-    for j in range(i):
-        distance = sqrt(distances[j])
-        distances[j] = distance
-        sums[j] += distance
-        cross[j] += distance * min(fabs(y[j] - own), cap)
+        sums[j] += weight * distances[j]
+        cross[j] += weight * distances[j] * min(fabs(y[j] - own), cap)

@@ -13,17 +13,33 @@ from .model.problem import Data
 from .model.settings import Settings
 from .solvers.base import Solution
 
+# Up to this standard deviation a column is as good as standardised.
+MAX_STANDARD_SPREAD = 1.2
+
 
 def divergence_remedies(data: Data, settings: Settings) -> str:
-    spread = data.x.values.std(axis=0, ddof=1)
-    widest = int(spread.argmax())
-    search = settings.algorithm != "GCD" and not settings.line_search
-    return (
-        "Its step size is fixed, so it needs standardised predictors and a modest C. The widest "
-        f"column is {data.x.names[widest]!r}, with standard deviation {spread[widest]:.3g}. "
-        f"Standardise x with ppmsdr.r.scale, lower C (now {settings.C:g}), "
-        f'{"set line_search=True, " if search else ""}or use solver="exact".'
-    )
+    """R's step is too long where the curvature is large, so name what makes it so."""
+    spread, y_spread = data.x.values.std(axis=0, ddof=1), float(data.y.std(ddof=1))
+    widest, causes, cures = int(spread.argmax()), [], []
+    if spread[widest] > MAX_STANDARD_SPREAD:
+        causes.append(
+            f"the column {data.x.names[widest]!r} has standard deviation {spread[widest]:.3g}"
+        )
+        cures.append("standardise x with ppmsdr.r.scale")
+    if settings.loss.fits_y and settings.loss.kinked and y_spread < 1 / MAX_STANDARD_SPREAD:
+        causes.append(
+            f"y has standard deviation {y_spread:.3g}, and qr weighs rows by 1/|residual|"
+        )
+        cures.append("standardise y")
+    if settings.C > 1 or not causes:
+        causes.append(
+            f"C is {settings.C:g}" if causes else f"C = {settings.C:g} is too large for these data"
+        )
+        cures.append("lower C")
+    if settings.algorithm != "GCD" and not settings.line_search:
+        cures.append("set line_search=True")
+    advice = ", ".join(cures)
+    return f'Its step size is fixed, and {"; ".join(causes)}. {advice[0].upper()}{advice[1:]}, or use solver="exact".'
 
 
 def require_estimate(solution: Solution, lambda_: float, data: Data, settings: Settings) -> None:

@@ -8,14 +8,12 @@ from matplotlib.axes import Axes
 from .._display.figures import curves, predictors, rows
 from .._display.figures.style import COLOURS, axes, require_selection
 from .._input.arguments import integer
-from .subspace import require_rank
+from .subspace import wanted_directions
 
 
 def _directions(fit: Any, d: int | None, default: int) -> int:
-    d = min(default, fit.rank) if d is None else integer("d", d, 1)
     require_selection(fit.rank)
-    require_rank(d, fit.rank)
-    return d
+    return wanted_directions(min(default, fit.rank) if d is None else d, fit.rank)
 
 
 def scores(fit: Any, d: int | None, ax: Axes | None) -> Axes:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._display.text import call_text, grid_line
-from .._input.arguments import integer, number
+from .._input.arguments import number
 from .._search.grid import check_grid
 from .._search.jobs import one_blas_thread
 from .._types import Axes, Floats, Indices
@@ -17,7 +17,7 @@ from .arguments import SOLVERS, check_settings
 from .diagnostics import outcomes_of, require_estimate, warn_of
 from .model.problem import check_data
 from .solvers.base import solver_for
-from .subspace import basis_frame, directions, require_rank
+from .subspace import basis_frame, directions, wanted_directions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +50,7 @@ class PPMPath(Stored, home="ppmsdr"):
             ]
         )
 
-    def directions(self, lambda_: float, d: int = 2) -> pd.DataFrame:
+    def directions(self, lambda_: float, d: int | None = None) -> pd.DataFrame:
         """The first `d` directions at a λ of the grid, given to four digits or more."""
         distance = np.abs(self.lambda_ / number("lambda_", lambda_) - 1)
         nearest = int(distance.argmin())
@@ -62,8 +62,7 @@ class PPMPath(Stored, home="ppmsdr"):
         vectors, _, rank = directions(
             np.ascontiguousarray(self.theta[nearest].T), SOLVERS[self.solver]
         )
-        d = integer("d", d, 1)
-        require_rank(d, rank, "Lower d or lambda_.")
+        d = wanted_directions(d, rank, "choose a smaller lambda_")
         return basis_frame(vectors[:d].T, self.feature_names)
 
     def plot(self, *, ax: Axes | None = None) -> Axes:

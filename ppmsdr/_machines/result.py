@@ -14,7 +14,7 @@ from .._input.table import matching_predictors
 from .._types import Axes, Floats, Indices
 from ..r._printing import format_numbers
 from ..storage import Stored
-from .subspace import SELECTED, basis_frame, direction_names, require_rank
+from .subspace import SELECTED, basis_frame, direction_names, wanted_directions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,13 +73,13 @@ class PPMResult(Stored, home="ppmsdr"):
             heading=summary_heading(self, basis.shape[1], requested),
         )
 
-    def transform(self, x_new: Any, d: int = 2) -> Any:
+    def transform(self, x_new: Any, d: int | None = None) -> Any:
         """Project rows on the first `d` directions: R's ``x %*% B``, with no centring.
 
-        A DataFrame is matched by column name, and gives a DataFrame with the same index.
+        By default d is 2, or 1 if the fit has no more. A DataFrame is matched by column name,
+        and gives a DataFrame with the same index.
         """
-        d = integer("d", d, 1)
-        require_rank(d, self.rank)
+        d = wanted_directions(d, self.rank)
         scores = matching_predictors(x_new, self.feature_names, self.named) @ self.evectors[:, :d]
         if isinstance(x_new, pd.DataFrame):
             return pd.DataFrame(scores, index=x_new.index, columns=direction_names(d))

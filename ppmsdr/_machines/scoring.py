@@ -9,20 +9,23 @@ import numpy as np
 from .._kernels.dcor import DistanceCorrelation
 from .._kernels.model.directions import principal_directions
 from .._search.folds import Folds, Split
-from .._search.search import Scores, Search
+from .._search.search import Scores, Search, Trial
 from .._types import Floats
 from .diagnostics import divergence_remedies, outcomes_of
 from .model.problem import Data
 from .model.settings import Settings
 from .solvers.base import solver_for
+from .subspace import completed
 
 MIN_FOLD_ROWS = 3
 # A larger fold is scored in blocks, which keeps the time linear in its size.
 MAX_BLOCK_ROWS = 10_000
+# R drops a score whose standard deviation is below this, about the root of the machine epsilon.
+CONSTANT_SD = 1.5e-8
 
 
 class HeldOutDependence:
-    """A fit that diverged, or has fewer than d directions, scores NaN."""
+    """A fit that is empty or diverged is barred."""
 
     def __init__(self, data: Data, settings: Settings, d: int, stratify: bool) -> None:
         self.data, self.settings, self.d, self.stratify = data, settings, d, stratify
@@ -52,7 +55,7 @@ class HeldOutDependence:
     def lambda_max(self) -> float:
         return solver_for(self.data, self.settings).lambda_max()
 
-    def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Iterator[float]:
+    def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Iterator[Trial]:
         data, solver = self.data, solver_for(self.data, self.settings, split.train)
         # Blocks are dealt like cards, so that data sorted by y do not give blocks of one value.
         count = math.ceil(len(split.held_out) / MAX_BLOCK_ROWS)
@@ -62,17 +65,16 @@ class HeldOutDependence:
             for rows in (split.held_out[start::count] for start in range(count))
         ]
         for lambda_ in grid.tolist():
-            solution, rank = solver.solve(lambda_), 0
+            solution = solver.solve(lambda_)
             outcomes.update(outcomes_of(solution))
-            if solution.status != "diverged":
-                vectors, _, rank = principal_directions(
-                    solution.theta, self.settings.solver.null_direction
-                )
-            yield (
-                math.nan
-                if rank < self.d
-                else sum([dcor(vectors[: self.d] @ x) for x, dcor in blocks]) / count
-            )
+            if solution.status == "diverged":
+                yield Trial(math.nan, barred=True)
+                continue
+            vectors = principal_directions(solution.theta, 0)[0]
+            if len(vectors) < self.d:
+                vectors = completed(vectors, solution.theta[:, 1:].any(axis=0), self.d).T
+            score = sum([dcor(vectors[: self.d] @ x, CONSTANT_SD) for x, dcor in blocks]) / count
+            yield Trial(score, barred=solution.empty)
 
 
 def cross_validate(
@@ -83,8 +85,7 @@ def cross_validate(
         cause = (
             f"R's iteration diverged. {divergence_remedies(data, settings)}"
             if scores.outcomes["diverged"]
-            else f"each has fewer than d = {d} directions in some fold. Ask for fewer "
-            f"directions, or extend the grid below {scores.grid[-1]:.3g}."
+            else f"each selects no predictor in some fold. Extend the grid below {scores.grid[-1]:.3g}."
         )
         raise ValueError(f"No candidate lambda can be scored: {cause}")
     return scores

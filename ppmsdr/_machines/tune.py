@@ -20,6 +20,8 @@ from .model.problem import most_directions
 from .result import PPMResult, on_or_off
 from .scoring import MIN_FOLD_ROWS, cross_validate
 
+BARRED_LINE = "R may pick another lambda: it also scores empty and diverged fits (NaN here)."
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PPMTuneResult(Stored, home="ppmsdr"):
@@ -41,6 +43,7 @@ class PPMTuneResult(Stored, home="ppmsdr"):
     dcor_se: Floats
     lambda_1se: float
     solver: str
+    may_differ_from_r: bool
 
     def __repr__(self) -> str:
         best = self.dcor[self.lambda_ == self.opt_lambda][0]
@@ -53,6 +56,7 @@ class PPMTuneResult(Stored, home="ppmsdr"):
                 search if self.fit.optimality is None else f"Solver: {self.solver}",
                 grid_line(self.lambda_),
                 f"Selected lambda = {self.opt_lambda:.5g}  (mean dCor = {best:.4f})",
+                *([BARRED_LINE] if self.may_differ_from_r else []),
             ]
         )
 
@@ -104,7 +108,8 @@ def ppm_tune(
     Parameters
     ----------
     d : int
-        The number of directions scored. A candidate with fewer in any fold scores NaN.
+        The number of directions scored. A candidate that is empty or diverges in any fold
+        scores NaN.
     n_fold : int
     lambda_ : vector, optional
         The candidates. Without it there are `nlambda`, log-spaced from `lambda_max` down to
@@ -183,6 +188,7 @@ def ppm_tune(
         fold_dcor=scores.by_fold,
         dcor_se=scores.standard_error,
         lambda_1se=scores.choose(standard_errors=1),
+        may_differ_from_r=not settings.solver.minimises_q and scores.barred_may_win,
         **settings.recorded_in(PPMTuneResult),
     )
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._input.arguments import choice
-from .._input.table import Predictors, labelled_like, matching_predictors, predictors
+from .._input.table import labelled_like, matching_predictors, predictors
 from .._kernels.ranks.ranks import midranks
 from .._types import Floats
 from .correlation import rank_correlation
@@ -18,7 +18,7 @@ MAX_KNOTS = 1000
 def npn(x: Any, method: str = "shrinkage", *, reference: Any = None) -> Any:
     """The normal scores of R's ``huge.npn``: each value becomes Φ⁻¹ of its rank in its column.
 
-    As in R, all scores are then divided by the standard deviation of those of the first column.
+    As in huge 1.4 and later, each column of scores is then divided by its standard deviation.
 
     Parameters
     ----------
@@ -48,24 +48,14 @@ def npn(x: Any, method: str = "shrinkage", *, reference: Any = None) -> Any:
         return rank_correlation(x, sine=True)
     name = "x" if reference is None else "reference"
     training = predictors(x if reference is None else reference, name)
-    n = len(training.values)
-    unit = _unit(training, method, name)
+    features = np.ascontiguousarray(training.values.T)
+    scores = normal_scores(midranks(features), features.shape[1], method)
+    unit = np.where(np.ptp(scores, axis=1) > 0, scores.std(axis=1, ddof=1), 1)
     if reference is None:
-        scores = normal_scores(midranks(np.ascontiguousarray(training.values.T)), n, method)
         return labelled_like(x, scores.T / unit)
     values = matching_predictors(x, training.names, training.labels is not None, "x")
-    scores = scores_among(np.sort(training.values.T), values.T, method).T / unit
-    return labelled_like(x, scores, getattr(reference, "columns", None))
-
-
-def _unit(training: Predictors, method: str, name: str) -> float:
-    first = np.ascontiguousarray(training.values[:, :1].T)
-    if first.min() == first.max():
-        raise ValueError(
-            f"The first column of {name}, {training.names[0]!r}, is constant, and it sets the "
-            "scale of all scores. Drop it."
-        )
-    return float(normal_scores(midranks(first), first.size, method).std(ddof=1))
+    scores = scores_among(np.sort(features), values.T, method)
+    return labelled_like(x, scores.T / unit, getattr(reference, "columns", None))
 
 
 def normal_scores(ranks: Floats, n: int, method: str) -> Floats:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -19,6 +19,13 @@ from .jobs import Jobs, one_blas_thread
 TIE = 1e-10
 
 
+class Trial(NamedTuple):
+    """One candidate in one fold."""
+
+    score: float  # higher is better
+    barred: bool = False  # the fit is an artefact, so it cannot win
+
+
 class Tunable(Protocol):
     """What the search asks of a model."""
 
@@ -30,16 +37,26 @@ class Tunable(Protocol):
 
     def lambda_max(self) -> float: ...
 
-    def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Iterable[float]:
-        """Each candidate's score: higher is better, and NaN bars it. Count how the fits end."""
+    def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Iterable[Trial]:
+        """Try each candidate, and count how the fits end."""
 
 
 @dataclass(frozen=True)
 class Scores:
     grid: Floats
-    by_fold: Floats  # candidates × folds
+    trials: Floats  # candidates × folds × the fields of a Trial
     splits: list[Split]
     outcomes: Counter[str]
+
+    @cached_property
+    def by_fold(self) -> Floats:
+        return np.where(self.trials[..., 1], np.nan, self.trials[..., 0])
+
+    @property
+    def barred_may_win(self) -> bool:
+        """Whether the choice could be another if no candidate were barred."""
+        unbarred = self.trials[np.isnan(self.mean), :, 0].mean(axis=1)
+        return not (unbarred < np.nanmax(self.mean) - TIE).all()
 
     @cached_property
     def mean(self) -> Floats:
@@ -73,12 +90,12 @@ class Search:
         hands = min(workers // math.gcd(workers, len(splits)), len(grid))
         cells = [(slice(hand, None, hands), k) for k in range(len(splits)) for hand in range(hands)]
         results = self.jobs.run(_score, [(model, splits[k], grid[part]) for part, k in cells])
-        by_fold = np.empty((len(grid), len(splits)))
+        trials = np.empty((len(grid), len(splits), len(Trial._fields)))
         for cell, (scores, _) in zip(cells, results, strict=True):
-            by_fold[cell] = scores
-        return Scores(grid, by_fold, splits, sum((counts for _, counts in results), Counter()))
+            trials[cell] = scores
+        return Scores(grid, trials, splits, sum((counts for _, counts in results), Counter()))
 
 
-def _score(model: Tunable, split: Split, grid: Floats) -> tuple[list[float], Counter[str]]:
+def _score(model: Tunable, split: Split, grid: Floats) -> tuple[list[Trial], Counter[str]]:
     outcomes: Counter[str] = Counter()
     return list(model.path(split, grid, outcomes)), outcomes

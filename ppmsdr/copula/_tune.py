@@ -1,6 +1,7 @@
 """coda_tune: choose λ by cross-validation."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from .._input.arguments import choice
 from .._search.folds import Folds, Split, check_folds, fold_labels
 from .._search.grid import check_grid, require_entry
 from .._search.jobs import check_jobs, one_blas_thread
-from .._search.search import Scores, Search
+from .._search.search import Scores, Search, Trial
 from .._types import Floats, RandomState
 from ._direction import Direction
 from ._fit import coda, fit_result
@@ -107,7 +108,7 @@ def tuned(
             require_entry(factors.max())
             kept = factors > 0
             scores = replace(
-                scores, grid=scores.grid[kept] / factors[kept], by_fold=scores.by_fold[kept]
+                scores, grid=scores.grid[kept] / factors[kept], trials=scores.trials[kept]
             )
         lambda_ = scores.choose(standard_errors)
         beta = model.direction.path(np.array([lambda_]), problem.nu)[0]
@@ -137,11 +138,11 @@ class HeldOutError:
     def lambda_max(self) -> float:
         return self.top
 
-    def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Floats:
+    def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Iterable[Trial]:
         model, held_out = Model(self.problem, split.train), split.held_out
         share = float(model.positive.mean())
         rules = model.rules(model.direction.path(grid, self.nu), share / (1 - share))
         log_odds = rules(self.problem.x.values[held_out])
         forecast = expit(log_odds) if self.measure == "brier" else 1.0 * (log_odds > 0)
         outcomes.update(model.unfinished)
-        return -np.square(forecast - self.problem.positive[held_out, None]).mean(axis=0)
+        return map(Trial, -np.square(forecast - self.problem.positive[held_out, None]).mean(axis=0))

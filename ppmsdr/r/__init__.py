@@ -7,7 +7,7 @@ Examples
 [-0.6265, 0.1836, -0.8356]
 """
 
-from ._arrays import matrix, scale
-from ._random import rnorm, runif, sample, set_seed
+from ._arrays import cut, matrix, scale, scaling
+from ._random import mvrnorm, rnorm, runif, sample, set_seed
 
-__all__ = ["matrix", "rnorm", "runif", "sample", "scale", "set_seed"]
+__all__ = ["cut", "matrix", "mvrnorm", "rnorm", "runif", "sample", "scale", "scaling", "set_seed"]

@@ -1,11 +1,21 @@
-"""R's ``matrix``, ``scale`` and ``quantile``."""
+"""R's ``matrix``, ``scale``, ``cut`` and ``quantile``."""
 
-from typing import Any
+import itertools
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from .._input.arguments import integer
-from .._input.table import labelled_like, predictors, require_measurable, require_varying
+from .._input.arguments import flag, integer
+from .._input.table import (
+    Predictors,
+    labelled_like,
+    listing,
+    matching_predictors,
+    numbers,
+    predictors,
+    require_measurable,
+)
 from .._types import Floats
 
 
@@ -14,12 +24,15 @@ def matrix(
 ) -> np.ndarray:
     """A matrix filled by column, as R's ``matrix``. Data that divide it evenly are recycled.
 
+    Numbers become floats, as in R, and None becomes NaN.
+
     Examples
     --------
     >>> matrix([1, 2, 3, 4, 5, 6], 2).tolist()
-    [[1, 3, 5], [2, 4, 6]]
+    [[1.0, 3.0, 5.0], [2.0, 4.0, 6.0]]
     """
-    values = np.ravel(data, order="F")
+    values = np.ravel(np.nan if data is None else data, order="F")
+    values = values.astype(float) if values.dtype.kind in "iuf" else values
     columns = 1 if ncol is None else integer("ncol", ncol, 1)
     rows = -(-values.size // columns) if nrow is None else integer("nrow", nrow, 1)
     if nrow is not None and ncol is None:
@@ -30,20 +43,123 @@ def matrix(
     return filled.reshape((rows, columns), order="C" if byrow else "F")
 
 
-def scale(x: Any) -> Any:
+class Scaling(NamedTuple):
+    center: Any
+    scale: Any
+
+
+def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     """Centre each column and divide it by its standard deviation (divisor n − 1), as R's ``scale``.
 
-    A DataFrame or Series keeps its labels, and a vector stays a vector.
+    `center` and `scale` are True, False, or a number for each column; a Series is matched by name.
+    Without centring, True divides by the root mean square. A DataFrame or Series keeps its labels,
+    and a vector stays a vector. `scaling` gives the numbers that put new rows on the same scale.
 
     Examples
     --------
     >>> scale([1, 2, 3]).tolist()
     [-1.0, 0.0, 1.0]
+    >>> scale([4, 5], *scaling([1, 2, 3])).tolist()
+    [2.0, 3.0]
     """
-    checked = require_measurable(predictors(x))
-    values = checked.values
-    require_varying(checked, "cannot be scaled")
-    return labelled_like(x, (values - values.mean(axis=0)) / values.std(axis=0, ddof=1))
+    table = predictors(x, min_rows=1)
+    middle, unit = _scaling(table, center, scale)
+    return labelled_like(x, (table.values - middle) / unit)
+
+
+def scaling(x: Any, center: Any = True, scale: Any = True) -> Scaling:
+    """What `scale` subtracts and divides by: R's ``"scaled:center"`` and ``"scaled:scale"``."""
+    parts = _scaling(predictors(x, min_rows=1), center, scale)
+    return Scaling(
+        *(pd.Series(part, x.columns) if isinstance(x, pd.DataFrame) else part for part in parts)
+    )
+
+
+def _scaling(table: Predictors, center: Any, scale: Any) -> tuple[Floats, Floats]:
+    values = table.values
+    if isinstance(center, bool | np.bool_):
+        middle = values.mean(axis=0) if center else np.zeros(values.shape[1])
+    else:
+        middle = _for_columns("center", center, table)
+    if not isinstance(scale, bool | np.bool_):
+        unit = _for_columns("scale", scale, table)
+    elif scale:
+        unit = np.sqrt(
+            np.square(require_measurable(table).values - middle).sum(axis=0)
+            / max(len(values) - 1, 1)
+        )
+        unit[(np.ptp(values, axis=0) == 0) & (center is True)] = (
+            0  # the mean may be off by rounding
+        )
+    else:
+        unit = np.ones_like(middle)
+    if not unit.all():
+        names = listing(np.array(table.names)[unit == 0].tolist())
+        raise ValueError(
+            f"A constant column cannot be scaled, and no scale can be 0. Drop {names} from x."
+        )
+    return middle, unit
+
+
+def _for_columns(name: str, given: Any, table: Predictors) -> Floats:
+    if isinstance(given, pd.Series) and table.labels is not None:
+        return matching_predictors(given.to_frame().T, table.names, True, name)[0]
+    if len(values := numbers(name, given)) != table.values.shape[1]:
+        raise ValueError(
+            f"{name} has {len(values)} values, but x has {table.values.shape[1]} columns."
+        )
+    return values
+
+
+def cut(
+    x: Any, breaks: Any, labels: Any = None, include_lowest: bool = False, right: bool = True
+) -> Any:
+    """The interval that each value falls in, as R's ``cut``. It is missing outside the breaks.
+
+    `breaks` is the number of equal intervals, or their ends. ``labels=False`` gives their numbers,
+    counted from 1, and anything else a Categorical.
+
+    Examples
+    --------
+    >>> cut(range(1, 8), breaks=3, labels=False).tolist()
+    [1, 1, 1, 2, 2, 3, 3]
+    >>> list(cut([1, 7], [0, 5, 10]))
+    ['(0,5]', '(5,10]']
+    """
+    values, ends = numbers("x", x), np.sort(numbers("breaks", breaks))
+    if len(ends) == 1:
+        low, high, count = values.min(), values.max(), integer("breaks", ends.item(), 2)
+        margin = (high - low or abs(low) or 1) / 1000
+        ends = np.linspace(
+            *((low, high) if low < high else (low - margin, high + margin)), count + 1
+        )
+        ends[[0, -1]] = low - margin, high + margin
+    if len(ends) < 2 or not np.diff(ends).all():
+        raise ValueError("breaks must be a number of intervals, or distinct ends for them.")
+    closed, right = flag("include_lowest", include_lowest), flag("right", right)
+    codes = ends.searchsorted(values, "left" if right else "right")
+    if closed:
+        codes[values == ends[0 if right else -1]] = 1 if right else len(ends) - 1
+    codes[codes == len(ends)] = 0
+    if labels is False:
+        return codes if codes.all() else np.where(codes > 0, codes, np.nan)
+    names = _interval_names(ends, closed, right) if labels is None else list(labels)
+    if len(names) != len(ends) - 1:
+        raise ValueError(
+            f"labels has {len(names)} values, but there are {len(ends) - 1} intervals."
+        )
+    return pd.Categorical.from_codes(codes - 1, pd.Index(names))
+
+
+def _interval_names(ends: Floats, closed: bool, right: bool) -> list[str]:
+    written = ([f"{end + 0:.{digits}g}" for end in ends] for digits in range(3, 18))
+    texts = next(texts for texts in written if len(set(texts)) == len(ends))
+    names = [
+        ("({},{}]" if right else "[{},{})").format(*pair) for pair in itertools.pairwise(texts)
+    ]
+    if closed:
+        names[0 if right else -1] = f"[{names[0 if right else -1][1:-1]}]"
+    return names
 
 
 def quantile(ordered: Floats, levels: list[float]) -> list[float]:

@@ -1,20 +1,30 @@
 """R's default random stream: Mersenne Twister, inversion and rejection sampling."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
+from scipy import linalg
 from scipy.special import ndtri
 
-from .._input.arguments import integer, number
-from .._kernels.sampling import permute
-from .._types import Floats, RandomState
+from .._input.arguments import flag, integer, number
+from .._input.table import numbers, predictors
+from .._kernels.sampling import Sampler
+from .._types import Floats, Indices, RandomState
 
 # R scrambles a seed by 675 steps of v ← 69069 v + 1, and keeps the last 624 values.
 _POWERS = np.cumprod(np.r_[1, np.full(675, 69069)].astype(np.uint32), dtype=np.uint32)
 _MULTIPLIERS, _OFFSETS = _POWERS[-624:], np.cumsum(_POWERS[:-1], dtype=np.uint32)[-624:]
 # What R returns in place of an exact 0.
 _SMALLEST_UNIFORM = 0.5 / (2**32 - 1)
+
+# R draws by Walker's method if more items than this have a tenth of the average probability.
+_MANY_ITEMS = 200
+# From more items than this, R draws up to half of them by rejecting repeats.
+_HUGE_POOL = 10**7
 
 _stream = np.random.MT19937()
 
@@ -26,22 +36,26 @@ def _seed(stream: np.random.MT19937, seed: Any, name: str) -> np.random.MT19937:
     return stream
 
 
-def _permutation(stream: np.random.MT19937, n: int) -> np.ndarray:
-    order = np.empty(n, dtype=np.int64)
+@contextmanager
+def _sampler(stream: np.random.MT19937) -> Iterator[Sampler]:
     interface: Any = stream.ctypes
-    draw = np.frombuffer(interface.next_uint32, dtype=np.uintp).item()
     with stream.lock:
-        permute(np.arange(n, dtype=np.int64), order, draw, interface.state_address)
-    return order
+        yield Sampler(
+            np.frombuffer(interface.next_uint32, dtype=np.uintp).item(), interface.state_address
+        )
 
 
-def permutation(n: int, random_state: RandomState) -> np.ndarray:
+def permutation(n: int, random_state: RandomState) -> Indices:
     """0 … n − 1 in random order: from the shared stream, as after ``set.seed``, or from NumPy."""
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return random_state.permutation(n)
-    if random_state is None:
-        return _permutation(_stream, n)
-    return _permutation(_seed(np.random.MT19937(0), random_state, "random_state"), n)
+    stream = (
+        _stream
+        if random_state is None
+        else _seed(np.random.MT19937(0), random_state, "random_state")
+    )
+    with _sampler(stream) as sampler:
+        return sampler.evenly(n, n, False)
 
 
 def spawn_seeds(count: int, random_state: RandomState) -> list[np.random.SeedSequence]:
@@ -54,29 +68,121 @@ def set_seed(seed: int) -> None:
     _seed(_stream, seed, "seed")
 
 
-def runif(n: int, min: float = 0, max: float = 1) -> Floats:
-    """`n` uniform numbers, as R's ``runif``."""
-    low = number("min", min, -np.inf)
-    width = number("max", max, low, or_equal=True) - low
-    draws = _stream.random_raw(integer("n", n, 0) if width else 0) * 2.0**-32
-    return low + width * np.maximum(draws, _SMALLEST_UNIFORM) if width else np.full(int(n), low)
+def _uniforms(count: int) -> Floats:
+    return np.maximum(_stream.random_raw(count) * 2.0**-32, _SMALLEST_UNIFORM)
 
 
-def rnorm(n: int, mean: float = 0, sd: float = 1) -> Floats:
-    """`n` normal numbers, as R's ``rnorm``."""
-    count, mean = integer("n", n, 0), number("mean", mean, -np.inf)
-    if number("sd", sd, or_equal=True) == 0:
-        return np.full(count, mean)
+def _normals(count: int) -> Floats:
     # One uniform has too few bits for the tails, so R joins two.
-    coarse, fine = runif(2 * count).reshape(-1, 2).T
-    return mean + sd * ndtri((np.floor(2**27 * coarse) + fine) / 2**27)
+    coarse, fine = _uniforms(2 * count).reshape(-1, 2).T
+    return ndtri((np.floor(2**27 * coarse) + fine) / 2**27)
 
 
-def sample(x: Any) -> Any:
-    """A random permutation of 1 … x, or of the entries of x, as R's ``sample``."""
+def _recycled(name: str, values: Any, n: Any) -> Floats:
+    if not (given := numbers(name, values)).size:
+        raise ValueError(f"{name} is empty. Give at least one number.")
+    count = integer("n", n, 0)
+    return np.tile(given, -(-count // len(given)))[:count]
+
+
+def _spread(origin: Floats, width: Floats, draw: Callable[[int], Floats], fault: str) -> Floats:
+    """R draws nothing for an entry whose width is 0."""
+    if (width < 0).any():
+        raise ValueError(fault)
+    varies = width > 0
+    origin[varies] += width[varies] * draw(np.count_nonzero(varies))
+    return origin
+
+
+def runif(n: int, min: Any = 0, max: Any = 1) -> Floats:
+    """`n` uniform numbers, as R's ``runif``. Vectors of `min` and `max` are recycled."""
+    low = _recycled("min", min, n)
+    return _spread(low, _recycled("max", max, n) - low, _uniforms, "max must be at least min.")
+
+
+def rnorm(n: int, mean: Any = 0, sd: Any = 1) -> Floats:
+    """`n` normal numbers, as R's ``rnorm``. Vectors of `mean` and `sd` are recycled."""
+    return _spread(
+        _recycled("mean", mean, n), _recycled("sd", sd, n), _normals, "sd must be at least 0."
+    )
+
+
+def mvrnorm(n: int, mu: Any, Sigma: Any, tol: float = 1e-6) -> Any:
+    """`n` rows from a multivariate normal, as ``MASS::mvrnorm``. One row comes as a vector.
+
+    The rows are normals times the eigenvectors of `Sigma`, from the LAPACK routine that R calls.
+    Columns take the labels of `mu` or `Sigma`, if either has any.
+
+    Examples
+    --------
+    >>> set_seed(1)
+    >>> mvrnorm(2, [0, 0], [[1, 0.5], [0.5, 1]]).round(4).tolist()
+    [[-0.1247, -0.9603], [-0.6386, 0.9567]]
+    """
+    count, mean = integer("n", n, 1), numbers("mu", mu)
+    covariance, p = predictors(np.atleast_2d(Sigma), "Sigma", min_rows=1).values, len(mean)
+    if covariance.shape != (p, p):
+        raise ValueError(
+            f"mu has {p} values, so Sigma must be {p} × {p}; it is {covariance.shape}."
+        )
+    if np.abs(covariance - covariance.T).max() > 1e-8 * np.abs(covariance).max():
+        raise ValueError("Sigma is not symmetric.")
+    values, vectors = linalg.eigh(covariance, driver="evr")
+    if values[0] < -number("tol", tol, or_equal=True) * abs(values[-1]):
+        raise ValueError(f"Sigma is not positive definite: it has the eigenvalue {values[0]:.3g}.")
+    root = (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]
+    rows = mean + (root @ _normals(count * p).reshape(p, count)).T
+    names = mu.index if isinstance(mu, pd.Series) else getattr(Sigma, "columns", None)
+    if names is None:
+        return rows[0] if count == 1 else rows
+    return pd.Series(rows[0], names) if count == 1 else pd.DataFrame(rows, columns=names)
+
+
+def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = None) -> Any:
+    """Draw from 1 … x, or from the entries of x, as R's ``sample``. By default, all of them.
+
+    **The numbers count from 1, so index with** ``sample(n, size) - 1``. As in R, the entries of a
+    DataFrame are its columns, and those of a matrix are its cells.
+
+    Examples
+    --------
+    >>> set_seed(1)
+    >>> x = np.array([10, 20, 30, 40, 50])
+    >>> train = sample(len(x), 3) - 1  # R: x[sample(length(x), 3)]
+    >>> x[train].tolist()
+    [10, 40, 30]
+    """
     if np.ndim(x) == 0:
-        return permutation(integer("x", x, 0), None) + 1
-    if isinstance(x, pd.Series):
-        return x.iloc[permutation(len(x), None)]
-    values = np.ravel(x, order="F")
-    return values[permutation(len(values), None)]
+        return _positions(integer("x", x, 0, 2**52), size, replace, prob) + 1
+    if isinstance(x, pd.DataFrame | pd.Series):
+        return x.take(_positions(x.shape[-1], size, replace, prob), axis=x.ndim - 1)
+    if nw.dependencies.is_into_dataframe(x):
+        return nw.from_native(x)[
+            :, _positions(x.shape[1], size, replace, prob).tolist()
+        ].to_native()
+    values = x if isinstance(x, pd.Categorical) else np.ravel(x, order="F")
+    return values[_positions(len(values), size, replace, prob)]
+
+
+def _positions(n: int, size: Any, replace: Any, prob: Any) -> Indices:
+    size, replace = n if size is None else integer("size", size, 0), flag("replace", replace)
+    shares = None if prob is None else numbers("prob", prob)
+    if shares is not None and (len(shares) != n or (shares < 0).any() or not shares.any()):
+        raise ValueError(f"prob must be {n} numbers, none negative and not all 0.")
+    available = n if shares is None else np.count_nonzero(shares)
+    if size > available and not (replace and available):
+        raise ValueError(
+            f"Only {available} items can be drawn, but size is {size}. Set replace=True."
+        )
+    with _sampler(_stream) as sampler:
+        if shares is not None:
+            shares = shares / shares.cumsum()[-1]  # added in R's order
+            if replace and np.count_nonzero(n * shares > 0.1) > _MANY_ITEMS:
+                return sampler.by_aliases(shares, size)
+            return sampler.by_walking(shares, size, replace)
+        if replace or n <= _HUGE_POOL or size > n / 2:
+            return sampler.evenly(n, size, replace)
+        drawn = sampler.evenly(n, 0, True)
+        while len(drawn) < size:
+            drawn = pd.unique(np.r_[drawn, sampler.evenly(n, size - len(drawn), True)])
+        return drawn

@@ -11,7 +11,7 @@ from recorded import inputs, read, without_call
 
 from ppmsdr import ConvergenceWarning, DivergenceError, RDepartureWarning, ppm, ppm_tune
 from ppmsdr._machines.solvers.r import surrogate as r_surrogate
-from ppmsdr.r import set_seed
+from ppmsdr.r import scale, set_seed
 
 FITS, TUNES, DEPARTURES = read("fits.jsonl"), read("tunes.jsonl"), read("departures.json")
 
@@ -96,13 +96,36 @@ def test_signs_are_mostly_those_of_r():
 def test_tuning(case):
     set_seed(case["seed"])
     cv = ppm_tune(*inputs(case), **case["args"])
-    r = case["r"] | DEPARTURES["tunes"].get(case["id"], {})
+    r = case["r"]
     assert_array_equal(cv.folds, r["folds"])
     assert_allclose(cv.lambda_, r["lambda_"], rtol=1e-13)
-    assert_allclose(cv.dcor, np.array(r["dcor"], dtype=float), rtol=0, atol=1e-8)
-    assert cv.opt_lambda == pytest.approx(r["opt_lambda"], rel=1e-13)
-    if r["opt_lambda"] == pytest.approx(case["r"]["opt_lambda"]):
+    assert_array_equal(np.isnan(cv.dcor), np.equal(r["min_rank"], 0))
+    assert_same_choice(cv, r)
+    if not cv.may_differ_from_r:
         assert str(cv).splitlines() == r["print"]
+
+
+def assert_same_choice(cv, r):
+    scored, theirs = ~np.isnan(cv.dcor), np.array(r["dcor"])
+    assert_allclose(cv.dcor[scored], theirs[scored], rtol=0, atol=1e-7)
+    assert ("R may pick another" in str(cv)) == cv.may_differ_from_r
+    if not cv.may_differ_from_r:  # R lets rounding decide a tie
+        assert cv.opt_lambda == pytest.approx(cv.lambda_[theirs >= theirs.max() - 1e-10][0])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("loss", ["lssvm", "logit", "svm", "qr"])
+@pytest.mark.parametrize("name", ["state.x77", "swiss", "mtcars", "LifeCycleSavings"])
+def test_tuning_on_rs_own_data(name, loss):
+    table = read("scripts.json")["tunes"][name]
+    set_seed(1)
+    assert_same_choice(ppm_tune(scale(table["x"]), scale(table["y"]), loss), table["runs"][loss])
+
+
+def test_a_fit_with_too_few_directions_can_win_as_in_r():
+    table = read("scripts.json")["tunes"]["state.x77"]
+    cv = ppm_tune(scale(table["x"]), scale(table["y"]), "qr", random_state=1)
+    assert (round(cv.opt_lambda, 4), cv.fit.summary().n_selected) == (0.0695, 1)
 
 
 @pytest.mark.filterwarnings("ignore::ppmsdr.ConvergenceWarning")

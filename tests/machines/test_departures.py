@@ -38,13 +38,13 @@ def test_a_summary_says_when_the_rank_cut_it_short_but_not_when_p_did():
 
 
 @pytest.mark.filterwarnings("ignore:The best lambda")
-def test_tuning_caps_d_and_never_picks_too_few_directions():
+def test_tuning_caps_d_and_never_picks_an_empty_fit():
     assert ppm_tune(X, Y > 0).d == 1
     assert ppm_tune(X, Y, d=5, H=4).d == 3
     cv = ppm_tune(X, Y, lambda_=[10, 1e-3])
     assert np.isnan(cv.dcor[0])
     assert cv.opt_lambda == 1e-3
-    with pytest.raises(ValueError, match="fewer than d = 2 directions"):
+    with pytest.raises(ValueError, match="selects no predictor"):
         ppm_tune(X, Y, lambda_=[10, 20])
 
 
@@ -69,3 +69,29 @@ def test_a_constant_column_has_no_slope(loss):
     fit = ppm(np.c_[x, np.full(200, 0.1)], y, loss, lambda_=1e-3)
     assert fit.theta[1].any()
     assert not fit.theta[-1].any()
+
+
+@pytest.mark.filterwarnings("ignore:The best lambda")
+def test_the_printout_says_when_r_could_pick_a_barred_candidate():
+    # R scores an empty fit on the last two columns, which here are the true ones.
+    assert "R may pick another" in str(ppm_tune(X[:, ::-1], Y, lambda_=[10, 1e-5]))
+    assert "R may pick another" not in str(ppm_tune(X, Y, lambda_=[10, 1e-5]))
+
+
+@pytest.mark.filterwarnings("ignore::ppmsdr.EmptyModelWarning")
+@pytest.mark.parametrize(("solver", "one"), [("r", 0.025), ("exact", 1.5)])
+def test_spare_eigenvectors_run_from_the_last_zero_row_back(solver, one):
+    assert (ppm(X, Y, lambda_=100, solver=solver).evectors == np.eye(6)[::-1]).all()
+    fit = ppm(X, X[:, 2], lambda_=one, solver=solver)
+    assert np.abs(fit.evectors).argmax(axis=0).tolist() == [2, 5, 4, 3, 1, 0]
+    assert fit.transform(X).shape == (200, 1)
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "cause"),
+    [(Y, {"C": 30}, "C = 30 is too large.*Lower C"), (Y / 1000, {"loss": "qr"}, "Standardise y")],
+)
+def test_divergence_does_not_blame_standardised_columns(y, options, cause):
+    with pytest.raises(DivergenceError, match=cause) as error:
+        ppm(X, y, lambda_=1e-4, **options)
+    assert "tandardise x" not in str(error.value)

@@ -59,7 +59,6 @@ def test_new_rows_are_scored_among_the_reference(method):
     [
         (lambda: rank_correlation(np.c_[X, np.ones(40)]), "constant column.*'x6'"),
         (lambda: rank_correlation(np.zeros((2, 10_001))), "limit is 10,000"),
-        (lambda: npn(np.c_[np.ones(40), X]), "first column"),
         (lambda: npn(X[:, :2], reference=X), "2 columns"),
         (lambda: npn(X, "skeptic", reference=X), "correlations"),
     ],
@@ -67,3 +66,7 @@ def test_new_rows_are_scored_among_the_reference(method):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_constant_column_changes_no_other_score():
+    assert_array_equal(npn(np.c_[np.ones(40), X]), np.c_[np.zeros(40), npn(X)])

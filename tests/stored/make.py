@@ -71,7 +71,7 @@ def plain(value):
 
 def answers(stored, x):
     """The fields, the text, and what the methods give for new rows."""
-    is_result = dataclasses.is_dataclass(stored)
+    is_result = not hasattr(stored, "get_params")
     found = plain(stored) if is_result else plain(vars(stored))
     found["text"] = repr(stored)
     if isinstance(stored, ppmsdr.PPMResult | ppmsdr.CODAResult):
