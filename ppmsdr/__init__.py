@@ -2,6 +2,7 @@
 
 from ._machines.dimension import PPMDimension, ppm_dimension
 from ._machines.fit import ppm
+from ._machines.model.formula import Loss
 from ._machines.path import PPMPath, ppm_path
 from ._machines.result import PPMResult, PPMSummary, summary
 from ._machines.stability import PPMStability, ppm_stability
@@ -20,6 +21,7 @@ __all__ = [
     "ConvergenceWarning",
     "DivergenceError",
     "EmptyModelWarning",
+    "Loss",
     "PPMDimension",
     "PPMPath",
     "PPMResult",

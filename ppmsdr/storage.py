@@ -9,6 +9,8 @@ from typing import Any
 from ._migrations import upgrade
 
 FORMAT = 1
+# An attribute of this name holds what can be computed again, and is left out.
+TRANSIENT = "_computed"
 
 
 class Stored:
@@ -21,7 +23,7 @@ class Stored:
             globals()[cls.__name__] = cls
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_format": FORMAT}
+        return {k: v for k, v in vars(self).items() if k != TRANSIENT} | {"_format": FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         found = state.pop("_format", 0)

@@ -77,8 +77,8 @@ class Objective:
             + self.penalty_and_slope(np.linalg.norm(theta[1:], axis=1))[0].sum()
         )
 
-    def convex_problem(self):
-        """The CVXPY problem for the lasso, and a function that reads Θ from it."""
+    def convex_problem(self, penalty=None):
+        """The CVXPY problem for the lasso or another `penalty`, and a function that reads Θ."""
         slopes = cp.Variable((self.x.shape[1], len(self.tau)))
         intercepts = cp.Variable((1, len(self.tau)))
         scores = self.x @ slopes
@@ -98,7 +98,7 @@ class Objective:
         value = (
             cp.sum_squares(factor @ slopes) / (self.n - 1)
             + self.C / self.n * loss
-            + self.lambda_ * cp.sum(cp.norm(slopes, axis=1))
+            + self.lambda_ * (penalty(slopes) if penalty else cp.sum(cp.norm(slopes, axis=1)))
         )
         return cp.Problem(cp.Minimize(value)), lambda: np.vstack([intercepts.value, slopes.value])
 

@@ -1,5 +1,7 @@
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from numpy.testing import assert_array_equal
@@ -40,3 +42,15 @@ def test_wdbc_is_scikit_learns_table():
     assert wdbc["diagnosis"].cat.categories.tolist() == ["B", "M"]
     assert_array_equal(wdbc["diagnosis"] == "M", target == 0)
     assert_array_equal(wdbc.iloc[:, 1:], x)
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_a_fast_math_build_is_stopped():
+    header = Path(__file__).parents[1] / "ppmsdr" / "_kernels" / "vectorised.h"
+    if not header.exists():
+        pytest.skip("needs the source")
+    runs = [
+        subprocess.run(["cc", "-fsyntax-only", flag, header], capture_output=True)
+        for flag in ("-O3", "-Ofast")
+    ]
+    assert [b"under fast-math" in run.stderr for run in runs] == [False, True]

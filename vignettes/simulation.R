@@ -17,7 +17,7 @@ for (i in 1:reps) {
   z <- scale(x[train, ])
   new <- scale(x[-train, ], attr(z, "scaled:center"), attr(z, "scaled:scale"))
   for (k in seq_along(losses)) {
-    B <- ppm_tune(z, y[train], losses[k], nlambda = 10)$fit$evectors[, 1:2]
+    B <- ppm_tune(z, y[train], losses[k], nlambda = 10, lambda.max = 0.2)$fit$evectors[, 1:2]
     distance[i, k] <- subspace_distance(B, truth)
     held_out[i, k] <- energy::dcor(y[-train], new %*% B)
   }

@@ -48,8 +48,8 @@ for i in range(reps):
     new = scale(np.delete(x, train, axis=0), *scaling(x[train]))
     # for (k in seq_along(losses)) {
     for k, loss in enumerate(losses):
-        # B <- ppm_tune(z, y[train], losses[k], nlambda = 10)$fit$evectors[, 1:2]
-        B = ppm_tune(z, y[train], loss, nlambda=10).fit.evectors[:, :2]
+        # B <- ppm_tune(z, y[train], losses[k], nlambda = 10, lambda.max = 0.2)$fit$evectors[, 1:2]
+        B = ppm_tune(z, y[train], loss, nlambda=10, lambda_max=0.2).fit.evectors[:, :2]
         # distance[i, k] <- subspace_distance(B, truth)
         distance[i, k] = subspace_distance(B, truth)
         # held_out[i, k] <- energy::dcor(y[-train], new %*% B)

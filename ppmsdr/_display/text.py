@@ -25,9 +25,11 @@ def _literal(value: Any) -> str:
         return f'"{value}"'
     if np.isscalar(value) or value is None:
         return str(value)
-    if isinstance(value, np.random.Generator | np.random.RandomState) or np.size(value) > 6:
-        return "..."
-    return str(np.asarray(value).tolist())
+    if isinstance(value, dict) and len(value) <= 3:
+        return str(value)
+    if isinstance(value, list | tuple | np.ndarray | pd.Series) and len(value) <= 6:
+        return str(np.asarray(value, dtype=object).tolist())
+    return "..."
 
 
 def call_text(function: Callable[..., Any], arguments: dict[str, Any]) -> str:
@@ -44,9 +46,12 @@ def selection_lines(names: list[str], p: int) -> list[str]:
     return wrap(f"Selected variables ({len(names)} of {p}): {', '.join(names) or 'none'}")
 
 
-def table_lines(table: pd.DataFrame, decimals: int = 4) -> list[str]:
-    columns = table.to_numpy().round(decimals).T
-    return format_matrix(columns, list(map(str, table.index)), list(table.columns))
+def table_lines(table: pd.DataFrame, any_units: bool = False) -> list[str]:
+    """To four decimals, as in R. With `any_units`, to four digits if that would hide a row."""
+    values, names = table.to_numpy(), list(map(str, table.index))
+    if any_units and values.size and np.abs(values).max(axis=1).min() < 1e-3:
+        return (table + 0.0).to_string(float_format="{:.4g}".format).splitlines()
+    return format_matrix(values.round(4).T, names, list(table.columns)) if values.size else []
 
 
 def table_html(

@@ -28,7 +28,8 @@ def _real(name: str, value: Any) -> float:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, float | int | Real):
         raise TypeError(f"{name} must be a single number; got {value!r}.")
-    return float(value)
+    # A Python integer can be too large for a float.
+    return float(max(min(value, 10**308), -(10**308)) if isinstance(value, int) else value)
 
 
 def number(
@@ -51,7 +52,7 @@ def integer(name: str, value: Any, least: int, most: int = sys.maxsize) -> int:
     if not _real(name, value).is_integer():
         raise ValueError(f"{name} must be a whole number; got {value}.")
     if value < least:
-        raise ValueError(f"{name} must be at least {least}; got {value}.")
+        raise ValueError(f"{name} must be at least {least}; got {_real(name, value):g}.")
     if value > most:
-        raise ValueError(f"{name} must be at most {most:,}; got {value}.")
+        raise ValueError(f"{name} must be at most {most:,}; got {_real(name, value):g}.")
     return int(value)

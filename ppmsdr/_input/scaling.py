@@ -1,23 +1,74 @@
-"""Centres and scales columns."""
+"""Means, spreads, quantiles and caps of columns. A weight is a number of rows."""
+
+import math
+from typing import Any
 
 import numpy as np
 
 from .._types import Floats
+from .table import Columns
+
+# A cell is wild if it lies further outside these quantiles of its column than they lie apart.
+TAIL = 0.02
+MIN_ROWS_TO_CAP = 20
 
 
-def centred(x: Floats) -> tuple[Floats, Floats]:
+def centred(x: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """x less the mean of each column, and that mean."""
     # Measuring from the first row keeps digits, and makes a constant column exactly 0.
     deviations = x - x[0]
-    offset = deviations.mean(axis=0)
+    offset = deviations.mean(axis=0) if weights is None else weights @ deviations / weights.sum()
     deviations -= offset
     return deviations, x[0] + offset
 
 
-def standardised(x: Floats) -> tuple[Floats, Floats, Floats]:
+def standardised(
+    x: Floats, weights: Floats | None = None, columns: Columns | None = None
+) -> tuple[Floats, Floats, Floats]:
     """x in standard deviations from its mean, the mean, and the unit. Constant columns become 0."""
-    scaled, mean = centred(x)
-    unit = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / (len(x) - 1))
-    unit[unit == 0] = 1
+    scaled, mean = centred(x, weights)
+    if weights is None:
+        variances = np.einsum("ij,ij->j", scaled, scaled) / (len(x) - 1)
+    else:
+        variances = np.einsum("ij,ij,i->j", scaled, scaled, weights) / (weights.sum() - 1)
+    unit = units(np.sqrt(variances), columns)
     scaled /= unit
     return scaled, mean, unit
+
+
+def units(spread: Floats, columns: Columns | None) -> Floats:
+    """Each column's spread, or 1 if it has none.
+
+    The levels of a factor share a unit, in which its contrasts have variance 1 on average. So a
+    rare level is not blown up, and two levels act as one 0/1 column does.
+    """
+    if columns and columns.levels:
+        shared = np.sqrt(columns.total(np.square(spread)) / freedom(spread, columns))
+        spread = np.where(columns.is_level, shared[columns.owners], spread)
+    return np.where(spread > 0, spread, 1)
+
+
+def freedom(spread: Floats, columns: Columns) -> Floats:
+    """The free slopes of each predictor: 1, or one fewer than a factor's levels that occur."""
+    return np.maximum(columns.total(spread > 0) - 1, 1)
+
+
+def order_statistics(x: Floats, places: Any, weights: Floats | None) -> Floats:
+    """The values at some places, counted from 1, of each sorted column or of a vector."""
+    if weights is None:
+        ordered = np.array(x.T, order="C")
+        ordered.sort()
+        return ordered[..., np.asarray(places, dtype=np.intp) - 1].T
+    order = np.argsort(x, axis=0)
+    reached = weights[order].cumsum(axis=0) + 1e-9
+    ranks = np.minimum([(reached < place).sum(axis=0) for place in places], len(x) - 1)
+    return np.take_along_axis(x, np.take_along_axis(order, ranks, 0), 0)
+
+
+def caps(x: Floats, weights: Floats | None) -> Floats:
+    """The lowest and the highest value that is not wild, for each column or for a vector."""
+    n = len(x) if weights is None else int(weights.sum())
+    inset = math.ceil(TAIL * (n - 1))  # rounded inwards, so that a wild cell has no say
+    low, high = order_statistics(x, [1 + inset, n - inset], weights)
+    width = np.where((high > low) & (n >= MIN_ROWS_TO_CAP), high - low, np.inf)
+    return np.array([low - width, high + width])

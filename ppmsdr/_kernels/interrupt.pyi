@@ -1,3 +1,7 @@
 import threading
 
 current: threading.local
+
+abandoned: set[str]
+
+def require_wanted() -> None: ...

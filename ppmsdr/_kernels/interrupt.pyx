@@ -4,13 +4,18 @@ import threading
 
 from cpython.exc cimport PyErr_CheckSignals
 
-# Signals go to the main thread only. The job runner leaves its batch here for the other threads.
+# Signals go to the main thread only. So each job notes its batch here, and the caller lists
+# the batches that it has given up.
 current = threading.local()
+abandoned = set()
 
 
 cdef int check() except -1 with gil:
     PyErr_CheckSignals()
-    batch = getattr(current, "batch", None)
-    if batch is not None and batch.abandoned:
-        raise InterruptedError("The caller no longer waits for this job.")
+    require_wanted()
     return 0
+
+
+def require_wanted():
+    if getattr(current, "batch", None) in abandoned:
+        raise InterruptedError("The caller no longer waits for this job.")

@@ -9,7 +9,7 @@ from ..exceptions import (
     RDepartureWarning,
     warn,
 )
-from .model.problem import Data
+from .model.data import Data
 from .model.settings import Settings
 from .solvers.base import Solution
 
@@ -23,7 +23,7 @@ def divergence_remedies(data: Data, settings: Settings) -> str:
     widest, causes, cures = int(spread.argmax()), [], []
     if spread[widest] > MAX_STANDARD_SPREAD:
         causes.append(
-            f"the column {data.x.names[widest]!r} has standard deviation {spread[widest]:.3g}"
+            f"the column {data.x.columns.names[widest]!r} has standard deviation {spread[widest]:.3g}"
         )
         cures.append("standardise x with ppmsdr.r.scale")
     if settings.loss.fits_y and settings.loss.kinked and y_spread < 1 / MAX_STANDARD_SPREAD:
@@ -49,7 +49,7 @@ def require_estimate(solution: Solution, lambda_: float, data: Data, settings: S
         )
 
 
-def warn_if_empty(solution: Solution, lambda_: float, name: str = "lambda_") -> None:
+def _warn_if_empty(solution: Solution, lambda_: float, name: str) -> None:
     if not solution.empty:
         return
     if solution.status == "line.search.halted" and solution.entry > lambda_:
@@ -91,3 +91,17 @@ def warn_of(outcomes: Counter[str], settings: Settings) -> None:
             "The solution without that intercept is used.",
             RDepartureWarning,
         )
+
+
+def reported(
+    solution: Solution,
+    settings: Settings,
+    lambda_: float,
+    earlier: Counter[str] | None = None,
+    name: str = "lambda_",
+) -> Solution:
+    """Give the warnings for a final fit, which cover the `earlier` fits of the same call too."""
+    outcomes = outcomes_of(solution)
+    warn_of(outcomes + earlier if earlier else outcomes, settings)
+    _warn_if_empty(solution, lambda_, name)
+    return solution

@@ -11,20 +11,25 @@ import pandas as pd
 from .._display.text import call_text, table_lines
 from .._input.arguments import integer
 from .._input.scaling import standardised
-from .._input.table import Predictors, require_measurable, require_square_fits
+from .._input.table import require_square_fits, unnamed
+from .._kernels.model.directions import principal_directions
 from .._search.jobs import check_jobs, one_blas_thread
 from .._types import Axes, Floats, RandomState
 from ..storage import Stored
-from .arguments import check_settings
+from .arguments import check_call
 from .diagnostics import outcomes_of, warn_of
 from .fit import solve
-from .model.problem import check_data
-from .model.settings import Method
+from .model.data import Data
+from .model.formula import Loss
+from .model.settings import Settings
 from .resampling import MAX_RESAMPLES, refits
-from .subspace import directions
+from .solvers.base import Solution
+from .subspace import by_slopes
 
 # A λ that is as good as 0 for whitened predictors.
 NO_PENALTY = 1e-12
+# The last of p directions counts if its eigenvalue is this many times that of noise.
+LAST_DIRECTION = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,7 +70,7 @@ class PPMDimension(Stored, home="ppmsdr"):
 def ppm_dimension(
     x: Any,
     y: Any,
-    loss: str = "lssvm",
+    loss: str | Loss = "lssvm",
     *,
     n_resamples: int = 200,
     H: int = 10,
@@ -75,16 +80,21 @@ def ppm_dimension(
     random_state: RandomState = None,
     n_jobs: int | None = None,
     verbose: bool = False,
+    group: Any = None,
+    penalty_factor: Any = None,
+    weights: Any = None,
+    l1_ratio: float = 1,
+    response: str = "auto",
 ) -> PPMDimension:
     """Estimate the number of directions by the ladle of Luo and Li (2016).
 
     Past the true dimension the eigenvalues of M are small and its eigenvectors wander from one
     bootstrap sample to the next. The criterion adds the two, and is least in between. The fits
-    are unpenalised and x is whitened, so its units do not matter. The candidates run from 0 to
-    at most p − 1.
+    are unpenalised, so `group`, `penalty_factor` and `l1_ratio` change nothing. Wild cells are
+    capped and x is whitened, so its units do not matter.
 
-    With p near or above n an unpenalised fit is noise, so p > n/2 is refused: select predictors
-    first. Arguments not listed here are those of `ppm` and `ppm_tune`.
+    With p near or above n an unpenalised fit is noise, so p > n/2 is refused: `ppm_auto` finds d
+    there. Arguments not listed here are those of `ppm` and `ppm_tune`.
 
     Parameters
     ----------
@@ -105,39 +115,42 @@ def ppm_dimension(
     2
     """
     arguments = dict(locals())
-    settings = check_settings(arguments)
     count = integer("n_resamples", n_resamples, 2, MAX_RESAMPLES)
     jobs = check_jobs(n_jobs, verbose)
-    data = check_data(x, y, settings.loss)
-    cure = "Select predictors first, with ppm_tune or ppm_path, and pass those."
-    require_square_fits(data.p, "an unpenalised fit needs", cure)
-    if 2 * data.p > data.n:
+    data, settings = check_call(arguments)
+    cure, p = (
+        "ppm_auto chooses the predictors and d together.",
+        data.x.values.shape[1] - len(data.x.columns.levels),
+    )
+    n = data.n if data.weights is None else data.weights.sum()
+    require_square_fits(p, "an unpenalised fit needs", cure)
+    if 2 * p > n:
         raise ValueError(
-            f"x has {data.p} columns and {data.n} rows, but the unpenalised fits of ppm_dimension "
+            f"x has {p} columns and {n:g} rows, but the unpenalised fits of ppm_dimension "
             f"need at least twice as many rows as columns. {cure}"
         )
     with one_blas_thread():
-        data = replace(data, x=Predictors(_whitened(require_measurable(data.x).values), None))
+        data, settings = (
+            _whitened(data.tamed(), settings),
+            replace(settings, standardize=False, l1_ratio=1),
+        )
         full = solve(data, settings, NO_PENALTY)
-        vectors, values, rank = directions(full.theta, settings.solver)
+        vectors, values, rank = by_slopes(full.theta, settings.solver.null_direction)
     most = min(rank, data.p - 1 if data.p <= 10 else int(data.p / math.log(data.p)))
-    changes, tally = refits(
-        data,
-        settings,
-        NO_PENALTY,
-        partial(_change, full.theta, vectors[:most], settings.solver),
-        count=count,
-        bootstrap=True,
-        random_state=random_state,
-        jobs=jobs,
-    )
-    warn_of(tally + outcomes_of(full), settings)
+    keep = partial(_change, full.theta, vectors[:most], settings.solver.null_direction)
+    changes, outcomes = refits(data, settings, NO_PENALTY, keep, count, True, random_state, jobs)
+    warn_of(outcomes + outcomes_of(full), settings)
 
     noise, *turns = np.mean(changes, axis=0)
     variability = np.r_[0, turns] / (1 + sum(turns))
     # Luo and Li add 1 to the eigenvalues' sum, for an M on the scale of a share of variance.
     # Ours depends on C and the loss, so its own unit stands in: the variance of √n times a row.
-    total = values.sum() + noise * data.n / data.p
+    total = values.sum() + noise * n / data.p
+    if rank == data.p:  # all p directions cannot wander, so the last is set against the noise
+        most, variability = (
+            rank,
+            np.r_[variability, variability[-1] + LAST_DIRECTION * noise / data.p / total],
+        )
     eigenvalue = np.r_[values, 0][: most + 1] / (total or 1)
     index = pd.RangeIndex(most + 1, name="d")
     return PPMDimension(
@@ -145,29 +158,35 @@ def ppm_dimension(
         criterion=pd.Series(eigenvalue + variability, index, name="criterion"),
         eigenvalue=pd.Series(eigenvalue, index, name="eigenvalue"),
         variability=pd.Series(variability, index, name="variability"),
-        n_resamples=count,
+        n_resamples=len(changes),
         call=call_text(ppm_dimension, arguments),
         **settings.recorded_in(PPMDimension),
     )
 
 
-def _whitened(x: Floats) -> Floats:
+def _whitened(data: Data, settings: Settings) -> Data:
     """Uncorrelated columns of variance 1. Constant and collinear columns drop out."""
-    scaled = standardised(x)[0]
-    values, vectors = np.linalg.eigh(scaled.T @ scaled / (len(x) - 1))
+    scaled, weights = standardised(data.x.values, data.weights)[0], data.weights
+    rooted = scaled if weights is None else scaled * np.sqrt(weights)[:, None]
+    values, vectors = np.linalg.eigh(
+        rooted.T @ rooted / ((data.n if weights is None else weights.sum()) - 1)
+    )
     kept = values > 1e-12 * values[-1]
     if np.count_nonzero(kept) < 2:
         raise ValueError(
             "x needs at least two columns that vary and are not collinear, or there is no "
             "dimension to choose."
         )
-    return scaled @ (vectors[:, kept] / np.sqrt(values[kept]))
+    y = standardised(data.y[:, None], weights)[0][:, 0] if settings.loss.fits_y else data.y
+    return replace(
+        data, x=unnamed(scaled @ (vectors[:, kept] / np.sqrt(values[kept]))), y=y, grouping=None
+    )
 
 
-def _change(full: Floats, vectors: Floats, solver: Method, theta: Floats) -> Floats:
+def _change(full: Floats, vectors: Floats, null_direction: float, solution: Solution) -> Floats:
     """The squared change in the slopes, then 1 − |det| between the first 1, 2, … directions."""
-    others, _, rank = directions(theta, solver)
+    others, _, rank = principal_directions(solution.theta, null_direction)
     cosines = vectors @ others.T
     sizes = range(1, len(vectors) + 1)
     turns = [1 - abs(np.linalg.det(cosines[:k, :k])) if k <= rank else 1 for k in sizes]
-    return np.array([np.square(theta - full)[:, 1:].sum(), *turns])
+    return np.array([np.square(solution.theta - full)[:, 1:].sum(), *turns])

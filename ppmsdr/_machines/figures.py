@@ -6,9 +6,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from .._display.figures import curves, predictors, rows
-from .._display.figures.style import COLOURS, axes, require_selection
+from .._display.figures.style import require_selection
 from .._input.arguments import integer
-from .subspace import wanted_directions
+from .subspace import basis_frame, per_unit, wanted_directions
 
 
 def _directions(fit: Any, d: int | None, default: int) -> int:
@@ -17,32 +17,26 @@ def _directions(fit: Any, d: int | None, default: int) -> int:
 
 
 def scores(fit: Any, d: int | None, ax: Axes | None) -> Axes:
-    binary = fit.ytype == "binary"
-    d = integer("d", _directions(fit, d, 2 if binary else 1), 1, 2)
-    values, ax = fit.x @ fit.evectors[:, :d], axes(ax)
-    ax.set(xlabel="Dir1", ylabel="Dir2" if d == 2 else "y")
-    if binary:
-        positive, ends = fit.y == fit.y.max(), (fit.y.min(), fit.y.max())
-        classes = [f"y = {end:g}" for end in ends] if fit.classes is None else list(fit.classes)
-        if d == 1:
-            rows.histograms_by_class(ax, values[:, 0], positive, classes)
-        else:
-            rows.points_by_class(ax, values, positive, classes)
-    elif d == 1:
-        rows.points(ax, values[:, 0], fit.y, color=COLOURS[0])
-    else:
-        ax.figure.colorbar(rows.points(ax, *values.T, c=fit.y, cmap="viridis"), ax=ax, label="y")
-    return ax
+    by_class = fit.ytype != "continuous"
+    d = integer("d", _directions(fit, d, 2 if by_class else 1), 1, 2)
+    return rows.scores(fit.x @ fit._basis(d), fit.y, fit.y_name, by_class, fit.classes, ax)
 
 
 def loadings(fit: Any, d: int | None, ax: Axes | None) -> Axes:
     summary = fit.summary(_directions(fit, d, 2))
-    return predictors.loadings(summary.basis.iloc[summary.selected], ax)
+    basis = basis_frame(per_unit(summary.basis.to_numpy(), fit.unit), summary.basis.index)
+    ax = predictors.loadings(
+        basis.iloc[summary.selected if summary.printed is None else summary.printed], ax
+    )
+    ax.set_xlabel("Loading" if fit.unit is None else "Standardised loading")
+    return ax
 
 
 def eigenvalues(fit: Any, d: int | None, ax: Axes | None) -> Axes:
     # The others are 0, since M has no higher rank than there are machines.
-    return curves.sequences(_numbered(fit.evalues[: fit.H - 1], "Direction"), "Eigenvalue of M", ax)
+    return curves.sequences(
+        _numbered(fit.evalues[: fit.theta.shape[1]], "Direction"), "Eigenvalue of M", ax
+    )
 
 
 def objective(fit: Any, d: int | None, ax: Axes | None) -> Axes:

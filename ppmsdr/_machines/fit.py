@@ -1,28 +1,26 @@
 """ppm: one fit."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from .._display.text import call_text
 from .._input.arguments import number
-from .._input.table import require_square_fits
 from .._search.jobs import one_blas_thread
-from .._types import Indices
-from .arguments import check_settings
-from .diagnostics import outcomes_of, require_estimate, warn_if_empty, warn_of
-from .model.problem import Data, check_data
+from .._types import Floats
+from .arguments import check_call
+from .diagnostics import reported, require_estimate
+from .model.data import Data
+from .model.formula import Loss
 from .model.settings import Settings
 from .result import PPMResult
 from .solvers.base import Solution, solver_for
-from .subspace import eigensystem
 
 
 def ppm(
     x: Any,
     y: Any,
-    loss: str = "lssvm",
+    loss: str | Loss = "lssvm",
     H: int = 10,
     C: float = 1,
     lambda_: float = 0.01,
@@ -36,6 +34,12 @@ def ppm(
     eps: float | None = None,
     solver: str = "r",
     tol: float | None = None,
+    standardize: bool | None = None,
+    group: Any = None,
+    penalty_factor: Any = None,
+    weights: Any = None,
+    l1_ratio: float = 1,
+    response: str = "auto",
 ) -> PPMResult:
     """Fit a penalized principal machine: a few sparse directions of x that carry y.
 
@@ -46,10 +50,11 @@ def ppm(
     Parameters
     ----------
     x : array or DataFrame, n × p
-        Numeric predictors. R's solver needs them standardised.
+        R's solver needs standardised numbers. The exact one takes any units, and factors: the
+        categorical or text columns of a DataFrame.
     y : vector of length n
-        Numbers, or any two labels for a weighted loss.
-    loss : str
+        Numbers, or two labels for a weighted loss. The exact solver takes any classes.
+    loss : str or Loss
         ``"lssvm"``, ``"logit"``, ``"l2svm"`` or ``"svm"`` cut y at its quantiles. ``"asls"`` and
         ``"qr"`` fit its expectiles and quantiles. ``"wlssvm"``, ``"wlogit"``, ``"wl2svm"`` and
         ``"wsvm"`` weigh two classes.
@@ -71,6 +76,21 @@ def ppm(
         ``"r"`` gives R's numbers, which do not minimise Q. ``"exact"`` minimises Q.
     tol : float, optional
         The ``optimality`` at which the exact solver stops; 1e-6 by default.
+    standardize : bool, optional
+        Whether Q is that of standardised columns, and for asls and qr of a standardised y. Results
+        are in the caller's units. It is True for the exact solver, which alone takes what follows.
+    group : a label for each column, optional
+        Columns with the same label enter or leave together. A mapping from names may omit some.
+    penalty_factor : a number for each column, optional
+        Multiplies λ, after rescaling to a mean of 1 as in glmnet. 0 keeps a predictor in. A
+        mapping from names gives 1 to those that it omits.
+    weights : vector of length n, optional
+        How many rows each one stands for.
+    l1_ratio : float
+        Below 1 an elastic net: `penalty` gets this share of λ, and a ridge the rest.
+    response : {"auto", "classes", "continuous"}
+        What y holds. Three classes or more get a machine each, against the rest. ``"auto"`` reads
+        a few repeated numbers as classes, unless x shows that their order matters.
 
     Returns
     -------
@@ -91,54 +111,54 @@ def ppm(
     ['x1', 'x2']
     """
     arguments = dict(locals())
-    settings = check_settings(arguments)
-    lambda_ = number("lambda_", lambda_)
-    data = check_result_data(x, y, settings)
-    return fit_result(data, settings, lambda_, call_text(ppm, arguments), Counter())
+    lambda_, (data, settings) = number("lambda_", lambda_), check_call(arguments)
+    solution = solve(data, settings, lambda_)
+    return fit_result(
+        data, settings, lambda_, reported(solution, settings, lambda_), call_text(ppm, arguments)
+    )
 
 
-def check_result_data(x: Any, y: Any, settings: Settings) -> Data:
-    data = check_data(x, y, settings.loss)
-    require_square_fits(data.p, "the result holds", "ppm_path has no such limit.")
-    return data
-
-
-def solve(data: Data, settings: Settings, lambda_: float, rows: Indices | None = None) -> Solution:
+def solve(data: Data, settings: Settings, lambda_: float) -> Solution:
     with one_blas_thread():
-        solution = solver_for(data, settings, rows).solve(lambda_)
+        solution = solver_for(data, settings).solve(lambda_)
     require_estimate(solution, lambda_, data, settings)
     return solution
 
 
 def fit_result(
-    data: Data, settings: Settings, lambda_: float, call: str, earlier: Counter[str]
+    data: Data,
+    settings: Settings,
+    lambda_: float,
+    solution: Solution,
+    call: str,
+    x: Floats | None = None,
 ) -> PPMResult:
-    """Fit all rows. The warnings cover the `earlier` fits of the same call too."""
-    with one_blas_thread():
-        solution = solve(data, settings, lambda_)
-        M, evalues, evectors, rank = eigensystem(solution.theta, settings.solver)
-    warn_of(earlier + outcomes_of(solution), settings)
-    warn_if_empty(solution, lambda_)
+    """`x` is a copy of the predictors that another result of the same call already holds."""
+    vectors, values, rank = solution.directions()
+    evalues = np.zeros(vectors.shape[1])
+    evalues[: len(values)] = values
     return PPMResult(
-        M=M,
+        leading=vectors.T,
         evalues=evalues,
-        evectors=evectors,
         theta=solution.theta.T,
-        x=np.array(data.x.values),
+        x=np.array(data.x.values) if x is None else x,
         y=data.y,
         lambda_=lambda_,
         iter=solution.iter,
         status=solution.status,
         objective=None if solution.objective is None else np.array(solution.objective),
         n_halving=None if solution.n_halving is None else np.array(solution.n_halving),
-        ytype="binary" if data.binary else "continuous",
+        ytype="classes" if data.one_against_rest else "binary" if data.binary else "continuous",
         n=data.n,
         p=data.p,
         call=call,
-        feature_names=data.x.names,
-        named=data.x.labels is not None,
+        feature_names=data.x.columns.names,
+        named=data.x.columns.named,
+        levels=data.x.columns.levels,
+        y_name=data.y_name,
         classes=data.classes,
         rank=rank,
+        unit=solution.unit,
         optimality=solution.optimality,
         **settings.recorded_in(PPMResult),
     )

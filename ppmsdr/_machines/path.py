@@ -9,15 +9,16 @@ import pandas as pd
 
 from .._display.text import call_text, grid_line
 from .._input.arguments import number
+from .._input.table import Columns
 from .._search.grid import check_grid
 from .._search.jobs import one_blas_thread
 from .._types import Axes, Floats, Indices
 from ..storage import Stored
-from .arguments import SOLVERS, check_settings
+from .arguments import SOLVERS, check_call
 from .diagnostics import outcomes_of, require_estimate, warn_of
-from .model.problem import check_data
+from .model.formula import Loss
 from .solvers.base import solver_for
-from .subspace import basis_frame, directions, wanted_directions
+from .subspace import basis_frame, by_scores, by_slopes, wanted_directions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +35,11 @@ class PPMPath(Stored, home="ppmsdr"):
     penalty: str
     solver: str
     feature_names: list[str]
+    levels: dict[int, list[Any]]
+    # For the exact solver, what it takes to order, sign and compare the directions at each λ.
+    axes: list[Floats] | None
+    trend: Floats | None
+    unit: Floats | None
     call: str
 
     def __repr__(self) -> str:
@@ -59,23 +65,34 @@ class PPMPath(Stored, home="ppmsdr"):
                 f"lambda_ = {lambda_:g} is not on the path. "
                 f"The nearest value is {self.lambda_[nearest]:.6g}."
             )
-        vectors, _, rank = directions(
-            np.ascontiguousarray(self.theta[nearest].T), SOLVERS[self.solver]
-        )
+        theta = np.ascontiguousarray(self.theta[nearest].T)
+        if self.axes is None or self.trend is None:
+            vectors, _, rank = by_slopes(theta, SOLVERS[self.solver].null_direction)
+        else:
+            rank = len(vectors := by_scores(theta, self.axes[nearest], self.trend))
         d = wanted_directions(d, rank, "choose a smaller lambda_")
-        return basis_frame(vectors[:d].T, self.feature_names)
+        return basis_frame(
+            vectors[:d].T, Columns(self.feature_names, True, self.levels).coded_names
+        )
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the norm of each predictor's slopes against λ, and label the first to enter."""
         from .._display.figures.curves import path
 
-        return path(self.lambda_, np.linalg.norm(self.theta[:, 1:], axis=2), self.feature_names, ax)
+        slopes, columns = self.theta[:, 1:], Columns(self.feature_names, True, self.levels)
+        squares = np.einsum("ijk,ijk->ij", slopes, slopes) * (
+            1 if self.unit is None else self.unit**2
+        )
+        label = "Norm of the slopes" + ("" if self.unit is None else ", per standard deviation")
+        return path(
+            self.lambda_, np.sqrt([columns.total(row) for row in squares]), columns.names, label, ax
+        )
 
 
 def ppm_path(
     x: Any,
     y: Any,
-    loss: str = "lssvm",
+    loss: str | Loss = "lssvm",
     penalty: str = "grSCAD",
     lambda_: Any = None,
     nlambda: int = 50,
@@ -91,6 +108,12 @@ def ppm_path(
     max_halving: int = 10,
     ridge: float | None = None,
     eps: float | None = None,
+    standardize: bool | None = None,
+    group: Any = None,
+    penalty_factor: Any = None,
+    weights: Any = None,
+    l1_ratio: float = 1,
+    response: str = "auto",
 ) -> PPMPath:
     """Fit a whole grid of λ. No p × p matrix is kept, so p has no limit.
 
@@ -100,7 +123,7 @@ def ppm_path(
     ----------
     lambda_ : vector, optional
         The grid. Without it there are `nlambda` values, log-spaced down from the smallest λ that
-        selects nothing.
+        selects nothing. The exact solver stops once it has as many columns in as x has rows.
     lambda_min_ratio : float, optional
         The last λ over the first: 0.001 by default, or 0.01 if p ≥ n.
 
@@ -111,35 +134,45 @@ def ppm_path(
     Examples
     --------
     >>> from ppmsdr import load_boston
-    >>> from ppmsdr.r import scale
-    >>> boston = scale(load_boston())
+    >>> boston = load_boston()
     >>> path = ppm_path(boston.drop(columns="medv"), boston["medv"], nlambda=10)
     >>> int(path.n_selected[0]), path.directions(path.lambda_[-1], d=2).shape
     (0, (12, 2))
     """
     arguments = dict(locals())
-    settings = check_settings(arguments)
-    data = check_data(x, y, settings.loss)
     candidates = check_grid(lambda_, nlambda, lambda_min_ratio)
+    data, settings = check_call(arguments)
+    # From there on a path only interpolates. An elastic net, or R's iteration, has no such point.
+    stops = lambda_ is None and settings.solver.minimises_q and settings.l1_ratio == 1
+    saturated = (data.n if data.weights is None else data.weights.sum()) if stops else np.inf
+    solutions: list[Any] = []
     with one_blas_thread():
         engine = solver_for(data, settings)
         grid = candidates.values(engine.lambda_max, data.x.values.shape)
-        solutions = []
-        for value in grid.tolist():
-            solutions.append(engine.solve(value))
-            require_estimate(solutions[-1], value, data, settings)
+        for i, value in enumerate(grid.tolist()):
+            solutions.append(solution := engine.solve(value))
+            require_estimate(solution, value, data, settings)
+            if i == 0:
+                theta = np.empty((len(grid), *solution.theta.shape))
+            theta[i], solution.theta = solution.theta, theta[i]
+            if solution.size >= saturated:
+                break
     warn_of(sum(map(outcomes_of, solutions), Counter()), settings)
-    theta = np.array([solution.theta for solution in solutions])
+    theta, exact = theta[: len(solutions)], settings.solver.minimises_q
     return PPMPath(
-        lambda_=grid,
+        lambda_=grid[: len(solutions)],
         theta=theta.transpose(0, 2, 1),
-        n_selected=theta[:, :, 1:].any(axis=1).sum(axis=1),
+        n_selected=np.array(
+            [np.count_nonzero(data.x.columns.total(used)) for used in theta[:, :, 1:].any(axis=1)]
+        ),
         iter=np.array([solution.iter for solution in solutions]),
         status=[solution.status for solution in solutions],
-        optimality=np.array([fit.optimality for fit in solutions])
-        if settings.solver.minimises_q
-        else None,
-        feature_names=data.x.names,
+        optimality=np.array([solution.optimality for solution in solutions]) if exact else None,
+        feature_names=data.x.columns.names,
+        levels=data.x.columns.levels,
+        axes=[solution.axes for solution in solutions] if exact else None,
+        trend=solutions[0].trend if exact else None,
+        unit=solution.unit,
         call=call_text(ppm_path, arguments),
         **settings.recorded_in(PPMPath),
     )

@@ -1,116 +1,120 @@
 """Dimension reduction from raw columns, as the transformers offer it."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from .._input.arguments import choice, integer, number
 from .._input.scaling import standardised
-from .._input.table import Predictors, labelled, require_measurable
-from .._ranks.scores import knots_of, scores_among
-from .._search.search import Scores, Search
-from .._types import Floats, Indices
+from .._input.table import Columns, steadied
+from .._ranks.knots import Knots, knots_of
+from .._search.search import RULES, Search
+from .._types import Floats, Mask
 from ..exceptions import warn
-from .arguments import MAX_H, check_settings
-from .diagnostics import outcomes_of, warn_if_empty, warn_of
+from .arguments import check_settings
+from .diagnostics import reported
 from .fit import solve
-from .model.losses import LOSSES, Loss
-from .model.problem import check_data, most_directions
-from .scoring import cross_validate
-from .subspace import SELECTED, directions
-
-# Numbers count as class labels if there are at most so many, and each has at least so many rows.
-MAX_NUMBERED_CLASSES, MIN_CLASS_ROWS = 30, 3
-
-
-def holds_classes(y: np.ndarray, sizes: Indices, categorical: bool, fits_y: bool) -> bool:
-    numeric = pd.api.types.infer_dtype(y) in ("floating", "integer", "mixed-integer-float")
-    if fits_y:
-        return not numeric and len(sizes) > 2
-    repeated = len(sizes) <= MAX_NUMBERED_CLASSES and sizes.min() >= MIN_CLASS_ROWS
-    return categorical or not numeric or len(sizes) <= 2 or bool(repeated)
+from .model.data import Data, check_data
+from .model.losses import LOSSES
+from .model.problem import most_directions
+from .model.settings import Settings
+from .scoring import best_lambda, cross_validate
+from .subspace import selection
 
 
-def choose_loss(name: Any, response: Any, y: np.ndarray, categorical: bool) -> tuple[str, bool]:
-    """The loss, and whether y holds classes."""
-    name = choice("loss", name, ["auto", *LOSSES])
-    response = choice("response", response, ("auto", "classes", "continuous"))
-    loss, sizes = LOSSES.get(name, LOSSES["lssvm"]), np.bincount(labelled("y", y)[0])
-    classes = (
-        holds_classes(y, sizes, categorical, loss.fits_y)
-        if response == "auto"
-        else response == "classes"
-    )
-    _require_suitable(loss, classes, len(sizes), len(y))
-    # Weights give two classes more than the one direction that a cutoff can find.
-    return "wlogit" if name == "auto" and classes and len(sizes) == 2 else loss.name, classes
+def checked_for_reduction(arguments: Mapping[str, Any]) -> tuple[Data, Settings]:
+    """The loss "auto" is lssvm, but for two classes."""
+    loss = arguments["loss"]
+    automatic = isinstance(loss, str) and choice("loss", loss, ["auto", *LOSSES]) == "auto"
+    settings = check_settings({**arguments, "loss": "lssvm" if automatic else loss})
+    data = check_data(arguments, settings.loss, any_table=True)
+    if data.x.columns.levels and not settings.solver.minimises_q:
+        raise TypeError('R\'s solver takes only numbers: use solver="exact", which takes factors.')
+    if automatic and data.is_classes and data.binary:
+        # Weights give two classes more than the one direction that a cutoff can find.
+        return data.as_signs(), check_settings({**arguments, "loss": "wlogit"})
+    return data, settings
 
 
-def _require_suitable(loss: Loss, classes: bool, count: int, n: int) -> None:
-    if classes and count > MAX_H:
-        raise ValueError(f"y has {count:,} classes; the limit is {MAX_H:,}.")
-    if classes and count > max(2, n / 2):
-        raise ValueError(
-            f"y is read as class labels, but has {count:,} of them in {n:,} rows. "
-            "If it holds measurements, convert it to numbers."
-        )
-    if (classes and loss.fits_y) or (loss.needs_two_classes and count > 2):
-        needs = "a numeric y" if loss.fits_y else "exactly two classes"
-        raise ValueError(
-            f'loss="{loss.name}" needs {needs}, but y has {count} '
-            f'{"classes" if classes else "values"}. Use "auto", or one of lssvm, logit, l2svm, svm.'
-        )
+def ranked(data: Data) -> tuple[Data, Knots]:
+    """With normal scores in place of the numeric columns."""
+    values, numeric = np.array(steadied(data.x, 0).values), ~data.x.columns.is_level
+    knots = knots_of(values[:, numeric], data.weights)
+    values[:, numeric] = knots(values[:, numeric])
+    return data.with_values(values), knots
 
 
-def reduction(
-    X: Floats,
-    y: np.ndarray,
-    categorical: bool,
-    arguments: Mapping[str, Any],
-    tuning: tuple[Search, int] | None,
-) -> tuple[dict[str, Any], Scores | None]:
-    """A transformer's attributes, and the scores behind its alpha if `tuning` chose it."""
+class Reduction(NamedTuple):
+    """Scores that are linear in the coded columns, or in the normal scores of the numeric ones."""
+
+    columns: Columns
+    support: Mask  # of each predictor
+    mean: Floats
+    components: Floats  # directions × coded columns
+    knots: Knots | None  # of the numeric predictors in the support
+
+    def __call__(self, values: Floats) -> Floats:
+        used = self.support[self.columns.owners]
+        values = values[:, used]
+        if self.knots is not None:
+            numeric = ~self.columns.is_level[used]
+            values[:, numeric] = self.knots(values[:, numeric])
+        return (values - self.mean[used]) @ self.components[:, used].T
+
+
+def knots_among(knots: Knots | None, support: Mask, columns: Columns) -> Knots | None:
+    used = support[columns.owners][~columns.is_level]
+    return None if knots is None else Knots(knots.values[used], knots.scores[used])
+
+
+def reduce_dimension(
+    arguments: Mapping[str, Any], search: Search | None = None
+) -> tuple[Reduction, dict[str, Any], Any]:
+    """The map, a transformer's other attributes, and the scores if a `search` chose its alpha."""
     wanted = integer("n_components", arguments["n_components"], 1)
-    ranked = choice("margins", arguments["margins"], ("none", "rank")) == "rank"
-    loss, classes = choose_loss(arguments["loss"], arguments["response"], y, categorical)
-    settings = check_settings({**arguments, "loss": loss})
-    data = check_data(X, y, settings.loss, one_against_rest=classes)
-    knots = knots_of(X.T) if ranked else None
-    X = require_measurable(data.x).values if knots is None else scores_among(knots, X.T).T
-    scaled, mean, scale = standardised(X)
-    data = replace(data, x=Predictors(scaled, None))
-    if settings.loss.fits_y:
-        data = replace(data, y=standardised(data.y[:, None])[0][:, 0])
+    by_ranks = choice("margins", arguments["margins"], ("none", "rank")) == "rank"
+    data, settings = checked_for_reduction(arguments)
+    data, knots = ranked(data) if by_ranks else (data, None)
+    data, columns = data.tamed(), data.x.columns
+    scaled, mean, scale = standardised(data.x.values, data.weights, columns)
+    y = standardised(data.y[:, None], data.weights)[0][:, 0] if settings.loss.fits_y else data.y
+    data = replace(data.with_values(scaled), y=y)
 
     d, scores = min(wanted, most_directions(data, settings)), None
-    if tuning is None:
-        alpha, outcomes = number("alpha", arguments["alpha"]), Counter[str]()
+    if search is None:
+        alpha = number("alpha", arguments["alpha"])
     else:
-        scores = cross_validate(data, settings, d, tuning[0], data.classes is not None)
-        alpha, outcomes = scores.choose(tuning[1]), scores.outcomes
-    solution = solve(data, settings, alpha)
-    vectors, values, rank = directions(solution.theta, settings.solver)
-    warn_of(outcomes + outcomes_of(solution), settings)
-    warn_if_empty(solution, alpha, "alpha")
+        sparser = choice("rule", arguments["rule"], RULES) == "1se"
+        scores = cross_validate(data, settings, d, search, stratify=data.is_classes)
+        alpha = best_lambda(scores, settings, sparser)
+    solution = reported(
+        solve(data, settings, alpha), settings, alpha, scores and scores.outcomes, "alpha"
+    )
+    vectors, values, rank = solution.directions()
     found = min(d, rank)
     if 0 < found < min(wanted, data.p):
-        cause = f"at alpha = {alpha:g}" if rank < d else f'for this y and loss="{loss}"'
+        cause = (
+            f"at alpha = {alpha:g}" if rank < d else f'for this y and loss="{settings.loss.name}"'
+        )
         warn(f"n_components is {wanted}, but the fit has only {found} {cause}.")
-    support = np.linalg.norm(vectors[:found], axis=0) > SELECTED
-    return {
-        "support_": support,
-        "components_": np.where(support, vectors[:found] / scale, 0),
+    support = selection(vectors[:found].T, None, columns)
+    components = np.where(support[columns.owners], vectors[:found] / scale, 0)
+    attributes = {
         "eigenvalues_": values[:found],
-        "n_components_": found,
-        "_n_features_out": found,
-        "mean_": mean,
         "scale_": scale,
-        "knots_": None if knots is None else knots[support],
-        "loss_": loss,
+        "loss_": settings.loss.name,
         "n_iter_": solution.iter,
-        "response_": "continuous" if data.classes is None else "classes",
-    }, scores
+        "response_": "classes" if data.is_classes else "continuous",
+    } | ({} if scores is None else {"alpha_": alpha})
+    return (
+        Reduction(columns, support, mean, components, knots_among(knots, support, columns)),
+        attributes,
+        scores,
+    )
+
+
+def importances(loadings: Floats, eigenvalues: Floats, columns: Columns) -> Floats:
+    shares = columns.total(eigenvalues @ np.square(loadings))
+    return shares / (shares.sum() or 1)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
+import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,24 +13,65 @@ import pandas as pd
 
 from .._display.text import selection_lines, table_html, table_lines
 from .._input.arguments import choice, integer, number
-from .._input.table import matching_predictors
+from .._input.table import Columns, require_square_fits
 from .._types import Axes, Floats, Indices
 from ..r._printing import format_numbers
-from ..storage import Stored
-from .subspace import SELECTED, basis_frame, direction_names, wanted_directions
+from ..storage import TRANSIENT, Stored
+from .subspace import (
+    SELECTED,
+    basis_frame,
+    completed,
+    scores_like,
+    selection,
+    wanted_directions,
+)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+class _OnFirstUse:
+    """A p × p field. Unless it is given, it is computed when first read, and never pickled."""
+
+    def __init__(self, compute: Callable[[Any], Floats]) -> None:
+        self.compute = compute
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __set__(self, fit: Any, value: Floats | None) -> None:
+        vars(fit)[self.name] = value
+
+    def __get__(self, fit: Any, owner: type) -> Floats:
+        if fit is None or vars(fit)[self.name] is not None:
+            return fit and vars(fit)[self.name]
+        computed = vars(fit).setdefault(TRANSIENT, {})
+        if self.name not in computed:
+            require_square_fits(
+                len(fit.leading), f"{self.name} is", "Use summary(d).basis for the directions."
+            )
+            computed[self.name] = self.compute(fit)
+        return computed[self.name]
+
+
+def _working_matrix(fit: PPMResult) -> Floats:
+    factor = fit.leading * np.sqrt(fit.evalues[: fit.leading.shape[1]])
+    return factor @ factor.T
+
+
+def _eigenvectors(fit: PPMResult) -> Floats:
+    return completed(fit.leading.T, fit.theta[1:].any(axis=1), len(fit.leading))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PPMResult(Stored, home="ppmsdr"):
     """A fitted principal machine. docs/api.md describes every field.
 
-    ``theta`` is (1 + p) × (H − 1), with the intercepts in row 0. With B its other rows, ``M`` is
-    BBᵀ, and the first ``rank`` columns of ``evectors`` are the estimated directions.
+    ``theta`` has a column for each machine, with the intercepts in row 0. The first ``rank``
+    columns of ``evectors`` are the estimated directions, and ``M`` has them as its eigenvectors.
     """
 
-    M: Floats
+    M: _OnFirstUse = _OnFirstUse(_working_matrix)
+    evectors: _OnFirstUse = _OnFirstUse(_eigenvectors)
+    leading: Floats
     evalues: Floats
-    evectors: Floats
     theta: Floats
     x: Floats
     y: Floats
@@ -51,6 +95,11 @@ class PPMResult(Stored, home="ppmsdr"):
     call: str
     feature_names: list[str]
     named: bool
+    levels: dict[int, list[Any]]
+    y_name: str
+    unit: Floats | None
+    standardize: bool
+    l1_ratio: float
     classes: np.ndarray | None
     rank: int
     solver: str
@@ -59,31 +108,30 @@ class PPMResult(Stored, home="ppmsdr"):
     def __repr__(self) -> str:
         return "\n".join(fit_lines(self))
 
+    @property
+    def _columns(self) -> Columns:
+        return Columns(self.feature_names, self.named, self.levels)
+
+    def _basis(self, d: int) -> Floats:
+        given = vars(self)["evectors"]
+        return (self.leading if given is None else given)[:, : min(d, self.rank)]
+
     def summary(self, d: int = 2, tol: float = SELECTED) -> PPMSummary:
         """The first `d` directions, or all if the rank is lower, and the predictors they use."""
-        requested = integer("d", d, 1)
-        basis = self.evectors[:, : min(requested, self.rank)]
-        selected = np.flatnonzero(np.linalg.norm(basis, axis=1) > number("tol", tol, or_equal=True))
-        return PPMSummary(
-            d=basis.shape[1],
-            basis=basis_frame(basis, self.feature_names),
-            selected=selected,
-            n_selected=len(selected),
-            selected_names=[self.feature_names[j] for j in selected],
-            heading=summary_heading(self, basis.shape[1], requested),
+        basis = self._basis(requested := integer("d", d, 1))
+        heading = summary_heading(self, basis.shape[1], requested)
+        return summarised(
+            basis, self.unit, self._columns, heading, number("tol", tol, or_equal=True)
         )
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
         """Project rows on the first `d` directions: R's ``x %*% B``, with no centring.
 
         By default d is 2, or 1 if the fit has no more. A DataFrame is matched by column name,
-        and gives a DataFrame with the same index.
+        and gives a DataFrame.
         """
-        d = wanted_directions(d, self.rank)
-        scores = matching_predictors(x_new, self.feature_names, self.named) @ self.evectors[:, :d]
-        if isinstance(x_new, pd.DataFrame):
-            return pd.DataFrame(scores, index=x_new.index, columns=direction_names(d))
-        return scores
+        basis = self._basis(wanted_directions(d, self.rank))
+        return scores_like(x_new, self._columns.code(x_new) @ basis)
 
     def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw ``"scores"``, ``"loadings"``, ``"eigenvalues"`` or the ``"objective"`` path.
@@ -106,19 +154,46 @@ class PPMSummary(Stored, home="ppmsdr"):
     n_selected: int
     selected_names: list[str]
     heading: list[str]
+    p: int
+    printed: Indices | None  # the rows of the basis that the text shows, if not all
 
     def __repr__(self) -> str:
-        table = ["Estimated basis of the central subspace:", *table_lines(self.basis), ""]
-        selection = selection_lines(self.selected_names, len(self.basis))
-        return "\n".join([*self.heading, "", *(table if self.d else []), *selection])
+        basis = self.basis if self.printed is None else self.basis.iloc[self.printed]
+        table = [
+            "Estimated basis of the central subspace:",
+            *table_lines(basis, self.printed is not None),
+            "",
+        ]
+        chosen = selection_lines(self.selected_names, self.p)
+        return "\n".join([*self.heading, "", *(table if self.d else []), *chosen])
 
     def _repr_html_(self) -> str:
-        selection = selection_lines(self.selected_names, len(self.basis))
-        return table_html(self.heading, self.basis, [" ".join(selection)])
+        basis = self.basis if self.printed is None else self.basis.iloc[self.printed]
+        chosen = " ".join(selection_lines(self.selected_names, self.p))
+        return table_html(
+            self.heading, basis, [chosen], "{:.4f}" if self.printed is None else "{:.4g}"
+        )
 
 
-def summary(fit: Any, d: int = 2, tol: float = SELECTED) -> Any:
-    """``fit.summary(d, tol)``, written as in R. A CODA fit has one direction and takes neither.
+def summarised(
+    basis: Floats, unit: Floats | None, columns: Columns, heading: list[str], tol: float = SELECTED
+) -> PPMSummary:
+    """Without a `unit` for each column, the text lists all of them, as R's does."""
+    chosen = selection(basis, unit, columns, tol)
+    return PPMSummary(
+        d=basis.shape[1],
+        basis=basis_frame(basis, columns.coded_names),
+        selected=np.flatnonzero(chosen),
+        n_selected=int(chosen.sum()),
+        selected_names=list(itertools.compress(columns.names, chosen)),
+        heading=heading,
+        p=len(chosen),
+        printed=None if unit is None else np.flatnonzero(chosen[columns.owners]),
+    )
+
+
+def summary(fit: Any, d: int | None = None, tol: float | None = None) -> Any:
+    """``fit.summary(d, tol)``, written as in R. What is left out keeps the result's own default.
 
     Examples
     --------
@@ -129,12 +204,15 @@ def summary(fit: Any, d: int = 2, tol: float = SELECTED) -> Any:
     >>> summary(fit, d=2).selected_names
     ['crim', 'nox', 'rm', 'age', 'dis', 'ptratio', 'b', 'lstat']
     """
-    if isinstance(fit, PPMResult):
-        return fit.summary(d, tol)
     if not hasattr(fit, "summary"):
-        cure = " Pass its .fit." if hasattr(fit, "opt_lambda") else ""
-        raise TypeError(f"fit must be a result of ppm() or coda(); got {type(fit).__name__}.{cure}")
-    return fit.summary()
+        raise TypeError(
+            f"fit must be a result with a summary, such as ppm's; got {type(fit).__name__}."
+        )
+    taken = inspect.signature(fit.summary).parameters
+    given = {"d": d, "tol": tol}.items()
+    return fit.summary(
+        **{name: value for name, value in given if value is not None and name in taken}
+    )
 
 
 def on_or_off(flag: bool) -> str:
@@ -162,7 +240,10 @@ def _algorithm_lines(fit: PPMResult) -> list[str]:
 
 
 def fit_lines(fit: PPMResult) -> list[str]:
-    leading = (format_numbers([round(value, 8)], 15)[0] for value in fit.evalues[:5].tolist())
+    values = fit.evalues[:5].tolist()
+    leading = (
+        format_numbers([round(v, 8)], 15)[0] if fit.unit is None else f"{v:.5g}" for v in values
+    )
     return [
         "Penalized Principal Machine (P2M) for Sufficient Dimension Reduction",
         "",
@@ -171,7 +252,7 @@ def fit_lines(fit: PPMResult) -> list[str]:
         "",
         f"Loss: {fit.loss}   Penalty: {fit.penalty}   lambda = {fit.lambda_:g}   "
         f"gamma = {fit.gamma:g}   C = {fit.C:g}   H = {fit.H}",
-        f"Data: n = {fit.n}, p = {fit.p} ({fit.ytype} response)",
+        f"Data: n = {fit.n}, p = {fit.p} ({'categorical' if fit.ytype == 'classes' else fit.ytype} response)",
         *_algorithm_lines(fit),
         "Leading eigenvalues of the working matrix M:",
         f"  {', '.join(leading)}",
@@ -189,6 +270,6 @@ def summary_heading(fit: PPMResult, d: int, requested: int) -> list[str]:
             method = f"exact solver ({fit.algorithm})"
         lines.append(f"Algorithm: {method}, {fit.iter} iterations, {fit.status}")
     lines.append(f"Working dimension d = {d}")
-    if d < min(requested, fit.p):
+    if d < min(requested, len(fit.leading)):
         lines[-1] += f" (d = {requested} was requested, but the fit has rank {fit.rank})"
     return lines

@@ -2,85 +2,112 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from .._kernels.dcor import DistanceCorrelation
-from .._kernels.model.directions import principal_directions
 from .._search.folds import Folds, Split
 from .._search.search import Scores, Search, Trial
-from .._types import Floats
+from .._types import Floats, Indices
 from .diagnostics import divergence_remedies, outcomes_of
-from .model.problem import Data
+from .model.data import Data
 from .model.settings import Settings
 from .solvers.base import solver_for
-from .subspace import completed
 
 MIN_FOLD_ROWS = 3
-# A larger fold is scored in blocks, which keeps the time linear in its size.
-MAX_BLOCK_ROWS = 10_000
+# The time of a distance correlation is quadratic, so a large fold is scored in blocks. R's solver
+# scores a fold whole, as R does, up to the first size; the blocks have at most the second.
+MAX_WHOLE_ROWS, MAX_BLOCK_ROWS = 10_000, 1000
 # R drops a score whose standard deviation is below this, about the root of the machine epsilon.
 CONSTANT_SD = 1.5e-8
+# A search over its own grid only ranks candidates, so its fits stop at this optimality.
+RANKING_TOL = 1e-3
+# R's grid ends at this share of its start, for tall and for wide data.
+R_RATIOS = (1e-3, 1e-3)
 
 
 class HeldOutDependence:
-    """A fit that is empty or diverged is barred."""
+    """A fit that is empty or diverged is barred. If `pooled`, the folds are scored together."""
 
-    def __init__(self, data: Data, settings: Settings, d: int, stratify: bool) -> None:
-        self.data, self.settings, self.d, self.stratify = data, settings, d, stratify
+    def __init__(self, data: Data, settings: Settings, d: int, pooled: bool) -> None:
+        self.data, self.settings, self.d, self.pooled = data, settings, d, pooled
         self.shape, self.warm_starts = data.x.values.shape, settings.solver.minimises_q
-
-    def splits(self, folds: Folds) -> list[Split]:
-        data = self.data
-        classes = np.unique(data.y, return_inverse=True)[1] if self.stratify else None
-        splits = folds.splits(data.n, data.n // MIN_FOLD_ROWS, classes)
-        for fold, split in enumerate(splits, 1):
-            if len(split.held_out) < MIN_FOLD_ROWS:
-                raise ValueError(
-                    f"A fold needs at least {MIN_FOLD_ROWS} rows, but fold {fold} has "
-                    f"{len(split.held_out)}. Use fewer folds."
-                )
-            y = data.y[split.train]
-            if y.min() == y.max() or (
-                data.classes is not None and len(np.unique(y)) < len(data.classes)
-            ):
-                fault = "has a constant y" if data.classes is None else "has lost a class"
-                raise ValueError(
-                    f"The training set without fold {fold} {fault}. Choose folds that spread the "
-                    "rare values of y, or get more rows with them."
-                )
-        return splits
+        self.y = data.tame_y if settings.solver.minimises_q else data.y
 
     def lambda_max(self) -> float:
         return solver_for(self.data, self.settings).lambda_max()
 
-    def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Iterator[Trial]:
-        data, solver = self.data, solver_for(self.data, self.settings, split.train)
+    def scorer(self, rows: Indices) -> Callable[[Floats], float]:
+        """From the scores of these rows, as columns, to their dependence on y."""
+        data, as_r = self.data, not self.settings.solver.minimises_q
+        count = 1 if as_r and len(rows) <= MAX_WHOLE_ROWS else math.ceil(len(rows) / MAX_BLOCK_ROWS)
         # Blocks are dealt like cards, so that data sorted by y do not give blocks of one value.
-        count = math.ceil(len(split.held_out) / MAX_BLOCK_ROWS)
-        cap = math.inf if data.classes is None else 1
         blocks = [
-            (data.x.values[rows].T, DistanceCorrelation(data.y[rows], cap))
-            for rows in (split.held_out[start::count] for start in range(count))
+            DistanceCorrelation(
+                self.y[block], 1 if data.one_against_rest else math.inf, data.weights_of(block)
+            )
+            for block in (rows[start::count] for start in range(count))
         ]
+        return lambda scores: (
+            sum(
+                [
+                    dcor(scores[:, k::count].copy(), CONSTANT_SD * as_r)
+                    for k, dcor in enumerate(blocks)
+                ]
+            )
+            / count
+        )
+
+    def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Iterator[Trial]:
+        solver, x = solver_for(self.data, self.settings, split.train), self.data.x.values
+        held_out, score = x[split.held_out], self.scorer(split.held_out)
+        held_out -= x.mean(axis=0) if self.pooled else x[0]
         for lambda_ in grid.tolist():
             solution = solver.solve(lambda_)
             outcomes.update(outcomes_of(solution))
             if solution.status == "diverged":
                 yield Trial(math.nan, barred=True)
-                continue
-            vectors = principal_directions(solution.theta, 0)[0]
-            if len(vectors) < self.d:
-                vectors = completed(vectors, solution.theta[:, 1:].any(axis=0), self.d).T
-            score = sum([dcor(vectors[: self.d] @ x, CONSTANT_SD) for x, dcor in blocks]) / count
-            yield Trial(score, barred=solution.empty)
+            elif self.pooled:  # the machines' own scores, which mean the same in every fold
+                yield Trial(0, solution.empty, detail=solution.theta[:, 1:] @ held_out.T)
+            else:
+                size = solution.size
+                yield Trial(score(solution.projection(self.d) @ held_out.T), size == 0, size)
+
+    def pool(self, scores: Scores) -> Scores:
+        score = self.scorer(np.concatenate([split.held_out for split in scores.splits]))
+        values = [
+            math.nan
+            if any(trial.barred for trial in trials)
+            else score(np.hstack([trial.detail for trial in trials]))
+            for trials in zip(*scores.trials, strict=True)
+        ]
+        return scores.rescored(np.repeat(np.array(values)[:, None], len(scores.splits), axis=1))
 
 
 def cross_validate(
     data: Data, settings: Settings, d: int, search: Search, stratify: bool = False
 ) -> Scores:
-    scores = search.run(HeldOutDependence(data, settings, d, stratify))
+    exact = settings.solver.minimises_q
+    splits = checked_splits(data, search.folds, stratify or (exact and data.is_classes))
+    # A held-out y with one value scores 0 whatever the fit. R lets some folds do so.
+    pooled = (any if exact else all)(np.ptp(data.y[split.held_out]) == 0 for split in splits)
+    if exact and not pooled and search.grid.given is None:
+        search = replace(search, grid=replace(search.grid, adapts=True))
+        settings = replace(settings, tol=max(settings.tol, RANKING_TOL))
+    model = HeldOutDependence(data, settings, d, pooled)
+    scores = search.run(model, splits)
+    scores = model.pool(scores) if pooled else scores
+    if (
+        search.grid.given is None
+        and search.grid.top is None
+        and (not data.grouping or data.grouping.factors.all())
+    ):
+        # The fit to all rows is empty at the first λ, even if those to the folds are not.
+        scores = replace(
+            scores, trials=[[first._replace(barred=True), *rest] for first, *rest in scores.trials]
+        )
     if np.isnan(scores.mean).all():
         cause = (
             f"R's iteration diverged. {divergence_remedies(data, settings)}"
@@ -89,3 +116,34 @@ def cross_validate(
         )
         raise ValueError(f"No candidate lambda can be scored: {cause}")
     return scores
+
+
+def best_lambda(scores: Scores, settings: Settings, sparser: bool = False) -> float:
+    """R takes the best score, and the exact solver the largest λ that is not clearly worse.
+
+    An elastic net takes the smallest instead: on collinear data the score is flat long before its
+    ridge stops bending the directions. `sparser` goes on to the largest λ within one standard
+    error of the best score.
+    """
+    best = scores.choose()
+    if settings.solver.minimises_q:
+        best = float(scores.grid[scores.contenders()[0 if settings.l1_ratio == 1 else -1]])
+    return max(best, scores.choose(1)) if sparser else best
+
+
+def checked_splits(data: Data, folds: Folds, stratify: bool) -> list[Split]:
+    classes = np.unique(data.y, return_inverse=True)[1] if stratify else None
+    splits = folds.among(data.kept).splits(data.n, data.n // MIN_FOLD_ROWS, classes)
+    for fold, split in enumerate(splits, 1):
+        if len(split.held_out) < MIN_FOLD_ROWS:
+            raise ValueError(
+                f"A fold needs at least {MIN_FOLD_ROWS} rows, but fold {fold} has "
+                f"{len(split.held_out)}. Use fewer folds."
+            )
+        if len(y := data.y[split.train]) == 0 or y.min() == y.max():
+            raise ValueError(
+                f"The training set without fold {fold} "
+                f"{'has lost a class' if data.is_classes else 'has a constant y'}. Choose folds "
+                "that spread the rare values of y, or get more rows with them."
+            )
+    return splits

@@ -10,20 +10,22 @@ import pandas as pd
 
 from .._display.text import call_text
 from .._input.arguments import choice, integer, number
+from .._input.table import Columns
 from .._search.folds import Folds
 from .._search.grid import Grid
 from .._search.jobs import check_jobs
 from .._search.search import Search
-from .._types import Axes, Floats, RandomState
+from .._types import Axes, Floats, Indices, RandomState
 from ..storage import Stored
-from .arguments import check_settings
-from .diagnostics import outcomes_of, warn_if_empty, warn_of
+from .arguments import check_call
+from .diagnostics import reported
 from .fit import solve
-from .model.problem import check_data, most_directions
-from .model.settings import Method
+from .model.formula import Loss
+from .model.problem import most_directions
 from .resampling import MAX_RESAMPLES, refits
-from .scoring import MIN_FOLD_ROWS, cross_validate
-from .subspace import SELECTED, basis_frame, directions
+from .scoring import MIN_FOLD_ROWS, R_RATIOS, best_lambda, cross_validate
+from .solvers.base import Solution
+from .subspace import basis_frame, per_unit, selection
 
 FOLDS = 5
 PRINTED_ROWS = 30
@@ -47,20 +49,30 @@ class PPMStability(Stored, home="ppmsdr"):
     penalty: str
     solver: str
     n_resamples: int
+    n_diverged: int
     call: str
+    owners: Indices  # for each row of the loadings, its row of `frequency`
+    unit: Floats | None
 
     def __repr__(self) -> str:
-        rows = np.argsort(-self.frequency.to_numpy(), kind="stable")[:PRINTED_ROWS]
-        table = self.frequency.iloc[rows].map("{:.2f}".format).to_frame()
+        frequency = self.frequency.iloc[self.owners].set_axis(self.loadings.index)
+        rows = np.argsort(-frequency.to_numpy(), kind="stable")[:PRINTED_ROWS]
+        table = frequency.iloc[rows].map("{:.2f}".format).to_frame()
         for name in self.loadings:
-            frames = self.loadings, self.lower, self.upper
-            parts = (frame[name].iloc[rows].round(3) + 0.0 for frame in frames)  # no −0
-            table[name] = list(map("{:6.3f} [{:6.3f}, {:6.3f}]".format, *parts))
-        rest = len(self.frequency) - len(rows)
+            parts = [
+                frame[name].iloc[rows].to_numpy()
+                for frame in (self.loadings, self.lower, self.upper)
+            ]
+            table[name] = list(map(self._interval, *parts))
+        rest = len(frequency) - len(rows)
+        left_out = f"R's iteration diverged on {self.n_diverged} of them, which are left out."
         return "\n".join(
             [
                 f"Stability of the penalized principal machine on {self.n_resamples} half-samples",
-                f"Loss: {self.loss}   Penalty: {self.penalty}   lambda = {self.lambda_:g}   "
+                *([left_out] if self.n_diverged else []),
+                "The whole of ppm_auto is repeated on each."
+                if self.loss == "auto"
+                else f"Loss: {self.loss}   Penalty: {self.penalty}   lambda = {self.lambda_:g}   "
                 f"Solver: {self.solver}",
                 f"Loadings of the fit to all rows, with {100 * self.level:g}% intervals:",
                 "",
@@ -69,6 +81,11 @@ class PPMStability(Stored, home="ppmsdr"):
             ]
         )
 
+    def _interval(self, *values: float) -> str:
+        if self.unit is not None and 0 < max(map(abs, values)) < 0.005:  # a column in large units
+            return "{:.2g} [{:.2g}, {:.2g}]".format(*np.add(values, 0.0))
+        return "{:6.3f} [{:6.3f}, {:6.3f}]".format(*(np.round(values, 3) + 0.0))  # no −0
+
     def plot(self, kind: str = "frequency", *, ax: Axes | None = None) -> Axes:
         """Draw the selection ``"frequency"``, or the ``"loadings"`` with their intervals."""
         from .._display.figures.predictors import bars, loadings
@@ -76,16 +93,23 @@ class PPMStability(Stored, home="ppmsdr"):
         if choice("kind", kind, ("frequency", "loadings")) == "frequency":
             ax = bars(self.frequency, "Share of half-samples that select it", ax)
             ax.set_xlim(0, 1)
-        else:
-            ax = loadings(self.loadings, ax, (self.lower, self.upper))
-            ax.set_xlabel(f"Loading, with its {100 * self.level:g}% interval")
+            return ax
+        unit = (
+            1
+            if self.unit is None
+            else self.unit[:, None] / np.linalg.norm(self.loadings * self.unit[:, None], axis=0)
+        )
+        ax = loadings(self.loadings * unit, ax, (self.lower * unit, self.upper * unit))
+        ax.set_xlabel(
+            f"{'Loading' if self.unit is None else 'Standardised loading'}, with its {100 * self.level:g}% interval"
+        )
         return ax
 
 
 def ppm_stability(
     x: Any,
     y: Any,
-    loss: str = "lssvm",
+    loss: str | Loss = "lssvm",
     d: int = 2,
     lambda_: float | None = None,
     penalty: str = "grSCAD",
@@ -105,6 +129,12 @@ def ppm_stability(
     random_state: RandomState = None,
     n_jobs: int | None = None,
     verbose: bool = False,
+    standardize: bool | None = None,
+    group: Any = None,
+    penalty_factor: Any = None,
+    weights: Any = None,
+    l1_ratio: float = 1,
+    response: str = "auto",
 ) -> PPMStability:
     """Refit on random halves of the rows, to see which predictors and loadings hold.
 
@@ -137,55 +167,58 @@ def ppm_stability(
     {'x1': 1.0, 'x2': 1.0}
     """
     arguments = dict(locals())
-    settings = check_settings(arguments)
     d, level = integer("d", d, 1), number("level", level, 0, 1)
     count = integer("n_resamples", n_resamples, 2, MAX_RESAMPLES)
     jobs = check_jobs(n_jobs, verbose)
     lambda_ = None if lambda_ is None else number("lambda_", lambda_)
-    data = check_data(x, y, settings.loss)
+    data, settings = check_call(arguments)
     if data.n < FOLDS * MIN_FOLD_ROWS:
         raise ValueError(
             f"Half-samples need at least {FOLDS * MIN_FOLD_ROWS} rows of x; it has {data.n}."
         )
     d, tuning = min(d, most_directions(data, settings)), Counter[str]()
     if lambda_ is None:
-        scores = cross_validate(data, settings, d, Search(Grid(), Folds(FOLDS, random_state), jobs))
-        lambda_, tuning = scores.choose(), scores.outcomes
-
+        search = Search(Grid(default_ratios=R_RATIOS), Folds(FOLDS, random_state), jobs)
+        scores = cross_validate(data, settings, d, search)
+        lambda_, tuning = best_lambda(scores, settings), scores.outcomes
     full = solve(data, settings, lambda_)
-    warn_if_empty(full, lambda_)
-    basis = _basis(d, settings.solver, full.theta)
-    bases, tally = refits(
-        data,
-        settings,
-        lambda_,
-        partial(_basis, d, settings.solver),
-        count=count,
-        bootstrap=False,
-        random_state=random_state,
-        jobs=jobs,
+    samples, outcomes = refits(
+        data, settings, lambda_, partial(_basis, d), count, False, random_state, jobs
     )
-    warn_of(tuning + tally + outcomes_of(full), settings)
-
-    samples, names, found = np.array(bases), data.x.names, basis.any(axis=1)
-    frequency = (np.linalg.norm(samples, axis=1) > SELECTED).mean(axis=0)
-    samples[np.einsum("skj,kj->sk", samples, basis) < 0] *= -1
-    lower, upper = np.quantile(samples, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    reported(full, settings, lambda_, tuning + outcomes)
     return PPMStability(
-        frequency=pd.Series(frequency, names, name="frequency"),
-        loadings=basis_frame(basis[found].T, names),
-        lower=basis_frame(lower[found].T, names),
-        upper=basis_frame(upper[found].T, names),
-        level=level,
+        **_spread(_basis(d, full), samples, data.x.columns, full.unit, level),
         lambda_=lambda_,
         d=d,
         n_resamples=count,
+        n_diverged=outcomes["diverged"],
         call=call_text(ppm_stability, arguments),
         **settings.recorded_in(PPMStability),
     )
 
 
-def _basis(d: int, solver: Method, theta: Floats) -> Floats:
-    """The first `d` directions as rows. Those beyond the rank are 0."""
-    vectors, _, rank = directions(theta, solver)
-    return np.pad(vectors[: min(d, rank)], [(0, max(d - rank, 0)), (0, 0)])
+def _basis(d: int, solution: Solution) -> Floats:
+    """The first `d` directions as columns. Those beyond the rank are 0."""
+    vectors, _, rank = solution.directions()
+    return np.pad(vectors[: min(d, rank)], [(0, max(d - rank, 0)), (0, 0)]).T
+
+
+def _spread(
+    basis: Floats, samples: list[Floats], columns: Columns, unit: Floats | None, level: float
+) -> dict[str, Any]:
+    frequency = np.mean([selection(sample, unit, columns) for sample in samples], axis=0)
+    found, reference = basis.any(axis=0), per_unit(basis, unit)
+    signed = [
+        np.where((per_unit(sample, unit) * reference).sum(axis=0) < 0, -sample, sample)
+        for sample in samples
+    ]
+    lower, upper = np.quantile(signed, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    frames = {"loadings": basis, "lower": lower, "upper": upper}
+    return {
+        name: basis_frame(values[:, found], columns.coded_names) for name, values in frames.items()
+    } | {
+        "frequency": pd.Series(frequency, columns.names, name="frequency"),
+        "owners": columns.owners,
+        "unit": unit,
+        "level": level,
+    }

@@ -1,25 +1,64 @@
 """From Θ to directions."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.linalg.lapack import dgeqrf, dorgqr
 
 from .._input.arguments import integer
+from .._input.frames import frame_like
+from .._input.table import Columns
 from .._kernels.model.directions import orient, principal_directions
 from .._types import Floats, Mask
-from .model.settings import Method
 
 # A predictor is selected when its row of the basis has a larger norm than this, as in R.
 SELECTED = 1e-6
 
 
-def directions(theta: Floats, solver: Method) -> tuple[Floats, Floats, int]:
-    """The signed directions as rows, their eigenvalues, and the rank. `theta` is the kernels'."""
-    vectors, singular, rank = principal_directions(theta, solver.null_direction)
+# R's rank counts the eigenvalues of M above 1e-14 of the largest, which is this squared.
+R_NULL = 1e-7
+
+
+class Directions(NamedTuple):
+    vectors: Floats  # orthonormal rows
+    values: Floats  # their eigenvalues in M
+    rank: int  # how many of them are more than noise
+
+
+def by_slopes(theta: Floats, null_direction: float) -> Directions:
+    """As in R: in order of the slopes' lengths, with LAPACK's signs. `theta` is the kernels'."""
+    vectors, singular, rank = principal_directions(theta, null_direction)
     orient(vectors[:rank], singular[:rank])
-    return vectors, singular**2, rank
+    return Directions(vectors, singular**2, rank)
+
+
+def by_scores(theta: Floats, axes: Floats, trend: Floats) -> Floats:
+    """Orthonormal rows whose first k span the slopes of the scores' first k principal `axes`.
+
+    Each makes its scores rise with y, whose covariances with the columns are `trend`.
+    """
+    slopes, vectors = theta[:, 1:], np.zeros((axes.shape[1], len(trend)))
+    # Householder's method keeps the digits of small rows, in other units, if they come last.
+    sizes = np.abs(slopes).max(axis=0)
+    used = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    if len(vectors):
+        vectors[:, used] = np.linalg.qr(slopes[:, used].T @ axes)[0].T
+    return np.where((vectors @ trend < 0)[:, None], 0 - vectors, vectors)
+
+
+def per_unit(basis: Floats, unit: Floats | None) -> Floats:
+    """Directions, as columns, for standardised predictors. Each has length 1, or stays 0."""
+    if unit is None:
+        return basis
+    scaled = basis * unit[:, None]
+    lengths = np.hypot.reduce(np.abs(scaled), axis=0)
+    return scaled / np.where(lengths > 0, lengths, 1)
+
+
+def selection(basis: Floats, unit: Floats | None, columns: Columns, tol: float = SELECTED) -> Mask:
+    """The predictors that some directions use."""
+    return np.sqrt(columns.total(np.square(per_unit(basis, unit)).sum(axis=1))) > tol
 
 
 def completed(vectors: Floats, used: Mask, count: int) -> Floats:
@@ -37,18 +76,6 @@ def completed(vectors: Floats, used: Mask, count: int) -> Floats:
         basis[active, known:spanned] = dorgqr(square, tau, overwrite_a=True)[0][:, known:]
     basis[np.flatnonzero(~used)[::-1][: count - spanned], np.arange(spanned, count)] = 1
     return basis
-
-
-def eigensystem(theta: Floats, solver: Method) -> tuple[Floats, Floats, Floats, int]:
-    """M, all its eigenvalues and eigenvectors, and its rank."""
-    vectors, values, rank = directions(theta, solver)
-    slopes, p = theta[:, 1:], theta.shape[1] - 1
-    return (
-        slopes.T @ slopes,
-        np.pad(values, (0, p - len(values))),
-        completed(vectors, slopes.any(axis=0), p),
-        rank,
-    )
 
 
 def direction_names(d: int) -> list[str]:
@@ -70,3 +97,7 @@ def wanted_directions(d: Any, rank: int, cure: str = "refit with a smaller lambd
             f"d = {d} is above the rank of the fit, which is {rank}. Lower d, or leave it out."
         )
     return min(2, rank) if d is None else int(d)
+
+
+def scores_like(x: Any, scores: Floats) -> Any:
+    return frame_like(x, scores, direction_names(scores.shape[1]))

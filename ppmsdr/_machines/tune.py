@@ -1,6 +1,7 @@
 """ppm_tune: choose λ by cross-validation."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,16 @@ from .._search.grid import check_grid
 from .._search.jobs import check_jobs
 from .._search.search import Search
 from .._types import Axes, Floats, RandomState
-from ..exceptions import warn
+from ..exceptions import DivergenceError, warn
 from ..storage import Stored
-from .arguments import check_settings
-from .fit import check_result_data, fit_result, ppm
+from .arguments import check_call
+from .diagnostics import reported
+from .fit import fit_result, ppm, solve
+from .model.formula import Loss
 from .model.problem import most_directions
-from .result import PPMResult, on_or_off
-from .scoring import MIN_FOLD_ROWS, cross_validate
+from .result import PPMResult, PPMSummary, on_or_off
+from .scoring import MIN_FOLD_ROWS, R_RATIOS, best_lambda, cross_validate
+from .subspace import SELECTED
 
 BARRED_LINE = "R may pick another lambda: it also scores empty and diverged fits (NaN here)."
 
@@ -44,6 +48,7 @@ class PPMTuneResult(Stored, home="ppmsdr"):
     lambda_1se: float
     solver: str
     may_differ_from_r: bool
+    fit_1se: PPMResult | None
 
     def __repr__(self) -> str:
         best = self.dcor[self.lambda_ == self.opt_lambda][0]
@@ -59,6 +64,14 @@ class PPMTuneResult(Stored, home="ppmsdr"):
                 *([BARRED_LINE] if self.may_differ_from_r else []),
             ]
         )
+
+    def summary(self, d: int | None = None, tol: float = SELECTED) -> PPMSummary:
+        """That of `fit`, by default with the d that was tuned for."""
+        return self.fit.summary(self.d if d is None else d, tol)
+
+    def transform(self, x_new: Any, d: int | None = None) -> Any:
+        """That of `fit`, by default with the d that was tuned for, or as many as it has."""
+        return self.fit.transform(x_new, min(self.d, self.fit.rank) if d is None else d)
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the mean score and its standard error against λ, and mark the chosen λ."""
@@ -77,7 +90,7 @@ R_LAMBDA_MAX = _Default(0.1)
 def ppm_tune(
     x: Any,
     y: Any,
-    loss: str = "lssvm",
+    loss: str | Loss = "lssvm",
     d: int = 2,
     H: int = 10,
     C: float = 1,
@@ -90,7 +103,7 @@ def ppm_tune(
     lambda_: Any = None,
     nlambda: int = 20,
     lambda_max: float | str = R_LAMBDA_MAX,
-    lambda_min_ratio: float = 1e-3,
+    lambda_min_ratio: float | None = None,
     verbose: bool = False,
     *,
     ridge: float | None = None,
@@ -100,6 +113,12 @@ def ppm_tune(
     n_jobs: int | None = None,
     solver: str = "r",
     tol: float | None = None,
+    standardize: bool | None = None,
+    group: Any = None,
+    penalty_factor: Any = None,
+    weights: Any = None,
+    l1_ratio: float = 1,
+    response: str = "auto",
 ) -> PPMTuneResult:
     """Choose λ by the cross-validated distance correlation between y and the projected x.
 
@@ -113,7 +132,8 @@ def ppm_tune(
     n_fold : int
     lambda_ : vector, optional
         The candidates. Without it there are `nlambda`, log-spaced from `lambda_max` down to
-        `lambda_min_ratio` times that.
+        `lambda_min_ratio` times that, 0.001 by default. The exact solver stops where the score has
+        clearly turned, and by default goes further while it rises.
     lambda_max : float or "auto"
         ``"auto"`` is the smallest λ that selects nothing, and the default for the exact solver.
     verbose : bool
@@ -140,7 +160,7 @@ def ppm_tune(
     (0.009283, ['x1', 'x2'])
     """
     arguments = dict(locals())
-    settings = check_settings(arguments)
+    data, settings = check_call(arguments)
     d, jobs = integer("d", d, 1), check_jobs(n_jobs, verbose)
     if isinstance(lambda_max, str):
         choice("lambda_max", lambda_max, ["auto"])
@@ -151,11 +171,12 @@ def ppm_tune(
             if lambda_max is R_LAMBDA_MAX
             else number("lambda_max", lambda_max)
         )
-    candidates = check_grid(lambda_, nlambda, lambda_min_ratio, top)
-    data = check_result_data(x, y, settings)
+    candidates = replace(
+        check_grid(lambda_, nlambda, lambda_min_ratio, top), default_ratios=R_RATIOS
+    )
     d, division = (
         min(d, most_directions(data, settings)),
-        check_folds(arguments, data.n, MIN_FOLD_ROWS),
+        check_folds(arguments, len(data.y if data.kept is None else data.kept), MIN_FOLD_ROWS),
     )
     if folds is None and n_fold * MIN_FOLD_ROWS > data.n:
         raise ValueError(
@@ -164,12 +185,21 @@ def ppm_tune(
         )
 
     scores = cross_validate(data, settings, d, Search(candidates, division, jobs))
-    grid, opt_lambda = scores.grid, scores.choose()
+    grid, opt_lambda = scores.grid, best_lambda(scores, settings)
     if verbose:
         print("\n".join(map(candidate_line, grid, scores.mean)))
-    call = call_text(ppm, arguments | {"lambda_": opt_lambda})
-    fit = fit_result(data, settings, opt_lambda, call, scores.outcomes)
-    if len(grid) > 1 and opt_lambda in (grid[0], grid[-1]):
+    solution = reported(solve(data, settings, opt_lambda), settings, opt_lambda, scores.outcomes)
+    fit = fit_result(
+        data, settings, opt_lambda, solution, call_text(ppm, arguments | {"lambda_": opt_lambda})
+    )
+    lambda_1se, fit_1se = best_lambda(scores, settings, sparser=True), None
+    with suppress(DivergenceError):
+        call = call_text(ppm, arguments | {"lambda_": lambda_1se})
+        sparser = solution if lambda_1se == opt_lambda else solve(data, settings, lambda_1se)
+        fit_1se = fit_result(data, settings, lambda_1se, sparser, call, fit.x)
+    # A grid that starts where the first predictor enters has nothing useful above it.
+    capped = top is not None or lambda_ is not None
+    if len(grid) > 1 and (opt_lambda == grid[-1] or (opt_lambda == grid[0] and capped)):
         end, cure = (
             ("largest", 'larger ones, or lambda_max="auto"')
             if opt_lambda == grid[0]
@@ -184,10 +214,11 @@ def ppm_tune(
         d=d,
         n_fold=len(scores.splits),
         call=call_text(ppm_tune, arguments),
-        folds=fold_labels(folds, scores.splits),
+        folds=fold_labels(folds, scores.splits, data.kept),
         fold_dcor=scores.by_fold,
         dcor_se=scores.standard_error,
-        lambda_1se=scores.choose(standard_errors=1),
+        lambda_1se=lambda_1se,
+        fit_1se=fit_1se,
         may_differ_from_r=not settings.solver.minimises_q and scores.barred_may_win,
         **settings.recorded_in(PPMTuneResult),
     )

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from .._input.arguments import choice, flag
-from .._input.table import predictors, require_square_fits, require_varying
+from .._input.arrays import listing
+from .._input.frames import as_pandas
+from .._input.table import predictors, require_square_fits, steadied
 from .._kernels.ranks import kendall
 from .._kernels.ranks.ranks import midranks
 from .._types import Floats
@@ -37,9 +39,12 @@ def rank_correlation(x: Any, method: str = "spearman", *, sine: bool = False) ->
     [[1.0, 0.667], [0.667, 1.0]]
     """
     method, sine = choice("method", method, METHODS), flag("sine", sine)
-    checked = predictors(x)
+    x = as_pandas(x)
+    checked = steadied(predictors(x), 0)
     require_square_fits(checked.values.shape[1], "the result is", "Pass fewer columns.")
-    require_varying(checked, "has no correlations")
+    if (constant := np.ptp(checked.values, axis=0) == 0).any():
+        names = np.array(checked.columns.names)[constant].tolist()
+        raise ValueError(f"A constant column has no correlations. Drop {listing(names)} from x.")
     matrix = correlations(np.ascontiguousarray(checked.values.T), method, sine)
     if isinstance(x, pd.DataFrame):
         return pd.DataFrame(matrix, index=x.columns, columns=x.columns)

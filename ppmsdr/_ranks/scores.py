@@ -7,12 +7,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._input.arguments import choice
-from .._input.table import labelled_like, matching_predictors, predictors
+from .._input.frames import labelled_like
+from .._input.table import predictors, steadied
 from .._kernels.ranks.ranks import midranks
 from .._types import Floats
 from .correlation import rank_correlation
-
-MAX_KNOTS = 1000
 
 
 def npn(x: Any, method: str = "shrinkage", *, reference: Any = None) -> Any:
@@ -47,13 +46,13 @@ def npn(x: Any, method: str = "shrinkage", *, reference: Any = None) -> Any:
             raise ValueError('method="skeptic" gives correlations, not scores of new rows.')
         return rank_correlation(x, sine=True)
     name = "x" if reference is None else "reference"
-    training = predictors(x if reference is None else reference, name)
+    training = steadied(predictors(x if reference is None else reference, name), 0)
     features = np.ascontiguousarray(training.values.T)
     scores = normal_scores(midranks(features), features.shape[1], method)
     unit = np.where(np.ptp(scores, axis=1) > 0, scores.std(axis=1, ddof=1), 1)
     if reference is None:
         return labelled_like(x, scores.T / unit)
-    values = matching_predictors(x, training.names, training.labels is not None, "x")
+    values = training.columns.code(x, "x")
     scores = scores_among(np.sort(features), values.T, method)
     return labelled_like(x, scores.T / unit, getattr(reference, "columns", None))
 
@@ -65,14 +64,7 @@ def normal_scores(ranks: Floats, n: int, method: str) -> Floats:
     return ndtri(np.clip(ranks / n, margin, 1 - margin))
 
 
-def knots_of(features: Floats) -> Floats:
-    """Evenly spaced order statistics, which stand in for many training values."""
-    n = features.shape[1]
-    count = min(n, MAX_KNOTS)
-    return np.sort(features)[:, np.arange(1, 2 * count, 2) * n // (2 * count)]
-
-
-def scores_among(ordered: Floats, features: Floats, method: str = "shrinkage") -> Floats:
+def scores_among(ordered: Floats, features: Floats, method: str) -> Floats:
     """The scores of new values. `ordered` holds each feature's sorted training values."""
     inside = np.clip(features, ordered[:, :1], ordered[:, -1:])
     return normal_scores(ranks_among(ordered, inside), ordered.shape[1], method)

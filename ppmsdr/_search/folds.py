@@ -1,14 +1,14 @@
 """Divides rows into folds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .._input.arguments import integer
-from .._input.table import labelled, per_row
-from .._types import Indices, RandomState
+from .._input.rows import labelled, per_row
+from .._types import Indices, Mask, RandomState
 from ..r._random import permutation
 
 
@@ -35,15 +35,34 @@ class Folds:
     random_state: RandomState = None
     given: list[Split] | None = None
 
+    def among(self, kept: Mask | None) -> "Folds":
+        """The same folds, once all rows but the `kept` are dropped."""
+        if kept is None or not self.given:
+            return self
+        places, n = kept.cumsum() - 1, int(kept.sum())
+
+        def left(rows: Indices) -> Indices:
+            return places[rows[kept[rows]]]
+
+        splits = [
+            Split(left(s.held_out), n, None if s.given_train is None else left(s.train))
+            for s in self.given
+        ]
+        return replace(self, given=[split for split in splits if len(split.held_out)])
+
     def splits(self, n: int, most: int, classes: Indices | None = None) -> list[Split]:
         """At most `most` drawn folds: R's ``sample(rep_len(1:count, n))``, or stratified ones."""
         if self.given is not None:
+            if not self.given:
+                raise ValueError(
+                    "cv gives no splits. A generator is spent after one fit: pass a list or a splitter."
+                )
             return self.given
         places = permutation(n, self.random_state)
         if classes is not None:  # in order of their first rows, whatever they are called
             first_rows = np.unique(classes, return_index=True)[1]
             places = np.argsort(places[np.argsort(first_rows[classes[places]], kind="stable")])
-        return _splits_of(places % max(min(self.count, most), 2))
+        return splits_of(places % max(min(self.count, most), 2))
 
 
 def check_folds(arguments: Mapping[str, Any], n: int, min_rows: int) -> Folds:
@@ -60,19 +79,19 @@ def check_folds(arguments: Mapping[str, Any], n: int, min_rows: int) -> Folds:
             f"A fold needs at least {min_rows} rows, but {names.tolist()[sizes.argmin()]!r} in "
             f"folds has {sizes.min()}. Merge it with another."
         )
-    return Folds(given=_splits_of(codes))
+    return Folds(given=splits_of(codes))
 
 
-def fold_labels(given: Any, splits: list[Split]) -> np.ndarray:
-    """Each row's fold: the caller's label, or its number from 1."""
+def fold_labels(given: Any, splits: list[Split], kept: Mask | None = None) -> np.ndarray:
+    """Each row's fold: the caller's label, or its number from 1. A dropped row has 0."""
     if given is not None:
         return np.array(given).ravel()
     labels = np.zeros(splits[0].n, dtype=np.int64)
     for fold, split in enumerate(splits, 1):
         labels[split.held_out] = fold
-    return labels
+    return labels if kept is None else np.where(kept, labels[kept.cumsum() - 1], 0)
 
 
-def _splits_of(codes: Indices) -> list[Split]:
+def splits_of(codes: Indices) -> list[Split]:
     parts = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
     return [Split(rows, len(codes)) for rows in parts]

@@ -1,5 +1,6 @@
 """The candidates for λ."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,8 @@ from .._input.arguments import integer, number
 from .._types import Floats
 
 MAX_CANDIDATES = 10_000
+# The smallest share of its first λ that an adaptive search goes down to.
+DEEPEST = 1e-9
 
 
 @dataclass(frozen=True)
@@ -18,16 +21,24 @@ class Grid:
 
     given: Floats | None = None
     count: int = 20
-    ratio: float | None = 1e-3
+    ratio: float | None = None
+    # Without a ratio. With as many columns as rows, fits at a smaller λ only follow the noise.
+    default_ratios: tuple[float, float] = (1e-3, 1e-2)
     top: float | None = None
+    # Whether a search may stop early, or go further down in the same steps.
+    adapts: bool = False
 
     def values(self, lambda_max: Callable[[], float], shape: tuple[int, ...]) -> Floats:
         """In decreasing order. `shape` is that of x."""
         if self.given is not None:
             return self.given
-        # With as many columns as rows, fits at a smaller λ are slow and only follow the noise.
-        ratio = self.ratio or (1e-3 if shape[0] > shape[1] else 1e-2)
-        return ratio ** np.linspace(0, 1, self.count) * require_entry(self.top or lambda_max())
+        ratio = self.ratio or self.default_ratios[shape[0] <= shape[1]]
+        steps = np.linspace(0, 1, self.count)
+        if self.adapts and self.ratio is None and self.count > 1:
+            steps = np.arange(1 + round((self.count - 1) * math.log(DEEPEST, ratio))) / (
+                self.count - 1
+            )
+        return ratio**steps * require_entry(self.top or lambda_max())
 
 
 def check_grid(
@@ -41,7 +52,7 @@ def check_grid(
         None if given is None else _distinct(names[0], np.ravel(given)),
         integer(names[1], count, 1, MAX_CANDIDATES),
         None if ratio is None else number(names[2], ratio, 0, 1),
-        top,
+        top=top,
     )
 
 

@@ -3,12 +3,14 @@
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -18,8 +20,6 @@ from .._kernels import interrupt
 Result = TypeVar("Result")
 
 _limit_lock = threading.Lock()
-_limit_holders = 0
-_limit: Any = None
 
 
 @cache
@@ -31,36 +31,39 @@ def _blas() -> ThreadpoolController:
 def one_blas_thread() -> Iterator[None]:
     """Keeps jobs from oversubscribing the cores, and results from depending on their number.
 
-    The limit is process-wide, so the first caller in sets it and the last one out lifts it.
+    A limit is per thread under OpenMP and MKL, and otherwise only the thread that set it can lift
+    it. So each thread restores what it changed, and changes nothing if it sees one thread already.
     """
-    global _limit, _limit_holders
-    with _limit_lock:
-        if _limit_holders == 0:
-            _limit = _blas().limit(limits=1)
-        _limit_holders += 1
-    try:
-        yield
-    finally:
+    with ExitStack() as stack:
         with _limit_lock:
-            _limit_holders -= 1
-            if _limit_holders == 0:
-                _limit.restore_original_limits()
+            if any(library.num_threads != 1 for library in _blas().lib_controllers):
+                stack.enter_context(_blas().limit(limits=1))
+        yield
 
 
-@dataclass
 class _Batch:
-    """Tells jobs on other threads to stop, after Ctrl-C or an error."""
+    """What the jobs of one call share."""
 
-    abandoned: bool = False
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self.name = function, uuid4().hex
+
+    def __sizeof__(self) -> int:
+        # joblib sends an argument to a Dask cluster only once if it says that it is large.
+        return 2**20
 
 
-def _run(batch: _Batch, function: Callable[..., Result], task: tuple[Any, ...]) -> Result:
-    interrupt.current.batch = batch
+def _run(batch: _Batch, *task: Any) -> Any:
+    interrupt.current.batch = batch.name
     try:
+        interrupt.require_wanted()
         with one_blas_thread():
-            return function(*task)
+            return batch.function(*task)
     finally:
         interrupt.current.batch = None
+
+
+def _abandon(name: str) -> None:
+    interrupt.abandoned.add(name)
 
 
 @dataclass(frozen=True)
@@ -73,18 +76,20 @@ class Jobs:
     def run(
         self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
     ) -> list[Result]:
-        """``function(*task)`` for each task, in order."""
-        batch = _Batch()
+        """``function(*task)`` for each task, in order. Bind the data to `function`."""
+        batch = _Batch(function)
         try:
             with one_blas_thread():
-                results = Parallel(self.n_jobs, prefer="threads", return_as="generator")(
-                    delayed(_run)(batch, function, task) for task in tasks
+                queue = tqdm(tasks, unit="job") if self.verbose else tasks
+                return Parallel(self.n_jobs, prefer="threads")(
+                    delayed(_run)(batch, *task) for task in queue
                 )
-                return list(
-                    tqdm(results, total=len(tasks), unit="job") if self.verbose else results
-                )
-        finally:
-            batch.abandoned = True
+        except BaseException:
+            # joblib kills processes, but leaves threads and a Dask cluster's workers running.
+            _abandon(batch.name)
+            if client := getattr(get_active_backend()[0], "client", None):
+                client.run(_abandon, batch.name, on_error="ignore")
+            raise
 
 
 def check_jobs(n_jobs: Any, verbose: Any) -> Jobs:

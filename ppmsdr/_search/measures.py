@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._input.rows import require_same_rows
 from .._input.scaling import centred
-from .._input.table import predictors, require_same_rows
+from .._input.table import predictors
 from .._kernels.dcor import DistanceCorrelation
 from .._types import Floats
 

@@ -3,20 +3,26 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from joblib import effective_n_jobs
 
-from .._types import Floats
+from .._types import Floats, Indices
 from .folds import Folds, Split
 from .grid import Grid
 from .jobs import Jobs, one_blas_thread
 
 # Scores this close are a tie, and the larger λ wins. The example in R's manual is one.
 TIE = 1e-10
+RULES = ("best", "1se")
+# A score has clearly turned if it is this far below its best, while the model has grown by this
+# factor and this many more predictors. One fold is noisier than the mean, so it goes further.
+MEAN_TURN, FOLD_TURN = (0.01, 1.5, 10), (0.02, 2, 25)
+# A grid is extended for as long as its last few candidates gain this much.
+PATIENCE, GAIN = 3, 2e-4
 
 
 class Trial(NamedTuple):
@@ -24,6 +30,8 @@ class Trial(NamedTuple):
 
     score: float  # higher is better
     barred: bool = False  # the fit is an artefact, so it cannot win
+    size: int = 0  # how many predictors it selects
+    detail: Any = None  # for a model that scores all folds together
 
 
 class Tunable(Protocol):
@@ -31,9 +39,6 @@ class Tunable(Protocol):
 
     shape: tuple[int, ...]  # of x
     warm_starts: bool  # whether each fit starts from the one before
-
-    def splits(self, folds: Folds) -> list[Split]:
-        """The folds, checked for this model."""
 
     def lambda_max(self) -> float: ...
 
@@ -44,19 +49,24 @@ class Tunable(Protocol):
 @dataclass(frozen=True)
 class Scores:
     grid: Floats
-    trials: Floats  # candidates × folds × the fields of a Trial
+    trials: list[list[Trial]]  # folds × candidates
     splits: list[Split]
     outcomes: Counter[str]
 
+    def table(self, name: str) -> Floats:
+        """A field of the trials, as candidates × folds."""
+        return np.array([[getattr(trial, name) for trial in fold] for fold in self.trials], float).T
+
+    def rescored(self, by_fold: Floats) -> "Scores":
+        trials = [
+            [trial._replace(score=score) for trial, score in zip(fold, scores, strict=True)]
+            for fold, scores in zip(self.trials, by_fold.T, strict=True)
+        ]
+        return replace(self, trials=trials)
+
     @cached_property
     def by_fold(self) -> Floats:
-        return np.where(self.trials[..., 1], np.nan, self.trials[..., 0])
-
-    @property
-    def barred_may_win(self) -> bool:
-        """Whether the choice could be another if no candidate were barred."""
-        unbarred = self.trials[np.isnan(self.mean), :, 0].mean(axis=1)
-        return not (unbarred < np.nanmax(self.mean) - TIE).all()
+        return np.where(self.table("barred"), np.nan, self.table("score"))
 
     @cached_property
     def mean(self) -> Floats:
@@ -64,15 +74,32 @@ class Scores:
 
     @cached_property
     def standard_error(self) -> Floats:
-        folds = self.by_fold.shape[1]
-        return self.by_fold.std(axis=1, ddof=min(1, folds - 1)) / math.sqrt(folds)
+        return _standard_error(self.by_fold)
+
+    @cached_property
+    def best(self) -> int:
+        return int(np.argmax(self.mean >= np.fmax.reduce(self.mean) - TIE))
+
+    @property
+    def barred_may_win(self) -> bool:
+        """Whether the choice could be another if no candidate were barred."""
+        unbarred = self.table("score")[np.isnan(self.mean)].mean(axis=1)
+        return not (unbarred < self.mean[self.best] - TIE).all()
 
     def choose(self, standard_errors: int = 0) -> float:
-        """The largest λ within so many standard errors of the best."""
-        mean = self.mean
-        best = np.argmax(mean >= np.fmax.reduce(mean) - TIE)
-        leeway = standard_errors * self.standard_error[best]
-        return float(self.grid[np.argmax(mean >= mean[best] - leeway)])
+        """The largest λ within so many standard errors of the best score."""
+        bound = self.mean[self.best] - standard_errors * self.standard_error[self.best]
+        return float(self.grid[np.argmax(self.mean >= bound)])
+
+    def contenders(self) -> Indices:
+        """The candidates that lag the best by at most a standard error of the folds' own lags."""
+        lag = self.by_fold[self.best] - self.by_fold
+        return np.flatnonzero(lag.mean(axis=1) <= _standard_error(lag) + TIE)
+
+
+def _standard_error(by_fold: Floats) -> Floats:
+    folds = by_fold.shape[1]
+    return by_fold.std(axis=1, ddof=min(1, folds - 1)) / math.sqrt(folds)
 
 
 @dataclass(frozen=True)
@@ -81,21 +108,72 @@ class Search:
     folds: Folds
     jobs: Jobs
 
-    def run(self, model: Tunable) -> Scores:
-        splits = model.splits(self.folds)
+    def run(self, model: Tunable, splits: list[Split]) -> Scores:
+        """`splits` come from `folds`, once the model has checked them."""
         with one_blas_thread():
             grid = self.grid.values(model.lambda_max, model.shape)
+        if self.grid.adapts and self.grid.given is None:
+            return self._adaptive(model, splits, grid)
         # Independent fits are dealt out until every worker has equal work.
         workers = 1 if model.warm_starts else effective_n_jobs(self.jobs.n_jobs)
         hands = min(workers // math.gcd(workers, len(splits)), len(grid))
         cells = [(slice(hand, None, hands), k) for k in range(len(splits)) for hand in range(hands)]
-        results = self.jobs.run(_score, [(model, splits[k], grid[part]) for part, k in cells])
-        trials = np.empty((len(grid), len(splits), len(Trial._fields)))
-        for cell, (scores, _) in zip(cells, results, strict=True):
-            trials[cell] = scores
+        results = self.jobs.run(
+            partial(_try, model), [(splits[k], grid[part]) for part, k in cells]
+        )
+        trials = [[Trial(math.nan)] * len(grid) for _ in splits]
+        for (part, k), (found, _) in zip(cells, results, strict=True):
+            trials[k][part] = found
         return Scores(grid, trials, splits, sum((counts for _, counts in results), Counter()))
 
+    def _adaptive(self, model: Tunable, splits: list[Split], grid: Floats) -> Scores:
+        """Each fold stops when its own path is spent. It runs again if their mean is not."""
+        results: list[tuple[list[Trial], Counter[str]]] = [([], Counter())] * len(splits)
+        planned, least = self.grid.count, 1
+        while True:
+            short = [k for k, (trials, _) in enumerate(results) if len(trials) < least]
+            tasks = [(splits[k], grid, least, planned) for k in short]
+            for k, result in zip(short, self.jobs.run(partial(_try, model), tasks), strict=True):
+                results[k] = result
+            count = min(len(trials) for trials, _ in results)
+            outcomes = sum((counts for _, counts in results), Counter[str]())
+            scores = Scores(
+                grid[:count], [trials[:count] for trials, _ in results], splits, outcomes
+            )
+            sizes = scores.table("size").mean(axis=1)
+            if count == len(grid) or _is_spent(
+                scores.mean, sizes, planned, model.shape[0], MEAN_TURN
+            ):
+                return scores
+            # Further fits are cheap while the models are small, and dear after that.
+            ahead = (
+                1
+                if sizes[-1] > model.shape[0] / 10 and count < planned
+                else max(PATIENCE, count // 2)
+            )
+            least = min(count + ahead, len(grid))
 
-def _score(model: Tunable, split: Split, grid: Floats) -> tuple[list[Trial], Counter[str]]:
-    outcomes: Counter[str] = Counter()
-    return list(model.path(split, grid, outcomes)), outcomes
+
+def _try(
+    model: Tunable, split: Split, grid: Floats, least: float = math.inf, planned: int = 0
+) -> tuple[list[Trial], Counter[str]]:
+    trials, outcomes = [], Counter[str]()
+    for trial in model.path(split, grid, outcomes):
+        trials.append(trial)
+        if len(trials) >= least:
+            scores = np.array([math.nan if trial.barred else trial.score for trial in trials])
+            if _is_spent(
+                scores, [trial.size for trial in trials], planned, model.shape[0], FOLD_TURN
+            ):
+                break
+    return trials, outcomes
+
+
+def _is_spent(scores: Floats, sizes: Any, planned: int, n: int, turn: tuple[float, ...]) -> bool:
+    """Whether the score has turned or the model saturated, or past the planned grid levelled off."""
+    scores = np.nan_to_num(scores, nan=-1)
+    best, (fall, factor, more) = int(scores.argmax()), turn
+    if len(scores) >= planned:
+        return bool(len(scores) <= PATIENCE or scores[best] - scores[:-PATIENCE].max() < GAIN)
+    turned = scores[-1] <= scores[best] - fall and sizes[-1] >= factor * sizes[best] + more
+    return bool(turned or (sizes[-1] >= n and sizes[-1] > sizes[best]))

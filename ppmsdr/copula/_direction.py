@@ -4,7 +4,6 @@ The lasso is solved for ν = ν₀ only. Any other ν has the same solutions, re
 """
 
 import numpy as np
-from scipy.optimize import brentq
 
 from .._kernels.descent.groups import GroupPenalty
 from .._kernels.descent.newton import NewtonModel
@@ -14,6 +13,8 @@ from ._moments import Moments
 
 # The violation of the optimality conditions that is accepted, over the largest useful λ.
 TOLERANCE = 1e-9
+# Below this share of the largest λ, rounding decides whether βᵀΔ is above or below 1.
+SMALLEST_LAMBDA = 1e-8
 # Features that may join the working set at once.
 NEWCOMERS = 100
 # Values of λ solved on a working set before the other features are checked.
@@ -82,6 +83,8 @@ class Direction:
         return separation + (1 - separation) * self.balance / nu
 
     def _solve(self, lambda_: float, nu: float) -> Floats:
+        from scipy.optimize import brentq  # slow to import, and seldom needed
+
         def beta_at(reference: float) -> Floats:
             return self.path(np.array([reference]))
 
@@ -91,10 +94,12 @@ class Direction:
         if lambda_ * self.balance / nu >= self.lambda_max:
             return np.zeros(len(self.beta))
         # Just below its top the path has its first feature, which is all that a huge λ leaves.
-        high = low = min(self.lambda_max * (1 - 1e-6), lambda_ * max(self.balance / nu, 1))
-        while excess(low) > 0:
+        low = min(self.lambda_max * (1 - 1e-6), lambda_ * max(self.balance / nu, 1))
+        floor = SMALLEST_LAMBDA * self.lambda_max
+        high = low = max(low, floor)
+        while excess(low) > 0 and low >= floor:
             high, low = low, low / 2
-        beta = beta_at(brentq(excess, low, high, xtol=1e-12 * low) if low < high else low)
+        beta = beta_at(brentq(excess, low, high, xtol=1e-12 * low) if floor <= low < high else low)
         # The best multiple of β, which for an infinite ν has βᵀΔ = 1.
         separation, size = (beta @ self.difference).item(), np.abs(beta).sum()
         curvature = self.variances(beta).item() / nu + separation**2

@@ -1,18 +1,20 @@
 """coda: one fit."""
 
-import math
-from collections import Counter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .._display.text import call_text
 from .._input.arguments import number
-from .._search.jobs import one_blas_thread
-from .._types import Floats
-from ..exceptions import ConvergenceWarning, EmptyModelWarning, warn
-from ._model import MIN_CLASS_ROWS, Model, Problem, check_problem
+from .._search.grid import Grid
+from .._search.jobs import Jobs, one_blas_thread
+from .._search.search import Search
+from ._model import MIN_CLASS_ROWS, Model, check_problem
 from ._results import CODAResult
+from ._search import MIN_TUNING_ROWS, dealt_folds, fit_result, tuned
+
+# With this many rows for each feature, the training rows give a fair slope for the log-odds.
+ROWS_PER_FEATURE = 5
 
 
 def coda(
@@ -31,14 +33,16 @@ def coda(
 
         ½ βᵀSβ + (ν/2)(βᵀΔ − 1)² + λ Σ_j sd_j |β_j|.
 
+    The log-odds are calibrated on held-out rows. With a given λ that is needed only below five rows
+    for each feature, and is possible only with three rows of each class.
+
     Parameters
     ----------
     x : array or DataFrame, n × d
     y : vector of length n
         Any two labels.
     lambda_ : float, optional
-        By default √(ν₀ ln(2d)/2n), where ν₀ is the product of the class shares. `coda_tune`
-        chooses it from the data.
+        By default it is chosen by 10-fold cross-validation, which `coda_tune` shows and controls.
     margins : {"rank", "moment", "none"}
         How the maps are estimated. ``"moment"`` is the published estimator. ``"none"`` with
         ``correlation="pearson"`` is sparse LDA on x itself.
@@ -68,58 +72,17 @@ def coda(
     arguments = dict(locals())
     lambda_ = None if lambda_ is None else number("lambda_", lambda_)
     problem = check_problem(arguments, MIN_CLASS_ROWS)
+    can_hold_out = np.bincount(problem.positive).min() >= MIN_TUNING_ROWS
+    if lambda_ is None and not can_hold_out:
+        raise ValueError(
+            f"Choosing lambda_ takes {MIN_TUNING_ROWS} rows of each class. Give a lambda_."
+        )
     with one_blas_thread():
-        model = Model(problem)
-        direction, nu = model.direction, problem.nu
-        if lambda_ is None:
-            d, n = model.features.shape
-            # Half the level that features of pure noise are unlikely to pass.
-            lambda_ = math.sqrt(direction.balance * math.log(2 * d) / (2 * n))
-            if nu is not None:
-                betas = direction.path(np.array([lambda_]))
-                lambda_ /= direction.rescaling(betas, nu).item() or 1
-        beta = direction.path(np.array([lambda_]), nu)[0]
-        return fit_result(problem, model, lambda_, beta, call_text(coda, arguments), Counter())
-
-
-def fit_result(
-    problem: Problem,
-    model: Model,
-    lambda_: float,
-    beta: Floats,
-    call: str,
-    unfinished: Counter[str],
-) -> CODAResult:
-    """`unfinished` names the searches that reached their limit in earlier fits of the same call."""
-    balance = model.moments.balance
-    nu = float(problem.nu or balance)
-    if unfinished := unfinished | model.unfinished:
-        searches = " and ".join(sorted(unfinished)).capitalize()
-        warn(f"{searches} reached the limit on iterations before converging.", ConvergenceWarning)
-    if not beta.any():
-        cause = "the classes have the same mean in each."
-        if model.direction.lambda_max > 0:
-            entry = model.direction.lambda_max * nu / balance
-            cause = f"lambda = {lambda_:g}, and the first one enters below {entry:.3g}."
-        warn(f"The fit selects no feature: {cause}", EmptyModelWarning)
-    rule = model.rules(beta[None], problem.priors[1] / problem.priors[0])
-    return CODAResult(
-        coef=beta / model.moments.unit,
-        selected=rule.features,
-        classes=problem.classes,
-        priors=problem.priors,
-        lambda_=lambda_,
-        nu=nu,
-        margins=problem.margins,
-        correlation=problem.correlation,
-        projection=problem.projection,
-        n=len(problem.positive),
-        p=len(beta),
-        call=call,
-        feature_names=problem.x.names,
-        named=problem.x.labels is not None,
-        unit=model.moments.unit,
-        y=problem.positive.astype(np.intp),
-        log_odds=rule(problem.x.values)[:, 0],
-        rule=rule,
-    )
+        model, scores, (n, d) = Model(problem), None, problem.x.values.shape
+        if lambda_ is None or (can_hold_out and n < ROWS_PER_FEATURE * d):
+            grid, count = (
+                (Grid(count=40), 10) if lambda_ is None else (Grid(np.array([lambda_])), 5)
+            )
+            scores = tuned(problem, model, Search(grid, dealt_folds(model, count), Jobs()), "brier")
+            lambda_ = scores.choose()
+        return fit_result(problem, model, cast(float, lambda_), scores, call_text(coda, arguments))

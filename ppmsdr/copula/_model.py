@@ -10,15 +10,9 @@ import numpy as np
 import pandas as pd
 
 from .._input.arguments import choice, number
-from .._input.table import (
-    Predictors,
-    labelled,
-    listing,
-    per_row,
-    predictors,
-    require_measurable,
-    require_square_fits,
-)
+from .._input.arrays import listing
+from .._input.rows import labelled, per_row
+from .._input.table import MIN_SPAN, Predictors, predictors, require_square_fits, steadied
 from .._ranks.correlation import METHODS
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
@@ -51,9 +45,7 @@ def check_problem(arguments: Mapping[str, Any], min_class_rows: int) -> Problem:
     nu = arguments["nu"]
     if nu is not None and not np.array_equal(nu, math.inf):
         nu = number("nu", nu)
-    x = predictors(arguments["x"])
-    if margins != "rank":
-        require_measurable(x)
+    x = steadied(predictors(arguments["x"]), 0 if margins == "rank" else MIN_SPAN)
     if correlation != "pearson":
         cure = 'correlation="pearson" needs no such matrix.'
         require_square_fits(x.values.shape[1], f'correlation="{correlation}" needs', cure)
@@ -114,6 +106,11 @@ class Model:
         self.margins = MARGINS[problem.margins]
         latent = self.margins.latent(self.features, self.positive)
         self.moments = Moments(latent, self.positive, problem.correlation, problem.projection)
+        # An order of the rows that neither their given order nor any increasing map changes.
+        self.key = np.abs(
+            (self.moments.difference / self.moments.unit)
+            @ (latent - self.moments.midpoint[:, None])
+        )
         self.direction = Direction(self.moments)
 
     @property
@@ -125,15 +122,16 @@ class Model:
         }
         return Counter(name for name, converged in searches.items() if not converged)
 
-    def rules(self, betas: Floats, odds: float) -> Rules:
+    def rules(self, betas: Floats) -> tuple[Rules, Floats]:
+        """Scores whose class means are 1 apart, and the model's slope of the log-odds on each."""
         used = np.flatnonzero(betas.any(axis=0))
         separation = betas @ self.moments.difference
-        variance = np.maximum(self.direction.variances(betas), VARIANCE_FLOOR * separation**2)
-        scale = separation / np.where(variance > 0, variance, 1)
-        return Rules(
+        betas = betas / np.where(separation > 0, separation, 1)[:, None]
+        rules = Rules(
             features=used,
             margins=self.margins.fit(self.features[used], self.positive),
             midpoint=self.moments.midpoint[used],
-            weights=scale[:, None] * betas[:, used] / self.moments.unit[used],
-            prior_log_odds=math.log(odds),
+            weights=betas[:, used] / self.moments.unit[used],
+            prior_log_odds=0,
         )
+        return rules, 1 / np.maximum(self.direction.variances(betas), VARIANCE_FLOOR)

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from .._display.text import grid_line, selection_lines, table_html
 from .._input.arguments import choice
-from .._input.table import matching_predictors
+from .._input.table import Columns
 from .._types import Axes, Floats, Indices
 from ..storage import Stored
 from ._model import Rules
@@ -67,14 +67,14 @@ class CODAResult(Stored, home="ppmsdr"):
 
     def decision_function(self, x_new: Any) -> Floats:
         """The log-odds of ``classes[1]``. A DataFrame is matched by column name."""
-        return self.rule(matching_predictors(x_new, self.feature_names, self.named))[:, 0]
+        return self.rule(Columns(self.feature_names, self.named, {}).code(x_new))[:, 0]
 
     def predict(self, x_new: Any) -> np.ndarray:
         """The more probable class of each row."""
         return self.classes[(self.decision_function(x_new) > 0).astype(np.intp)]
 
     def predict_proba(self, x_new: Any) -> Floats:
-        """The probabilities of ``classes``, n × 2. With d > n they are overconfident."""
+        """The probabilities of ``classes``, n × 2."""
         return expit(np.outer(self.decision_function(x_new), [-1, 1]))
 
     def summary(self) -> CODASummary:
@@ -108,7 +108,7 @@ class CODAResult(Stored, home="ppmsdr"):
             effects = self.summary().coefficients["per_sd"]
             return predictors.bars(effects, f"{label} per standard deviation", ax)
         ax = style.axes(ax)
-        rows.histograms_by_class(ax, self.log_odds, self.y == 1, list(self.classes))
+        rows.histograms_by_class(ax, self.log_odds, self.y, list(self.classes))
         ax.axvline(0, color=style.GREY, linestyle="--")
         ax.set_xlabel(label)
         return ax
@@ -148,6 +148,7 @@ class CODATuneResult(Stored, home="ppmsdr"):
     error_se: Floats
     lambda_1se: float
     fit: CODAResult
+    fit_1se: CODAResult | None
     measure: str
     n_fold: int
     folds: np.ndarray
@@ -164,6 +165,10 @@ class CODATuneResult(Stored, home="ppmsdr"):
                 f"(mean {self.measure} error = {self.error.min():.4f})",
             ]
         )
+
+    def summary(self) -> CODASummary:
+        """That of `fit`."""
+        return self.fit.summary()
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the mean error and its standard error against λ, and mark the chosen λ."""

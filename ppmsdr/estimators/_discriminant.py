@@ -5,21 +5,20 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 
 from .._input.arguments import choice
+from .._search.jobs import one_blas_thread
+from .._search.search import RULES
 from .._types import Floats, RandomState
-from ..copula._model import check_problem
-from ..copula._tune import MEASURES, MIN_TUNING_ROWS, tuned
-from ..storage import Stored
-from ._input import new_rows, training_data
-from ._search import cv_results, search_of
+from ..copula._model import Model, check_problem
+from ..copula._search import MEASURES, MIN_TUNING_ROWS, fit_result, tuned
+from ._base import Searching, class_labels
 
 
 @dataclass(eq=False, repr=False)
-class CopulaDiscriminant(Stored, ClassifierMixin, BaseEstimator, home="ppmsdr.estimators"):
+class CopulaDiscriminant(ClassifierMixin, Searching, home="ppmsdr.estimators"):
     """Copula discriminant analysis for two classes, with λ chosen by cross-validation.
 
     `alphas`, `alpha_min_ratio`, `cv` and `rule` are as in `PrincipalMachineCV`. The other
@@ -51,7 +50,7 @@ class CopulaDiscriminant(Stored, ClassifierMixin, BaseEstimator, home="ppmsdr.es
     alpha_min_ratio: float | None = None
     cv: Any = 10
     rule: str = "best"
-    measure: str = "misclassification"
+    measure: str = "brier"
     margins: str = "rank"
     correlation: str = "spearman"
     projection: str = "clip"
@@ -61,22 +60,28 @@ class CopulaDiscriminant(Stored, ClassifierMixin, BaseEstimator, home="ppmsdr.es
     n_jobs: int | None = None
     verbose: bool = False
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> "CopulaDiscriminant":
-        """Choose alpha, then fit all rows. `groups` goes to the splitter."""
-        measure = choice("measure", self.measure, MEASURES)
-        X, y = training_data(self, X, y)
-        check_classification_targets(y)
-        if (count := len(np.unique(y))) > 2:
-            raise ValueError(f"Only binary classification is supported. y has {count} classes.")
-        problem = check_problem(self.get_params() | {"x": X, "y": y}, MIN_TUNING_ROWS)
-        scores, fit = tuned(problem, measure, *search_of(self, X, y, groups))
-        self.alphas_, self.alpha_, self.cv_results_ = scores.grid, fit.lambda_, cv_results(scores)
-        self.classes_, self.coef_, self.rule_ = fit.classes, fit.coef[None], fit.rule
+    def fit(self, X: Any, y: Any, groups: Any = None, **params: Any) -> "CopulaDiscriminant":
+        """Choose alpha, then fit all rows. `groups` and `params` go to the splitter."""
+        with self._fitting(X, y) as arguments, one_blas_thread():
+            measure, rule = (
+                choice("measure", self.measure, MEASURES),
+                choice("rule", self.rule, RULES),
+            )
+            if len(labels := class_labels(arguments)) > 2:
+                raise ValueError(
+                    f"Only binary classification is supported. y has {len(labels)} classes."
+                )
+            model = Model(problem := check_problem(arguments, MIN_TUNING_ROWS))
+            scores = tuned(problem, model, self._search(arguments, groups, params), measure)
+            fit = fit_result(problem, model, scores.choose(RULES.index(rule)), scores, call="")
+            self._record(scores)
+            self._layout, self.alpha_ = tuple(problem.x.columns), fit.lambda_
+            self.classes_, self.coef_, self.rule_ = fit.classes, fit.coef[None], fit.rule
         return self
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of ``classes_[1]``."""
-        rows = new_rows(self, X)
+        rows = self._new_rows(X)
         return self.rule_(rows)[:, 0]
 
     def predict(self, X: Any) -> np.ndarray:
@@ -85,7 +90,7 @@ class CopulaDiscriminant(Stored, ClassifierMixin, BaseEstimator, home="ppmsdr.es
         return self.classes_[later.astype(np.intp)]
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probabilities of ``classes_``, n × 2. With p > n they are overconfident."""
+        """The probabilities of ``classes_``, n × 2."""
         return expit(np.outer(self.decision_function(X), [-1, 1]))
 
     def __sklearn_tags__(self) -> Tags:

@@ -4,66 +4,54 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._machines.reduction import reduction
-from .._ranks.scores import scores_among
-from .._types import Floats, Mask, RandomState
-from ..storage import Stored
-from ._input import new_rows, training_data
-from ._search import cv_results, search_of
+from .._input.table import Columns
+from .._machines.model.formula import Loss
+from .._machines.reduction import Reduction, importances, reduce_dimension
+from .._ranks.knots import Knots
+from .._types import Floats, RandomState
+from ._base import Estimator, Searching
 
 
-class _Transformer(Stored, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Everything but the choice of alpha."""
+class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """A transformer whose scores come from a Reduction."""
 
-    support_: Mask
-    knots_: Floats | None
-    mean_: Floats
-    components_: Floats
-
-    def fit(self, X: Any, y: Any) -> Any:
-        """Estimate the directions from X, n × p, and a vector y of numbers or class labels."""
-        return self._fit(X, y, None)
+    def _keep(self, reduction: Reduction) -> None:
+        self._layout, self.support_ = tuple(reduction.columns), reduction.support
+        self.mean_, self.components_ = reduction.mean, reduction.components
+        self.knots_, self._knot_scores = reduction.knots or (None, None)
+        self.n_components_ = self._n_features_out = len(reduction.components)
 
     def transform(self, X: Any) -> Floats:
         """Project rows on the directions, giving n × ``n_components_`` scores."""
-        used = new_rows(self, X)[:, self.support_]
-        if self.knots_ is not None:
-            used = scores_among(self.knots_, used.T).T
-        return (used - self.mean_[self.support_]) @ self.components_[:, self.support_].T
+        values = self._new_rows(X)
+        knots = None if self.knots_ is None else Knots(self.knots_, self._knot_scores)
+        return Reduction(
+            Columns(*self._layout), self.support_, self.mean_, self.components_, knots
+        )(values)
 
     def get_support(self, indices: bool = False) -> np.ndarray:
         """A mask of the selected features, or their indices."""
         check_is_fitted(self)
         return np.flatnonzero(self.support_) if indices else self.support_.copy()
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
-    def _fit(self, X: Any, declared: Any, groups: Any) -> Any:
-        X, y = training_data(self, X, declared)
-        column = declared.iloc[:, 0] if isinstance(declared, pd.DataFrame) else declared
-        categorical = isinstance(getattr(column, "dtype", None), pd.CategoricalDtype)
-        tuning = search_of(self, X, y, groups) if hasattr(self, "cv") else None
-        attributes, scores = reduction(X, y, categorical, self.get_params(), tuning)
-        vars(self).update(attributes)
-        if tuning and scores:
-            self.alphas_, self.alpha_ = scores.grid, scores.choose(tuning[1])
-            self.cv_results_ = cv_results(scores)
-        return self
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the squared standardised loadings, weighted by eigenvalue."""
+        check_is_fitted(self)
+        return importances(
+            self.components_ * self.scale_, self.eigenvalues_, Columns(*self._layout)
+        )
 
 
 @dataclass(eq=False, repr=False)
-class PrincipalMachine(_Transformer, home="ppmsdr.estimators"):
+class PrincipalMachine(Projector, home="ppmsdr.estimators"):
     """Sparse supervised dimension reduction at one strength of the penalty.
 
-    X is standardised inside. Parameters not listed here are those of `ppmsdr.ppm`.
+    X is standardised inside, and its wild cells are capped while fitting. A DataFrame may have
+    factors. Parameters not listed here are those of `ppmsdr.ppm`.
 
     Parameters
     ----------
@@ -74,9 +62,6 @@ class PrincipalMachine(_Transformer, home="ppmsdr.estimators"):
     loss : str
         ``"auto"`` is ``"wlogit"`` for two classes and ``"lssvm"`` otherwise. Three classes or
         more get one machine each, against the rest.
-    response : {"auto", "classes", "continuous"}
-        What y holds. ``"auto"`` reads as classes any text, any categorical, two values, and up
-        to 30 numbers that each occur at least three times.
     margins : {"none", "rank"}
         ``"rank"`` fits on normal scores, so that no increasing transform of a feature matters.
 
@@ -87,9 +72,9 @@ class PrincipalMachine(_Transformer, home="ppmsdr.estimators"):
         margins, X stands for its normal scores. ``components_ * scale_`` has orthonormal rows.
     mean_, scale_ : arrays of length p
     eigenvalues_ : array of length n_components_
-    support_ : mask of length p
+    support_, feature_importances_ : arrays of length p
     knots_ : array or None
-        With rank margins, at most 1000 quantiles of each selected feature.
+        With rank margins, at most 1000 values of each selected feature.
     loss_, response_ : str
         What ``"auto"`` stood for.
     n_components_, n_iter_ : int
@@ -107,7 +92,7 @@ class PrincipalMachine(_Transformer, home="ppmsdr.estimators"):
     n_components: int = 2
     _: KW_ONLY
     alpha: float = 0.05
-    loss: str = "auto"
+    loss: str | Loss = "auto"
     response: str = "auto"
     margins: str = "none"
     penalty: str = "grSCAD"
@@ -117,10 +102,21 @@ class PrincipalMachine(_Transformer, home="ppmsdr.estimators"):
     solver: str = "exact"
     max_iter: int = 100
     tol: float | None = None
+    group: Any = None
+    penalty_factor: Any = None
+    l1_ratio: float = 1.0
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Estimate the directions from X, n × p, and a vector y of numbers or class labels."""
+        with self._fitting(X, y, weights=sample_weight) as arguments:
+            reduction, attributes, _ = reduce_dimension(arguments)
+            self._keep(reduction)
+            vars(self).update(attributes)
+        return self
 
 
 @dataclass(eq=False, repr=False)
-class PrincipalMachineCV(_Transformer, home="ppmsdr.estimators"):
+class PrincipalMachineCV(Projector, Searching, home="ppmsdr.estimators"):
     """`PrincipalMachine` with the alpha that has the best held-out distance correlation.
 
     Classes are scored as one-hot labels. Other parameters and attributes are as there.
@@ -134,7 +130,7 @@ class PrincipalMachineCV(_Transformer, home="ppmsdr.estimators"):
     cv : int, splitter or iterable of (train, test) indices
         A number gives shuffled folds, stratified for classes, and fewer if rows are scarce.
     rule : {"best", "1se"}
-        ``"1se"`` takes the largest alpha within one standard error of the best score.
+        ``"best"`` chooses as `ppmsdr.ppm_tune` does. ``"1se"`` is its ``lambda_1se``.
     random_state : int, NumPy generator or None
         Shuffles the folds.
     n_jobs : int, optional
@@ -145,8 +141,8 @@ class PrincipalMachineCV(_Transformer, home="ppmsdr.estimators"):
     alpha_ : float
     alphas_ : array
     cv_results_ : dict
-        As in ``GridSearchCV``, with the standard error in ``sem_test_score``. A candidate with
-        too few directions in a fold scores NaN.
+        As in ``GridSearchCV``, with the standard error in ``sem_test_score``. A candidate that is
+        empty in a fold scores NaN.
 
     Examples
     --------
@@ -163,7 +159,7 @@ class PrincipalMachineCV(_Transformer, home="ppmsdr.estimators"):
     alpha_min_ratio: float | None = None
     cv: Any = 5
     rule: str = "best"
-    loss: str = "auto"
+    loss: str | Loss = "auto"
     response: str = "auto"
     margins: str = "none"
     penalty: str = "grSCAD"
@@ -173,10 +169,22 @@ class PrincipalMachineCV(_Transformer, home="ppmsdr.estimators"):
     solver: str = "exact"
     max_iter: int = 100
     tol: float | None = None
+    group: Any = None
+    penalty_factor: Any = None
+    l1_ratio: float = 1.0
     random_state: RandomState = 0
     n_jobs: int | None = None
     verbose: bool = False
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Any:
-        """Choose alpha, then fit all rows. `groups` goes to the splitter."""
-        return self._fit(X, y, groups)
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, **params: Any
+    ) -> Any:
+        """Choose alpha, then fit all rows. `groups` and `params` go to the splitter."""
+        with self._fitting(X, y, weights=sample_weight) as arguments:
+            reduction, attributes, scores = reduce_dimension(
+                arguments, self._search(arguments, groups, params)
+            )
+            self._keep(reduction)
+            self._record(scores)
+            vars(self).update(attributes)
+        return self

@@ -7,15 +7,10 @@ import numpy as np
 import pandas as pd
 
 from .._input.arguments import flag, integer
-from .._input.table import (
-    Predictors,
-    labelled_like,
-    listing,
-    matching_predictors,
-    numbers,
-    predictors,
-    require_measurable,
-)
+from .._input.arrays import listing, numbers
+from .._input.frames import as_pandas, labelled_like
+from .._input.scaling import order_statistics
+from .._input.table import Predictors, predictors, steadied
 from .._types import Floats
 
 
@@ -69,6 +64,7 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
 
 def scaling(x: Any, center: Any = True, scale: Any = True) -> Scaling:
     """What `scale` subtracts and divides by: R's ``"scaled:center"`` and ``"scaled:scale"``."""
+    x = as_pandas(x)
     parts = _scaling(predictors(x, min_rows=1), center, scale)
     return Scaling(
         *(pd.Series(part, x.columns) if isinstance(x, pd.DataFrame) else part for part in parts)
@@ -84,17 +80,12 @@ def _scaling(table: Predictors, center: Any, scale: Any) -> tuple[Floats, Floats
     if not isinstance(scale, bool | np.bool_):
         unit = _for_columns("scale", scale, table)
     elif scale:
-        unit = np.sqrt(
-            np.square(require_measurable(table).values - middle).sum(axis=0)
-            / max(len(values) - 1, 1)
-        )
-        unit[(np.ptp(values, axis=0) == 0) & (center is True)] = (
-            0  # the mean may be off by rounding
-        )
+        unit = np.sqrt(np.square(values - middle).sum(axis=0) / max(len(values) - 1, 1))
+        unit[(np.ptp(steadied(table).values, axis=0) == 0) & (center is True)] = 0
     else:
         unit = np.ones_like(middle)
     if not unit.all():
-        names = listing(np.array(table.names)[unit == 0].tolist())
+        names = listing(np.array(table.columns.names)[unit == 0].tolist())
         raise ValueError(
             f"A constant column cannot be scaled, and no scale can be 0. Drop {names} from x."
         )
@@ -102,8 +93,8 @@ def _scaling(table: Predictors, center: Any, scale: Any) -> tuple[Floats, Floats
 
 
 def _for_columns(name: str, given: Any, table: Predictors) -> Floats:
-    if isinstance(given, pd.Series) and table.labels is not None:
-        return matching_predictors(given.to_frame().T, table.names, True, name)[0]
+    if isinstance(given, pd.Series) and table.columns.named:
+        return table.columns.code(given.to_frame().T, name)[0]
     if len(values := numbers(name, given)) != table.values.shape[1]:
         raise ValueError(
             f"{name} has {len(values)} values, but x has {table.values.shape[1]} columns."
@@ -162,11 +153,13 @@ def _interval_names(ends: Floats, closed: bool, right: bool) -> list[str]:
     return names
 
 
-def quantile(ordered: Floats, levels: list[float]) -> list[float]:
-    """R's default quantiles of sorted values, to the last bit; NumPy's round differently."""
-    result = []
-    for level in levels:
-        whole, part = divmod(1 + (len(ordered) - 1) * level, 1)
-        below, above = ordered.item(int(whole) - 1), ordered.item(int(whole) - (part == 0))
-        result.append(below if below == above else (1 - part) * below + part * above)
-    return result
+def quantile(y: Floats, levels: list[float], weights: Floats | None = None) -> list[float]:
+    """R's default quantiles, to the last bit; NumPy's round differently."""
+    n = len(y) if weights is None else float(weights.sum())
+    places = [divmod(1 + (n - 1) * level, 1) for level in levels]
+    sides = [whole + step for whole, part in places for step in (0, part > 0)]
+    values = order_statistics(y, sides, weights).tolist()
+    return [
+        below if below == above else (1 - part) * below + part * above
+        for (_, part), below, above in zip(places, values[::2], values[1::2], strict=True)
+    ]

@@ -11,7 +11,8 @@ from scipy import linalg
 from scipy.special import ndtri
 
 from .._input.arguments import flag, integer, number
-from .._input.table import numbers, predictors
+from .._input.arrays import numbers
+from .._input.table import predictors
 from .._kernels.sampling import Sampler
 from .._types import Floats, Indices, RandomState
 

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import cvxpy as cp
 import numpy as np
 import pandas as pd
@@ -9,9 +11,11 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 from sklearn.linear_model import Lasso
+from sklearn.metrics import log_loss, roc_auc_score
 
 from ppmsdr import ConvergenceWarning, EmptyModelWarning, coda, coda_tune, rank_correlation
 from ppmsdr.copula import _projection
+from ppmsdr.r import scale
 
 
 def two_classes(n, d, seed=0, share=0.4):
@@ -87,7 +91,10 @@ def test_the_direction_and_the_rule_agree_with_cvxpy(shape, correlation, nu):
     midpoint = z[y].mean(axis=0) - difference / 2
     factor = fit.coef @ difference / np.square(fit.coef @ root).sum()
     log_odds = factor * (z - midpoint) @ fit.coef + np.log(y.sum() / (~y).sum())
-    assert_allclose(fit.decision_function(x), log_odds, atol=1e-7)
+    if shape[0] > 5 * shape[1]:
+        assert_allclose(fit.decision_function(x), log_odds, atol=1e-7)
+    else:  # calibrated
+        assert_allclose(scale(fit.decision_function(x)), scale(log_odds), atol=1e-6)
 
 
 def test_the_linear_baseline_is_the_lasso_on_the_label():
@@ -174,7 +181,9 @@ def test_an_empty_fit_predicts_from_the_priors():
 @pytest.mark.filterwarnings("ignore::ppmsdr.EmptyModelWarning")
 @pytest.mark.parametrize("nu", [None, np.inf])
 def test_tuning_refits_everything_in_each_fold_and_prefers_the_largest_lambda(nu):
-    cv = coda_tune(X, Y, np.geomspace(0.5, 0.001, 12), nu=nu, random_state=1)
+    cv = coda_tune(
+        X, Y, np.geomspace(0.5, 0.001, 12), nu=nu, measure="misclassification", random_state=1
+    )
     assert_array_equal(np.bincount(cv.folds[Y]), [0, *np.bincount(cv.folds[Y])[1:].clip(3, 4)])
     train = cv.folds != 3
     fits = [coda(X[train], Y[train], lambda_, nu=nu) for lambda_ in cv.lambda_]
@@ -221,3 +230,53 @@ def test_pearson_takes_more_features_than_a_square_matrix_may_have():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_tuning_finds_a_rare_class():
+    x, y = two_classes(4000, 20, share=0.05)
+    x[:, :3] -= y[:, None]
+    fit = coda_tune(x[:2000], y[:2000]).fit
+    assert roc_auc_score(y[2000:], fit.decision_function(x[2000:])) > 0.65
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [lambda *data: coda_tune(*data).fit, coda, lambda *data: coda(*data, 0.005)],
+    ids=["tuned", "default", "given"],
+)
+def test_probabilities_beat_a_coin_on_wide_data(fit):
+    losses = []
+    for seed in range(3):
+        x, y = two_classes(1080, 300, seed, share=0.5)
+        x[:, :3] -= 0.5 * y[:, None]
+        losses.append(log_loss(y[80:], fit(x[:80], y[:80]).predict_proba(x[80:])))
+    assert np.mean(losses) < 0.68
+
+
+def test_the_default_lambda_survives_correlation_and_ignores_the_order_of_rows():
+    x, y = two_classes(1400, 10)
+    x = 0.05 * x + 0.1 * np.outer(y, np.eye(10)[0]) + two_classes(1400, 5, 1)[0][:, 4:]
+    fit = coda(x[:400], y[:400])
+    assert np.mean(fit.predict(x[400:]) != y[400:]) < 0.15
+    assert_allclose(coda(x[399::-1], y[399::-1]).log_odds[::-1], fit.log_odds, atol=1e-5)
+
+
+@pytest.mark.parametrize("margins", ["rank", "moment", "none"])
+def test_a_column_constant_up_to_rounding_is_constant(margins):
+    assert coda(np.c_[X, np.where(Y, 0.3, 0.1 + 0.2)], Y, 0.01, margins).coef[-1] == 0
+
+
+@pytest.mark.parametrize("shape", [(80, 6), (24, 40)])
+@pytest.mark.parametrize("lambda_", [1e-12, 1e-300])
+def test_a_tiny_lambda_with_an_infinite_nu(shape, lambda_):
+    x, y = two_classes(*shape)
+    assert np.mean(coda(x, y, lambda_, nu=np.inf).predict(x) == y) > 0.6
+
+
+def test_many_folds_take_no_memory_for_their_training_rows():
+    x, y = two_classes(3000, 1)
+    tracemalloc.start()
+    coda_tune(x, y, [0.01], "none", "pearson", n_fold=600)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 600 * x.nbytes / 4

@@ -119,3 +119,22 @@ def test_each_bar_is_beside_its_own_name():
     drawn = {names[round(bar.get_center()[1])]: bar.get_width() for bar in ax.patches}
     assert len(set(drawn.values())) > 2
     assert drawn == result.frequency[result.frequency > 0].to_dict()
+
+
+def test_lambda_falls_to_the_right_and_no_legend_covers_the_data():
+    for name in ("path", "tuning", "coda tuning"):
+        assert PLOTS[name]().xaxis_inverted()
+    for name in ("tuning", "dimension", "scatter", "histograms", "loadings"):
+        ax = PLOTS[name]()
+        ax.figure.draw_without_rendering()
+        assert not ax.get_legend().get_window_extent().overlaps(ax.bbox)
+
+
+def test_a_rare_class_shows_and_y_has_its_name():
+    ax = coda(X, X[:, 0] > 2).plot()
+    assert [patch.get_data().values.sum() for patch in ax.patches] == pytest.approx([1, 1])
+    assert ppm(X, pd.Series(Y, name="$price$")).plot().get_ylabel() == r"\$price\$"
+
+
+def test_a_wide_path_labels_only_the_first_few():
+    assert len(ppm_path(*sample(100, 400), nlambda=10).plot().texts) == 12

@@ -2,12 +2,22 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import distance_correlation, sample
+from sklearn import config_context
 from sklearn.datasets import load_wine
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    LeaveOneGroupOut,
+    cross_val_score,
+)
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
@@ -47,7 +57,7 @@ def test_two_components_predict_well_from_raw_data(boston, wdbc):
 
 
 def test_it_is_the_exact_fit_to_standardised_data(boston):
-    x, y = boston
+    x, y = boston[0].drop(columns="crim"), boston[1]  # its tail would be capped
     machine = PrincipalMachine(alpha=0.5).fit(x, y)
     fit = ppm(scale(x), y, lambda_=0.5, solver="exact")
     assert_allclose(machine.transform(x), fit.transform(scale(x)), atol=1e-6)
@@ -104,15 +114,16 @@ def test_the_loss_suits_y(y, options, expected):
 
 
 def test_classes_are_scored_against_one_hot_labels():
-    x, y = scale(WINE[0]).to_numpy(), WINE[1].to_numpy()
+    x, y = scale(WINE[0].iloc[:, 5:]).to_numpy(), WINE[1].to_numpy()
     rows = np.arange(len(y))
     search = PrincipalMachineCV(alphas=[0.1], cv=[(rows, rows[::2])]).fit(x, y)
-    expected = distance_correlation(np.eye(3)[y[::2]], search.transform(x[::2]))
+    slopes = ppm(x, y, lambda_=0.1, solver="exact").theta[1:]
+    expected = distance_correlation(np.eye(3)[y[::2]], x[::2] @ slopes)
     assert search.cv_results_["split0_test_score"] == pytest.approx([expected])
 
 
 def test_the_one_standard_error_rule_with_grouped_folds():
-    search = PrincipalMachineCV(cv=GroupKFold(4), rule="1se").fit(X, Y, np.arange(200) % 8)
+    search = PrincipalMachineCV(1, cv=GroupKFold(4), rule="1se").fit(X, Y, np.arange(200) % 8)
     results = pd.DataFrame(search.cv_results_)
     best = results.loc[results["mean_test_score"].idxmax()]
     near = results["mean_test_score"] >= best["mean_test_score"] - best["sem_test_score"]
@@ -141,7 +152,7 @@ def test_a_fitted_transformer_holds_neither_the_data_nor_a_square_matrix(estimat
         (PrincipalMachine(loss="wsvm"), *WINE, "exactly two classes"),
         (PrincipalMachine(loss="qr"), WINE[0], WINE[1].astype(str), "numeric y"),
         (PrincipalMachine(), WINE[0], WINE[1][::-1], "different order"),
-        (PrincipalMachine(), WINE[0].assign(ash="text"), WINE[1], "'ash'"),
+        (PrincipalMachine(), WINE[0].assign(ash="1,5"), WINE[1], "'ash'"),
         (PrincipalMachine(), WINE[0], WINE[1].astype("string").shift(), "missing value in row 0"),
         (PrincipalMachine(), np.arange(1001.0)[:, None], np.arange(1001).astype(str), "limit"),
         (PrincipalMachine(), X, ["a", "b", np.nan, "c"] * 50, "missing value in row 2"),
@@ -164,3 +175,97 @@ def test_the_classifier_is_coda_tune(wdbc, options):
     cv = coda_tune(*wdbc, random_state=0, **options)
     assert classifier.alpha_ == cv.opt_lambda
     assert_array_equal(classifier.predict_proba(wdbc[0]), cv.fit.predict_proba(wdbc[0]))
+
+
+ALL = [PrincipalMachine(1), PrincipalMachineCV(1), CopulaDiscriminant()]
+
+
+def outputs(estimator, x):
+    return (
+        estimator.predict_proba(x)
+        if hasattr(estimator, "predict_proba")
+        else estimator.transform(x)
+    )
+
+
+@pytest.mark.parametrize("loss", ["lssvm", "asls", "qr"])
+@pytest.mark.parametrize("place", ["x", "y"])
+def test_one_wild_cell_does_no_harm(place, loss):
+    x, y = X.copy(), Y.copy()
+    (x[0] if place == "x" else y)[0] = 99999
+    machine = PrincipalMachineCV(1, loss=loss, alphas=8).fit(x, y)
+    assert abs(np.corrcoef(machine.transform(X)[:, 0], X[:, 0])[0, 1]) > 0.95
+    assert machine.transform(x).max() > 1e4 or place == "y"  # the transform stays linear
+
+
+@pytest.mark.parametrize("margins", ["none", "rank"])
+def test_a_column_constant_up_to_rounding_is_constant(margins):
+    x = np.c_[X, np.where(Y > 0, 0.3, 0.1 + 0.2)]
+    assert not PrincipalMachine(alpha=1e-3, margins=margins).fit(x, Y).get_support()[-1]
+
+
+@pytest.mark.parametrize("rest", [0, 1e-3], ids=["tied", "distinct"])
+def test_rank_margins_keep_rare_values(rest):
+    x = sample(20_000, 2)[0] * [1, rest]
+    x[:8, 1] = 1
+    machine = PrincipalMachine(1, alpha=1e-4, margins="rank").fit(x, x @ [1, 50])
+    below, at = machine.transform([[0, np.sort(x[:, 1])[-12]], [0, 1]])
+    assert at > below
+
+
+@pytest.mark.parametrize("estimator", ALL, ids=str)
+def test_columns_are_matched_by_name_whatever_the_table(estimator):
+    frame = pd.DataFrame(X)
+    expected = outputs(estimator.fit(frame, Y > 0), frame)
+    assert_allclose(outputs(estimator, frame.iloc[:, ::-1]), expected)
+    table = pl.DataFrame(X, schema=list("abcdef"))
+    assert_allclose(outputs(estimator.fit(table, pl.Series(Y > 0)), table), expected)
+    with pytest.raises(ValueError, match="order"):
+        outputs(estimator, table.select(list("fedcba")))
+
+
+@pytest.mark.parametrize("estimator", ALL, ids=str)
+def test_a_failed_fit_leaves_the_estimator_unfitted(estimator):
+    with pytest.raises(ValueError, match="class"):
+        estimator.fit(X, Y > 0).fit(X, np.ones(200))
+    with pytest.raises(NotFittedError):
+        outputs(estimator, X)
+
+
+@pytest.mark.parametrize("searching", [PrincipalMachineCV, CopulaDiscriminant])
+def test_routed_groups_spent_splits_and_numpys_seed(searching):
+    options = {"n_components": 1} if searching is PrincipalMachineCV else {}
+    with config_context(enable_metadata_routing=True):
+        model = make_pipeline(searching(cv=GroupKFold(3), **options)).fit(
+            X, Y > 0, groups=np.arange(200) % 6
+        )
+    assert "split2_test_score" in model[0].cv_results_
+    spent = searching(cv=KFold(3).split(X), **options).fit(X, Y > 0)
+    with pytest.raises(ValueError, match="no splits"):
+        spent.fit(X, Y > 0)
+    scores = []
+    for seed in (1, 1, 2):
+        np.random.seed(seed)  # noqa: NPY002
+        scores.append(
+            searching(random_state=None, **options)
+            .fit(X, Y > 0)
+            .cv_results_["split0_test_score"][5]
+        )
+    assert scores[0] == scores[1] != scores[2]
+
+
+def test_folds_of_one_class_are_scored_together():
+    y = X[:, :4] @ [1, 0.8, 0.6, 0.5] > 0
+    machine = PrincipalMachineCV(1, cv=LeaveOneGroupOut()).fit(
+        X, y, groups=5 * y + np.arange(200) % 5
+    )
+    assert machine.get_support()[:4].all()
+
+
+@pytest.mark.parametrize("selector", [SelectFromModel, RFE])
+def test_feature_selectors_find_importances(selector):
+    assert (
+        selector(PrincipalMachine(1))
+        .fit(X * 10.0 ** np.arange(6), X[:, 2] + Y / 9)
+        .get_support()[2]
+    )

@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 from oracles import sample
@@ -37,6 +38,8 @@ FORMS = {
     "read-only": read_only(X),
     "lists": X.tolist(),
     "unmasked": np.ma.array(X),
+    "polars": pl.DataFrame(X),
+    "polars integers": pl.DataFrame(X.astype(int)),
     "nullable": FRAME.astype({"a": "Int64", "b": "Float32"}),
 }
 
@@ -98,7 +101,7 @@ BAD_DATA = [
     (X, np.where(Y > 0, "a", "b"), "wlssvm, wlogit, wl2svm, wsvm"),
     (X, np.ones(60), "constant"),
     (X, edited(np.zeros(60), 0, 1), "no cutoff splits"),
-    (np.zeros((2, 10_001)), [1, 2], "limit is 10,000"),
+    (X, pd.Categorical(np.arange(60) % 3), '3 classes.*solver="exact"'),
 ]
 
 
@@ -122,6 +125,8 @@ def test_bad_data(x, y, message):
         ({"gamma": 2}, "greater than 2"),
         ({"H": 1}, "at least 2"),
         ({"H": 1001}, "at most 1,000"),
+        ({"H": 10**400}, "at most 1,000"),
+        ({"C": 10**400}, "C must be"),
         ({"H": 2.5}, "whole number"),
         ({"max_iter": 0}, "max_iter"),
         ({"max_halving": -1}, "max_halving"),
@@ -169,3 +174,19 @@ def test_an_ignored_line_search_is_reported():
 def test_bad_tuning(options, message):
     with pytest.raises(ValueError, match=message):
         ppm_tune(X, SIGNS, **options)
+
+
+def test_polars_keeps_its_names_and_gets_its_own_kind_back():
+    table = pl.DataFrame(X, schema=list("abc"))
+    fit = ppm(table, pl.Series("price", Y))
+    scores = fit.transform(table.select("c", "a", "b"))
+    assert (fit.feature_names, fit.y_name, scores.columns) == (
+        list("abc"),
+        "price",
+        ["Dir1", "Dir2"],
+    )
+    assert_array_equal(scores.to_numpy(), fit.transform(X))
+    with pytest.raises(ValueError, match="1 in column 'b'"):
+        ppm(table.with_columns(pl.col("b").shift()), Y)
+    with pytest.raises(TypeError, match="collected"):
+        ppm(table.lazy(), Y)

@@ -38,3 +38,15 @@ def test_refuses_where_there_is_nothing_to_estimate():
         ppm_dimension(X[:19], Y[:19])
     with pytest.raises(ValueError, match="two columns"):
         ppm_dimension(X[:, [0, 0]], Y)
+
+
+@pytest.mark.parametrize("place", [(0, 0), (0, 5)])
+def test_one_wild_cell_does_not_erase_the_dimension(place):
+    x = X.copy()
+    x[place] = 999
+    assert ppm_dimension(x, Y, n_resamples=60).d == 2
+
+
+@pytest.mark.parametrize(("y", "d"), [(NOISE, 0), (X[:, 0] + NOISE, 1), (Y, 2)])
+def test_d_can_be_anything_up_to_p(y, d):
+    assert ppm_dimension(X[:, :2], y, n_resamples=60).d == d

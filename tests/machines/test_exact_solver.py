@@ -14,8 +14,10 @@ def lambda_max(x, y, loss, **options):
 
 def exact(x, y, loss, share=0.1, penalty="grSCAD", **options):
     """A fit at a share of the largest useful λ, and its objective."""
-    lambda_ = share * lambda_max(x, y, loss, **options)
-    fit = ppm(x, y, loss, lambda_=lambda_, penalty=penalty, solver="exact", **options)
+    lambda_ = share * lambda_max(x, y, loss, standardize=False, **options)
+    fit = ppm(
+        x, y, loss, lambda_=lambda_, penalty=penalty, solver="exact", standardize=False, **options
+    )
     assert fit.status == "converged"
     assert fit.optimality < 1e-6
     return fit, Objective(x, fit.y, loss, lambda_, penalty, **options)
@@ -52,7 +54,7 @@ def test_the_stationarity_check_rejects_rs_answer(loss):
 @pytest.mark.parametrize("loss", LOSSES)
 def test_converges_on_raw_data(loss, C, boston, wdbc):
     x, y = wdbc if loss.startswith("w") else boston
-    fit = ppm(x, y, loss, C=C, solver="exact")
+    fit = ppm(x, y, loss, C=C, solver="exact", standardize=False)
     assert fit.status == "converged"
     objective = Objective(x, fit.y, loss, 0.01, "grSCAD", C)
     assert objective(fit.theta) <= objective(np.zeros_like(fit.theta))

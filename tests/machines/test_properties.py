@@ -44,7 +44,7 @@ def test_the_objective_never_rises_beyond_the_slack_of_the_line_search(problem):
 @given(problems(["asls", "qr", "wlogit", "wl2svm", "wsvm"]))
 def test_the_recorded_objective_is_q(problem):
     x, y, options = problem
-    fit = ppm(x, y, line_search=True, **options)
+    fit = ppm(x, y, line_search=True, standardize=False, **options)
     objective = Objective(x, y, fit.loss, fit.lambda_, fit.penalty, H=fit.H)
     assert fit.objective[-1] == pytest.approx(objective(fit.theta), rel=1e-8)
 
@@ -73,7 +73,14 @@ def test_evectors_are_orthonormal_and_rebuild_m(problem):
     fit = fitted(x, y, **options)
     assert_allclose(fit.evectors.T @ fit.evectors, np.eye(fit.p), atol=1e-12)
     rebuilt = fit.evectors * fit.evalues @ fit.evectors.T
-    assert_allclose(rebuilt, fit.theta[1:] @ fit.theta[1:].T, atol=1e-12 * fit.evalues[0])
+    slopes = fit.theta[1:]
+    if fit.solver == "r":
+        assert_allclose(rebuilt, slopes @ slopes.T, atol=1e-12 * fit.evalues[0])
+    else:  # the eigenvalues are the variances of the scores' principal components
+        variances = np.linalg.svd((x - x.mean(axis=0)) @ slopes, compute_uv=False) ** 2 / (
+            len(x) - 1
+        )
+        assert_allclose(fit.evalues[: fit.rank], variances[: fit.rank], atol=1e-9 * fit.evalues[0])
     assert_allclose(rebuilt, fit.M, atol=1e-12 * fit.evalues[0])
     assert (np.diff(fit.evalues) <= 0).all()
     assert not fit.evectors[~fit.theta[1:].any(axis=1), : fit.rank].any()

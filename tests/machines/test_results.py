@@ -42,9 +42,14 @@ def test_the_call_shows_what_differs_from_the_defaults():
     assert ppm(X, Y, "logit", H=10, C=2).call == 'ppm(x, y, loss="logit", C=2)'
 
 
-def test_summary_points_from_a_tuning_result_to_its_fit():
-    with pytest.raises(TypeError, match=r"\.fit"):
-        summary(ppmsdr.ppm_tune(X, Y))
+@pytest.mark.parametrize("solver", ["r", "exact"])
+def test_a_tuning_result_reads_like_its_fit_with_its_own_d(solver):
+    cv = ppmsdr.ppm_tune(FRAME, Y, d=1, solver=solver)
+    assert str(summary(cv)) == str(cv.fit.summary(1))
+    pd.testing.assert_frame_equal(cv.transform(FRAME), cv.fit.transform(FRAME, 1))
+    assert_allclose(cv.fit_1se.theta, ppm(FRAME, Y, lambda_=cv.lambda_1se, solver=solver).theta)
+    with pytest.raises(TypeError, match="a result with a summary"):
+        summary(X)
 
 
 @pytest.mark.parametrize("result", [ppm(FRAME, Y), ppmsdr.coda(FRAME, Y > 0)], ids=["ppm", "coda"])

@@ -46,3 +46,12 @@ def test_an_interval_covers_the_stated_share_of_the_half_samples():
     # A loading that is only noise is about normal over the halves.
     ratio = (wide.upper - wide.lower).iloc[2:] / (narrow.upper - narrow.lower).iloc[2:]
     assert ratio.mean(axis=None) == pytest.approx(1.6449 / 0.6745, rel=0.1)
+
+
+def test_a_half_sample_that_diverges_is_counted_and_left_out():
+    x = sample(300, 8)[0]
+    x = np.c_[x, np.arange(300) < 2] / np.r_[np.ones(8), 0.07]
+    result = ppm_stability(x, x[:, 0] + x[:, 1] + x[:, 8] / 9, lambda_=1e-4, n_resamples=30)
+    assert 0 < result.n_diverged < 15
+    assert f"diverged on {result.n_diverged} of them" in str(result)
+    assert result.frequency["x1"] == 1

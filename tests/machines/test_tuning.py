@@ -8,7 +8,7 @@ from recorded import read
 
 from ppmsdr import ConvergenceWarning, ppm, ppm_path, ppm_tune
 from ppmsdr._kernels.dcor import DistanceCorrelation
-from ppmsdr._machines import scoring as _cross_validation
+from ppmsdr._machines import scoring
 from ppmsdr.r import runif, set_seed
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best lambda")
@@ -32,11 +32,17 @@ def test_classes_are_scored_as_one_hot_labels():
 def test_a_score_is_the_held_out_distance_correlation(solver):
     cv = ppm_tune(X, Y, lambda_=[0.002], solver=solver, folds=["a", "b"] * 100)
     fit = ppm(X[1::2], Y[1::2], lambda_=0.002, solver=solver)
-    assert cv.fold_dcor[0, 0] == pytest.approx(distance_correlation(Y[::2], fit.transform(X[::2])))
+    y, scores = Y[::2], fit.transform(X[::2])
+    if solver == "exact":  # each direction is weighted by its spread, and a wild y is capped
+        axes = np.linalg.svd((X[1::2] - X[1::2].mean(axis=0)) @ fit.theta[1:])[2][:2]
+        low, high = np.sort(Y)[[4, -5]]
+        y, scores = y.clip(2 * low - high, 2 * high - low), X[::2] @ fit.theta[1:] @ axes.T
+    assert cv.fold_dcor[0, 0] == pytest.approx(distance_correlation(y, scores))
 
 
 def test_a_large_fold_is_scored_in_blocks(monkeypatch):
-    monkeypatch.setattr(_cross_validation, "MAX_BLOCK_ROWS", 60)
+    monkeypatch.setattr(scoring, "MAX_WHOLE_ROWS", 99)
+    monkeypatch.setattr(scoring, "MAX_BLOCK_ROWS", 60)
     cv = ppm_tune(X, Y, lambda_=[0.002], folds=[1, 2] * 100)
     scores = ppm(X[1::2], Y[1::2], lambda_=0.002).transform(X)
     blocks = [distance_correlation(Y[start::4], scores[start::4]) for start in (0, 2)]

@@ -27,7 +27,7 @@ def test_random_streams(r):
 def test_levels_and_cutoffs(r, boston):
     y = np.sort(boston[1])
     assert levels(r["H"]) == r["levels"]
-    assert_array_equal(y.searchsorted(quantile(y, r["levels"])), r["boston_below_cutoff"])
+    assert_array_equal(y.searchsorted(quantile(y[::-1], r["levels"])), r["boston_below_cutoff"])
 
 
 def test_sample_permutes_an_array_as_it_does_its_positions():

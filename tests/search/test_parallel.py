@@ -10,7 +10,9 @@ from oracles import LOSSES, sample
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from ppmsdr import DivergenceError, coda_tune, ppm, ppm_dimension, ppm_stability, ppm_tune
+from ppmsdr._input.table import Predictors
 from ppmsdr._machines.solvers.r.iteration import RIteration
+from ppmsdr._search.jobs import one_blas_thread
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best lambda")
 X, Y = sample(300, 6)
@@ -45,6 +47,30 @@ def test_a_dask_cluster_gives_the_serial_result(name, cluster):
         spread = RUNS[name](random_state=1)
     assert tasks_done() > before
     assert_array_equal(spread, RUNS[name](random_state=1))
+
+
+def test_the_multiprocessing_backend_gives_the_serial_result():
+    with joblib.parallel_config("multiprocessing"):
+        spread = RUNS["tune"](random_state=1, n_jobs=2, verbose=True)
+    assert_array_equal(spread, RUNS["tune"](random_state=1))
+
+
+def test_a_cluster_gets_x_once_and_not_with_every_task(cluster, monkeypatch):
+    sent = []
+    monkeypatch.setattr(
+        Predictors, "__getstate__", lambda self: sent.append(1) or vars(self), raising=False
+    )
+    with joblib.parallel_config(backend="dask"):
+        ppm_stability(X, Y, lambda_=0.001, n_resamples=40)
+    assert 1 <= len(sent) <= 2
+
+
+def test_ctrl_c_frees_a_clusters_workers(cluster):
+    threading.Timer(1, _thread.interrupt_main).start()
+    with joblib.parallel_config(backend="dask"), pytest.raises(KeyboardInterrupt):
+        ppm_tune(10 * X, Y, "qr", max_iter=10**12)
+    for worker in cluster.nthreads():  # a busy worker would never answer
+        assert cluster.submit(abs, -1, workers=worker, pure=False).result(60) == 1
 
 
 def test_a_workers_error_reaches_the_caller_with_its_type(cluster):
@@ -82,9 +108,10 @@ def test_concurrent_fits_agree_with_serial_ones_and_restore_the_blas_threads():
     [
         lambda x, y: ppm(10 * x, y, "qr", max_iter=10**12),  # R's iteration cycles
         lambda x, y: ppm_tune(10 * x, y, "qr", max_iter=10**12, n_jobs=2),
+        lambda x, y: ppm(*sample(300, 200, "w"), "wlssvm", H=1000, lambda_=1e-9, max_iter=10**12),
         lambda x, y: ppm(x, y, "svm", max_iter=10**12, solver="exact", tol=1e-300),
     ],
-    ids=["fit", "threads", "exact"],
+    ids=["fit", "threads", "wlssvm", "exact"],
 )
 def test_ctrl_c_stops_a_fit_that_would_never_end(run):
     timer = threading.Timer(0.3, _thread.interrupt_main)
@@ -112,3 +139,18 @@ def test_blas_has_one_thread_while_a_solver_runs(run, monkeypatch):
         before = blas_threads()
         run()
         assert (seen, blas_threads()) == ({1}, before)
+
+
+def test_overlapping_fits_leave_the_users_limit_as_it_was():
+    first, second = one_blas_thread(), one_blas_thread()
+    with threadpool_limits(2):
+        limited = blas_threads()
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        before = blas_threads()
+        one.submit(first.__enter__).result()
+        other.submit(second.__enter__).result()
+        one.submit(first.__exit__, None, None, None).result()
+        other.submit(second.__exit__, None, None, None).result()
+        assert blas_threads() == before
+        with threadpool_limits(2):
+            assert blas_threads() == limited

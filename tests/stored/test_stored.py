@@ -34,6 +34,13 @@ def assert_includes(found, expected):
 def test_release_0_1_0_opens_whole_and_can_be_stored_again(case):
     stored, expected = FORMAT_0[case]
     loaded = pickle.loads(stored)
+    if "CopulaDiscriminant" in case[0]:  # scikit-learn prints what differs from today's defaults
+        text = (
+            expected["text"][:-1]
+            + ", " * ("=" in expected["text"])
+            + "measure='misclassification')"
+        )
+        expected = expected | {"text": text}
     for opened in (loaded, pickle.loads(pickle.dumps(loaded))):
         assert_includes(answers(opened, TABLES[case[1]]), expected)
 

@@ -8,8 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..._types import Floats
-from .style import COLOURS, GREY, MARKERS, MAX_NAMES, axes, plain
+from .style import COLOURS, GREY, MARKERS, MAX_NAMES, axes, legend, plain
 
+# Among more curves than this, only a few labels can be followed.
+CROWD, FEW_NAMES = 60, 12
 DASHES = ("-", "--", "-.", ":")
 # The line from a curve's end to the left edge of its label.
 LEADER = {"arrowstyle": "-", "linewidth": 0.7, "relpos": (0, 0.5), "patchA": None, "shrinkB": 0}
@@ -22,7 +24,7 @@ def sequences(table: pd.DataFrame, ylabel: str, ax: Axes | None, mark: int | Non
         ax.plot(table.index, values, color=colour, marker=marker, markersize=5, label=name)
     if mark is not None:
         ax.axvline(mark, color=GREY, linestyle="--", label=f"{table.index.name} = {mark}", zorder=0)
-        ax.legend()
+        legend(ax, *ax.get_legend_handles_labels())
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel=table.index.name, ylabel=ylabel)
     return ax
@@ -32,22 +34,25 @@ def tuning(cv: Any, mean: Floats, error: Floats, ylabel: str, ax: Axes | None) -
     ax = axes(ax)
     ax.errorbar(cv.lambda_, mean, error, fmt="o-", color=COLOURS[0], markersize=4, elinewidth=0.8)
     best, sparser = cv.opt_lambda, cv.lambda_1se
-    ax.axvline(best, color=COLOURS[1], linestyle="--", label=f"Best: λ = {best:.3g}")
+    ax.axvline(best, color=COLOURS[1], linestyle="--", label=f"Chosen: λ = {best:.3g}")
     ax.axvline(sparser, color=COLOURS[2], linestyle=":", label=f"Within 1 s.e.: λ = {sparser:.3g}")
     ax.set(xscale="log", xlabel="λ", ylabel=f"{ylabel} ± 1 s.e.")
-    ax.legend()
+    ax.xaxis.set_inverted(True)
+    legend(ax, *ax.get_legend_handles_labels())
     return ax
 
 
-def path(grid: Floats, norms: Floats, names: list[str], ax: Axes | None) -> Axes:
+def path(grid: Floats, norms: Floats, names: list[str], ylabel: str, ax: Axes | None) -> Axes:
     """`norms` is candidates × predictors. λ falls to the right, where the labels are."""
     used = np.flatnonzero(norms.any(axis=0))
     used = used[np.lexsort((-norms[-1, used], (norms[:, used] > 0).argmax(axis=0)))]
-    named, others = used[:MAX_NAMES], used[MAX_NAMES:]
+    named, others = np.split(used, [MAX_NAMES if len(used) <= CROWD else FEW_NAMES])
     named = named[np.argsort(norms[-1, named], kind="stable")]
     labels = [plain(names[j]) for j in named]
     ax = axes(ax, labels)
-    ax.plot(grid, norms[:, others], color=GREY, linewidth=0.5, alpha=0.5)
+    ax.plot(
+        grid, norms[:, others], color=GREY, linewidth=0.5, alpha=0.5 if len(used) <= CROWD else 0.2
+    )
     top = 1.05 * (norms.max() or 1)
     heights = _spread(norms[-1, named] / top, 1 / max(len(named), 18))
     for k, (j, label, height) in enumerate(zip(named, labels, heights, strict=True)):
@@ -68,7 +73,7 @@ def path(grid: Floats, norms: Floats, names: list[str], ax: Axes | None) -> Axes
             arrowprops=LEADER | style,
         )
     ax.margins(x=0)
-    ax.set(xscale="log", xlabel="λ", ylabel="Norm of the slopes", ylim=(-0.01 * top, top))
+    ax.set(xscale="log", xlabel="λ", ylabel=ylabel, ylim=(-0.01 * top, top))
     ax.xaxis.set_inverted(True)
     if others.size:
         ax.set_title(f"The first {len(named)} of {len(used)} to enter are labelled")

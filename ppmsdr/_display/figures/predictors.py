@@ -29,8 +29,7 @@ def loadings(
         heights = np.arange(len(shown)) + 0.7 * (k - (d - 1) / 2) / d
         ax.hlines(heights, lower[name].iloc[shown], upper[name].iloc[shown], colour)
         handles += ax.plot(basis[name].iloc[shown], heights, marker, color=colour, markersize=5)
-    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": min(d, 3), "frameon": False}
-    legend(ax, handles, list(basis), **above)
+    legend(ax, handles, list(basis))
     ax.set_xlabel("Loading")
     return ax
 

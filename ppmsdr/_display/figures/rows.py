@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..._types import Floats, Mask
-from .style import COLOURS, MARKERS, legend
+from ..._types import Floats, Indices
+from .style import COLOURS, MARKERS, axes, legend, plain
 
 # Beyond this many, points are drawn as one image, which keeps a PDF or SVG small.
 MAX_VECTOR_POINTS = 5000
@@ -19,19 +19,41 @@ def points(ax: Axes, across: Floats, up: Floats, **style: Any) -> Any:
     return ax.scatter(across, up, size, alpha=alpha, linewidths=0, rasterized=many, **style)
 
 
-def points_by_class(ax: Axes, scores: Floats, positive: Mask, classes: Sequence[Any]) -> None:
-    handles = [
-        points(ax, *scores[rows].T, color=COLOURS[k], marker=MARKERS[k])
-        for k, rows in enumerate((~positive, positive))
-    ]
+def scores(
+    values: Floats, y: Floats, name: str, by_class: bool, classes: Any, ax: Axes | None
+) -> Axes:
+    """One column of scores against y, or two against each other. Classes default to y's values."""
+    ax, two = axes(ax), values.shape[1] == 2
+    ax.set(xlabel="Dir1", ylabel="Dir2" if two else plain(name))
+    if by_class:
+        found, codes = np.unique(y, return_inverse=True)
+        labels = [f"{name} = {value:g}" for value in found] if classes is None else list(classes)
+        (points_by_class if two else histograms_by_class)(ax, values, codes, labels)
+    elif two:
+        ax.figure.colorbar(points(ax, *values.T, c=y, cmap="viridis"), ax=ax, label=plain(name))
+    else:
+        points(ax, values[:, 0], y, color=COLOURS[0])
+    return ax
+
+
+def points_by_class(ax: Axes, values: Floats, codes: Indices, classes: Sequence[Any]) -> None:
+    handles = []
+    for k, size in enumerate(np.bincount(codes)):
+        turn, colour = divmod(k, len(COLOURS))
+        style = {"color": COLOURS[colour], "marker": MARKERS[(k + turn) % len(MARKERS)]}
+        handles.append(
+            points(ax, *values[codes == k].T, zorder=1 + 1 / size, **style)
+        )  # rare on top
     legend(ax, handles, classes)
 
 
-def histograms_by_class(ax: Axes, scores: Floats, positive: Mask, classes: Sequence[Any]) -> None:
-    edges = np.histogram_bin_edges(scores, 30)
-    handles = [
-        ax.stairs(np.histogram(scores[rows], edges)[0], edges, fill=True, color=colour, alpha=0.6)
-        for rows, colour in zip((~positive, positive), COLOURS, strict=False)
-    ]
+def histograms_by_class(ax: Axes, values: Floats, codes: Indices, classes: Sequence[Any]) -> None:
+    """Each class is drawn to the same area, so that a rare one shows."""
+    edges, handles = np.histogram_bin_edges(values, 30), []
+    for k, size in enumerate(np.bincount(codes)):
+        shares = np.histogram(values[codes == k], edges)[0] / size
+        handles.append(
+            ax.stairs(shares, edges, fill=True, color=COLOURS[k % len(COLOURS)], alpha=0.6)
+        )
     legend(ax, handles, classes)
-    ax.set_ylabel("Rows")
+    ax.set_ylabel("Share of the class")

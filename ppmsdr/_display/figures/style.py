@@ -24,7 +24,7 @@ def plain(name: Any) -> str:
 
 def require_selection(count: int) -> None:
     if count == 0:
-        raise ValueError("No predictor is selected, so there is nothing to draw. Lower lambda_.")
+        raise ValueError("No predictor is selected, so there is nothing to draw.")
 
 
 def axes(ax: Axes | None, names: Sequence[str] = (), rows_per_name: float = 1) -> Axes:
@@ -42,8 +42,21 @@ def axes(ax: Axes | None, names: Sequence[str] = (), rows_per_name: float = 1) -
     return ax
 
 
-def legend(ax: Axes, handles: Sequence[Any], names: Sequence[Any], **place: Any) -> None:
+def legend(ax: Axes, handles: Sequence[Any], names: Sequence[Any]) -> None:
+    """Outside the axes, where it covers nothing: above them, or beside them if it is long."""
+    labels = list(map(plain, names[:MAX_NAMES]))
+    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": len(labels)}
+    if sum(len(label) + 6 for label in labels) > 60:
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": 1 + len(labels) // 16}
+    box = ax.legend(
+        handles[:MAX_NAMES],
+        ["-"] * len(labels),
+        frameon=False,
+        borderaxespad=0.2,
+        columnspacing=1,
+        handletextpad=0.4,
+        **place,
+    )
     # Set afterwards, because a legend drops labels that start with an underscore.
-    box = ax.legend(handles, ["-"] * len(handles), **place)
-    for text, name in zip(box.get_texts(), names, strict=True):
-        text.set_text(plain(name))
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set_text(label)

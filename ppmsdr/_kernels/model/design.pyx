@@ -6,6 +6,7 @@ Gram matrices hold one triangle: entry (i, j) with i ≥ j is at ``j * m + i``.
 import numpy as np
 
 from libc.math cimport sqrt
+from scipy.linalg cimport cython_blas as blas
 
 from ..common cimport add_dots, dot, fill, vectorised
 from ..interrupt cimport poll
@@ -24,6 +25,7 @@ def centre(const double[:, :] x, const Py_ssize_t[::1] rows):
     cdef double[:, ::1] out = transposed
     cdef double[::1] spread = spreads
     cdef double origin, work = 0
+    cdef int length = n, one = 1
     # Few rows at a time if each lies in one piece, so that memory is read almost in order.
     cdef Py_ssize_t height = 16 if abs(x.strides[0]) > abs(x.strides[1]) else 16 * PANEL
     with nogil:
@@ -38,6 +40,8 @@ def centre(const double[:, :] x, const Py_ssize_t[::1] rows):
         for j in range(1, p + 1):
             subtract(n, dot(n, &out[0, 0], &out[j, 0]) / n, &out[j, 0])
             spread[j] = sqrt(dot(n, &out[j, 0], &out[j, 0]) / n)
+            if spread[j] < 1e-140:  # the squares may have underflowed
+                spread[j] = blas.dnrm2(&length, &out[j, 0], &one) / sqrt(n)
     return transposed, spreads
 
 

@@ -6,7 +6,13 @@ class Objective:
     design: Design
     h: int
     def __init__(
-        self, design: Design, y: Floats, machines: Floats, shape: str, C: float
+        self,
+        design: Design,
+        y: Floats,
+        machines: Floats,
+        shape: str,
+        C: float,
+        weights: Floats | None,
     ) -> None: ...
     def value(self, theta: Floats, penalty: Penalty) -> float: ...
     def unpenalised(self, scores: Floats, intercepts: Floats) -> float: ...

@@ -1,6 +1,8 @@
 """Q, the objective that both solvers are judged by.
 
 Q(Θ) = Σ_k [θ_kᵀSθ_k + (C/n) Σ_i L_ik] + Σ_{j≥1} P(‖Θ_j‖)
+
+A row of weight w counts as w rows, in n, in S and in the sum.
 """
 
 import numpy as np
@@ -19,13 +21,15 @@ cdef enum:
 cdef class Objective:
     """Q for one data set. Each row of `machines` holds the nine numbers of a Machine."""
 
-    def __init__(self, Design design, y, machines, str shape, double C):
+    def __init__(self, Design design, y, machines, str shape, double C, weights):
         self.design = design
         self.y = y
         self.machines = machines
         self.h = len(machines)
         self.shape = shape_named(shape)
-        self.cost = C / design.n
+        self.weights = weights
+        n = design.n if weights is None else weights.sum()
+        self.cost, self.variance = C / n, 1 / (n - 1.0)
         self.scratch = np.empty((4, BLOCK))
         fill(BLOCK, 1, &self.scratch[ONES, 0])
 
@@ -47,13 +51,16 @@ cdef class Objective:
         self.design.scores(theta, start, rows.count, &self.scratch[SCORES, 0])
         return rows
 
+    cdef double total(self, Rows rows, const double* values) noexcept nogil:
+        if self.weights is None:
+            return dot(rows.count, values, &self.scratch[ONES, 0])
+        return dot(rows.count, values, &self.weights[rows.y - &self.y[0]])
+
     cdef double block_value(self, Rows rows) noexcept nogil:
         """A block's share of θᵀSθ, which is the variance of the scores, and of the loss."""
         self.shape.value(rows, &self.scratch[FIRST, 0])
-        return (
-            dot(rows.count, rows.scores, rows.scores) / (self.design.n - 1)
-            + self.cost * dot(rows.count, &self.scratch[FIRST, 0], &self.scratch[ONES, 0])
-        )
+        add_squares(rows.count, self.variance / self.cost, rows.scores, &self.scratch[FIRST, 0])
+        return self.cost * self.total(rows, &self.scratch[FIRST, 0])
 
     cdef int evaluate(self, const double* theta, Penalty penalty, double* out) except -1 nogil:
         cdef Py_ssize_t k, start
@@ -133,9 +140,9 @@ cdef class SmoothPart:
         cdef double* moved = &self.objective.scratch[SCORES, 0]
         cdef double* pull = &self.objective.scratch[FIRST, 0]
         cdef double* curvature = &self.objective.scratch[SECOND, 0]
-        cdef const double* ones = &self.objective.scratch[ONES, 0]
         cdef const double* step
-        cdef double first = 0, second = 0, variance = 2.0 / (n - 1), cost = self.objective.cost
+        cdef double first = 0, second = 0, cost = self.objective.cost
+        cdef double variance = 2 * self.objective.variance / cost
         cdef Rows rows
         with nogil:
             for k in range(scores.shape[0]):
@@ -144,11 +151,9 @@ cdef class SmoothPart:
                     rows = self.rows(k, start, moved, intercepts[k] + length * intercept_step[k])
                     move(rows.count, &scores[k, start], length, step, moved)
                     self.objective.shape.derivatives(rows, pull, curvature)
-                    along(rows.count, step, intercept_step[k], pull, curvature)
-                    first += variance * dot(rows.count, moved, step)
-                    first -= cost * dot(rows.count, pull, ones)
-                    second += variance * dot(rows.count, step, step)
-                    second += cost * dot(rows.count, curvature, ones)
+                    along(rows.count, moved, step, intercept_step[k], variance, pull, curvature)
+                    first += cost * self.objective.total(rows, pull)
+                    second += cost * self.objective.total(rows, curvature)
                 poll(&self.objective.design.work, 0)
         return first, second
 
@@ -161,10 +166,22 @@ cdef vectorised move(
         out[i] = origin[i] + length * step[i]
 
 
-cdef vectorised along(
-    Py_ssize_t n, const double* step, double shift, double* pull, double* curvature
+cdef vectorised add_squares(
+    Py_ssize_t n, double factor, const double* values, double* out
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
-        pull[i] *= step[i] + shift
-        curvature[i] *= (step[i] + shift) * (step[i] + shift)
+        out[i] += factor * values[i] * values[i]
+
+
+cdef vectorised along(
+    Py_ssize_t n, const double* scores, const double* step, double shift, double variance,
+    double* pull, double* curvature,
+) noexcept nogil:
+    """Turn each row's pull and curvature into its first and second derivative along the step."""
+    cdef Py_ssize_t i
+    cdef double change
+    for i in range(n):
+        change = step[i] + shift
+        pull[i] = variance * scores[i] * step[i] - pull[i] * change
+        curvature[i] = variance * step[i] * step[i] + curvature[i] * change * change

@@ -33,7 +33,7 @@ cdef class Lanczos:
         self.basis = np.empty((m + 1, m))
         self.diagonal, self.beside, self.overlap = np.empty((3, m))
         # About two QR steps find an eigenvalue, which makes m² rotations in all.
-        self.rotations = np.empty((2 * m * (m + 50), 3))
+        self.rotations = np.empty((2 * <Py_ssize_t> m * (m + 50), 3))
 
     cdef int apply(
         self, Spectral function, const double* matrix, const double* b, double* out

@@ -6,10 +6,11 @@ group orthonormal, which brings in the bases B_j with Θ_j = B_j α_j.
 
 import numpy as np
 
-from libc.math cimport fabs, isfinite, sqrt
+from libc.math cimport NAN, fabs, isfinite, sqrt
 from scipy.linalg cimport cython_lapack as lapack
 
-from ..common cimport dot, fill, norm
+from ..common cimport add_multiple, dot, fill, norm
+from ..interrupt cimport poll
 from .lanczos cimport INVERSE_ROOT, ROOT
 from ..model.penalty cimport Penalty, as_penalty, threshold
 from .surrogate cimport Surrogate
@@ -31,6 +32,8 @@ cdef class StackedRegression:
     cdef double[:, :, ::1] bases
     cdef Py_ssize_t[::1] slot
     cdef double[::1] g, z, change, space
+    cdef int[::1] integers
+    cdef double work
     cdef bint centred
     cdef Penalty penalty
     cdef readonly double entry  # the largest ‖score‖ among the inactive predictors
@@ -41,7 +44,8 @@ cdef class StackedRegression:
         self.factor = C * C / (m * h)
         self.means, self.squares, self.alpha = np.empty((3, m, h))
         self.g, self.z, self.change = np.empty((3, h))
-        self.space = np.empty(3 * h)
+        self.space = np.empty(2 * h * h + 6 * h + 1)
+        self.integers = np.empty(5 * h + 3, dtype=np.intc)
         stacked = np.empty((h, m))
         cdef double[:, ::1] response = stacked
         cdef double[::1] ones = np.ones(m), root = np.empty(m)
@@ -117,10 +121,12 @@ cdef class StackedRegression:
                 if not fabs(new - self.alpha[j, c]) <= step[0]:
                     step[0] = fabs(new - self.alpha[j, c])
                 self.alpha[j, c] = new
+            fill(h, 0, &self.z[0])
+            for c in range(h):
+                add_multiple(h, self.alpha[j, c], &self.bases[self.slot[j], c, 0], &self.z[0])
+            poll(&self.work, 4.0 * h * h)
             for k in range(h):
-                new = 0
-                for c in range(h):
-                    new += self.bases[self.slot[j], c, k] * self.alpha[j, c]
+                new = self.z[k]
                 self.change[k] = new - self.theta[k, j]
                 self.theta[k, j] = new
                 self.offset -= self.mean(j, k) * self.change[k]
@@ -153,9 +159,9 @@ cdef class StackedRegression:
                     count += 1
         return count
 
-    cdef void orthonormalise(self, Py_ssize_t j) noexcept nogil:
+    cdef int orthonormalise(self, Py_ssize_t j) except -1 nogil:
         """Store the columns of B_j = diag(1/d) V Λ^(−1/2)."""
-        cdef int h = self.h, room = 3 * h, info, k, c
+        cdef int h = self.h, room = self.space.shape[0], count = self.integers.shape[0], info, k, c
         cdef double* basis = &self.bases[self.slot[j], 0, 0]
         cdef double* d = &self.g[0]
         cdef double* values = &self.z[0]
@@ -164,7 +170,11 @@ cdef class StackedRegression:
         for c in range(h):
             for k in range(h):
                 basis[c * h + k] = 1 if c == k else -self.mean(j, c) / d[c] * self.mean(j, k) / d[k]
-        lapack.dsyev("V", "L", &h, basis, &h, values, &self.space[0], &room, &info)
+        lapack.dsyevd("V", "L", &h, basis, &h, values, &self.space[0], &room,
+                      &self.integers[0], &count, &info)
+        if info:  # the fit then ends as diverged
+            fill(h * h, NAN, basis)
         for c in range(h):
             for k in range(h):
                 basis[c * h + k] *= 1 / (d[k] * sqrt(values[c])) if values[c] > FLAT else 0
+        return poll(&self.work, 4.0 * h * h * h)

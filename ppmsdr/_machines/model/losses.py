@@ -3,7 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from ..._input.arguments import choice
+from ..._types import Floats
+from .formula import Loss
 
 Ranges = list[tuple[float, float]]
 
@@ -14,6 +20,9 @@ class Terms(NamedTuple):
     target: float
     under: float  # the weight of the loss where f is below the target
     over: float  # and where it is above
+
+
+TARGET, UNDER, OVER = range(3)
 
 
 class Machine(NamedTuple):
@@ -31,20 +40,22 @@ class Machine(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Loss:
+class LossEntry:
     """Its machines differ in where they cut y, or in which class they tell from the rest."""
 
     name: str
-    shape: Literal["quadratic", "logistic", "linear"]
+    shape: Literal["quadratic", "logistic", "linear", "formula"]
     # Whether the loss is r² on both sides of its target, so that Q has one Hessian everywhere.
     constant_curvature: bool = False
+
+    formula: Loss | None = None  # a user's own
 
     needs_two_classes: ClassVar[bool] = False
     fits_y: ClassVar[bool] = False  # whether the targets are y itself, in its units
 
     @property
     def kinked(self) -> bool:
-        return self.shape == "linear"
+        return self.shape == "linear" or (self.formula is not None and len(self.formula.kinks) > 0)
 
     def machines(self, H: int, ranges: Callable[[], Ranges]) -> list[Machine]:
         """For each range, the machine that tells lower ≤ y < upper (+1) from the rest (−1)."""
@@ -56,7 +67,7 @@ class Loss:
         return Terms(1, weight, beyond) if sign > 0 else Terms(-1, beyond, weight)
 
 
-class WeightedLoss(Loss):
+class WeightedLoss(LossEntry):
     """Its machines differ in the weights of two classes."""
 
     needs_two_classes = True
@@ -66,7 +77,7 @@ class WeightedLoss(Loss):
         return [Machine(0, math.inf, False, *terms) for terms in sides]
 
 
-class LevelLoss(Loss):
+class LevelLoss(LossEntry):
     """Its machines aim at different levels of y, such as its quantiles."""
 
     fits_y = True
@@ -79,19 +90,34 @@ class LevelLoss(Loss):
 LOSSES = {
     loss.name: loss
     for loss in [
-        Loss("lssvm", "quadratic", constant_curvature=True),
+        LossEntry("lssvm", "quadratic", constant_curvature=True),
         WeightedLoss("wlssvm", "quadratic", constant_curvature=True),
-        Loss("logit", "logistic"),
+        LossEntry("logit", "logistic"),
         WeightedLoss("wlogit", "logistic"),
         LevelLoss("asls", "quadratic"),
-        Loss("l2svm", "quadratic"),
+        LossEntry("l2svm", "quadratic"),
         WeightedLoss("wl2svm", "quadratic"),
-        Loss("svm", "linear"),
+        LossEntry("svm", "linear"),
         WeightedLoss("wsvm", "linear"),
         LevelLoss("qr", "linear"),
     ]
 }
 WEIGHTED = [name for name, loss in LOSSES.items() if loss.needs_two_classes]
+
+
+def entry_for(loss: Any) -> LossEntry:
+    if isinstance(loss, Loss):
+        return (LossEntry if loss.of == "margin" else LevelLoss)("custom", "formula", formula=loss)
+    if callable(loss):
+        raise TypeError("loss is a function. Pass Loss(value, derivative).")
+    return LOSSES[choice("loss", loss, LOSSES)]
+
+
+def row_terms(machines: list[Machine], y: Floats, side: int) -> Floats:
+    """One field of the Terms, as machines × rows."""
+    table = np.array([machine.flat() for machine in machines], dtype=float).T[:, :, None]
+    values = np.where((table[0] <= y) & (y < table[1]), table[3 + side], table[6 + side])
+    return values + y if side == TARGET and machines[0].follows else values
 
 
 def levels(H: int) -> list[float]:

@@ -16,6 +16,7 @@ class Penalty(NamedTuple):
     lambda_: float
     gamma: float
     onset: float
+    ridge: float = 0  # the strength of ‖·‖²/2, in an elastic net
 
     @property
     def convex(self) -> bool:
@@ -30,6 +31,7 @@ class Groups(NamedTuple):
 
     starts: Indices
     strengths: Floats  # the multiple of λ for each; group 0 is the intercepts, and has 0
+    factors: Floats  # and that of the ridge
 
     def subset(self, chosen: Indices) -> tuple[Indices, "Groups"]:
         """The rows of some groups, and how those are grouped."""
@@ -37,8 +39,8 @@ class Groups(NamedTuple):
         widths = self.starts[chosen + 1] - firsts
         starts = np.concatenate([[0], widths.cumsum()])
         rows = np.repeat(firsts - starts[:-1], widths) + np.arange(starts[-1])
-        return rows, Groups(starts, self.strengths[chosen])
+        return rows, Groups(starts, self.strengths[chosen], self.factors[chosen])
 
     def under(self, penalty: Penalty) -> GroupPenalty:
-        strengths = penalty.lambda_ * self.strengths
-        return GroupPenalty(self.starts, strengths, 0 * strengths, penalty.gamma, penalty.onset)
+        strengths, ridges = penalty.lambda_ * self.strengths, penalty.ridge * self.factors
+        return GroupPenalty(self.starts, strengths, ridges, penalty.gamma, penalty.onset)

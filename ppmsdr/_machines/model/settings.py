@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .losses import Loss
+from .losses import LossEntry
 from .penalties import ONSETS, Penalty
 
 
@@ -13,11 +13,11 @@ class Method:
     """A way to fit the machines: what it needs, and what it can do."""
 
     name: str
-    start: Callable[..., Any]  # from a Problem to its Solver
-    algorithm: Callable[[Loss], str]
+    start: Callable[..., Any]  # from the data, the settings and some rows to a Solver
+    algorithm: Callable[[LossEntry], str]
     # The options that it takes for a loss, with their defaults. It may refuse the loss.
-    options: Callable[[Loss], dict[str, Any]]
-    # If so its intercepts are free, and a fit does not depend on where it starts.
+    options: Callable[[LossEntry], dict[str, Any]]
+    # If so it takes any table, its intercepts are free, and a fit does not depend on its start.
     minimises_q: bool
     # A singular value of the slopes below this share of the largest is noise.
     null_direction: float
@@ -27,7 +27,7 @@ class Method:
 
 @dataclass(frozen=True)
 class Settings:
-    loss: Loss
+    loss: LossEntry
     solver: Method
     penalty: str
     H: int
@@ -39,6 +39,8 @@ class Settings:
     ridge: float | None
     eps: float | None
     tol: float
+    standardize: bool
+    l1_ratio: float
 
     @property
     def algorithm(self) -> str:
@@ -50,4 +52,6 @@ class Settings:
         return {k: v for k, v in (vars(self) | names).items() if k in result.__annotations__}
 
     def penalty_at(self, lambda_: float) -> Penalty:
-        return Penalty(lambda_, self.gamma, ONSETS[self.penalty])
+        return Penalty(
+            lambda_ * self.l1_ratio, self.gamma, ONSETS[self.penalty], lambda_ * (1 - self.l1_ratio)
+        )

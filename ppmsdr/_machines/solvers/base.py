@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
+from ..._kernels.model.directions import principal_directions
 from ..._types import Floats, Indices
-from ..model.problem import Data, Problem
+from ..model.data import Data
 from ..model.settings import Settings
+from ..subspace import R_NULL, Directions, by_slopes, completed
 
 
 @dataclass
@@ -19,10 +23,27 @@ class Solution:
     n_halving: Sequence[float] | None = None
     optimality: float | None = None
     departs_from_r: bool = False
+    unit: Floats | None = None  # of each column, if the solver takes x in any units
 
     @property
     def empty(self) -> bool:
         return not self.theta[:, 1:].any()
+
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.theta[:, 1:].any(axis=0)))
+
+    def directions(self) -> Directions:
+        return by_slopes(self.theta, R_NULL)
+
+    def projection(self, d: int) -> Floats:
+        """What tuning multiplies held-out rows by: R's first d eigenvectors, spare or not."""
+        vectors = principal_directions(self.theta, 0)[0]
+        return (
+            vectors[:d]
+            if len(vectors) >= d
+            else completed(vectors, self.theta[:, 1:].any(axis=0), d).T
+        )
 
 
 class Solver(Protocol):
@@ -35,4 +56,4 @@ class Solver(Protocol):
 
 
 def solver_for(data: Data, settings: Settings, rows: Indices | None = None) -> Solver:
-    return settings.solver.start(Problem(data, settings, rows))
+    return settings.solver.start(data, settings, np.arange(data.n) if rows is None else rows)

@@ -29,16 +29,20 @@ class Point:
     curvature: Floats
 
 
-def evaluate(smooth: SmoothPart, design: Design, theta: Floats) -> Point:
+def evaluate(problem: Problem, smooth: SmoothPart, design: Design, theta: Floats) -> Point:
     scores = theta[:, 1:] @ design.array[1:]
+    if problem.weights is not None:
+        scores /= design.array[0]
     return Point(theta, scores, *smooth.derivatives(scores, theta[:, 0]))
 
 
 def gradient(problem: Problem, design: Design, scores: Floats, pull: Floats) -> Floats:
     """The gradient of Q's smooth part, for the columns of `design`."""
-    share = problem.settings.C / problem.n
-    weighted = scores * (2 / (problem.n - 1) / share)
+    share = problem.settings.C / problem.total
+    weighted = scores * (2 / (problem.total - 1) / share)
     weighted -= pull
+    if problem.weights is not None:
+        weighted *= design.array[0]
     return share * (weighted @ design.array.T)
 
 
@@ -51,7 +55,7 @@ def minimise(
     tolerance: Floats,
 ) -> Point:
     """Take Newton steps from `theta` until no row's violation exceeds its tolerance."""
-    point = evaluate(smooth, design, theta)
+    point = evaluate(problem, smooth, design, theta)
     exact_model = problem.settings.loss.constant_curvature
     for _ in range(MAX_STEPS):
         slope = gradient(problem, design, point.scores, point.pull)
@@ -66,7 +70,7 @@ def minimise(
         for tangent in (False, True):
             target = point.theta.copy()
             NewtonModel(hessians, slope.copy(), target, penalty, aim).minimise(tangent)
-            if (moved := _line_search(smooth, design, point, target, penalty)) is not None:
+            if (moved := _line_search(problem, smooth, design, point, target, penalty)) is not None:
                 point = moved
                 break
         else:
@@ -75,25 +79,31 @@ def minimise(
 
 
 def _hessians(problem: Problem, design: Design, curvature: Floats) -> Floats:
-    loss, share = problem.settings.loss, problem.settings.C / problem.n
+    loss, share = problem.settings.loss, problem.settings.C / problem.total
     if loss.constant_curvature and not loss.needs_two_classes:
         curvature = curvature[:1]  # the same for every machine
-    hessians = design.grams(curvature, variance=2 / share)
+    hessians = design.grams(curvature, variance=2 / share * (problem.n - 1) / (problem.total - 1))
     hessians *= share
     # S does not bend the intercept, and nor does a loss that is straight at every row.
-    intercept = hessians[:, 0, 0]
-    np.maximum(intercept, 1e-2 * share * (curvature.max() or 1), out=intercept)
+    intercept, steepest = hessians[:, 0, 0], curvature.max(axis=1)
+    steepest[steepest == 0] = steepest.max() or 1
+    np.maximum(intercept, 1e-2 * share * problem.total / problem.n * steepest, out=intercept)
     return hessians
 
 
 def _line_search(
-    smooth: SmoothPart, design: Design, start: Point, target: Floats, penalty: GroupPenalty
+    problem: Problem,
+    smooth: SmoothPart,
+    design: Design,
+    start: Point,
+    target: Floats,
+    penalty: GroupPenalty,
 ) -> Point | None:
     """The target if Q is lower there, else a point on the way that lowers it, else None."""
     step = target - start.theta
     if not step.any():
         return None
-    end = evaluate(smooth, design, target)
+    end = evaluate(problem, smooth, design, target)
     before = start.value + penalty.value(start.theta)
     if end.value + penalty.value(target) <= before + ROUNDING * abs(before):
         return end
@@ -118,4 +128,4 @@ def _line_search(
         if not low < length < high:
             length = (low + high) / 2
     del line, score_step
-    return evaluate(smooth, design, start.theta + low * step) if low > 0 else None
+    return evaluate(problem, smooth, design, start.theta + low * step) if low > 0 else None

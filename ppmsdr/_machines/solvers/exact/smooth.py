@@ -1,15 +1,21 @@
-"""Q without its penalty, as the exact solver sees it."""
+"""Q without its penalty, as the exact solver sees it: from moments, or from the rows."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ...._kernels.descent.groups import GroupPenalty
+from ...._kernels.descent.newton import NewtonModel
 from ...._kernels.model.design import Design
 from ...._kernels.model.objective import SmoothPart
 from ...._types import Floats, Indices
-from ...model.losses import Machine
+from ...model.losses import OVER, TARGET, UNDER, Machine, row_terms
 from ...model.problem import Problem
+from .formula import FormulaPart, FormulaRows
 from .proximal_newton import gradient, minimise
 
 
@@ -18,33 +24,93 @@ class Iterate:
     theta: Floats
     unpenalised: float  # Q without its penalty
     gradient: Floats  # of that, with the multipliers as the derivative of a kink
+    scores: Any = None  # Xθ_k without the intercept, if the rows are at hand
     multipliers: Floats | None = None
     mismatch: float = 0  # how far the multipliers are from being derivatives of the loss
+
+
+class Quadratic:
+    """A least-squares loss Σ v (ỹ − f)², which needs only sums over the rows.
+
+    They are `plain`, XᵀX; `grams`, XᵀvX for all machines or each; `moments`, Xᵀvỹ; and `squares`,
+    Σ vỹ² over the machines too.
+    """
+
+    kinked = False
+
+    def __init__(
+        self, plain: Floats, grams: Floats, moments: Floats, squares: float, C: float
+    ) -> None:
+        n = plain[0, 0]
+        self.S = plain / (n - 1)
+        self.S[0] = self.S[:, 0] = 0
+        self.hessians = 2 * C / n * grams + 2 * self.S
+        self.start = Iterate(np.zeros_like(moments), C / n * squares, -2 * C / n * moments)
+        spread = np.sqrt(np.diag(self.S))
+        self.gradient_scale = 2 * C * math.sqrt(squares / n) * np.where(spread > 0, spread, 1)
+
+    def covariance(self, iterate: Iterate, span: Floats) -> Floats:
+        slopes = span.T @ iterate.theta
+        return slopes @ self.S @ slopes.T
+
+    def improve(
+        self,
+        iterate: Iterate,
+        rows: Indices,
+        penalty: GroupPenalty,
+        tolerance: Floats,
+        stiffness: float,
+    ) -> Iterate:
+        """Minimise over these rows of Θ, with the others at 0."""
+        hessians = (
+            self.hessians if len(rows) == len(self.S) else self.hessians.take(rows, 1).take(rows, 2)
+        )
+        theta, part = np.zeros_like(iterate.theta), iterate.theta.take(rows, axis=1)
+        NewtonModel(
+            hessians, iterate.gradient.take(rows, axis=1), part, penalty, tolerance
+        ).minimise()
+        theta[:, rows] = part
+        return self.at(theta)
+
+    def at(self, theta: Floats) -> Iterate:
+        change = theta.reshape(len(self.hessians), -1, len(self.S)) @ self.hessians
+        slope = self.start.gradient + change.reshape(theta.shape)
+        return Iterate(
+            theta, self.start.unpenalised + np.vdot(theta, self.start.gradient + slope) / 2, slope
+        )
 
 
 class RowLoss:
     """Any loss, summed over the rows. A kink is rounded around the iterate's multipliers."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.kinked = problem, problem.settings.loss.kinked
+    def __init__(self, problem: Problem, reach: float) -> None:
+        """`reach` is the spread of the targets."""
+        loss, C = problem.settings.loss, problem.settings.C
+        self.problem, self.kinked = problem, loss.kinked
+        self.objective: Any = (
+            problem.objective if loss.formula is None else FormulaRows(problem, loss.formula)
+        )
+        self.part: Callable[..., Any] = partial(
+            SmoothPart if loss.formula is None else FormulaPart, self.objective
+        )
         theta, scores = np.zeros((problem.h, problem.m)), np.zeros((problem.h, problem.n))
         # The root mean square of the loss's derivative at 0 sets the scale of all gradients.
-        sharp = SmoothPart(problem.objective, scores if self.kinked else None, 1e100)
-        pull = sharp.derivatives(scores, theta[:, 0])[1]
-        force = problem.settings.C * float(np.linalg.norm(pull)) / problem.n**0.5
+        pull = self.part(scores if self.kinked else None, 1e100).derivatives(scores, theta[:, 0])[1]
+        force = C * math.sqrt(
+            np.average(np.einsum("ki,ki->i", pull, pull), weights=problem.weights)
+        )
         self.gradient_scale = force * np.where(problem.spread > 0, problem.spread, 1)
         # Scores cannot spread much further than the targets, or than the loss can push them.
-        reach = float(problem.y.std()) if problem.settings.loss.fits_y else 1.0
         self.residual_unit = min(reach, force / problem.h**0.5)
-        for k, machine in enumerate(problem.machines if self.kinked else ()):
-            theta[k, 0], pull[k] = _kinked_intercept(machine, problem.y)
-        self.start = self.at(theta, pull, scores)
+        for k, machine in enumerate(problem.machines if loss.shape == "linear" else ()):
+            theta[k, 0], pull[k] = _kinked_intercept(machine, problem)
+        self.start = self.at(theta, scores, pull)
 
-    def scores(self, theta: Floats) -> Floats:
-        return theta[:, 1:] @ self.problem.design.array[1:]
-
-    def variance(self, theta: Floats) -> float:
-        return np.square(self.scores(theta)).sum() / (self.problem.n - 1)
+    def covariance(self, iterate: Iterate, span: Floats) -> Floats:
+        scores, weights = span.T @ iterate.scores, self.problem.weights
+        return (
+            (scores if weights is None else scores * weights) @ scores.T / (self.problem.total - 1)
+        )
 
     def improve(
         self,
@@ -57,35 +123,41 @@ class RowLoss:
         """Minimise over these rows of Θ, with the others at 0."""
         problem = self.problem
         design = problem.design if len(rows) == problem.m else Design(problem.design.array[rows])
-        smooth = SmoothPart(problem.objective, iterate.multipliers, stiffness / self.residual_unit)
+        smooth = self.part(iterate.multipliers, stiffness / self.residual_unit)
         point = minimise(
             problem, design, smooth, iterate.theta.take(rows, axis=1), penalty, tolerance
         )
         theta = np.zeros_like(iterate.theta)
         theta[:, rows] = point.theta
-        return self.at(theta, point.pull, point.scores)
+        return self.at(theta, point.scores, point.pull, point.value)
 
-    def at(self, theta: Floats, pull: Floats, scores: Floats) -> Iterate:
+    def at(
+        self, theta: Floats, scores: Floats, pull: Floats, value: float | None = None
+    ) -> Iterate:
         slope = gradient(self.problem, self.problem.design, scores, pull)
-        value = self.problem.objective.unpenalised(scores, theta[:, 0])
+        if value is None or self.kinked:
+            value = self.objective.unpenalised(scores, theta[:, 0])
         if not self.kinked:
-            return Iterate(theta, value, slope)
+            return Iterate(theta, value, slope, scores)
         # Multipliers are derivatives of the loss exactly when another update would not move them.
-        probe = SmoothPart(self.problem.objective, pull, 1 / self.residual_unit)
-        moved = probe.derivatives(scores, theta[:, 0])[1]
+        moved = self.part(pull, 1 / self.residual_unit).derivatives(scores, theta[:, 0])[1]
         moved -= pull
-        return Iterate(theta, value, slope, pull, float(max(moved.max(), -moved.min())))
+        return Iterate(theta, value, slope, scores, pull, float(max(moved.max(), -moved.min())))
 
 
-def _kinked_intercept(machine: Machine, y: Floats) -> tuple[float, Floats]:
+def _kinked_intercept(machine: Machine, problem: Problem) -> tuple[float, Floats]:
     """The best constant f, which is a weighted quantile of the targets, and its multipliers."""
-    inside = (machine.lower <= y) & (y < machine.upper)
-    target, under, over = np.where(inside, np.c_[machine.inside].T, np.c_[machine.outside].T)
-    target = target + machine.follows * y
+    target, under, over = (
+        row_terms([machine], problem.y, side)[0] for side in (TARGET, UNDER, OVER)
+    )
+    weights = np.ones(problem.n) if problem.weights is None else problem.weights
     order = np.argsort(target)
-    position = np.searchsorted(np.cumsum((under + over)[order]), under.sum())
-    intercept = target[order[min(position, len(y) - 1)]]
+    # Where a range of constants is equally good, rounding must not choose among them.
+    position = np.searchsorted(
+        np.cumsum((weights * (under + over))[order]), (1 - 1e-12) * (weights @ under)
+    )
+    intercept = target[order[min(position, problem.n - 1)]]
     pull = np.where(target > intercept, under, -over)
     # Rows on the kink share what is needed for the multipliers to sum to 0.
     width = (under + over) * (target == intercept)
-    return intercept, pull - width * (pull.sum() / width.sum())
+    return intercept, pull - width * (weights @ pull / (weights @ width))

@@ -6,19 +6,22 @@ Lagrangian method). SCAD and MCP descend from the lasso's solution at the same �
 not depend on which other λ were solved before it.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ...._kernels.descent.groups import GroupPenalty
 from ...._search.working_set import admit
 from ...._types import Floats, Indices
-from ...model.penalties import Groups, Penalty
+from ...model.penalties import Penalty
 from ...model.settings import Settings
 from ..base import Solution
+from .coordinates import Coordinates, ExactSolution, principal_axes
 from .proximal_newton import ROUNDING
-from .smooth import Iterate, RowLoss
+from .smooth import Iterate, Quadratic, RowLoss
 
 # Violations are relative to λ, but to no less than this share of a group's gradient scale.
 SMALLEST_UNIT = 1e-3
@@ -28,6 +31,8 @@ NEWCOMERS = 20
 FIRST_STIFFNESS, STIFFENING, MAX_STIFFNESS = 10.0, 4.0, 1e6
 # The relative rise in Q that a converged iterate may show over an unconverged one.
 SLACK = 1e-10
+# No λ empties a pure ridge. As in glmnet, its grid starts where this l1_ratio would.
+LEAST_L1_RATIO = 1e-3
 
 
 class Reading(NamedTuple):
@@ -69,17 +74,24 @@ class Schedule:
 
 
 class ExactSolver:
-    def __init__(self, smooth: RowLoss, groups: Groups, settings: Settings) -> None:
-        self.smooth, self.groups, self.settings = smooth, groups, settings
+    def __init__(
+        self, smooth: Quadratic | RowLoss, coordinates: Coordinates, settings: Settings
+    ) -> None:
+        self.smooth, self.coordinates, self.settings = smooth, coordinates, settings
+        groups = self.groups = coordinates.groups
         self.scale = np.sqrt(np.add.reduceat(smooth.gradient_scale**2, groups.starts[:-1]))
-        self.null = smooth.start
-        if not smooth.kinked:
-            rows, intercepts = groups.subset(np.arange(1))
-            penalty = intercepts.under(settings.penalty_at(1))
-            self.null = smooth.improve(self.null, rows, penalty, self.scale[:1] * 1e-12, 0)
-        self.ceiling = float(
-            groups.under(settings.penalty_at(1)).sizes(self.null.gradient)[1:].max()
-        )
+        # The null fit has only the intercepts and the unpenalised predictors.
+        self.null, self.null_value = smooth.start, -math.inf
+        free = groups.strengths == 0
+        if smooth.kinked:
+            barrier = Penalty(1e6 * self.scale.max() / groups.strengths[~free].min(), 0, math.inf)
+            self.null = self._descend(self.null, barrier)[0].iterate
+        else:
+            rows, kept = groups.subset(np.flatnonzero(free))
+            penalty = kept.under(settings.penalty_at(1))
+            self.null = smooth.improve(self.null, rows, penalty, self.scale[free] * 1e-12, 0)
+        pressure = groups.under(settings.penalty_at(1)).sizes(self.null.gradient)
+        self.ceiling = float((pressure[~free] / groups.strengths[~free]).max())
         self.null_value, self.lasso = self.null.unpenalised, self.null
 
     def solve(self, lambda_: float) -> Solution:
@@ -88,39 +100,57 @@ class ExactSolver:
         self.lasso = best.iterate
         if not penalty.convex:
             best, values = self._descend(self.lasso, penalty)
-        theta = best.iterate.theta.copy()
-        theta[:, 0] += self.smooth.problem.shift
-        status = "converged" if best.optimality < self.settings.tol else "max.iter"
-        return Solution(theta, len(values), status, self.ceiling, values, None, best.optimality)
+        coordinates, theta = self.coordinates, best.iterate.theta
+        axes, variances = principal_axes(theta, partial(self.smooth.covariance, best.iterate))
+        return ExactSolution(
+            coordinates.restore(theta),
+            len(values),
+            "converged" if best.optimality < self.settings.tol else "max.iter",
+            self.ceiling / max(self.settings.l1_ratio, LEAST_L1_RATIO),
+            values,
+            optimality=best.optimality,
+            unit=coordinates.unit,
+            axes=axes,
+            variances=variances * coordinates.y_unit**2,
+            trend=coordinates.trend,
+        )
 
     def lambda_max(self) -> float:
+        if self.smooth.kinked and self.ceiling > 0:
+            self._lower_ceiling()
+        # The margin keeps rounding from letting a predictor in at this λ.
+        return self.ceiling * (1 + 1e-12) / max(self.settings.l1_ratio, LEAST_L1_RATIO)
+
+    def _lower_ceiling(self) -> None:
         """Rows that sit on the kink can choose their multipliers, which lowers the ceiling.
 
-        Any non-empty fit B shows that λ must reach the loss that B saves per unit of Σ‖B_j‖.
-        Raising λ to that bound is Newton's method for the λ at which B vanishes.
+        Any fit B that is not null shows that λ must reach the loss that B saves per unit of
+        Σ‖B_j‖. Raising λ to that bound is Newton's method for the λ at which B vanishes.
         """
-        if not self.smooth.kinked or self.ceiling == 0:
-            return self.ceiling
         lambda_, floor, bounded = self.ceiling / 1.001, 1e-5 * self.ceiling, False
         while floor < lambda_ < self.ceiling:
-            iterate, value = self._descend(self.null, self.settings.penalty_at(lambda_).as_lasso())[
-                0
-            ][:2]
-            if not iterate.theta[:, 1:].any():
+            lasso = Penalty(lambda_, 0, math.inf)
+            iterate, value = self._descend(self.null, lasso)[0][:2]
+            if (charge := self.groups.under(lasso).value(iterate.theta)) == 0:
                 self.lasso = self.null = iterate
                 self.ceiling = lambda_
                 if bounded:
                     break
                 lambda_ /= 2
                 continue
-            saved = self.null_value - value + self.smooth.variance(iterate.theta)
-            lambda_ *= 1.001 * (1 + max(saved, 0) / (value - iterate.unpenalised))
+            change = replace(iterate, scores=iterate.scores - self.null.scores)
+            saved = (
+                self.null_value
+                - value
+                + self.smooth.covariance(change, np.eye(len(iterate.theta))).trace()
+            )
+            lambda_ *= 1.001 * (1 + max(saved, 0) / charge)
             bounded = True
-        return self.ceiling if lambda_ > floor else 0.0
+        self.ceiling *= lambda_ > floor
 
     def _descend(self, start: Iterate, penalty: Penalty) -> tuple[Reading, list[float]]:
         """Return the best iterate, and the lowest Q after each iteration."""
-        unit = np.clip(penalty.lambda_, SMALLEST_UNIT * self.scale, self.scale)
+        unit = np.clip(penalty.lambda_ + penalty.ridge, SMALLEST_UNIT * self.scale, self.scale)
         gauge, tol = Gauge(self.groups.under(penalty), unit), self.settings.tol
         schedule = Schedule(tol, self.smooth.kinked)
         now = best = gauge(start)
@@ -179,8 +209,7 @@ class ExactSolver:
             or now.value < self.null_value * (1 - ROUNDING)
         ):
             return None
-        theta = self.null.theta
-        null = gauge(self.smooth.at(theta, multipliers, self.smooth.scores(theta)))
+        null = gauge(cast(RowLoss, self.smooth).at(self.null.theta, self.null.scores, multipliers))
         if null.optimality >= tol and now.optimality < 1e-3 * tol:
             return None
         schedule.tighten()

@@ -1,0 +1,96 @@
+"""Anything array-like, to finite floats. Nothing in this package changes its input."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+from .._types import Floats, Mask
+
+# Fourth powers of the data must stay finite.
+MAX_MAGNITUDE = 1e60
+
+
+def as_array(name: str, data: Any) -> NDArray[Any]:
+    if issparse(data):
+        raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
+    if np.ma.is_masked(data):
+        raise ValueError(f"{name} has masked entries. Drop those rows or impute the values.")
+    try:
+        return np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{name} is not rectangular: its rows differ in length.") from error
+
+
+def as_floats(where: str, values: NDArray[Any], cure: str) -> Floats:
+    """Real numbers as float64, with NaN for a missing one."""
+    kind = values.dtype.kind
+    if kind == "O":
+        missing = pd.isna(values)
+        for value in values[~missing]:
+            if not isinstance(value, float | int | Real | Decimal | np.bool_):
+                what = "text" if isinstance(value, str) else type(value).__name__
+                raise TypeError(f"{where} must be numeric, but holds {what} ({value!r}). {cure}")
+        values = np.where(missing, np.nan, values)
+    elif kind == "c":
+        raise TypeError(f"{where} holds complex numbers. Pass real numbers.")
+    elif kind not in "fiub":
+        what = {"M": "dates", "m": "durations", "V": "records"}.get(kind, "text")
+        raise TypeError(f"{where} must be numeric, but holds {what}. {cure}")
+    return np.require(values, np.float64, ["A", "E"])
+
+
+def numbers(name: str, values: Any) -> Floats:
+    """A number or any array of them, finite and flattened as R would."""
+    result = np.ravel(as_floats(name, as_array(name, values), "Pass numbers."), order="F")
+    require_finite(name, result)
+    return result
+
+
+def listing(items: list[Any], most: int = 5) -> str:
+    shown = ", ".join(map(repr, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+
+
+def require_finite(name: str, values: Floats, labels: Sequence[str] | None = None) -> None:
+    if values.size == 0 or (values.max() <= MAX_MAGNITUDE and values.min() >= -MAX_MAGNITUDE):
+        return
+    require_complete(name, np.isnan(values), labels)
+    position = tuple(np.argwhere(np.abs(values) > MAX_MAGNITUDE)[0])
+    place = _place(position, labels)
+    if np.isinf(values[position]):
+        raise ValueError(f"{name} has an infinite value in {place}. Drop such rows.")
+    raise ValueError(
+        f"{name} has the value {values[position]:g} in {place}; the limit is ±{MAX_MAGNITUDE:g}. "
+        "Rescale it."
+    )
+
+
+def require_complete(name: str, missing: Mask, labels: Sequence[str] | None = None) -> None:
+    if not missing.any():
+        return
+    first = _place(np.unravel_index(missing.argmax(), missing.shape), labels)
+    counts = np.atleast_1d(missing.sum(axis=0))
+    totals = f"{counts.sum():,} in all"
+    if missing.ndim == 2:
+        columns = np.flatnonzero(counts)
+        parts = [
+            f"{counts[j]:,} in column {repr(labels[j]) if labels else j}" for j in columns[:10]
+        ]
+        totals = ", ".join(parts) + (
+            f" and more in {len(columns) - 10} others" if len(columns) > 10 else ""
+        )
+    raise ValueError(
+        f"{name} has a missing value in {first}. NaN count: {totals}. Drop such rows, or fill "
+        "them in. In a factor they can be a level of their own."
+    )
+
+
+def _place(position: tuple[Any, ...], labels: Sequence[str] | None) -> str:
+    row, *column = position
+    return f"row {row}" + "".join(f", column {repr(labels[j]) if labels else j}" for j in column)

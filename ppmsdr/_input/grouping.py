@@ -1,0 +1,76 @@
+"""Which predictors share a penalty, and how strong it is."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+
+from .._types import Floats, Indices
+from .arrays import listing, numbers
+
+
+class Grouping(NamedTuple):
+    groups: Indices  # of each predictor, numbered in the order in which they first appear
+    factors: Floats  # each group's penalty factor
+
+
+def check_grouping(group: Any, penalty_factor: Any, names: list[str]) -> Grouping:
+    groups, factors = np.arange(len(names)), np.ones(len(names))
+    if group is not None:
+        labels = _per_column("group", group, names, lambda j: (None, j))
+        groups = pd.factorize(pd.Series(labels, dtype=object))[0]
+        if groups.min() < 0:
+            raise ValueError(f"group has a missing label, for {names[groups.argmin()]!r}.")
+    if penalty_factor is not None:
+        factors = numbers(
+            "penalty_factor", _per_column("penalty_factor", penalty_factor, names, lambda j: 1)
+        )
+        if factors.shape != groups.shape or (factors < 0).any() or not factors.any():
+            raise ValueError(
+                "penalty_factor must be a number for each column: none negative, and not all zero."
+            )
+        factors = factors / factors.mean()  # as in glmnet
+    shared = np.empty(groups.max() + 1)
+    shared[groups] = factors
+    if (uneven := np.flatnonzero(shared[groups] != factors)).size:
+        raise ValueError(
+            f"Columns in one group share a penalty, but penalty_factor differs within that of {names[uneven[0]]!r}."
+        )
+    return Grouping(groups, shared)
+
+
+def positions(name: str, keys: Any, names: list[str]) -> list[int]:
+    """The columns that some names, or positions from 0, refer to."""
+    places = {label: j for j, label in enumerate(names)}
+    found = [
+        places.get(
+            str(key),
+            key
+            if isinstance(key, int | np.integer)
+            and not isinstance(key, bool)
+            and 0 <= key < len(names)
+            else None,
+        )
+        for key in keys
+    ]
+    if unknown := [key for key, j in zip(keys, found, strict=True) if j is None]:
+        raise ValueError(f"{name} names columns that x does not have: {listing(unknown)}.")
+    return cast(list[int], found)
+
+
+def _per_column(
+    name: str, given: Any, names: list[str], default: Callable[[int], Any]
+) -> list[Any]:
+    """From a sequence, or from a mapping that may leave columns out."""
+    if isinstance(given, Mapping | pd.Series):
+        values = dict(
+            zip(positions(name, list(given.keys()), names), dict(given).values(), strict=True)
+        )
+        return [values.get(j, default(j)) for j in range(len(names))]
+    listed = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
+    if len(listed) != len(names):
+        raise ValueError(
+            f"x has {len(names)} columns but {name} has {len(listed)} values. They must match."
+        )
+    return listed

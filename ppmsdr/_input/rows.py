@@ -1,0 +1,72 @@
+"""Arguments with a value for each row of x."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._types import Floats
+from .arrays import as_array, as_floats, numbers, require_complete, require_finite
+from .frames import as_pandas
+
+
+def per_row(name: str, values: Any, x: Any, n: int) -> Any:
+    """One value for each row of x, as an array or a Series."""
+    given, values = values, as_pandas(values)
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, list | tuple) and any(isinstance(value, str) for value in values):
+        # NumPy would turn a NaN among text into the label "nan".
+        values = np.array(values, dtype=object)
+    if not isinstance(values, pd.Series | pd.Categorical):
+        values = as_array(name, values)
+        if values.ndim == 2 and values.shape[1] == 1:
+            values = values[:, 0]
+    if values.ndim != 1:
+        raise ValueError(f"{name} must be a vector or one column; its shape is {values.shape}.")
+    require_same_rows(name, given, len(values), x, n)
+    return values
+
+
+def require_same_rows(name: str, values: Any, count: int, x: Any, n: int) -> None:
+    if count != n:
+        raise ValueError(f"x has {n} rows but {name} has {count} values. They must match.")
+    if (
+        isinstance(x, pd.DataFrame | pd.Series)
+        and isinstance(values, pd.DataFrame | pd.Series)
+        and not x.index.equals(values.index)
+        and x.index.isin(values.index).all()
+        and values.index.isin(x.index).all()
+    ):
+        raise ValueError(
+            f"x and {name} have the same index labels in a different order, and rows are matched "
+            f"by position. Pass {name}.loc[x.index], or {name}.to_numpy() if the order is right."
+        )
+
+
+def labelled(name: str, labels: Any) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    """Each row's class number, and the classes in sorted order or category order."""
+    if labels.dtype.kind in "fiubc":
+        require_finite(name, as_floats(name, np.asarray(labels), ""))
+        classes = np.unique(np.asarray(labels))
+        return classes.searchsorted(np.asarray(labels)), classes
+    codes, classes = pd.factorize(labels, sort=True)
+    require_complete(name, codes < 0)
+    return codes, np.asarray(classes)
+
+
+def row_weights(weights: Any, x: Any, n: int, name: str = "weights") -> Floats | None:
+    """How many rows each one stands for. Those that count are raised to a mean of at least 1."""
+    if weights is None:
+        return None
+    values = numbers(name, np.asarray(per_row(name, weights, x, n)))
+    if (values < 0).any():
+        raise ValueError(
+            f"{name} has a negative value, {values.min():g}, in row {values.argmin()}."
+        )
+    if np.count_nonzero(values) < 2:
+        how = "only one weight that is not zero" if values.any() else "all weights zero"
+        raise ValueError(f"{name} has {how}. At least two rows must count.")
+    values = values / min(values[values > 0].mean(), 1)
+    return None if (values == 1).all() else values

@@ -1,0 +1,128 @@
+"""The checked data of a fit."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._input.arguments import choice
+from ..._input.arrays import listing
+from ..._input.grouping import Grouping, check_grouping
+from ..._input.response import KINDS, Response, read_response
+from ..._input.rows import labelled, per_row, row_weights
+from ..._input.scaling import caps
+from ..._input.table import MIN_SPAN, Predictors, predictors, steadied
+from ..._types import Floats, Indices, Mask
+from .losses import WEIGHTED, LossEntry
+
+logger = logging.getLogger("ppmsdr")
+
+
+@dataclass(frozen=True)
+class Data:
+    """With `classes`, y is ±1 for a weighted loss and the class number otherwise."""
+
+    x: Predictors
+    y: Floats
+    classes: np.ndarray | None = None
+    is_classes: bool = False  # two numbers can be classes too, and keep their values
+    weights: Floats | None = None
+    grouping: Grouping | None = None
+    kept: Mask | None = None  # which of the caller's rows these are, if some had weight 0
+    y_name: str = "y"
+
+    @property
+    def n(self) -> int:
+        return len(self.y)
+
+    @property
+    def p(self) -> int:
+        return len(self.x.columns.names)
+
+    @property
+    def binary(self) -> bool:
+        return bool(((self.y == self.y.min()) | (self.y == self.y.max())).all())
+
+    @property
+    def one_against_rest(self) -> bool:
+        return self.classes is not None and len(self.classes) > 2
+
+    @cached_property
+    def tame_y(self) -> Floats:
+        return self.y if self.is_classes else self.y.clip(*caps(self.y, self.weights))
+
+    def weights_of(self, rows: Indices) -> Floats | None:
+        if self.weights is None:
+            return None
+        return self.weights[rows] / min(self.weights[rows].mean(), 1)
+
+    def with_values(self, values: Floats) -> "Data":
+        return replace(self, x=replace(self.x, values=values))
+
+    def tamed(self) -> "Data":
+        """With wild cells capped, and columns that vary only by rounding made constant."""
+        x = steadied(self.x).values
+        return replace(self.with_values(x.clip(*caps(x, self.weights))), y=self.tame_y)
+
+    def as_signs(self) -> "Data":
+        """Two classes as −1 and +1."""
+        classes = np.unique(self.y) if self.classes is None else self.classes
+        logger.info("y is coded as %r = -1 and %r = +1.", *classes.tolist())
+        return replace(
+            self, y=np.where(self.y == self.y.max(), 1.0, -1.0), classes=classes, is_classes=True
+        )
+
+
+def check_data(arguments: Mapping[str, Any], loss: LossEntry, any_table: bool) -> Data:
+    """x, y and what describes their rows and columns. `any_table` admits factors and classes."""
+    x = arguments["x"]
+    cure = 'R\'s solver takes only numbers: use solver="exact", which takes factors.'
+    table = predictors(x, factors="used" if any_table else "refused", cure=cure)
+    y = per_row("y", arguments["y"], x, len(table.values))
+    name = "y" if getattr(y, "name", None) is None else str(y.name)
+    weights, kept = row_weights(arguments.get("weights"), x, len(y)), None
+    if weights is not None and not weights.all():
+        kept = weights > 0
+        table, y, weights = replace(table, values=table.values[kept]), y[kept], weights[kept]
+    penalties, grouping = (arguments.get("group"), arguments.get("penalty_factor")), None
+    if any(given is not None for given in penalties):
+        grouping = check_grouping(*penalties, table.columns.names)
+    kind = choice("response", arguments.get("response", "auto"), KINDS)
+    if loss.needs_two_classes:
+        codes, classes = labelled("y", y)
+        if len(classes) != 2:
+            raise ValueError(
+                f'loss="{loss.name}" needs exactly two classes, but y has {len(classes)}: '
+                f'{listing(classes.tolist())}. Use an unweighted loss, with solver="exact" for '
+                "three classes or more."
+            )
+        return Data(table, 1.0 * codes, classes, True, weights, grouping, kept, name).as_signs()
+    judge = table.values if any_table and not loss.fits_y else None
+    response = _suited(read_response(y, kind, judge, weights), loss, any_table)
+    return Data(table, *response, weights, grouping, kept, name)
+
+
+def _suited(response: Response, loss: LossEntry, any_table: bool) -> Response:
+    y, labels, is_classes = response
+    span = y.max() - y.min()
+    if span == 0:
+        raise ValueError("y is constant: it has one class, and says nothing about x.")
+    if labels is None or not is_classes:
+        if loss.fits_y and span < MIN_SPAN:
+            raise ValueError(f"y is too small: it spans {span:g}, below {MIN_SPAN:g}. Rescale it.")
+        return Response(y, None, False)
+    if len(labels) == 2 and labels.dtype.kind in "fiub" and labels[0] < labels[1]:
+        return Response(labels[y.astype(np.intp)].astype(float), None, True)
+    if not any_table:
+        raise TypeError(
+            f'y holds {len(labels)} classes, but R\'s solver needs numbers for loss="{loss.name}". Use '
+            f'solver="exact", or for two classes a weighted loss: {", ".join(WEIGHTED)}.'
+        )
+    if loss.fits_y and len(labels) > 2:
+        raise ValueError(
+            f'loss="{loss.name}" needs a numeric y, but y has {len(labels)} classes. Use lssvm, logit, l2svm or svm.'
+        )
+    return response

@@ -1,0 +1,90 @@
+"""From the caller's columns and y to those that the exact solver works on, and back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...._input.grouping import Grouping
+from ...._input.scaling import freedom, units
+from ...._input.table import ROUNDING_SPAN, Columns
+from ...._types import Floats
+from ...model.penalties import Groups
+from ...subspace import Directions, by_scores
+from ..base import Solution
+
+# A principal axis of the scores with less than this share of the first one's spread is noise.
+EXACT_NULL = 1e-5
+# Slopes for a column with less spread than this could overflow, so it counts as constant.
+NO_SPREAD = 1e-240
+
+
+@dataclass(kw_only=True)
+class ExactSolution(Solution):
+    axes: Floats  # machines × rank: the principal axes of the machines' scores
+    variances: Floats  # along them
+    trend: Floats  # each column's covariance with y
+
+    def directions(self) -> Directions:
+        return Directions(
+            by_scores(self.theta, self.axes, self.trend), self.variances, len(self.variances)
+        )
+
+    def projection(self, d: int) -> Floats:
+        """The directions that it has, up to d, each weighted by the spread of its scores."""
+        return self.axes[:, :d].T @ self.theta[:, 1:]
+
+
+class Coordinates:
+    """Standardised columns, with each group's side by side after the intercept."""
+
+    def __init__(
+        self,
+        spread: Floats,
+        origin: Floats,
+        columns: Columns,
+        grouping: Grouping | None,
+        standardize: bool,
+    ) -> None:
+        """`spread` holds the columns' standard deviations, and `origin` any row of x."""
+        spread = np.where(
+            spread > np.maximum(ROUNDING_SPAN / 2 * np.abs(origin), NO_SPREAD), spread, 0
+        )
+        self.columns, self.varies, self.unit = columns, spread > 0, units(spread, columns)
+        self.factor = self.varies / self.unit if standardize else 1.0 * self.varies
+        groups, factors = grouping or (np.arange(len(columns.names)), np.ones(len(columns.names)))
+        owners = groups[columns.owners]
+        self.order = np.concatenate([[0], 1 + np.argsort(owners, kind="stable")])
+        self.is_reordered = bool((owners[1:] < owners[:-1]).any())
+        self.spread = np.concatenate([[1], spread * self.factor])[self.order]
+        strengths = factors * np.sqrt(np.bincount(groups, freedom(spread, columns)))
+        starts = np.concatenate([[0, 1], 1 + np.bincount(owners).cumsum()])
+        self.groups = Groups(
+            starts, np.concatenate([[0], strengths]), np.concatenate([[0], factors])
+        )
+        self.y_centre, self.y_unit, self.trend = 0.0, 1.0, np.zeros(len(spread))
+
+    def restore(self, theta: Floats) -> Floats:
+        rows, restored = np.flatnonzero(theta.any(axis=0)), np.zeros_like(theta)
+        places = self.order[rows]
+        restored[:, places] = theta[:, rows] * (
+            self.y_unit * np.where(places, self.factor[places - 1], 1)
+        )
+        restored[:, 0] += self.y_centre
+        if self.columns.levels:  # adding one number to all of a factor's slopes changes no score
+            owners, slopes = self.columns.owners, restored[:, 1:]
+            means = np.add.reduceat(slopes, np.flatnonzero(np.diff(owners, prepend=-1)), axis=1)
+            means /= np.maximum(self.columns.total(self.varies), 1)
+            slopes -= means[:, owners] * (self.varies & self.columns.is_level)
+        return restored
+
+
+def principal_axes(theta: Floats, covariance: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+    """The axes and variances of the scores, given the `covariance` of combinations of them."""
+    slopes = theta[:, 1:][:, theta[:, 1:].any(axis=0)]
+    if slopes.size == 0:
+        return np.zeros((len(theta), 0)), np.zeros(0)
+    span = np.eye(len(theta)) if slopes.shape[1] >= len(theta) else np.linalg.qr(slopes)[0]
+    variances, axes = np.linalg.eigh(covariance(span))
+    kept = np.flatnonzero(variances > max(EXACT_NULL**2 * variances[-1], 0))[::-1]
+    return span @ axes[:, kept], variances[kept]
