@@ -16,11 +16,10 @@ from common import (
     manual_response,
     replicates,
     show,
-    subspace_error,
 )
 from scipy.linalg import eigh
 
-from ppmsdr import ppm, ppm_tune
+from ppmsdr import ppm, ppm_tune, subspace_distance
 
 
 def simulate(seed, n, truth, loss):
@@ -38,7 +37,7 @@ def sliced_inverse_regression(x, y, slices=10):
 def large_sample(loss, solver):
     truth = np.eye(10)[:, :2]
     errors = [
-        subspace_error(
+        subspace_distance(
             ppm(*simulate(seed, 40_000, truth, loss), loss, lambda_=1e-8, solver=solver)
             .evectors[:, :2],
             truth,
@@ -53,14 +52,14 @@ def tuned(seed, loss, solver):
     truth = contrasts(20)
     x, y = simulate(seed, 500, truth, loss)
     if solver is None:
-        return subspace_error(sliced_inverse_regression(x, y), truth), 4, 16
+        return subspace_distance(sliced_inverse_regression(x, y), truth), 4, 16
     try:
         cv = ppm_tune(x, y, loss, solver=solver, lambda_max="auto", random_state=seed)
     except ValueError:
         return np.nan, np.nan, np.nan
     summary = cv.fit.summary()
     true = np.count_nonzero(summary.selected < 4)
-    return subspace_error(summary.basis.to_numpy(), truth), true, summary.n_selected - true
+    return subspace_distance(summary.basis.to_numpy(), truth), true, summary.n_selected - true
 
 
 def small_sample(loss, solver, count):

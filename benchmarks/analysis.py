@@ -6,14 +6,14 @@ python benchmarks/analysis.py
 from collections import Counter
 
 import numpy as np
-from common import autoregressive, contrasts, manual_response, replicates, show, subspace_error
+from common import autoregressive, contrasts, manual_response, replicates, show
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
-from ppmsdr import load_boston, load_wdbc, ppm_dimension, ppm_stability, ppm_tune
+from ppmsdr import load_boston, load_wdbc, ppm_dimension, ppm_stability, ppm_tune, subspace_distance
 from ppmsdr.estimators import PrincipalMachineCV
 
 MODELS = {
@@ -68,7 +68,7 @@ def error_on_skewed(seed, correlation, truth, transform, margins):
     rng = np.random.default_rng(seed)
     z = autoregressive(rng, 500, 20, correlation)
     machine = PrincipalMachineCV(margins=margins).fit(transform(z), manual_response(z @ truth, rng))
-    return subspace_error((machine.components_ * machine.scale_).T, truth)
+    return subspace_distance((machine.components_ * machine.scale_).T, truth)
 
 
 def rank_margins(correlation, name, truth):

@@ -1,18 +1,22 @@
 """Sparse sufficient dimension reduction by penalized principal machines: R's ppmSDR in Python."""
 
+from ._machines.auto.fit import ppm_auto
+from ._machines.auto.result import PPMAuto
 from ._machines.dimension import PPMDimension, ppm_dimension
 from ._machines.fit import ppm
+from ._machines.kernel.fit import PPMKernel, ppm_kernel
 from ._machines.model.formula import Loss
 from ._machines.path import PPMPath, ppm_path
 from ._machines.result import PPMResult, PPMSummary, summary
 from ._machines.stability import PPMStability, ppm_stability
+from ._machines.stream.fit import PPMStream, ppm_stream
 from ._machines.tune import PPMTuneResult, ppm_tune
 from ._search.measures import dcor, subspace_distance
 from .copula import CODAResult, CODASummary, CODATuneResult, coda, coda_tune, npn, rank_correlation
 from .datasets import load_boston, load_wdbc
 from .exceptions import ConvergenceWarning, DivergenceError, EmptyModelWarning, RDepartureWarning
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "CODAResult",
@@ -22,10 +26,13 @@ __all__ = [
     "DivergenceError",
     "EmptyModelWarning",
     "Loss",
+    "PPMAuto",
     "PPMDimension",
+    "PPMKernel",
     "PPMPath",
     "PPMResult",
     "PPMStability",
+    "PPMStream",
     "PPMSummary",
     "PPMTuneResult",
     "RDepartureWarning",
@@ -36,9 +43,12 @@ __all__ = [
     "load_wdbc",
     "npn",
     "ppm",
+    "ppm_auto",
     "ppm_dimension",
+    "ppm_kernel",
     "ppm_path",
     "ppm_stability",
+    "ppm_stream",
     "ppm_tune",
     "rank_correlation",
     "subspace_distance",

@@ -1,5 +1,6 @@
 import matplotlib
 import pytest
+from dask.distributed import Client, LocalCluster
 from hypothesis import HealthCheck, settings
 from matplotlib import pyplot
 
@@ -30,3 +31,10 @@ def boston():
 def wdbc():
     x = load_wdbc()
     return x, x.pop("diagnosis")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, processes=True, **options) as local, Client(local) as client:
+        yield client

@@ -32,18 +32,29 @@ def _literal(value: Any) -> str:
     return "..."
 
 
-def call_text(function: Callable[..., Any], arguments: dict[str, Any]) -> str:
-    """The call, with the arguments that differ from their defaults."""
-    shown = ["x", "y"]
-    for name, default in _defaults(function).items():
-        value = arguments.get(name, default)
-        if value is not default and not (np.isscalar(value) and value == default):
-            shown.append(f"{name}={_literal(value)}")
-    return f"{function.__name__}({', '.join(shown)})"
+def changed_arguments(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those after the data that differ from their defaults."""
+    return {
+        name: value
+        for name, default in _defaults(function).items()
+        if (value := arguments.get(name, default)) is not default
+        and not (np.isscalar(value) and value == default)
+    }
 
 
-def selection_lines(names: list[str], p: int) -> list[str]:
-    return wrap(f"Selected variables ({len(names)} of {p}): {', '.join(names) or 'none'}")
+def call_text(function: Callable[..., Any], arguments: dict[str, Any], data: str = "x, y") -> str:
+    shown = (
+        f", {name}={_literal(value)}"
+        for name, value in changed_arguments(function, arguments).items()
+    )
+    return f"{function.__name__}({data}{''.join(shown)})"
+
+
+def selection_lines(names: list[str], p: int, most: int | None = None) -> list[str]:
+    more = f" and {len(names) - most} more" if most is not None and len(names) > most else ""
+    return wrap(
+        f"Selected variables ({len(names)} of {p}): {', '.join(names[:most]) or 'none'}{more}"
+    )
 
 
 def table_lines(table: pd.DataFrame, any_units: bool = False) -> list[str]:

@@ -58,6 +58,9 @@ def listing(items: list[Any], most: int = 5) -> str:
 
 
 def require_finite(name: str, values: Floats, labels: Sequence[str] | None = None) -> None:
+    flat = values.ravel("K") if values.flags.forc else None  # one pass settles nearly every case
+    if flat is not None and np.vdot(flat, flat) <= MAX_MAGNITUDE**2:
+        return
     if values.size == 0 or (values.max() <= MAX_MAGNITUDE and values.min() >= -MAX_MAGNITUDE):
         return
     require_complete(name, np.isnan(values), labels)

@@ -26,8 +26,13 @@ class Response(NamedTuple):
     is_classes: bool
 
 
-def read_response(y: Any, kind: str, x: Floats | None, weights: Floats | None = None) -> Response:
-    """y is from `per_row`. Without x to judge by, "auto" takes numbers as they are."""
+def read_response(
+    y: Any, kind: str, x: Floats | None, weights: Floats | None = None, few_rows: bool = False
+) -> Response:
+    """y is from `per_row`. Without x to judge by, "auto" takes numbers as they are.
+
+    With `few_rows` y is only a batch, in which every row may be of its own class.
+    """
     categorical = isinstance(y.dtype, pd.CategoricalDtype)
     if categorical and pd.Categorical(y).ordered and kind != "classes":
         codes, levels = labelled("y", y)
@@ -46,7 +51,7 @@ def read_response(y: Any, kind: str, x: Floats | None, weights: Floats | None = 
     rows = len(y) if weights is None else weights.sum()
     if len(classes) > MAX_CLASSES:
         raise ValueError(f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
-    if len(classes) > max(3, rows / 2):
+    if len(classes) > max(3, rows / 2) and not few_rows:
         raise ValueError(
             f"y is read as class labels, but has {len(classes):,} of them in {len(y):,} rows. "
             "If it holds measurements, convert it to numbers."

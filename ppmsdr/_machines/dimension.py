@@ -177,10 +177,8 @@ def _whitened(data: Data, settings: Settings) -> Data:
             "x needs at least two columns that vary and are not collinear, or there is no "
             "dimension to choose."
         )
-    y = standardised(data.y[:, None], weights)[0][:, 0] if settings.loss.fits_y else data.y
-    return replace(
-        data, x=unnamed(scaled @ (vectors[:, kept] / np.sqrt(values[kept]))), y=y, grouping=None
-    )
+    x = unnamed(scaled @ (vectors[:, kept] / np.sqrt(values[kept])))
+    return replace(data, x=x, grouping=None).with_standard_y(settings.loss)
 
 
 def _change(full: Floats, vectors: Floats, null_direction: float, solution: Solution) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._display.text import call_text
 from .._input.arguments import number
+from .._input.table import Columns
 from .._search.jobs import one_blas_thread
 from .._types import Floats
 from .arguments import check_call
@@ -134,31 +135,39 @@ def fit_result(
     x: Floats | None = None,
 ) -> PPMResult:
     """`x` is a copy of the predictors that another result of the same call already holds."""
+    return PPMResult(
+        **result_fields(solution, settings, lambda_, data.x.columns),
+        x=np.array(data.x.values) if x is None else x,
+        y=data.y,
+        y_name=data.y_name,
+        ytype="classes" if data.one_against_rest else "binary" if data.binary else "continuous",
+        n=data.n,
+        classes=data.classes,
+        call=call,
+    )
+
+
+def result_fields(
+    solution: Solution, settings: Settings, lambda_: float, columns: Columns
+) -> dict[str, Any]:
+    """Those of a PPMResult that need no rows."""
     vectors, values, rank = solution.directions()
     evalues = np.zeros(vectors.shape[1])
     evalues[: len(values)] = values
-    return PPMResult(
-        leading=vectors.T,
-        evalues=evalues,
-        theta=solution.theta.T,
-        x=np.array(data.x.values) if x is None else x,
-        y=data.y,
-        lambda_=lambda_,
-        iter=solution.iter,
-        status=solution.status,
-        objective=None if solution.objective is None else np.array(solution.objective),
-        n_halving=None if solution.n_halving is None else np.array(solution.n_halving),
-        ytype="classes" if data.one_against_rest else "binary" if data.binary else "continuous",
-        n=data.n,
-        p=data.p,
-        call=call,
-        feature_names=data.x.columns.names,
-        named=data.x.columns.named,
-        levels=data.x.columns.levels,
-        y_name=data.y_name,
-        classes=data.classes,
-        rank=rank,
-        unit=solution.unit,
-        optimality=solution.optimality,
-        **settings.recorded_in(PPMResult),
-    )
+    return settings.recorded_in(PPMResult) | {
+        "leading": vectors.T,
+        "evalues": evalues,
+        "rank": rank,
+        "theta": solution.theta.T,
+        "lambda_": lambda_,
+        "iter": solution.iter,
+        "status": solution.status,
+        "objective": None if solution.objective is None else np.array(solution.objective),
+        "n_halving": None if solution.n_halving is None else np.array(solution.n_halving),
+        "optimality": solution.optimality,
+        "unit": solution.unit,
+        "p": len(columns.names),
+        "feature_names": columns.names,
+        "named": columns.named,
+        "levels": columns.levels,
+    }

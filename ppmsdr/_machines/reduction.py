@@ -1,7 +1,6 @@
 """Dimension reduction from raw columns, as the transformers offer it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,12 +54,14 @@ class Reduction(NamedTuple):
     components: Floats  # directions × coded columns
     knots: Knots | None  # of the numeric predictors in the support
 
-    def __call__(self, values: Floats) -> Floats:
+    def __call__(self, values: Floats, bounds: Floats | None = None) -> Floats:
+        """With `bounds`, each column is capped first."""
         used = self.support[self.columns.owners]
         values = values[:, used]
         if self.knots is not None:
             numeric = ~self.columns.is_level[used]
             values[:, numeric] = self.knots(values[:, numeric])
+        values = values if bounds is None else values.clip(*bounds[:, used])
         return (values - self.mean[used]) @ self.components[:, used].T
 
 
@@ -79,8 +80,7 @@ def reduce_dimension(
     data, knots = ranked(data) if by_ranks else (data, None)
     data, columns = data.tamed(), data.x.columns
     scaled, mean, scale = standardised(data.x.values, data.weights, columns)
-    y = standardised(data.y[:, None], data.weights)[0][:, 0] if settings.loss.fits_y else data.y
-    data = replace(data.with_values(scaled), y=y)
+    data = data.with_values(scaled).with_standard_y(settings.loss)
 
     d, scores = min(wanted, most_directions(data, settings)), None
     if search is None:

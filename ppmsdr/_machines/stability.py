@@ -1,28 +1,34 @@
 """ppm_stability: how much of a fit survives on half of the rows."""
 
+import math
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._display.text import call_text
-from .._input.arguments import choice, integer, number
+from .._display.text import call_text, changed_arguments
+from .._input.arguments import choice, flag, integer, number
+from .._input.arrays import listing
 from .._input.table import Columns
 from .._search.folds import Folds
 from .._search.grid import Grid
-from .._search.jobs import check_jobs
+from .._search.jobs import Jobs, check_jobs, one_blas_thread
 from .._search.search import Search
 from .._types import Axes, Floats, Indices, RandomState
 from ..storage import Stored
 from .arguments import check_call
+from .auto.fit import check_auto
+from .auto.procedure import Plan, find
 from .diagnostics import reported
 from .fit import solve
+from .model.data import Data
 from .model.formula import Loss
 from .model.problem import most_directions
-from .resampling import MAX_RESAMPLES, refits
+from .resampling import MAX_RESAMPLES, refits, resampled
 from .scoring import MIN_FOLD_ROWS, R_RATIOS, best_lambda, cross_validate
 from .solvers.base import Solution
 from .subspace import basis_frame, per_unit, selection
@@ -110,7 +116,7 @@ def ppm_stability(
     x: Any,
     y: Any,
     loss: str | Loss = "lssvm",
-    d: int = 2,
+    d: int | None = None,
     lambda_: float | None = None,
     penalty: str = "grSCAD",
     *,
@@ -135,6 +141,7 @@ def ppm_stability(
     weights: Any = None,
     l1_ratio: float = 1,
     response: str = "auto",
+    auto: bool | Mapping[str, Any] = False,
 ) -> PPMStability:
     """Refit on random halves of the rows, to see which predictors and loadings hold.
 
@@ -144,14 +151,17 @@ def ppm_stability(
 
     Parameters
     ----------
-    d : int
-        The number of directions that select predictors.
+    d : int, optional
+        The number of directions that select predictors: 2 by default, or what `auto` finds.
     lambda_ : float, optional
         By default, what ``ppm_tune(lambda_max="auto")`` chooses.
     n_resamples : int
         The number of half-samples.
     level : float
         The share of half-samples that an interval covers.
+    auto : bool or mapping
+        Repeat the whole of `ppm_auto` on each half, in place of one machine. A mapping gives its
+        `level`, `keep` or `margins`. `d`, `group`, `weights` and `response` apply too.
 
     Returns
     -------
@@ -167,24 +177,25 @@ def ppm_stability(
     {'x1': 1.0, 'x2': 1.0}
     """
     arguments = dict(locals())
-    d, level = integer("d", d, 1), number("level", level, 0, 1)
+    level = number("level", level, 0, 1)
     count = integer("n_resamples", n_resamples, 2, MAX_RESAMPLES)
     jobs = check_jobs(n_jobs, verbose)
     lambda_ = None if lambda_ is None else number("lambda_", lambda_)
+    sampling = count, False, random_state, jobs
+    if isinstance(auto, Mapping) or flag("auto", auto):
+        return _of_auto(arguments, level, sampling)
     data, settings = check_call(arguments)
-    if data.n < FOLDS * MIN_FOLD_ROWS:
-        raise ValueError(
-            f"Half-samples need at least {FOLDS * MIN_FOLD_ROWS} rows of x; it has {data.n}."
-        )
-    d, tuning = min(d, most_directions(data, settings)), Counter[str]()
+    _require_halves(data)
+    d, tuning = (
+        min(integer("d", 2 if d is None else d, 1), most_directions(data, settings)),
+        Counter[str](),
+    )
     if lambda_ is None:
         search = Search(Grid(default_ratios=R_RATIOS), Folds(FOLDS, random_state), jobs)
         scores = cross_validate(data, settings, d, search)
         lambda_, tuning = best_lambda(scores, settings), scores.outcomes
     full = solve(data, settings, lambda_)
-    samples, outcomes = refits(
-        data, settings, lambda_, partial(_basis, d), count, False, random_state, jobs
-    )
+    samples, outcomes = refits(data, settings, lambda_, partial(_basis, d), *sampling)
     reported(full, settings, lambda_, tuning + outcomes)
     return PPMStability(
         **_spread(_basis(d, full), samples, data.x.columns, full.unit, level),
@@ -195,6 +206,51 @@ def ppm_stability(
         call=call_text(ppm_stability, arguments),
         **settings.recorded_in(PPMStability),
     )
+
+
+def _require_halves(data: Data) -> None:
+    if data.n < FOLDS * MIN_FOLD_ROWS:
+        raise ValueError(
+            f"Half-samples need at least {FOLDS * MIN_FOLD_ROWS} rows of x; it has {data.n}."
+        )
+
+
+def _of_auto(arguments: dict[str, Any], level: float, sampling: tuple[Any, ...]) -> PPMStability:
+    options = arguments["auto"] if isinstance(arguments["auto"], Mapping) else {}
+    shared = {"d", "group", "weights", "response", "random_state"}
+    unused = (
+        changed_arguments(ppm_stability, arguments).keys()
+        - shared
+        - {"auto", "level", "n_resamples", "n_jobs", "verbose"}
+    )
+    if unused := unused | options.keys() - {"level", "keep", "margins"}:
+        raise ValueError(f"With auto, these do not apply: {listing(sorted(unused))}.")
+    data, plan = check_auto({name: arguments[name] for name in {"x", "y"} | shared} | dict(options))
+    _require_halves(data)
+    with one_blas_thread():
+        full = find(data, plan, Jobs())
+    bases = [
+        full.reduction.components.T,
+        *resampled(data, partial(_auto_basis, replace(plan, random_state=0)), *sampling),
+    ]
+    basis, *samples = (
+        np.pad(b, [(0, 0), (0, max(b.shape[1] for b in bases) - b.shape[1])]) for b in bases
+    )
+    return PPMStability(
+        **_spread(basis, samples, data.x.columns, full.unit, level),
+        lambda_=math.nan,
+        d=len(full.strength),
+        loss="auto",
+        penalty="auto",
+        solver="exact",
+        n_resamples=len(samples),
+        n_diverged=0,
+        call=call_text(ppm_stability, arguments),
+    )
+
+
+def _auto_basis(plan: Plan, data: Data, rows: Indices) -> Floats:
+    return find(data.take(rows), plan, Jobs()).reduction.components.T
 
 
 def _basis(d: int, solution: Solution) -> Floats:

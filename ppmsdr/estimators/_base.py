@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from sklearn import get_config
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
@@ -19,6 +19,8 @@ from .._input.arguments import integer
 from .._input.frames import as_pandas
 from .._input.rows import labelled, per_row
 from .._input.table import Columns
+from .._machines.reduction import Reduction, importances
+from .._ranks.knots import Knots
 from .._search.folds import Folds, Split
 from .._search.grid import check_grid
 from .._search.jobs import check_jobs
@@ -31,27 +33,27 @@ class Estimator(Stored, BaseEstimator):
     _layout: tuple[Any, ...]  # the Columns of the training data
 
     @contextmanager
-    def _fitting(self, X: Any, y: Any, **more: Any) -> Iterator[dict[str, Any]]:
+    def _fitting(self, X: Any, y: Any, least: int = 2, **more: Any) -> Iterator[dict[str, Any]]:
         """The arguments of a public function. If the fit fails, the estimator is left unfitted."""
         try:
-            X = self._validated(X, reset=True)
-            if y is None:
-                raise ValueError(
-                    f"{type(self).__name__} requires y to be passed, but the target y is None."
-                )
-            y = as_pandas(y)
-            if not isinstance(
-                y, pd.Series | pd.DataFrame | pd.Categorical | np.ma.MaskedArray | list
-            ):
-                y = column_or_1d(np.asarray(y), warn=True)
-            arguments = self.get_params(deep=False) | {"x": X, "y": y} | more
-            if "random_state" in arguments and arguments["random_state"] is None:
-                arguments["random_state"] = check_random_state(None)
-            yield arguments
+            yield self._arguments(self._validated(X, True, least), y) | more
         except BaseException:
             for name in [name for name in vars(self) if name.endswith("_")]:
                 delattr(self, name)
             raise
+
+    def _arguments(self, X: Any, y: Any) -> dict[str, Any]:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        y = as_pandas(y)
+        if not isinstance(y, pd.Series | pd.DataFrame | pd.Categorical | np.ma.MaskedArray | list):
+            y = column_or_1d(np.asarray(y), warn=True)
+        arguments = self.get_params(deep=False) | {"x": X, "y": y}
+        if arguments.get("random_state", 0) is None:
+            arguments["random_state"] = check_random_state(None)
+        return arguments
 
     def _new_rows(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -127,3 +129,43 @@ def class_labels(arguments: dict[str, Any]) -> np.ndarray:
     if classes.dtype.kind == "f":
         check_classification_targets(classes)
     return classes
+
+
+class Selecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """A transformer that uses only some features."""
+
+    support_: Any
+
+    def get_support(self, indices: bool = False) -> np.ndarray:
+        """A mask of the selected features, or their indices."""
+        check_is_fitted(self)
+        return np.flatnonzero(self.support_) if indices else self.support_.copy()
+
+
+class Projector(Selecting):
+    """A transformer whose scores come from a Reduction."""
+
+    scale_: Floats
+    eigenvalues_: Floats
+
+    def _keep(self, reduction: Reduction) -> None:
+        self._layout, self.support_ = tuple(reduction.columns), reduction.support
+        self.mean_, self.components_ = reduction.mean, reduction.components
+        self.knots_, self._knot_scores = reduction.knots or (None, None)
+        self.n_components_ = self._n_features_out = len(reduction.components)
+
+    def transform(self, X: Any) -> Floats:
+        """Project rows on the directions, giving n × ``n_components_`` scores."""
+        values = self._new_rows(X)
+        knots = None if self.knots_ is None else Knots(self.knots_, self._knot_scores)
+        return Reduction(
+            Columns(*self._layout), self.support_, self.mean_, self.components_, knots
+        )(values)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the squared standardised loadings, weighted by eigenvalue."""
+        check_is_fitted(self)
+        return importances(
+            self.components_ * self.scale_, self.eigenvalues_, Columns(*self._layout)
+        )

@@ -3,47 +3,10 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
-
-from .._input.table import Columns
 from .._machines.model.formula import Loss
-from .._machines.reduction import Reduction, importances, reduce_dimension
-from .._ranks.knots import Knots
-from .._types import Floats, RandomState
-from ._base import Estimator, Searching
-
-
-class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
-    """A transformer whose scores come from a Reduction."""
-
-    def _keep(self, reduction: Reduction) -> None:
-        self._layout, self.support_ = tuple(reduction.columns), reduction.support
-        self.mean_, self.components_ = reduction.mean, reduction.components
-        self.knots_, self._knot_scores = reduction.knots or (None, None)
-        self.n_components_ = self._n_features_out = len(reduction.components)
-
-    def transform(self, X: Any) -> Floats:
-        """Project rows on the directions, giving n × ``n_components_`` scores."""
-        values = self._new_rows(X)
-        knots = None if self.knots_ is None else Knots(self.knots_, self._knot_scores)
-        return Reduction(
-            Columns(*self._layout), self.support_, self.mean_, self.components_, knots
-        )(values)
-
-    def get_support(self, indices: bool = False) -> np.ndarray:
-        """A mask of the selected features, or their indices."""
-        check_is_fitted(self)
-        return np.flatnonzero(self.support_) if indices else self.support_.copy()
-
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each feature's share of the squared standardised loadings, weighted by eigenvalue."""
-        check_is_fitted(self)
-        return importances(
-            self.components_ * self.scale_, self.eigenvalues_, Columns(*self._layout)
-        )
+from .._machines.reduction import reduce_dimension
+from .._types import RandomState
+from ._base import Projector, Searching
 
 
 @dataclass(eq=False, repr=False)

@@ -22,17 +22,20 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from ppmsdr import EmptyModelWarning, coda_tune, ppm
+from ppmsdr import EmptyModelWarning, coda_tune, estimators, ppm
 from ppmsdr.estimators import CopulaDiscriminant, PrincipalMachine, PrincipalMachineCV
 from ppmsdr.r import scale
 
 X, Y = sample(200, 6)
+OTHERS = sorted(set(estimators.__all__) - {"PrincipalMachine", "PrincipalMachineCV"})
 WINE = load_wine(return_X_y=True, as_frame=True)
 TRANSFORMERS = [PrincipalMachine(), PrincipalMachineCV(), PrincipalMachine(margins="rank")]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@estimator_checks.parametrize_with_checks([*TRANSFORMERS, CopulaDiscriminant()])
+@estimator_checks.parametrize_with_checks(
+    [*TRANSFORMERS, *(getattr(estimators, name)() for name in OTHERS)]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

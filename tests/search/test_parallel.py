@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import pytest
-from dask.distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
 from oracles import LOSSES, sample
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -23,13 +22,6 @@ RUNS = {
     "stability": lambda **options: ppm_stability(X, Y, n_resamples=8, **options).lower,
     "coda": lambda **options: coda_tune(X, Y > 0, measure="brier", **options).fold_error,
 }
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, processes=True, **options) as local, Client(local) as client:
-        yield client
 
 
 @pytest.mark.parametrize("name", RUNS)

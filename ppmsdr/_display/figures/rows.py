@@ -57,3 +57,16 @@ def histograms_by_class(ax: Axes, values: Floats, codes: Indices, classes: Seque
         )
     legend(ax, handles, classes)
     ax.set_ylabel("Share of the class")
+
+
+def link(ax: Axes, scores: Floats, fitted: Floats, by_class: bool) -> None:
+    """The fitted mean over the points, or each class's probability on a scale of its own."""
+    if not by_class:
+        ax.plot(scores, fitted[:, 0], color=COLOURS[1], linewidth=2)
+        return
+    top = ax.get_ylim()[1]
+    for k, chances in enumerate(fitted.T):
+        ax.plot(scores, top * chances, color=COLOURS[k % len(COLOURS)], linewidth=2)
+    ax.secondary_yaxis(
+        "right", (lambda v: np.divide(v, top), lambda v: np.multiply(v, top))
+    ).set_ylabel("Fitted probability")

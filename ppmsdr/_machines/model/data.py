@@ -7,13 +7,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..._input.arguments import choice
 from ..._input.arrays import listing
 from ..._input.grouping import Grouping, check_grouping
 from ..._input.response import KINDS, Response, read_response
 from ..._input.rows import labelled, per_row, row_weights
-from ..._input.scaling import caps
+from ..._input.scaling import caps, standardised
 from ..._input.table import MIN_SPAN, Predictors, predictors, steadied
 from ..._types import Floats, Indices, Mask
 from .losses import WEIGHTED, LossEntry
@@ -33,6 +34,7 @@ class Data:
     grouping: Grouping | None = None
     kept: Mask | None = None  # which of the caller's rows these are, if some had weight 0
     y_name: str = "y"
+    labels: np.ndarray | None = None  # of y's increasing values, if it is classes or ordered
 
     @property
     def n(self) -> int:
@@ -62,10 +64,25 @@ class Data:
     def with_values(self, values: Floats) -> "Data":
         return replace(self, x=replace(self.x, values=values))
 
+    def take(self, rows: Indices) -> "Data":
+        """Some rows, whose weights then have mean 1."""
+        weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
+        return replace(
+            self.with_values(self.x.values[rows]), y=self.y[rows], weights=weights, kept=None
+        )
+
     def tamed(self) -> "Data":
         """With wild cells capped, and columns that vary only by rounding made constant."""
         x = steadied(self.x).values
         return replace(self.with_values(x.clip(*caps(x, self.weights))), y=self.tame_y)
+
+    def with_standard_y(self, loss: LossEntry) -> "Data":
+        """For the losses that see its units."""
+        return (
+            replace(self, y=standardised(self.y[:, None], self.weights)[0][:, 0])
+            if loss.fits_y
+            else self
+        )
 
     def as_signs(self) -> "Data":
         """Two classes as −1 and +1."""
@@ -76,7 +93,14 @@ class Data:
         )
 
 
-def check_data(arguments: Mapping[str, Any], loss: LossEntry, any_table: bool) -> Data:
+def check_relative_data(arguments: Mapping[str, Any], loss: LossEntry) -> Data:
+    """For methods that weigh the evidence: only the ratios of the weights count, with mean 1."""
+    return _without_copies(check_data(arguments, loss, any_table=True, relative_weights=True))
+
+
+def check_data(
+    arguments: Mapping[str, Any], loss: LossEntry, any_table: bool, relative_weights: bool = False
+) -> Data:
     """x, y and what describes their rows and columns. `any_table` admits factors and classes."""
     x = arguments["x"]
     cure = 'R\'s solver takes only numbers: use solver="exact", which takes factors.'
@@ -87,6 +111,7 @@ def check_data(arguments: Mapping[str, Any], loss: LossEntry, any_table: bool) -
     if weights is not None and not weights.all():
         kept = weights > 0
         table, y, weights = replace(table, values=table.values[kept]), y[kept], weights[kept]
+    weights = weights / weights.mean() if relative_weights and weights is not None else weights
     penalties, grouping = (arguments.get("group"), arguments.get("penalty_factor")), None
     if any(given is not None for given in penalties):
         grouping = check_grouping(*penalties, table.columns.names)
@@ -101,8 +126,10 @@ def check_data(arguments: Mapping[str, Any], loss: LossEntry, any_table: bool) -
             )
         return Data(table, 1.0 * codes, classes, True, weights, grouping, kept, name).as_signs()
     judge = table.values if any_table and not loss.fits_y else None
-    response = _suited(read_response(y, kind, judge, weights), loss, any_table)
-    return Data(table, *response, weights, grouping, kept, name)
+    response = read_response(y, kind, judge, weights)
+    return Data(
+        table, *_suited(response, loss, any_table), weights, grouping, kept, name, response.labels
+    )
 
 
 def _suited(response: Response, loss: LossEntry, any_table: bool) -> Response:
@@ -126,3 +153,28 @@ def _suited(response: Response, loss: LossEntry, any_table: bool) -> Response:
             f'loss="{loss.name}" needs a numeric y, but y has {len(labels)} classes. Use lssvm, logit, l2svm or svm.'
         )
     return response
+
+
+def _without_copies(data: Data) -> Data:
+    """A copy of a record is no new evidence, so it only adds to that row's weight.
+
+    Equal rows are copies, and not chance, if two columns never repeat a value otherwise.
+    """
+    x = data.x.values
+    keys = np.einsum("ij,j->i", x[:, :64], np.sqrt(np.arange(2, 66))[: x.shape[1]]) + data.y
+    if len(pd.unique(keys)) == data.n:
+        return data
+    codes = (
+        pd.DataFrame(np.c_[x, data.y]).pipe(pd.util.hash_pandas_object, index=False).factorize()[0]
+    )
+    first = np.unique(codes, return_index=True)[1]
+    if (
+        len(first) == data.n
+        or np.count_nonzero(np.diff(np.sort(x[first], axis=0), axis=0).all(axis=0)) < 2
+        or len(first) < 5
+    ):
+        return data
+    weights = np.bincount(codes, data.weights)
+    return replace(
+        data.with_values(x[first]), y=data.y[first], weights=weights / weights.mean(), kept=None
+    )

@@ -74,7 +74,7 @@ class Loss(Stored, home="ppmsdr"):
         before, after, far = self.derivative(np.array([-1e-9, 1e-9, 500]))
         if self.of == "residual" and not (before <= 0 <= after and slopes[0] < 0 < slopes[-1]):
             raise ValueError("A loss of the residual must be least at 0, and rise on both sides.")
-        if self.of == "margin" and not (before < 0 and far > 1e-3 * before):
+        if self.of == "margin" and not (after < 0 and far > 1e-3 * before):
             raise ValueError("A loss of the margin must fall at 0, and then level off or rise.")
 
     def __repr__(self) -> str:

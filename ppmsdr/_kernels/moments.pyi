@@ -1,0 +1,5 @@
+from .._types import Floats
+
+def add_batch(
+    x: Floats, y: Floats, origin: Floats, edges: Floats, seen: int, grams: Floats, sums: Floats
+) -> None: ...

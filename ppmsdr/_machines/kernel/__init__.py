@@ -1,0 +1,1 @@
+"""ppm_kernel: nonlinear directions, from machines on Gaussian features."""

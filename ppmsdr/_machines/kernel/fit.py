@@ -1,0 +1,298 @@
+"""ppm_kernel and its result."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._display.text import call_text, selection_lines
+from ..._input.arguments import choice, flag, integer, number
+from ..._input.scaling import standardised
+from ..._input.table import Columns, unnamed
+from ..._search.folds import Folds
+from ..._search.grid import Grid
+from ..._search.jobs import check_jobs, one_blas_thread
+from ..._search.search import Search
+from ..._types import Axes, Floats, Indices, RandomState
+from ...exceptions import EmptyModelWarning, warn
+from ...storage import Stored
+from ..arguments import check_settings
+from ..diagnostics import reported
+from ..fit import solve
+from ..model.data import Data, check_relative_data
+from ..model.formula import Loss
+from ..model.losses import LOSSES, TARGET, row_terms
+from ..model.problem import build_machines
+from ..model.settings import Settings
+from ..scoring import MIN_FOLD_ROWS, RANKING_TOL, cross_validate
+from ..smoothing import gaussian, spread_rows
+from ..solvers.base import Solution
+from ..subspace import scores_like, wanted_directions
+from .metric import STRETCHES, Metric, Trained
+
+# The kernel and λ are chosen on at most so many rows. The final fit uses all of them.
+TUNING_ROWS = 1500
+# Multiples of the best least-squares ridge that the machines try.
+RIDGE_STEPS = 4.0 ** np.arange(1, -4, -1)
+BLOCK_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class KernelMap(Stored, home="ppmsdr.storage"):
+    """Scores that are sums of Gaussian bumps. Each column is first clipped to its training range."""
+
+    used: Indices
+    ends: Floats
+    mean: Floats
+    scale: Floats
+    landmarks: Floats
+    heights: Floats  # landmarks × scores
+    offset: Any = 0
+
+    def __call__(self, values: Floats) -> Floats:
+        points = (values[:, self.used].clip(*self.ends) - self.mean) * self.scale
+        blocks = np.array_split(points, len(points) // BLOCK_ROWS + 1)
+        return (
+            np.vstack([gaussian(block, self.landmarks) @ self.heights for block in blocks])
+            - self.offset
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PPMKernel(Stored, home="ppmsdr"):
+    """Nonlinear directions, whose training scores are uncorrelated, have variance 1 and rise with y."""
+
+    rank: int
+    evalues: Floats
+    selected: Indices
+    relevance: pd.Series
+    bandwidth: pd.Series
+    lambda_: float
+    loss: str
+    C: float
+    H: int
+    scores: Floats
+    y: Floats
+    classes: np.ndarray | None
+    y_name: str
+    n: int
+    p: int
+    call: str
+    feature_names: list[str]
+    named: bool
+    levels: dict[int, list[Any]]
+    map: KernelMap
+
+    @property
+    def selected_names(self) -> list[str]:
+        return [self.feature_names[j] for j in self.selected]
+
+    def __repr__(self) -> str:
+        table = pd.concat(
+            [
+                self.relevance.iloc[self.selected].reset_index(drop=True),
+                self.bandwidth.reset_index(drop=True),
+            ],
+            axis=1,
+        )
+        table = table.set_axis(self.selected_names).sort_values(
+            "relevance", ascending=False, kind="stable"
+        )
+        shares = ", ".join(f"{share:.1%}" for share in self.evalues[:5] / self.evalues.sum())
+        details = [
+            f"Shares of the leading eigenvalues: {shares}",
+            "",
+            table.head(15).to_string(float_format="{:.3g}".format),
+        ]
+        return "\n".join(
+            [
+                "Kernel principal machine",
+                f"Loss: {self.loss}   lambda = {self.lambda_:.3g}   C = {self.C:g}   H = {self.H}",
+                f"Data: n = {self.n}, p = {self.p}",
+                *selection_lines(self.selected_names, self.p, 20),
+                *(details if self.rank else []),
+            ]
+        )
+
+    def transform(self, x_new: Any, d: int | None = None) -> Any:
+        """The scores of new rows on the first `d` directions: by default 2, or 1 if that is all."""
+        count = wanted_directions(d, self.rank, "set select=False")
+        values = Columns(self.feature_names, self.named, self.levels).code(x_new)
+        return scores_like(x_new, self.map(values)[:, :count])
+
+    def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
+        """Draw the ``"scores"``, on 1 or 2 directions, or each predictor's ``"relevance"``."""
+        from ..._display.figures import predictors, rows, style
+
+        style.require_selection(self.rank)
+        if choice("kind", kind, ("scores", "relevance")) == "relevance":
+            return predictors.bars(self.relevance, "Share of the squared gradient", ax)
+        by_class = self.classes is not None
+        count = wanted_directions(
+            min(1 + by_class, self.rank) if d is None else integer("d", d, 1, 2), self.rank
+        )
+        return rows.scores(self.scores[:, :count], self.y, self.y_name, by_class, self.classes, ax)
+
+
+def ppm_kernel(
+    x: Any,
+    y: Any,
+    loss: str | Loss = "lssvm",
+    *,
+    H: int = 10,
+    C: float = 1,
+    lambda_: float | None = None,
+    bandwidth: float | None = None,
+    select: bool = True,
+    weights: Any = None,
+    response: str = "auto",
+    max_iter: int = 100,
+    random_state: RandomState = 0,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> PPMKernel:
+    """Find nonlinear functions of x that carry y, such as x₁², which linear machines cannot see.
+
+    The exact solver runs with a ridge on at most 200 Gaussian features, so time and memory are
+    linear in n. Arguments not listed here are those of `ppm` and `ppm_tune`.
+
+    Parameters
+    ----------
+    lambda_ : float, optional
+        The ridge. By default it is chosen by cross-validation.
+    bandwidth : float, optional
+        The kernel's width, relative to the spread of the rows. By default it is chosen by
+        leave-one-out error.
+    select : bool
+        Drop the predictors that do not help.
+    weights : vector of length n, optional
+        Only their ratios count.
+
+    Returns
+    -------
+    PPMKernel
+
+    Examples
+    --------
+    >>> from ppmsdr.r import matrix, rnorm, set_seed
+    >>> set_seed(1)
+    >>> x = matrix(rnorm(500 * 10), 500, 10)
+    >>> ppm_kernel(x, x[:, 0] ** 2 + 0.2 * rnorm(500)).selected_names
+    ['x1']
+    """
+    return kernel_result(dict(locals()))
+
+
+def kernel_result(arguments: dict[str, Any]) -> PPMKernel:
+    settings = check_settings(arguments | {"solver": "exact", "l1_ratio": 0, "standardize": False})
+    lambda_, width = (
+        None if arguments[k] is None else number(k, arguments[k]) for k in ("lambda_", "bandwidth")
+    )
+    search = Search(
+        Grid(),
+        Folds(5, arguments["random_state"]),
+        check_jobs(arguments["n_jobs"], arguments["verbose"]),
+    )
+    raw = check_relative_data(arguments, settings.loss)
+    with one_blas_thread():
+        data, columns = raw.tamed().with_standard_y(settings.loss), raw.x.columns
+        scaled, mean, unit = standardised(data.x.values, data.weights, columns)
+        if not scaled.any():
+            raise ValueError("Every column of x is constant.")
+        rows = np.lexsort([np.square(scaled).sum(axis=1).round(9), data.y])
+        rows = rows[spread_rows(np.arange(data.n), TUNING_ROWS)]
+        stretches = STRETCHES if width is None else [1 / width]
+        relevance, trained = _kernel(
+            data.with_values(scaled).take(rows),
+            settings,
+            stretches,
+            flag("select", arguments["select"]),
+        )
+        used, reach = np.flatnonzero(trained.stretch * relevance.any()), trained.stretch / unit
+        ends = np.array([extreme(data.x.values[:, used], axis=0) for extreme in (np.min, np.max)])
+        features = KernelMap(
+            used, ends, mean[used], reach[used], trained.landmarks[:, : len(used)], trained.whitener
+        )
+        if used.size:
+            data = replace(data, x=unnamed(features(data.x.values)))
+            lambda_ = (
+                lambda_
+                or _tuned_ridge(data.take(rows), settings, trained.fit.ridge, search)
+                * len(rows)
+                / data.n
+            )
+            scoring, evalues = _scoring(
+                features, data, reported(solve(data, settings, lambda_), settings, lambda_)
+            )
+        else:
+            warn(
+                "The fit selects no predictor: none predicts y on held-out rows.", EmptyModelWarning
+            )
+            scoring, evalues = replace(features, heights=features.heights[:, :0]), np.zeros(0)
+    selected, reach = np.flatnonzero(relevance), columns.total(reach) / np.bincount(columns.owners)
+    return PPMKernel(
+        rank=len(evalues),
+        evalues=evalues,
+        selected=selected,
+        relevance=pd.Series(relevance / (relevance.sum() or 1), columns.names, name="relevance"),
+        bandwidth=pd.Series(
+            1 / reach[selected], [columns.names[j] for j in selected], name="bandwidth"
+        ),
+        lambda_=lambda_ or math.nan,
+        scores=scoring(raw.x.values),
+        y=raw.y,
+        classes=raw.labels if raw.classes is None else raw.classes,
+        y_name=raw.y_name,
+        n=raw.n,
+        p=raw.p,
+        call=call_text(ppm_kernel, arguments),
+        feature_names=columns.names,
+        named=columns.named,
+        levels=columns.levels,
+        map=scoring,
+        **settings.recorded_in(PPMKernel),
+    )
+
+
+def _scoring(features: KernelMap, data: Data, solution: Solution) -> tuple[KernelMap, Floats]:
+    """The map to standard scores, and their eigenvalues. `data` holds the features."""
+    slopes = solution.projection(len(solution.theta)).T
+    scores, offset, spread = standardised(data.x.values @ slopes, data.weights)
+    factor = (
+        np.where(data.y * (1 if data.weights is None else data.weights) @ scores < 0, -1, 1)
+        / spread
+    )
+    return replace(
+        features, heights=features.heights @ slopes * factor, offset=offset * factor
+    ), solution.directions().values
+
+
+def _kernel(
+    data: Data, settings: Settings, stretches: Sequence[float], select: bool
+) -> tuple[Floats, Trained]:
+    """Each predictor's relevance, which is 0 if it is dropped, and the kernel on the others."""
+    squares = replace(settings, loss=LOSSES["lssvm"], H=2 if data.binary else 10)
+    targets = row_terms(build_machines(data, squares, np.arange(data.n)), data.y, TARGET).T
+    metric = Metric(data.x.values, targets, data.weights, data.x.columns)
+    relevance = (
+        metric.relevance()
+        if select
+        else 1.0 * (data.x.columns.total(data.x.values.any(axis=0)) > 0)
+    )
+    kept = metric.selected(relevance, stretches[1:3] or stretches) if select else relevance
+    return relevance * (kept > 0), metric.best(kept if kept.any() else relevance, stretches)
+
+
+def _tuned_ridge(data: Data, settings: Settings, share: float, search: Search) -> float:
+    """`share` is the best ridge for least squares, whose Q has the curvature 2(1 + C)."""
+    centre = 2 * (1 + settings.C) * share * float(data.x.values.var(axis=0).mean())
+    if (
+        data.n < 5 * MIN_FOLD_ROWS
+        or np.sort(np.unique(data.y, return_counts=True)[1])[:-1].sum() < 5
+    ):
+        return centre  # too few rows, or too few that differ, to hold any out
+    search = replace(search, grid=Grid(centre * RIDGE_STEPS))
+    return cross_validate(data, replace(settings, tol=RANKING_TOL), 1, search).choose()

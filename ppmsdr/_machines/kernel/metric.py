@@ -1,0 +1,121 @@
+"""Chooses a Gaussian kernel: which predictors it sees, and how far it reaches along each."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._input.scaling import centred, standardised
+from ..._input.table import Columns
+from ..._search.search import Scores, Trial
+from ..._types import Floats
+from ..smoothing import Ridge, gaussian, nystrom, ridge, spread_rows
+
+# Typical distances between rows, in bandwidths, that are tried.
+STRETCHES = (0.25, 0.5, 1.0, 2.0)
+ROUNDS = 3
+SIZES = (1, 2, 3, 4, 5, 6, 8, 11, 15, 20, 30, 50)
+# At most so many predictors, by their own association with y, are considered at all.
+MAX_CONSIDERED = 50
+
+
+class Trained(NamedTuple):
+    stretch: Floats  # of each column, which is 0 for those left out
+    landmarks: Floats
+    whitener: Floats
+    fit: Ridge
+
+
+def landmarks_for(points: Floats) -> Floats:
+    """Rows from the middle to the rim. More coordinates need more of them."""
+    return points[spread_rows(np.square(points).sum(axis=1), min(30 + 30 * points.shape[1], 200))]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`x` is standardised, and `targets` are what the least-squares machines would fit."""
+
+    x: Floats
+    targets: Floats
+    weights: Floats | None
+    columns: Columns
+
+    def train(self, relevance: Floats, stretch: float) -> Trained:
+        """`relevance` has an entry for each predictor."""
+        share = (relevance / self.columns.total(np.ones(self.x.shape[1])))[self.columns.owners]
+        scale = stretch * np.sqrt(share / share.sum())
+        points = self.x[:, scale > 0] * scale[scale > 0]
+        landmarks = landmarks_for(points)
+        whitener = nystrom(landmarks)
+        return Trained(
+            scale,
+            landmarks,
+            whitener,
+            ridge(gaussian(points, landmarks) @ whitener, self.targets, self.weights),
+        )
+
+    def relevance(self) -> Floats:
+        """Each predictor's share of the fit's squared gradient. Refitting under it sharpens it."""
+        relevance = self._marginal()
+        for _ in range(ROUNDS):
+            scale, landmarks, whitener, fit = self.train(relevance, STRETCHES[2])
+            points = self.x[:, scale > 0] * scale[scale > 0]
+            bumps, energy = gaussian(points, landmarks), np.zeros(len(scale))
+            spread, axes = np.linalg.svd(whitener @ fit.slopes, full_matrices=False)[:2]
+            for heights in (spread * axes).T[:9]:
+                gradient = (
+                    bumps @ (heights[:, None] * landmarks) - (bumps @ heights)[:, None] * points
+                )
+                energy[scale > 0] += (
+                    np.average(gradient**2, 0, self.weights) * scale[scale > 0] ** 2
+                )
+            if not energy.any():
+                break
+            relevance = self.columns.total(energy) / energy.sum()
+        return relevance
+
+    def _marginal(self) -> Floats:
+        """A start that favours predictors whose value or square follows y, and drops none of few."""
+        roots = 1 if self.weights is None else np.sqrt(self.weights)[:, None]
+        targets = centred(self.targets, self.weights)[0] * roots
+        terms = (
+            standardised(term, self.weights)[0] * roots
+            for term in (self.x, np.square(self.x.clip(-2.5, 2.5)))
+        )
+        shown = (
+            sum(np.square(targets.T @ term).sum(axis=0) for term in terms)
+            / np.square(targets).sum()
+        )
+        varies = self.columns.total(self.x.any(axis=0))
+        shown = (self.columns.total(shown) / varies.clip(min=1) + 4) * (varies > 0)
+        shown[np.argsort(-shown, kind="stable")[MAX_CONSIDERED:]] = 0
+        return shown / shown.sum()
+
+    def best(self, relevance: Floats, stretches: Sequence[float]) -> Trained:
+        return min(
+            (self.train(relevance, s) for s in stretches),
+            key=lambda trained: trained.fit.errors.sum(),
+        )
+
+    def selected(self, relevance: Floats, stretches: Sequence[float]) -> Floats:
+        """The fewest of the most relevant predictors that do not fit clearly worse than the best."""
+        order, n = np.argsort(-relevance, kind="stable")[: np.count_nonzero(relevance)], len(self.x)
+        nothing = np.square(centred(self.targets, self.weights)[0]).sum(axis=1) * (n / (n - 1)) ** 2
+        errors, candidates = (
+            [nothing * (1 if self.weights is None else self.weights)],
+            [0 * relevance],
+        )
+        for size in sorted({min(size, len(order)) for size in SIZES}):
+            # The root keeps the kernel from all but ignoring a weaker predictor that it is given.
+            candidates.append(
+                np.where(np.isin(np.arange(len(relevance)), order[:size]), np.sqrt(relevance), 0)
+            )
+            errors.append(self.best(candidates[-1], stretches).fit.errors)
+            if np.argmin(np.sum(errors, axis=1)) < len(errors) - 2:
+                break
+        rows = [[Trial(-error) for error in row] for row in np.transpose(errors)]  # each is a fold
+        return candidates[
+            Scores(-np.arange(len(errors), dtype=float), rows, [], Counter()).contenders()[0]
+        ]

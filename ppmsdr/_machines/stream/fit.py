@@ -1,0 +1,300 @@
+"""ppm_stream and its result."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from ..._display.text import call_text
+from ..._input.arguments import choice, integer, number
+from ..._input.arrays import numbers
+from ..._input.grouping import check_grouping
+from ..._input.response import KINDS
+from ..._input.table import Columns
+from ..._search.folds import Folds, Split
+from ..._search.grid import Grid
+from ..._search.jobs import Jobs, one_blas_thread
+from ..._search.search import Search, Trial
+from ..._types import Axes, Floats, Indices
+from ...r._arrays import quantile
+from ...storage import TRANSIENT, Stored
+from ..arguments import MAX_H, check_settings
+from ..diagnostics import outcomes_of, reported
+from ..fit import result_fields
+from ..model.losses import TARGET, UNDER, Ranges, levels, row_terms
+from ..model.problem import splitting
+from ..model.settings import Settings
+from ..reduction import Reduction
+from ..result import PPMResult
+from ..scoring import best_lambda
+from ..solvers.exact.coordinates import Coordinates
+from ..solvers.exact.smooth import Quadratic
+from ..solvers.exact.solver import ExactSolver
+from ..subspace import selection
+from .moments import FOLDS, Moments, Reader
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PPMStream(PPMResult, home="ppmsdr"):
+    """A `PPMResult` that holds `moments` in place of rows, so its `x` and `y` are empty."""
+
+    cutoffs: Floats | None
+    moments: Moments
+    options: dict[str, Any]
+
+    def update(self, batches: Any, y: Any = None) -> "PPMStream":
+        """The fit to these batches and all earlier ones. This result does not change."""
+        return stream_result(read_batches(batches, y, self.options, self.moments), self.options)
+
+    def plot(self, kind: str = "loadings", *, d: int | None = None, ax: Axes | None = None) -> Axes:
+        """Draw the ``"loadings"`` or the ``"eigenvalues"``."""
+        return super().plot(choice("kind", kind, ("loadings", "eigenvalues")), d=d, ax=ax)
+
+
+def ppm_stream(
+    batches: Any,
+    y: Any = None,
+    loss: str = "lssvm",
+    *,
+    lambda_: float | None = None,
+    cutoffs: Any = None,
+    penalty: str = "grSCAD",
+    H: int = 10,
+    C: float = 1,
+    gamma: float = 3.7,
+    max_iter: int = 100,
+    tol: float | None = None,
+    standardize: bool = True,
+    group: Any = None,
+    penalty_factor: Any = None,
+    l1_ratio: float = 1,
+    response: str = "auto",
+) -> PPMStream:
+    """Fit the exact least-squares machines in one pass, in memory that does not grow with the rows.
+
+    Arguments not listed here are those of `ppm`.
+
+    Parameters
+    ----------
+    batches : iterable of (x, y) or of tables, or a Dask DataFrame or array
+        Dask's partitions are reduced on its workers. A factor needs all its levels in the first
+        batch, or in a categorical type.
+    y : column name, or Dask series or array, optional
+        The response, unless each batch is a pair.
+    loss : {"lssvm", "wlssvm"}
+    lambda_ : float, optional
+        By default it is chosen by the loss on each fifth of the rows, held out in turn.
+    cutoffs : vector, optional
+        Where the machines cut y. By default, at its quantiles, as far as a histogram shows them.
+    response : {"auto", "classes", "continuous"}
+        ``"auto"`` reads numbers as numbers, since no one batch shows what they are.
+
+    Returns
+    -------
+    PPMStream
+
+    Examples
+    --------
+    >>> from ppmsdr.r import matrix, rnorm, set_seed
+    >>> set_seed(1)
+    >>> def batch():
+    ...     x = matrix(rnorm(1000 * 10), 1000, 10)
+    ...     return x, x[:, 0] / (0.5 + (x[:, 1] + 1) ** 2) + 0.2 * rnorm(1000)
+    >>> fit = ppm_stream(batch() for _ in range(20)).update([batch()])
+    >>> fit.n, fit.summary().selected_names
+    (21000, ['x1', 'x2'])
+    """
+    options = {name: value for name, value in locals().items() if name not in ("batches", "y")}
+    return stream_result(read_batches(batches, y, options, None), copy.deepcopy(options))
+
+
+def _settings(options: Mapping[str, Any]) -> Settings:
+    settings = check_settings({**options, "solver": "exact"})
+    if not settings.loss.constant_curvature:
+        raise ValueError(
+            f'A stream keeps only moments, so loss must be "lssvm" or "wlssvm"; got "{settings.loss.name}".'
+        )
+    return settings
+
+
+def _cutoffs(options: Mapping[str, Any]) -> Floats | None:
+    if options["cutoffs"] is None:
+        return None
+    cutoffs = np.sort(numbers("cutoffs", options["cutoffs"]))
+    integer("The number of cutoffs", len(cutoffs), 1, MAX_H - 1)
+    return cutoffs
+
+
+def read_batches(
+    batches: Any, y: Any, options: Mapping[str, Any], earlier: Moments | None
+) -> Moments:
+    by_class, kind = (
+        _settings(options).loss.needs_two_classes,
+        choice("response", options["response"], KINDS),
+    )
+    if options["lambda_"] is not None:
+        number("lambda_", options["lambda_"])
+    named = isinstance(y, str | int)
+    with one_blas_thread():
+        moments = Reader(_cutoffs(options), kind, by_class, y if named else None).all(
+            batches, None if named else y, earlier
+        )
+    if moments is None:
+        raise ValueError("batches holds no rows. A generator is spent after one pass.")
+    return moments
+
+
+class Machines:
+    """The machines on a stream's bins, which the search can tune on its folds."""
+
+    warm_starts = True
+
+    def __init__(self, moments: Moments, options: Mapping[str, Any]) -> None:
+        self.moments, self.settings, self.columns = (
+            moments,
+            _settings(options),
+            Columns(*moments.layout),
+        )
+        self.grouping = check_grouping(
+            options["group"], options["penalty_factor"], self.columns.names
+        )
+        self.shape, self.cutoffs = (moments.n, len(moments.origin) - 2), _cutoffs(options)
+        count, self.y = len(moments.keys), moments.keys
+        if count < 2:
+            raise ValueError(
+                "y has one class or value so far, or lies on one side of every cutoff."
+            )
+        if moments.is_classes:
+            self.y = np.array([-1.0, 1.0]) if count == 2 else np.arange(float(count))
+        self.machines = self.settings.loss.machines(self.settings.H, self._ranges)
+
+    def _ranges(self) -> Ranges:
+        if self.moments.is_classes and len(self.y) > 2:
+            return [(k, k + 1) for k in range(len(self.y))]
+        counts = self.moments.sums[..., 0].sum(axis=0)
+        cutoffs = (
+            quantile(self.y, levels(self.settings.H), counts)
+            if self.cutoffs is None
+            else self.cutoffs.tolist()
+        )
+        ranges = splitting(cutoffs, self.y[1], self.y[-1])
+        self.cutoffs = None if self.moments.is_classes else np.array(ranges)[:, 1]
+        return ranges
+
+    def sums(self, folds: Indices, origin: Floats | None = None) -> Moments:
+        """Those of some folds, about an origin or their own mean."""
+        whole = self.moments
+        part = replace(
+            whole, grams=whole.grams[folds].sum(axis=0), sums=whole.sums[folds].sum(axis=0)
+        )
+        first = part.grams[:, 0].sum(axis=0)
+        return part.moved(
+            whole.origin + np.r_[0, first[1:] / first[0]] if origin is None else origin
+        )
+
+    def quadratic(self, part: Moments, order: Any, factor: Floats) -> Quadratic:
+        """Q without its penalty, for the columns in this order and times these factors."""
+        grams, sums = (
+            part.grams[:, order][:, :, order] * np.outer(factor, factor),
+            part.sums[:, order] * factor,
+        )
+        targets, sides = (row_terms(self.machines, self.y, side) for side in (TARGET, UNDER))
+        weighted = np.tensordot(sides, grams, 1) if part.by_class else grams
+        return Quadratic(
+            grams.sum(axis=0),
+            weighted,
+            targets * sides @ sums,
+            (sides @ sums[:, 0]).sum(),
+            self.settings.C,
+        )
+
+    def solver(self, part: Moments) -> ExactSolver:
+        gram = part.grams.sum(axis=0)
+        spread = np.sqrt(np.diag(gram)[1:-1].clip(min=0) / (gram[0, 0] - 1))
+        coordinates = Coordinates(
+            spread, part.origin[1:-1], self.columns, self.grouping, self.settings.standardize
+        )
+        coordinates.trend = self.y @ part.sums[:, 1:-1] if part.is_classes else gram[-1, 1:-1]
+        factor = np.r_[1, coordinates.factor][coordinates.order]
+        return ExactSolver(
+            self.quadratic(part, coordinates.order, factor), coordinates, self.settings
+        )
+
+    def lambda_max(self) -> float:
+        return self.solver(self.sums(np.arange(FOLDS))).lambda_max()
+
+    def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Iterator[Trial]:
+        """Each score is the share of the null fit's held-out Q that a fit saves."""
+        train, m = self.sums(split.train), self.shape[1] + 1
+        solver = self.solver(train)
+        held_out = self.quadratic(self.sums(split.held_out, train.origin), np.arange(m), np.ones(m))
+        null = held_out.at(solver.coordinates.restore(solver.null.theta)).unpenalised
+        for lambda_ in grid.tolist():
+            outcomes.update(outcomes_of(solution := solver.solve(lambda_)))
+            saved = null - held_out.at(solution.theta).unpenalised
+            yield Trial(saved / (null or 1), size=solution.size)
+
+
+def stream_result(moments: Moments, options: dict[str, Any]) -> PPMStream:
+    machines, lambda_, outcomes = Machines(moments, options), options["lambda_"], Counter[str]()
+    settings = machines.settings
+    if lambda_ is None:
+        sizes = moments.sums[..., 0].sum(axis=1)
+        splits = [Split(np.array([k]), FOLDS) for k in range(FOLDS) if sizes[k] >= 2]
+        if not splits:
+            raise ValueError(f"{moments.n} rows are too few to hold any out. Give lambda_.")
+        scores = Search(Grid(adapts=True), Folds(), Jobs()).run(machines, splits)
+        lambda_, outcomes = best_lambda(scores, settings), scores.outcomes
+    with one_blas_thread():
+        solution = machines.solver(machines.sums(np.arange(FOLDS))).solve(lambda_ := float(lambda_))
+    kinds = (
+        "binary"
+        if len(moments.keys) == 2 and options["cutoffs"] is None
+        else "classes"
+        if moments.is_classes
+        else "continuous"
+    )
+    return PPMStream(
+        **result_fields(
+            reported(solution, settings, lambda_, outcomes), settings, lambda_, machines.columns
+        ),
+        x=np.empty((0, machines.shape[1])),
+        y=np.empty(0),
+        y_name="y",
+        ytype=kinds,
+        n=moments.n,
+        classes=moments.keys if moments.is_classes else None,
+        call=call_text(ppm_stream, options, "batches"),
+        cutoffs=machines.cutoffs,
+        moments=moments,
+        options=options,
+    )
+
+
+@dataclass(frozen=True)
+class Pending(Stored, home="ppmsdr.storage"):
+    """Moments whose machines are solved on first use, since more batches may come first."""
+
+    moments: Moments
+    options: dict[str, Any]
+    d: int
+
+    def solved(self) -> tuple[PPMStream, Reduction]:
+        if TRANSIENT not in vars(self):
+            fit, first = (
+                stream_result(self.moments, self.options),
+                self.moments.grams[:, :, 0].sum(axis=(0, 1)),
+            )
+            unit = cast(Floats, fit.unit)[:, None]
+            basis = np.linalg.qr(fit._basis(self.d) * unit)[0] if fit.rank else fit._basis(0)
+            basis *= np.sign((basis * fit._basis(self.d) * unit).sum(axis=0))
+            support, mean = (
+                selection(basis, None, fit._columns),
+                (self.moments.origin + first / first[0])[1:-1],
+            )
+            components = np.where(support[fit._columns.owners], (basis / unit).T, 0)
+            vars(self)[TRANSIENT] = fit, Reduction(fit._columns, support, mean, components, None)
+        return vars(self)[TRANSIENT]

@@ -1,0 +1,89 @@
+"""ppm_auto as a regressor and as a classifier."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from .._machines.auto.fit import auto_result
+from .._types import Floats, RandomState
+from ._base import Projector, class_labels
+
+
+@dataclass(eq=False, repr=False)
+class _Automatic(Projector):
+    n_components: int | None = None
+    _: KW_ONLY
+    level: float = 0.05
+    keep: Any = None
+    group: Any = None
+    margins: str = "none"
+    random_state: RandomState = 0
+    n_jobs: int | None = None
+    verbose: bool = False
+
+    def _fit(self, arguments: dict[str, Any], response: str) -> None:
+        self.result_ = auto_result(arguments | {"d": self.n_components, "response": response})
+        self._keep(self.result_._reduction)
+        self.scale_, self.eigenvalues_ = self.result_.unit, self.result_.strength.to_numpy()
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The mean of y, or the most probable class."""
+        values = self._new_rows(X)
+        return self.result_._predict(values)
+
+
+class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimators"):
+    """`ppmsdr.ppm_auto` for a numeric y. It transforms as well as predicts.
+
+    `n_components` is its `d`. The other parameters are its own.
+
+    Attributes
+    ----------
+    result_ : PPMAuto
+    components_, mean_, scale_, support_, n_components_, feature_importances_
+        As in `PrincipalMachine`, but the scores have variance 1.
+
+    Examples
+    --------
+    >>> from ppmsdr import load_boston
+    >>> X = load_boston()
+    >>> y = X.pop("medv")
+    >>> PrincipalMachineRegressor().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.75
+    True
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Choose the predictors and the dimension, and fit the link."""
+        with self._fitting(X, y, weights=sample_weight) as arguments:
+            self._fit(arguments, "continuous")
+            if self.result_.classes is not None:
+                raise TypeError("y must be numeric. PrincipalMachineClassifier takes categories.")
+        return self
+
+
+class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estimators"):
+    """`ppmsdr.ppm_auto` for classes, with what `PrincipalMachineRegressor` has and ``classes_``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = PrincipalMachineClassifier().fit(X[::2], y[::2])
+    >>> model.n_components_, model.score(X[1::2], y[1::2]) > 0.9
+    (2, True)
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Choose the predictors and the dimension, and fit the link."""
+        with self._fitting(X, y, weights=sample_weight) as arguments:
+            class_labels(arguments)
+            self._fit(arguments, "classes")
+            self.classes_ = self.result_.classes
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probabilities of ``classes_``."""
+        values = self._new_rows(X)
+        return self.result_._probabilities(values)

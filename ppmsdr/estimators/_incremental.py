@@ -1,0 +1,106 @@
+"""ppm_stream as a transformer."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._input.arguments import integer
+from .._machines.reduction import Reduction
+from .._machines.stream.fit import Pending, PPMStream, read_batches
+from .._machines.stream.moments import Moments
+from .._types import Floats
+from ._base import Selecting
+
+
+@dataclass(eq=False, repr=False)
+class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
+    """The least-squares machine of `ppmsdr.ppm_stream`, fitted batch by batch.
+
+    `partial_fit` only adds to the moments. The machines are solved when a result is next read.
+    `alpha` is λ, and the other parameters are those of `ppm_stream`.
+
+    Attributes
+    ----------
+    result_ : PPMStream
+    components_ : array, n_components_ × p
+        Orthonormal for standardised columns. The output is ``(X - mean_) @ components_.T``.
+    mean_, support_ : arrays of length p
+    alpha_ : float
+    n_components_, n_samples_seen_ : int
+
+    Examples
+    --------
+    >>> from ppmsdr import load_boston
+    >>> X = load_boston()
+    >>> y = X.pop("medv")
+    >>> machine = IncrementalPrincipalMachine(1, alpha=1.0)
+    >>> for rows in (slice(250), slice(250, None)):
+    ...     _ = machine.partial_fit(X[rows], y[rows])
+    >>> list(X.columns[machine.get_support()])
+    ['rm', 'tax', 'ptratio', 'lstat']
+    """
+
+    n_components: int = 2
+    _: KW_ONLY
+    alpha: float | None = None
+    cutoffs: Any = None
+    loss: str = "lssvm"
+    response: str = "auto"
+    penalty: str = "grSCAD"
+    H: int = 10
+    C: float = 1.0
+    gamma: float = 3.7
+    tol: float | None = None
+    group: Any = None
+    penalty_factor: Any = None
+    l1_ratio: float = 1.0
+
+    def fit(self, X: Any, y: Any) -> Any:
+        """Forget any earlier batches, and fit these rows."""
+        with self._fitting(X, y) as arguments:
+            self._add(arguments, None)
+            _ = self.result_  # so that an error is raised here
+        return self
+
+    def partial_fit(self, X: Any, y: Any) -> Any:
+        """Add a batch. A bad one raises an error and changes nothing."""
+        if hasattr(self, "n_samples_seen_"):
+            self._add(self._arguments(self._validated(X, reset=False), y), self._stream.moments)
+            return self
+        with self._fitting(X, y, least=1) as arguments:
+            self._add(arguments, None)
+        return self
+
+    def _add(self, arguments: dict[str, Any], earlier: Moments | None) -> None:
+        wanted = integer("n_components", self.n_components, 1)
+        options = self.get_params() | {"lambda_": self.alpha}
+        if earlier is not None and any(
+            not np.array_equal(options[k], self._stream.options[k])
+            for k in ("cutoffs", "loss", "response")
+        ):
+            raise ValueError(
+                "cutoffs, loss and response cannot change between batches. Call fit to start again."
+            )
+        moments = read_batches([(arguments["x"], arguments["y"])], None, options, earlier)
+        self._stream, self._layout, self.n_samples_seen_ = (
+            Pending(moments, options, wanted),
+            moments.layout,
+            moments.n,
+        )
+
+    def _solved(self) -> tuple[PPMStream, Reduction]:
+        check_is_fitted(self)
+        return self._stream.solved()
+
+    result_ = property(lambda self: self._solved()[0])
+    alpha_ = property(lambda self: self.result_.lambda_)
+    support_ = property(lambda self: self._solved()[1].support)
+    mean_ = property(lambda self: self._solved()[1].mean)
+    components_ = property(lambda self: self._solved()[1].components)
+    n_components_ = _n_features_out = property(lambda self: len(self.components_))
+
+    def transform(self, X: Any) -> Floats:
+        """Project rows on the directions, giving n × ``n_components_`` scores."""
+        return self._solved()[1](self._new_rows(X))

@@ -1,0 +1,61 @@
+"""ppm_kernel as a transformer."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from .._input.arguments import integer
+from .._machines.kernel.fit import kernel_result
+from .._machines.model.formula import Loss
+from .._types import Floats, RandomState
+from ._base import Selecting
+
+
+@dataclass(eq=False, repr=False)
+class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
+    """Nonlinear supervised dimension reduction by `ppmsdr.ppm_kernel`.
+
+    `alpha` is its `lambda_`. The output has `n_components` columns, or as many as the fit has.
+
+    Attributes
+    ----------
+    result_ : PPMKernel
+    support_, feature_importances_ : arrays of length p
+    n_components_ : int
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> X, y = make_circles(200, noise=0.05, factor=0.5, random_state=0)
+    >>> scores = KernelPrincipalMachine(1).fit_transform(X, y)[:, 0]
+    >>> bool(((scores > 0) == y).all())
+    True
+    """
+
+    n_components: int = 2
+    _: KW_ONLY
+    loss: str | Loss = "lssvm"
+    alpha: float | None = None
+    bandwidth: float | None = None
+    select: bool = True
+    response: str = "auto"
+    H: int = 10
+    C: float = 1.0
+    random_state: RandomState = 0
+    n_jobs: int | None = None
+    verbose: bool = False
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Choose the kernel, and estimate the directions."""
+        with self._fitting(X, y, weights=sample_weight, lambda_=self.alpha) as arguments:
+            wanted = integer("n_components", self.n_components, 1)
+            fit = self.result_ = kernel_result(arguments)
+            self._layout = fit.feature_names, fit.named, fit.levels
+            self.feature_importances_ = fit.relevance.to_numpy()
+            self.support_ = self.feature_importances_ > 0
+            self.n_components_ = self._n_features_out = min(wanted, fit.rank)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """The scores of rows, n × ``n_components_``."""
+        values = self._new_rows(X)
+        return self.result_.map(values)[:, : self.n_components_]
