@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import chdtrc
 
+from .._input.scaling import centred
 from .._kernels.dcor import DistanceCorrelation
 from .._search.folds import Folds, Split
 from .._search.search import Scores, Search, Trial
 from .._types import Floats, Indices
 from .diagnostics import divergence_remedies, outcomes_of
 from .model.data import Data
+from .model.functions import functions_of_y
 from .model.settings import Settings
 from .solvers.base import solver_for
 
@@ -24,6 +27,8 @@ MAX_WHOLE_ROWS, MAX_BLOCK_ROWS = 10_000, 1000
 CONSTANT_SD = 1.5e-8
 # A search over its own grid only ranks candidates, so its fits stop at this optimality.
 RANKING_TOL = 1e-3
+# The chance that held-out rows confirm a direction that is noise.
+DIRECTION_LEVEL = 1e-4
 # R's grid ends at this share of its start, for tall and for wide data.
 R_RATIOS = (1e-3, 1e-3)
 
@@ -60,10 +65,34 @@ class HeldOutDependence:
             / count
         )
 
+    def evidence(self, rows: Indices) -> Callable[[Floats], Floats]:
+        """From scores to a χ² for each direction's own dependence on y, and then its freedom."""
+        weights = self.data.weights_of(rows)
+        F, roots = (
+            functions_of_y(self.y[rows], self.data.is_classes, weights),
+            1 if weights is None else np.sqrt(weights),
+        )
+        n = len(rows) if weights is None else weights.sum()
+
+        def statistics(scores: Floats) -> Floats:
+            found, scores = np.zeros(self.d + 1), centred(scores.T, weights)[0].T * roots
+            found[: len(scores)] = (
+                n * np.square(scores @ F.T).sum(axis=1) / (np.square(scores).sum(axis=1) + 1e-300)
+            )
+            found[-1] = len(F)
+            return found
+
+        return statistics
+
     def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Iterator[Trial]:
         solver, x = solver_for(self.data, self.settings, split.train), self.data.x.values
         held_out, score = x[split.held_out], self.scorer(split.held_out)
         held_out -= x.mean(axis=0) if self.pooled else x[0]
+        evidence = (
+            self.evidence(split.held_out)
+            if self.warm_starts and not self.pooled and self.d > 1
+            else None
+        )
         for lambda_ in grid.tolist():
             solution = solver.solve(lambda_)
             outcomes.update(outcomes_of(solution))
@@ -72,8 +101,8 @@ class HeldOutDependence:
             elif self.pooled:  # the machines' own scores, which mean the same in every fold
                 yield Trial(0, solution.empty, detail=solution.theta[:, 1:] @ held_out.T)
             else:
-                size = solution.size
-                yield Trial(score(solution.projection(self.d) @ held_out.T), size == 0, size)
+                size, scores = solution.size, solution.projection(self.d) @ held_out.T
+                yield Trial(score(scores), size == 0, size, evidence and evidence(scores))
 
     def pool(self, scores: Scores) -> Scores:
         score = self.scorer(np.concatenate([split.held_out for split in scores.splits]))
@@ -127,8 +156,22 @@ def best_lambda(scores: Scores, settings: Settings, sparser: bool = False) -> fl
     """
     best = scores.choose()
     if settings.solver.minimises_q:
-        best = float(scores.grid[scores.contenders()[0 if settings.l1_ratio == 1 else -1]])
+        place = scores.contenders()[0 if settings.l1_ratio == 1 else -1]
+        best = float(scores.grid[_with_weak_directions(scores, place)])
     return max(best, scores.choose(1)) if sparser else best
+
+
+def _with_weak_directions(scores: Scores, place: int) -> int:
+    """The score hardly sees a weak direction. So go on, while it stays within a standard error,
+    to the first candidate with the most directions that held-out rows confirm."""
+    if np.ndim(scores.trials[0][place].detail) != 1:
+        return place
+    *statistics, freedom = np.sum(
+        [[trial.detail for trial in fold] for fold in scores.trials], axis=0
+    ).T
+    confirmed = (chdtrc(freedom, statistics[1:]) < DIRECTION_LEVEL).sum(axis=0)
+    near = scores.mean >= scores.mean[scores.best] - scores.standard_error[scores.best]
+    return place + int(np.argmax((confirmed * (near | (np.arange(len(near)) == place)))[place:]))
 
 
 def checked_splits(data: Data, folds: Folds, stratify: bool) -> list[Split]:

@@ -20,9 +20,9 @@ Y = X[:, 0] ** 2 + 0.2 * NOISE
 def test_every_loss_sees_a_square(loss):
     fit = ppm_kernel(X, Y > 1 if loss.startswith("w") else Y, loss, H=5)
     assert fit.selected_names == ["x1"]
-    assert spearmanr(fit.transform(NEW, 1)[:, 0], NEW[:, 0] ** 2)[0] > (
-        0.8 if loss.startswith("w") else 0.95
-    )
+    scores, truth = fit.transform(NEW, 1)[:, 0], NEW[:, 0] ** 2
+    found = roc_auc_score(truth > 1, scores) if loss[0] == "w" else spearmanr(scores, truth)[0]
+    assert found > 0.95
 
 
 def test_an_interaction_with_standard_scores_in_any_units():

@@ -93,3 +93,7 @@ def test_square_matrices_wait_for_their_first_use_and_are_not_stored():
     fit = ppm(x[:, :500], y, lambda_=0.5, solver="exact")
     assert fit.M.shape == fit.evectors.shape == (500, 500)
     assert len(pickle.dumps(fit)) < 3 * fit.x.nbytes
+
+
+def test_a_weak_direction_that_held_out_rows_confirm_is_kept():
+    assert {0, 1} <= set(ppm_tune(*sample(1000, 30), "asls", solver="exact").summary().selected)

@@ -5,19 +5,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from ..._input.scaling import caps, centred, standardised
+from ..._input.scaling import caps, standardised
 from ..._input.table import steadied
 from ..._search.jobs import Jobs
 from ..._types import Floats, Indices, RandomState
 from ..model.data import Data
+from ..model.functions import functions_of_y, orthonormal
 from ..reduction import Reduction, knots_among, ranked
 from .chance import beats_chance
-from .refit import Refitter, orthonormal
+from .refit import Refitter
 from .subsets import Subsets
-
-COSINES = 4
 
 
 @dataclass(frozen=True)
@@ -40,21 +38,6 @@ class Found(NamedTuple):
     method: str
 
 
-def functions_of_y(data: Data, roots: Floats) -> Floats:
-    """Orthonormal rows that span the class indicators, or smooth functions of the ranks."""
-    codes = np.unique(data.y, return_inverse=True)[1]
-    sizes = np.bincount(codes, data.weights)
-    if data.is_classes:
-        table = np.eye(len(sizes))
-    else:
-        level = (sizes.cumsum() - sizes / 2) / sizes.sum()
-        table = np.c_[
-            ndtri(level),
-            np.cos(np.pi * np.outer(level, np.arange(1, min(COSINES, data.n // 10) + 1))),
-        ]
-    return orthonormal((centred(table[codes], data.weights)[0] * roots).T)
-
-
 def find(data: Data, plan: Plan, jobs: Jobs) -> Found:
     """The weights of `data` have mean 1."""
     data, knots = (
@@ -67,7 +50,7 @@ def find(data: Data, plan: Plan, jobs: Jobs) -> Found:
     roots = np.ones((data.n, 1)) if weights is None else np.sqrt(weights)[:, None]
     groups = np.arange(data.p) if data.grouping is None else data.grouping.groups
     owners = groups[columns.owners]
-    F = functions_of_y(data, roots)
+    F = functions_of_y(data.y, data.is_classes, weights)
     subsets = _subsets(
         scaled, roots, F, owners, plan.level, sorted(set(groups[plan.kept].tolist()))
     )

@@ -12,6 +12,7 @@ from ..._types import Floats, Indices, Mask
 from ..arguments import check_settings
 from ..fit import solve
 from ..model.data import Data
+from ..model.functions import orthonormal
 from ..smoothing import ridge
 from .subsets import Subsets
 
@@ -31,12 +32,6 @@ class Refit(NamedTuple):
     slopes: Floats
     scores: Floats  # under the ridge, each row's are from a fit without it
     method: str
-
-
-def orthonormal(rows: Floats) -> Floats:
-    values, vectors = np.linalg.eigh(rows @ rows.T)
-    kept = values > 1e-10 * values[-1]
-    return (vectors[:, kept] / np.sqrt(values[kept])).T @ rows
 
 
 @dataclass(frozen=True)

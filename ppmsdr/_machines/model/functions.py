@@ -1,0 +1,38 @@
+"""Functions of y that a direction of x can follow."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from ..._input.scaling import centred
+from ..._types import Floats
+
+COSINES = 4
+
+
+def orthonormal(rows: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(rows @ rows.T)
+    kept = values > 1e-10 * values[-1]
+    return (vectors[:, kept] / np.sqrt(values[kept])).T @ rows
+
+
+def functions_of_y(y: Floats, is_classes: bool, weights: Floats | None) -> Floats:
+    """Orthonormal rows that span the class indicators, or smooth functions of the ranks.
+
+    Each entry is multiplied by the root of its row's weight.
+    """
+    codes = np.unique(y, return_inverse=True)[1]
+    sizes = np.bincount(codes, weights)
+    table = (
+        np.eye(len(sizes))
+        if is_classes
+        else _smooth((sizes.cumsum() - sizes / 2) / sizes.sum(), round(sizes.sum()))
+    )
+    return orthonormal(
+        centred(table[codes], weights)[0].T * (1 if weights is None else np.sqrt(weights))
+    )
+
+
+def _smooth(levels: Floats, n: int) -> Floats:
+    return np.c_[
+        ndtri(levels), np.cos(np.pi * np.outer(levels, np.arange(1, min(COSINES, n // 10) + 1)))
+    ]
