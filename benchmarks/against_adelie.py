@@ -40,9 +40,21 @@ def adelie(x, y, tunes, tol=1e-7):
     (n, p), one_thread = x.shape, {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
     with tempfile.TemporaryDirectory() as folder:
         task, answer = Path(folder, "task.npz"), Path(folder, "answer.npz")
-        np.savez(task, x=x, targets=Objective(x, y, "lssvm", 1).target, ratio=1e-3 if n > p else 1e-2, tunes=tunes, tol=tol)
+        np.savez(
+            task,
+            x=x,
+            targets=Objective(x, y, "lssvm", 1).target,
+            ratio=1e-3 if n > p else 1e-2,
+            tunes=tunes,
+            tol=tol,
+        )
         script = Path(__file__).with_name("adelie_side.py")
-        subprocess.run([sys.argv[1], script, task, answer], check=True, env=os.environ | one_thread, capture_output=True)
+        subprocess.run(
+            [sys.argv[1], script, task, answer],
+            check=True,
+            env=os.environ | one_thread,
+            capture_output=True,
+        )
         with np.load(answer) as found:
             return float(found["seconds"]), found["slopes"] / (1 + n / (n - 1))
 
@@ -54,9 +66,15 @@ def tuning(n, p, seed):
         "adelie s": theirs,
         "ppm_tune s": best_time(ppm_tune, x, y, solver="exact", random_state=seed),
         "estimator s": best_time(PrincipalMachineCV().fit, x, y),
-        "adelie's error": subspace_distance(slopes @ np.linalg.svd(x @ slopes, full_matrices=False)[2][:2].T, truth),
-        "our error": subspace_distance(ppm_tune(x, y, solver="exact", random_state=seed).summary().basis, truth),
-    } | {loss: best_time(ppm_tune, x, y, loss, solver="exact", random_state=seed) for loss in OTHERS}
+        "adelie's error": subspace_distance(
+            slopes @ np.linalg.svd(x @ slopes, full_matrices=False)[2][:2].T, truth
+        ),
+        "our error": subspace_distance(
+            ppm_tune(x, y, solver="exact", random_state=seed).summary().basis, truth
+        ),
+    } | {
+        loss: best_time(ppm_tune, x, y, loss, solver="exact", random_state=seed) for loss in OTHERS
+    }
 
 
 OTHERS = ["logit", "l2svm", "asls", "svm", "qr"]
@@ -75,22 +93,40 @@ def path_row(n, p):
 
     def values(path):
         intercepts = objective.target.mean(axis=0)
-        return np.array([objective(np.vstack([intercepts, B])) for objective.lambda_, B in zip(grid, path, strict=True)])
+        return np.array(
+            [
+                objective(np.vstack([intercepts, B]))
+                for objective.lambda_, B in zip(grid, path, strict=True)
+            ]
+        )
 
     def ours(tol):
-        return best_time(ppm_path, x, y, tol=tol, **options), ppm_path(x, y, tol=tol, **options).theta[:, 1:]
+        return best_time(ppm_path, x, y, tol=tol, **options), ppm_path(
+            x, y, tol=tol, **options
+        ).theta[:, 1:]
 
     least, row = values(ppm_path(x, y, tol=1e-8, **options).theta[:, 1:]), {"n": n, "p": p}
-    for name, solve, loosest in [("adelie", lambda tol: adelie(x, y, False, tol), 1e-7), ("ours", ours, 1e-2)]:
+    for name, solve, loosest in [
+        ("adelie", lambda tol: adelie(x, y, False, tol), 1e-7),
+        ("ours", ours, 1e-2),
+    ]:
         for tol in loosest * 10 ** -np.arange(0, 7, 0.5):
             seconds, path = solve(tol)
             if (excess := (values(path) / least - 1).max()) <= ACCURACY:
                 break
         row |= {f"{name} s": seconds, f"{name} tol": tol, f"{name} excess": excess}
-    defaults = {penalty: best_time(ppm_path, x, y, penalty=penalty) for penalty in ("grLasso", "grSCAD")}
+    defaults = {
+        penalty: best_time(ppm_path, x, y, penalty=penalty) for penalty in ("grLasso", "grSCAD")
+    }
     return row | {"default tol s": best_time(ppm_path, x, y, **options)} | defaults
 
 
 if __name__ == "__main__":
-    show("A whole lasso path of 50 values, and then our default paths", [path_row(200, p) for p in (1000, 20_000)])
-    show(f"Tuning, mean of {SAMPLES} samples; other losses as multiples of lssvm", [tuning_row(*shape) for shape in SHAPES])
+    show(
+        "A whole lasso path of 50 values, and then our default paths",
+        [path_row(200, p) for p in (1000, 20_000)],
+    )
+    show(
+        f"Tuning, mean of {SAMPLES} samples; other losses as multiples of lssvm",
+        [tuning_row(*shape) for shape in SHAPES],
+    )

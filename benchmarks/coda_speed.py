@@ -6,7 +6,7 @@ python benchmarks/coda_speed.py
 import numpy as np
 import pandas as pd
 from coda_accuracy import simulate
-from common import best_time, show
+from common import autoregressive, best_time, show
 from sklearn.linear_model import LogisticRegressionCV
 
 from ppmsdr import coda_tune, rank_correlation
@@ -45,7 +45,15 @@ def tuning():
         yield {"method": f"LogisticRegressionCV, {solver}", "seconds": best_time(rival.fit, x, y)}
 
 
+def wide_tuning(d):
+    rng = np.random.default_rng(0)
+    y = np.arange(63) % 3 == 0
+    x = autoregressive(rng, 63, d, 0.5) + np.outer(y, np.arange(d) < 20)
+    return {"features": d, "seconds": best_time(coda_tune, x, y, random_state=0)}
+
+
 if __name__ == "__main__":
+    show("coda_tune on 63 rows", [wide_tuning(d) for d in (577, 2308, 9232)])
     show("Correlations at 200 × 800", [against_pandas(name) for name in ("kendall", "spearman")])
     show("Kendall's tau for 10 columns", [kendall_growth(10**power) for power in (3, 4, 5, 6)])
     show("Tuning on design P1: 10 folds, 40 candidates", list(tuning()))

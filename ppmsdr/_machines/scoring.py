@@ -25,8 +25,9 @@ MIN_FOLD_ROWS = 3
 MAX_WHOLE_ROWS, MAX_BLOCK_ROWS = 10_000, 1000
 # R drops a score whose standard deviation is below this, about the root of the machine epsilon.
 CONSTANT_SD = 1.5e-8
-# A search over its own grid only ranks candidates, so its fits stop at this optimality.
-RANKING_TOL = 1e-3
+# A search over its own grid only ranks candidates, so its fits stop at this optimality. With a
+# kink, that is mostly the largest error in any one row's multiplier, which moves a score little.
+RANKING_TOL, KINKED_RANKING_TOL = 1e-3, 3e-2
 # The chance that held-out rows confirm a direction that is noise.
 DIRECTION_LEVEL = 1e-4
 # R's grid ends at this share of its start, for tall and for wide data.
@@ -124,7 +125,7 @@ def cross_validate(
     pooled = (any if exact else all)(np.ptp(data.y[split.held_out]) == 0 for split in splits)
     if exact and not pooled and search.grid.given is None:
         search = replace(search, grid=replace(search.grid, adapts=True))
-        settings = replace(settings, tol=max(settings.tol, RANKING_TOL))
+        settings = for_ranking(settings)
     model = HeldOutDependence(data, settings, d, pooled)
     scores = search.run(model, splits)
     scores = model.pool(scores) if pooled else scores
@@ -145,6 +146,12 @@ def cross_validate(
         )
         raise ValueError(f"No candidate lambda can be scored: {cause}")
     return scores
+
+
+def for_ranking(settings: Settings) -> Settings:
+    return replace(
+        settings, tol=max(settings.tol, KINKED_RANKING_TOL if settings.loss.kinked else RANKING_TOL)
+    )
 
 
 def best_lambda(scores: Scores, settings: Settings, sparser: bool = False) -> float:

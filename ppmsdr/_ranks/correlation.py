@@ -72,6 +72,13 @@ def correlations(features: Floats, method: str, sine: bool) -> Floats:
     return matrix
 
 
+def unit_ranks(features: Floats) -> Floats:
+    """Rows whose products are Spearman's correlations. That of a constant feature is 0."""
+    ranks = midranks(features) - (features.shape[1] + 1) / 2
+    lengths = np.linalg.norm(ranks, axis=1, keepdims=True)
+    return ranks / np.where(lengths > 0, lengths, 1)
+
+
 def _sign_products(ranks: Floats) -> Floats:
     d, n = ranks.shape
     # Measured nanoseconds per row and pair of features. Setting the bits is paid once a feature.

@@ -21,6 +21,8 @@ RULES = ("best", "1se")
 # A score has clearly turned if it is this far below its best, while the model has grown by this
 # factor and this many more predictors. One fold is noisier than the mean, so it goes further.
 MEAN_TURN, FOLD_TURN = (0.01, 1.5, 10), (0.02, 2, 25)
+# Any fall is clear once there are fewer rows than this for each predictor in the model.
+CROWDED = 5
 # A grid is extended for as long as its last few candidates gain this much.
 PATIENCE, GAIN = 3, 2e-4
 
@@ -175,5 +177,6 @@ def _is_spent(scores: Floats, sizes: Any, planned: int, n: int, turn: tuple[floa
     best, (fall, factor, more) = int(scores.argmax()), turn
     if len(scores) >= planned:
         return bool(len(scores) <= PATIENCE or scores[best] - scores[:-PATIENCE].max() < GAIN)
-    turned = scores[-1] <= scores[best] - fall and sizes[-1] >= factor * sizes[best] + more
+    fall *= max(1 - CROWDED * sizes[-1] / n, 0)
+    turned = scores[-1] < scores[best] - fall and sizes[-1] >= factor * sizes[best] + more
     return bool(turned or (sizes[-1] >= n and sizes[-1] > sizes[best]))

@@ -62,7 +62,9 @@ class Direction:
             hessian += self.balance * np.outer(difference, difference)
             start = self.gradient[None, features].copy(), self.beta[None, features].copy()
             tolerance = np.full(len(features), TOLERANCE * self.lambda_max)
-            lasso = GroupPenalty(np.arange(len(features) + 1), tolerance, 0 * tolerance, 0, np.inf)
+            lasso = GroupPenalty(
+                np.arange(len(features) + 1), 0 * tolerance, 0 * tolerance, 0, np.inf
+            )
             thetas, converged = NewtonModel(hessian[None], *start, lasso, tolerance).lasso_path(
                 grid
             )

@@ -1,13 +1,18 @@
 """The class means and the pooled covariance of the latent features."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._input.scaling import centred
-from .._ranks.correlation import correlations
+from .._ranks.correlation import correlations, unit_ranks
 from .._types import Floats, Indices, Mask
 from ._projection import clip, max_norm
+
+# 2 sin(πρ/6) is (π/3)ρ less a small semidefinite term. With far more features than rows, clipping
+# takes away nearly all of that term, which leaves a product of ranks and needs no d × d matrix.
+MANY_FEATURES = 200
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,17 @@ class Moments:
             factor /= n**0.5 * self.unit[:, None]
             self.covariance = (
                 FactoredCovariance(factor) if d > n else FullCovariance(factor @ factor.T)
+            )
+            return
+        if (correlation, projection) == ("spearman", "clip") and d > max(MANY_FEATURES, 2 * n):
+            factor = np.hstack(
+                [
+                    unit_ranks(part) * spread[:, None]
+                    for part, spread in zip(parts, spreads, strict=True)
+                ]
+            )
+            self.covariance = FactoredCovariance(
+                factor * (math.sqrt(math.pi / 3) / self.unit[:, None])
             )
             return
         pooled = np.zeros((d, d))

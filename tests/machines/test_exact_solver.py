@@ -14,7 +14,7 @@ def lambda_max(x, y, loss, **options):
 
 def exact(x, y, loss, share=0.1, penalty="grSCAD", **options):
     """A fit at a share of the largest useful λ, and its objective."""
-    lambda_ = share * lambda_max(x, y, loss, standardize=False, **options)
+    lambda_ = float(f"{share * lambda_max(x, y, loss, standardize=False, **options):.3g}")
     fit = ppm(
         x, y, loss, lambda_=lambda_, penalty=penalty, solver="exact", standardize=False, **options
     )

@@ -5,7 +5,8 @@ from ..model.penalty cimport Penalty, make_penalty, penalty_slope
 
 cdef class GroupPenalty:
     cdef const Py_ssize_t[::1] starts
-    cdef const double[::1] strengths, ridges
+    cdef double[::1] strengths
+    cdef const double[::1] ridges
     cdef Py_ssize_t count, m
     cdef double gamma, onset
 
@@ -31,3 +32,6 @@ cdef class GroupPenalty:
             for k in range(h):
                 total += theta[k * self.m + j] * theta[k * self.m + j]
         return sqrt(total)
+
+
+cdef void shrink(Py_ssize_t n, double* pull, const double* d, double slope) noexcept nogil

@@ -8,8 +8,9 @@ A group whose strength λ_g is 0, such as the intercepts, is free.
 
 import numpy as np
 
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 
+from ..common cimport norm
 from ..model.penalty cimport penalty_value
 
 
@@ -50,37 +51,52 @@ cdef class GroupPenalty:
                 total += entry * entry
         return sqrt(total)
 
+    def widths(self):
+        """For each row of Θ, how many rows its group has."""
+        counts = np.diff(self.starts)
+        return np.repeat(counts, counts)
+
     def sizes(self, const double[:, ::1] theta):
         """‖Θ_g‖ for each group."""
-        cdef Py_ssize_t g
-        result = np.empty(self.count)
-        cdef double[::1] out = result
+        cdef Py_ssize_t g, j, k
+        cdef double total
+        squares = np.zeros(self.m)
+        cdef double[::1] out = squares
+        for k in range(theta.shape[0]):
+            for j in range(self.m):
+                out[j] += theta[k, j] * theta[k, j]
         for g in range(self.count):
-            out[g] = self.size(g, theta.shape[0], &theta[0, 0])
-        return result
+            total = 0
+            for j in range(self.starts[g], self.starts[g + 1]):
+                total += out[j]
+            out[g] = sqrt(total) if total else 0
+        return squares[: self.count]
 
     def violations(self, const double[:, ::1] theta, const double[:, ::1] gradient):
         """How far each group is from stationary."""
         cdef Py_ssize_t h = theta.shape[0], g
-        cdef double size
-        result = np.empty(self.count)
-        cdef double[::1] out = result
+        result = self.sizes(gradient)
+        cdef double[::1] out = result, sizes = self.sizes(theta)
         for g in range(self.count):
-            size = self.size(g, h, &theta[0, 0])
-            out[g] = self.violation(g, h, &theta[0, 0], &gradient[0, 0], size, self.slope(g, size))
+            if sizes[g] == 0:
+                out[g] = max(out[g] - self.strengths[g], 0.0)
+            else:
+                out[g] = self.violation(
+                    g, h, &theta[0, 0], &gradient[0, 0], sizes[g], self.slope(g, sizes[g])
+                )
         return result
 
     def value(self, const double[:, ::1] theta):
         cdef Py_ssize_t g
-        cdef double total = 0, size
+        cdef double total = 0
+        cdef double[::1] sizes = self.sizes(theta)
         for g in range(self.count):
-            size = self.size(g, theta.shape[0], &theta[0, 0])
-            if size > 0:
-                total += penalty_value(self.terms(g), size) + 0.5 * self.ridges[g] * size * size
+            if sizes[g] > 0:
+                total += penalty_value(self.terms(g), sizes[g]) + self.ridges[g] * sizes[g] ** 2 / 2
         return total
 
     def chord(self, const double[:, ::1] theta, const double[:, ::1] step):
-        """The change along `step` in the convex bound that replaces P by its tangent at Θ."""
+        """The change along `step` in the `tangent` at Θ."""
         cdef Py_ssize_t h = theta.shape[0], g
         cdef double total = 0, size, growth
         for g in range(self.count):
@@ -88,3 +104,33 @@ cdef class GroupPenalty:
             growth = self.growth(g, h, &theta[0, 0], &step[0, 0])
             total += growth * (self.slope(g, size) + self.ridges[g] * (size + 0.5 * growth))
         return total
+
+    def tangent(self, const double[:, ::1] theta):
+        """The convex bound that replaces P by its tangent at Θ, which is a weighted lasso."""
+        cdef Py_ssize_t g
+        cdef double[::1] slopes = np.empty(self.count)
+        for g in range(self.count):
+            slopes[g] = self.slope(g, self.size(g, theta.shape[0], &theta[0, 0]))
+        return GroupPenalty(self.starts, slopes, self.ridges, 0, INFINITY)
+
+
+cdef void shrink(Py_ssize_t n, double* pull, const double* d, double slope) noexcept nogil:
+    """Replace `pull` by the θ that minimises Σ_i (d_i θ_i²/2 − pull_i θ_i) + slope·‖θ‖."""
+    cdef Py_ssize_t i, attempt
+    cdef double steepest = d[0], flattest = d[0], size, squares, derivative, share, growth
+    for i in range(n):
+        steepest, flattest = max(steepest, d[i]), min(flattest, d[i])
+    size = (norm(n, pull, 1) - slope) / steepest if steepest > 0 else 0
+    # ‖θ‖ solves Σ (pull_i / (d_i‖θ‖ + slope))² = 1. Newton's method rises to it.
+    for attempt in range(50 if size > 0 and slope > 0 and flattest < steepest else 0):
+        squares = derivative = 0
+        for i in range(n):
+            share = pull[i] / (d[i] * size + slope)
+            squares += share * share
+            derivative += share * share * d[i] / (d[i] * size + slope)
+        growth = squares * (sqrt(squares) - 1) / derivative
+        size += growth
+        if not fabs(growth) > 1e-8 * size:
+            break
+    for i in range(n):
+        pull[i] = pull[i] * size / (d[i] * size + slope) if size > 0 and d[i] > 0 else 0

@@ -56,30 +56,22 @@ cdef class NewtonModel(QuadraticModel):
         self.step, self.best_step, self.solved = np.empty((3, self.h, self.m))
         self.factor, self.coupling = np.empty((2, self.m * self.m))
 
-    def minimise(self, bint tangent=False):
-        """Descend until no group's violation exceeds its tolerance. Return whether that happened.
-
-        With `tangent`, a concave penalty is replaced by its convex bound at the starting point.
-        """
-        cdef Py_ssize_t g
+    def minimise(self):
+        """Descend until no group's violation exceeds its tolerance. Return whether it did."""
         cdef bint converged
-        self.use_tangents = tangent
         with nogil:
-            for g in range(self.penalty.count):
-                self.tangents[g] = self.penalty.slope(g, self.size(g))
             converged = self.descend()
         return converged
 
     def lasso_path(self, const double[::1] grid):
-        """Minimise under the lasso at each λ in turn. Return each Θ, and whether all converged."""
+        """Minimise with each λ in turn as every strength. Return each Θ, and if all converged."""
         cdef Py_ssize_t i
         cdef bint converged = True
         path = np.empty((grid.shape[0], self.h, self.m))
         cdef double[:, :, ::1] out = path
-        self.use_tangents = True
         with nogil:
             for i in range(grid.shape[0]):
-                fill(self.penalty.count, grid[i], &self.tangents[0])
+                fill(self.penalty.count, grid[i], &self.penalty.strengths[0])
                 converged &= self.descend()
                 copy(self.h * self.m, &self.theta[0, 0], &out[i, 0, 0])
         return path, converged
@@ -243,7 +235,7 @@ cdef class NewtonModel(QuadraticModel):
         for i in range(count):
             g = self.groups[i]
             self.bend[i] = self.slope(g, self.norms[i]) / self.norms[i]
-            if concave and not self.use_tangents:
+            if concave:
                 self.bend[i] += penalty_concavity(self.penalty.terms(g), self.norms[i])
             self.bend[i] /= self.norms[i]
         for i in range(count):
@@ -330,8 +322,5 @@ cdef class NewtonModel(QuadraticModel):
             size = self.size(g)
             growth = self.penalty.growth(g, self.h, &self.theta[0, 0], &self.step[0, 0])
             total += self.penalty.ridges[g] * growth * (size + 0.5 * growth)
-            if self.use_tangents:
-                total += self.tangents[g] * growth
-            else:
-                total += penalty_change(self.penalty.terms(g), size, growth)
+            total += penalty_change(self.penalty.terms(g), size, growth)
         return total

@@ -6,8 +6,7 @@ cdef class QuadraticModel:
     cdef double[:, ::1] gradient, theta, bounds
     cdef Py_ssize_t h, m, active
     cdef GroupPenalty penalty
-    cdef bint use_tangents
-    cdef double[::1] tangents, pull, stiffness
+    cdef double[::1] pull, stiffness
     cdef const double[::1] tolerance
     cdef double work
 
@@ -21,4 +20,4 @@ cdef class QuadraticModel:
         return self.penalty.size(g, self.h, &self.theta[0, 0])
 
     cdef inline double slope(self, Py_ssize_t g, double size) noexcept nogil:
-        return self.tangents[g] if self.use_tangents else self.penalty.slope(g, size)
+        return self.penalty.slope(g, size)

@@ -7,10 +7,11 @@
 
 import numpy as np
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport fabs
 
-from ..common cimport add_multiple, norm
+from ..common cimport add_multiple
 from ..interrupt cimport poll
+from .groups cimport shrink
 
 
 cdef class QuadraticModel:
@@ -24,7 +25,7 @@ cdef class QuadraticModel:
         self.hessians, self.gradient, self.theta = hessians, gradient, theta
         self.penalty, self.tolerance = penalty, tolerance
         self.h, self.m = theta.shape
-        self.pull, self.stiffness, self.tangents = np.empty((3, self.h * self.m))
+        self.pull, self.stiffness = np.empty((2, self.h * self.m))
         # A group's block of H_k lies below the diagonal matrix of its absolute row sums.
         self.bounds = np.zeros((self.hessians.shape[0], self.m))
         for k in range(self.hessians.shape[0]):
@@ -72,25 +73,3 @@ cdef class QuadraticModel:
                 )
                 self.theta[k, j] = self.pull[i]
                 i += 1
-
-
-cdef void shrink(Py_ssize_t n, double* pull, const double* d, double slope) noexcept nogil:
-    """Replace `pull` by the θ that minimises Σ_i (d_i θ_i²/2 − pull_i θ_i) + slope·‖θ‖."""
-    cdef Py_ssize_t i, attempt
-    cdef double steepest = d[0], flattest = d[0], size, squares, derivative, share, growth
-    for i in range(n):
-        steepest, flattest = max(steepest, d[i]), min(flattest, d[i])
-    size = (norm(n, pull, 1) - slope) / steepest if steepest > 0 else 0
-    # ‖θ‖ solves Σ (pull_i / (d_i‖θ‖ + slope))² = 1. Newton's method rises to it.
-    for attempt in range(50 if size > 0 and slope > 0 and flattest < steepest else 0):
-        squares = derivative = 0
-        for i in range(n):
-            share = pull[i] / (d[i] * size + slope)
-            squares += share * share
-            derivative += share * share * d[i] / (d[i] * size + slope)
-        growth = squares * (sqrt(squares) - 1) / derivative
-        size += growth
-        if not fabs(growth) > 1e-8 * size:
-            break
-    for i in range(n):
-        pull[i] = pull[i] * size / (d[i] * size + slope) if size > 0 and d[i] > 0 else 0

@@ -27,7 +27,7 @@ from ..model.formula import Loss
 from ..model.losses import LOSSES, TARGET, row_terms
 from ..model.problem import build_machines
 from ..model.settings import Settings
-from ..scoring import MIN_FOLD_ROWS, RANKING_TOL, cross_validate
+from ..scoring import MIN_FOLD_ROWS, cross_validate, for_ranking
 from ..smoothing import gaussian, spread_rows
 from ..solvers.base import Solution
 from ..subspace import scores_like, wanted_directions
@@ -295,4 +295,4 @@ def _tuned_ridge(data: Data, settings: Settings, share: float, search: Search) -
     ):
         return centre  # too few rows, or too few that differ, to hold any out
     search = replace(search, grid=Grid(centre * RIDGE_STEPS))
-    return cross_validate(data, replace(settings, tol=RANKING_TOL), 1, search).choose()
+    return cross_validate(data, for_ranking(settings), 1, search).choose()

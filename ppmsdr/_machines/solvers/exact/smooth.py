@@ -10,13 +10,12 @@ import numpy as np
 
 from ...._kernels.descent.groups import GroupPenalty
 from ...._kernels.descent.newton import NewtonModel
-from ...._kernels.model.design import Design
 from ...._kernels.model.objective import SmoothPart
 from ...._types import Floats, Indices
 from ...model.losses import OVER, TARGET, UNDER, Machine, row_terms
 from ...model.problem import Problem
 from .formula import FormulaPart, FormulaRows
-from .proximal_newton import gradient, minimise
+from .proximal_newton import Point, ProximalNewton, residuals_at
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,7 @@ class Iterate:
     gradient: Floats  # of that, with the multipliers as the derivative of a kink
     scores: Any = None  # Xθ_k without the intercept, if the rows are at hand
     multipliers: Floats | None = None
+    derivatives: tuple[Floats, Floats] | None = None  # of a smooth loss: pull and curvature
     mismatch: float = 0  # how far the multipliers are from being derivatives of the loss
 
 
@@ -104,7 +104,10 @@ class RowLoss:
         self.residual_unit = min(reach, force / problem.h**0.5)
         for k, machine in enumerate(problem.machines if loss.shape == "linear" else ()):
             theta[k, 0], pull[k] = _kinked_intercept(machine, problem)
-        self.start = self.at(theta, scores, pull)
+        self.start, self.newton = (
+            self.at(theta, scores, pull),
+            ProximalNewton(problem, np.arange(1)),
+        )
 
     def covariance(self, iterate: Iterate, span: Floats) -> Floats:
         scores, weights = span.T @ iterate.scores, self.problem.weights
@@ -121,28 +124,53 @@ class RowLoss:
         stiffness: float,
     ) -> Iterate:
         """Minimise over these rows of Θ, with the others at 0."""
-        problem = self.problem
-        design = problem.design if len(rows) == problem.m else Design(problem.design.array[rows])
-        smooth = self.part(iterate.multipliers, stiffness / self.residual_unit)
-        point = minimise(
-            problem, design, smooth, iterate.theta.take(rows, axis=1), penalty, tolerance
+        if not np.array_equal(rows, self.newton.rows):
+            self.newton = ProximalNewton(self.problem, rows)
+        smooth, start = (
+            self.part(iterate.multipliers, stiffness / self.residual_unit),
+            iterate.theta.take(rows, axis=1),
         )
+        if iterate.derivatives is None:
+            point, slope = (
+                Point(start, iterate.scores, *smooth.derivatives(iterate.scores, start[:, 0])),
+                None,
+            )
+        else:
+            point, slope = (
+                Point(start, iterate.scores, iterate.unpenalised, *iterate.derivatives),
+                iterate.gradient.take(rows, axis=1),
+            )
+        point, residuals, slope = self.newton.minimise(smooth, point, slope, penalty, tolerance)
         theta = np.zeros_like(iterate.theta)
         theta[:, rows] = point.theta
-        return self.at(theta, point.scores, point.pull, point.value)
+        slope = slope if len(rows) == self.problem.m else residuals @ self.problem.design.array.T
+        if self.kinked:
+            return self.at(theta, point.scores, point.pull, slope)
+        return Iterate(
+            theta, point.value, slope, point.scores, derivatives=(point.pull, point.curvature)
+        )
+
+    def beyond(self, first: Iterate, second: Iterate, length: float) -> Iterate:
+        """On the line through two iterates. For least squares the gradient is linear there too."""
+        ends = ((end.theta, end.gradient, end.scores) for end in (first, second))
+        theta, slope, scores = (b + length * (b - a) for a, b in zip(*ends, strict=True))
+        value, pull, curvature = self.part(None, 0).derivatives(scores, theta[:, 0])
+        return Iterate(theta, value, slope, scores, derivatives=(pull, curvature))
 
     def at(
-        self, theta: Floats, scores: Floats, pull: Floats, value: float | None = None
+        self, theta: Floats, scores: Floats, pull: Floats, slope: Floats | None = None
     ) -> Iterate:
-        slope = gradient(self.problem, self.problem.design, scores, pull)
-        if value is None or self.kinked:
-            value = self.objective.unpenalised(scores, theta[:, 0])
+        if slope is None:
+            slope = residuals_at(self.problem, scores, pull) @ self.problem.design.array.T
+        value = self.objective.unpenalised(scores, theta[:, 0])
         if not self.kinked:
             return Iterate(theta, value, slope, scores)
         # Multipliers are derivatives of the loss exactly when another update would not move them.
         moved = self.part(pull, 1 / self.residual_unit).derivatives(scores, theta[:, 0])[1]
         moved -= pull
-        return Iterate(theta, value, slope, scores, pull, float(max(moved.max(), -moved.min())))
+        return Iterate(
+            theta, value, slope, scores, pull, mismatch=float(max(moved.max(), -moved.min()))
+        )
 
 
 def _kinked_intercept(machine: Machine, problem: Problem) -> tuple[float, Floats]:

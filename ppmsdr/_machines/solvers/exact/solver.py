@@ -93,11 +93,12 @@ class ExactSolver:
         pressure = groups.under(settings.penalty_at(1)).sizes(self.null.gradient)
         self.ceiling = float((pressure[~free] / groups.strengths[~free]).max())
         self.null_value, self.lasso = self.null.unpenalised, self.null
+        self.trail: list[tuple[float, Iterate]] = []  # the last two solutions of the lasso
 
     def solve(self, lambda_: float) -> Solution:
         penalty = self.settings.penalty_at(lambda_)
-        best, values = self._descend(self.lasso, penalty.as_lasso())
-        self.lasso = best.iterate
+        best, values = self._descend(self._predicted(lambda_), penalty.as_lasso())
+        self.lasso, self.trail = best.iterate, [*self.trail[-1:], (lambda_, best.iterate)]
         if not penalty.convex:
             best, values = self._descend(self.lasso, penalty)
         coordinates, theta = self.coordinates, best.iterate.theta
@@ -113,6 +114,24 @@ class ExactSolver:
             axes=axes,
             variances=variances * coordinates.y_unit**2,
             trend=coordinates.trend,
+        )
+
+    def _predicted(self, lambda_: float) -> Iterate:
+        """Where the lasso's path is heading. Among many columns, that saves most of the sweeps."""
+        if len(self.trail) < 2 or not self.settings.loss.constant_curvature:
+            return self.lasso
+        (first, earlier), (second, last) = self.trail
+        if (
+            last.derivatives is None
+            or earlier.derivatives is None
+            or not 0 < second - lambda_ <= first - second
+        ):
+            return self.lasso
+        crowded = np.count_nonzero(last.theta[0]) > NEWCOMERS
+        return (
+            cast(RowLoss, self.smooth).beyond(earlier, last, (second - lambda_) / (first - second))
+            if crowded
+            else last
         )
 
     def lambda_max(self) -> float:
@@ -178,7 +197,7 @@ class ExactSolver:
         working = (gauge.penalty.sizes(now.iterate.theta) > 0) | (thresholds == 0)
         pressure = gauge.penalty.sizes(now.iterate.gradient)
         admit(working, pressure > 0.9 * thresholds, (pressure - thresholds) / self.scale, NEWCOMERS)
-        if 2 * np.count_nonzero(working) > len(working):
+        if np.count_nonzero(working) > max(len(working) / 2, len(working) - 50):
             working[:] = True  # cheaper than copying most of the columns
         return np.flatnonzero(working), not (now.violation[~working] > self.settings.tol).any()
 

@@ -1,0 +1,132 @@
+"""Times every public function, estimator and method, on each kind of table and in each library.
+
+    python benchmarks/sweep.py [table ...]
+
+A blank means that the call does not take that table.
+"""
+
+import io
+import pickle
+import subprocess
+import sys
+from functools import partial
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import polars as pl
+from common import autoregressive, show, tables, timed
+from matplotlib import pyplot
+
+import ppmsdr
+from ppmsdr import estimators, r
+
+matplotlib.use("agg")
+
+
+def simulated(n, p):
+    rng = np.random.default_rng(7)
+    x = autoregressive(rng, n, p, 0.6)
+    y = np.sinh(x[:, 1] - x[:, 4]) + x[:, 2] * (x[:, 1] > 0) + 0.3 * rng.standard_normal(n)
+    return pd.DataFrame(x).add_prefix("v"), y
+
+
+EXACT = {"solver": "exact"}
+NUMERIC = {
+    "ppm": partial(ppmsdr.ppm, loss="logit"),
+    "ppm, exact": partial(ppmsdr.ppm, lambda_=0.2, **EXACT),
+    "ppm_tune": partial(ppmsdr.ppm_tune, loss="logit", nlambda=5),
+    "ppm_tune, exact": partial(ppmsdr.ppm_tune, **EXACT),
+    "ppm_tune, exact qr": partial(ppmsdr.ppm_tune, loss="qr", **EXACT),
+    "ppm_tune, elastic net": partial(ppmsdr.ppm_tune, l1_ratio=0.5, **EXACT),
+    "ppm_path": ppmsdr.ppm_path,
+    "ppm_dimension": ppmsdr.ppm_dimension,
+    "ppm_stability, exact": partial(ppmsdr.ppm_stability, **EXACT),
+    "ppm_auto": ppmsdr.ppm_auto,
+    "ppm_kernel": ppmsdr.ppm_kernel,
+    "ppm_stream": lambda x, y: ppmsdr.ppm_stream([(x, y)]),
+    "PrincipalMachine": estimators.PrincipalMachine().fit,
+    "PrincipalMachine, ranks": estimators.PrincipalMachine(alpha=0.5, margins="rank").fit,
+    "PrincipalMachineCV": estimators.PrincipalMachineCV().fit,
+    "PrincipalMachineCV, asls": estimators.PrincipalMachineCV(loss="asls").fit,
+    "PrincipalMachineRegressor": estimators.PrincipalMachineRegressor().fit,
+    "KernelPrincipalMachine": estimators.KernelPrincipalMachine().fit,
+    "IncrementalPrincipalMachine": estimators.IncrementalPrincipalMachine().fit,
+    "dcor": ppmsdr.dcor,
+    "npn": lambda x, y: ppmsdr.npn(x),
+    "rank_correlation": lambda x, y: ppmsdr.rank_correlation(x),
+    "scale": lambda x, y: r.scale(x),
+}
+TWO_CLASSES = {
+    "coda": ppmsdr.coda,
+    "coda_tune": ppmsdr.coda_tune,
+    "CopulaDiscriminant": estimators.CopulaDiscriminant().fit,
+    "PrincipalMachineClassifier": estimators.PrincipalMachineClassifier().fit,
+    "PrincipalMachineCV, classes": estimators.PrincipalMachineCV(1).fit,
+}
+
+
+def draw(result):
+    result.plot().figure.savefig(io.BytesIO())
+    pyplot.close()
+
+
+def uses(result, x):
+    """The seconds of each thing that a user does with a result."""
+    if isinstance(result, float | np.ndarray | pd.DataFrame | pl.DataFrame):
+        return {}
+    calls = {
+        name: partial(getattr(result, name), x)
+        for name in ("transform", "predict")
+        if hasattr(result, name)
+    }
+    calls |= {"print": partial(str, result), "pickle": partial(pickle.dumps, result)}
+    calls |= {"plot": partial(draw, result)} if hasattr(result, "plot") else {}
+    return {name: timed(call)[0] for name, call in calls.items()}
+
+
+def row(name, call, frame, y):
+    numeric = all(dtype.kind != "O" for dtype in frame.dtypes)
+    forms = {"pandas": frame, "polars": pl.DataFrame({k: v.tolist() for k, v in frame.items()})}
+    found, slowest = {"call": name}, {}
+    for form, x in (forms | ({"array": frame.to_numpy(float)} if numeric else {})).items():
+        try:
+            found[form], result = timed(call, x, y)
+        except (TypeError, ValueError, ppmsdr.DivergenceError):
+            return found
+        slowest = {
+            use: max(seconds, slowest.get(use, 0)) for use, seconds in uses(result, x).items()
+        }
+    return found | slowest
+
+
+if __name__ == "__main__":
+    real = tables()
+    inputs = {
+        "small": simulated(100, 8),
+        "tall": simulated(30_000, 30),
+        "wide": simulated(120, 3000),
+    }
+    inputs |= {name: real[name] for name in ("meats", "ames")}
+    for table in sys.argv[1:] or inputs:
+        frame, y = inputs[table]
+        rows = [row(name, call, frame, y) for name, call in NUMERIC.items()]
+        rows += [row(name, call, frame, y > np.median(y)) for name, call in TWO_CLASSES.items()]
+        show(
+            f"{table}, {len(frame)} × {frame.shape[1]}: seconds to fit, then the slowest of each use",
+            rows,
+        )
+    start = partial(subprocess.run, check=True)
+    modules = ("numpy, pandas, scipy.linalg", "ppmsdr")
+    show(
+        "Import",
+        [
+            {
+                "of": name,
+                "seconds": min(
+                    timed(start, [sys.executable, "-c", f"import {name}"])[0] for _ in range(5)
+                ),
+            }
+            for name in modules
+        ],
+    )

@@ -1,0 +1,91 @@
+"""The quadratic model of Q at a point, and the cheapest way to minimise it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ...._kernels.descent.groups import GroupPenalty
+from ...._kernels.descent.newton import NewtonModel
+from ...._kernels.descent.residual import ResidualModel
+from ...._kernels.model.design import Design
+from ...._types import Floats
+from ...model.problem import Problem
+
+# Sweeps between extrapolations.
+HISTORY = 5
+# Sweeps on residuals are tried first if at least so many of them cost no more than the Hessians.
+LEAST_SWEEPS = 15
+# Hessians with more entries than this are never formed.
+MAX_HESSIAN_ENTRIES, MAX_SWEEPS = 2**24, 2000
+
+
+class Model:
+    """H_k = Xᵀ diag(v_k) X + 2S, where v is the loss's curvature times C/n."""
+
+    def __init__(self, problem: Problem, design: Design, curvature: Floats) -> None:
+        loss, self.problem, self.design = problem.settings.loss, problem, design
+        shared = loss.constant_curvature and not loss.needs_two_classes
+        self.v = problem.settings.C / problem.total * (curvature[:1] if shared else curvature)
+        self.variance = 2 / (problem.total - 1)
+        self.hessians: Floats | None = None
+        # S does not bend the intercept, and nor does a loss that is straight at every row.
+        steepest = self.v.max(axis=1)
+        steepest[steepest == 0] = steepest.max() or problem.settings.C / problem.total
+        self.least_bend = 1e-2 * problem.total / problem.n * steepest
+
+    def minimiser(
+        self, theta: Floats, residuals: Floats, slope: Floats, penalty: GroupPenalty, aim: Floats
+    ) -> Floats:
+        """From `theta`, where the gradient is `slope`, or Xᵀ `residuals`."""
+        (m, n), target, count = self.design.array.shape, theta.copy(), len(self.v)
+        if self.hessians is None:
+            is_huge = count * m * m > max(MAX_HESSIAN_ENTRIES, m * n)
+            sweeps = MAX_SWEEPS if is_huge else int(count * m / (4 * len(theta)) * (1 + 3 * m / n))
+            if is_huge or (sweeps >= LEAST_SWEEPS and not self.problem.settings.loss.kinked):
+                residuals = residuals.copy()
+                if self._sweep(target, residuals, penalty, aim, sweeps) or is_huge:
+                    return target
+                slope = residuals @ self.design.array.T
+            self.hessians = self.design.grams(self.v, self.variance * (n - 1))
+            self.hessians[:, 0, 0] = np.maximum(self.hessians[:, 0, 0], self.least_bend)
+            self.v = self.v[:, :0].copy()  # no longer needed, and as large as the scores
+        NewtonModel(self.hessians, slope.copy(), target, penalty, aim).minimise()
+        return target
+
+    @cached_property
+    def bounds(self) -> Floats:
+        squares = np.square(self.design.array)
+        bounds = (self.v + self.variance) @ squares.T
+        bounds[:, 0] = np.maximum(self.v @ squares[0], self.least_bend)
+        return bounds
+
+    def _sweep(
+        self, theta: Floats, residuals: Floats, penalty: GroupPenalty, aim: Floats, most: int
+    ) -> bool:
+        """Coordinate descent with Anderson's extrapolation, in place. Return if it converged."""
+        X, bounds = self.design.array, self.bounds * penalty.widths()
+        model = ResidualModel(
+            X, self.v + self.variance, self.variance, bounds, residuals, theta, penalty, aim
+        )
+        thetas, history = (
+            np.empty((HISTORY + 1, theta.size)),
+            np.empty((HISTORY + 1, residuals.size)),
+        )
+        for _ in range(0, most, HISTORY):
+            thetas[0] = theta.ravel()
+            for i in range(1, HISTORY + 1):
+                if model.sweep() <= 1:
+                    return True
+                thetas[i], history[i] = theta.ravel(), residuals.ravel()
+            steps = np.diff(thetas, axis=0)
+            products = steps @ steps.T
+            mix = np.linalg.solve(
+                products / (products.trace() or 1) + 1e-12 * np.eye(HISTORY), np.ones(HISTORY)
+            )
+            leap, moved = (
+                (mix / mix.sum() @ past[1:]).reshape(len(theta), -1) for past in (thetas, history)
+            )
+            change = np.vdot((leap - theta) @ X, residuals + moved) / 2
+            if change + penalty.value(leap) < penalty.value(theta):
+                theta[:], residuals[:] = leap, moved
+        return False
