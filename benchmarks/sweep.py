@@ -33,7 +33,7 @@ def simulated(n, p):
 
 EXACT = {"solver": "exact"}
 NUMERIC = {
-    "ppm": partial(ppmsdr.ppm, loss="logit"),
+    "ppm": partial(ppmsdr.ppm, loss="logit", lambda_=0.003),
     "ppm, exact": partial(ppmsdr.ppm, lambda_=0.2, **EXACT),
     "ppm_tune": partial(ppmsdr.ppm_tune, loss="logit", nlambda=5),
     "ppm_tune, exact": partial(ppmsdr.ppm_tune, **EXACT),
@@ -73,7 +73,8 @@ def draw(result):
 
 def uses(result, x):
     """The seconds of each thing that a user does with a result."""
-    if isinstance(result, float | np.ndarray | pd.DataFrame | pl.DataFrame):
+    is_empty = getattr(getattr(result, "fit", result), "rank", 1) == 0
+    if is_empty or isinstance(result, float | np.ndarray | pd.DataFrame | pl.DataFrame):
         return {}
     calls = {
         name: partial(getattr(result, name), x)

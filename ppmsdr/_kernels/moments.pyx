@@ -6,13 +6,13 @@ Each row becomes z = (1, x − origin, y − origin), and goes to a fold and to 
 import numpy as np
 
 from libc.stdint cimport uint32_t, uint64_t
-from scipy.linalg cimport cython_blas as blas
 
-from .common cimport vectorised
 from .interrupt cimport poll
+from .model.square cimport add_square
 
 cdef enum:
     PANEL = 128  # rows per rank update of a Gram matrix
+    PITCH = PANEL + 8
 
 # 2³² over the golden ratio. Its multiples deal rows evenly to folds, and have no period.
 cdef uint32_t GOLDEN = 2654435769u
@@ -27,18 +27,22 @@ def add_batch(
     `sums` is folds × bins × z, where bin b holds edges[b] ≤ y < edges[b + 1]. `grams` is folds ×
     strata × z × z, with one stratum or one for each bin; only a triangle is written.
     """
-    cdef Py_ssize_t folds = grams.shape[0], strata = grams.shape[1], i, cell, fold, place
+    cdef Py_ssize_t folds = grams.shape[0], strata = grams.shape[1], i, cell, fold, place, count
     cdef int width = grams.shape[2]
-    cdef double[:, :, ::1] panels = np.empty((folds * strata, PANEL, width))
+    cdef double[:, :, ::1] panels = np.empty((folds * strata, width, PITCH))
     cdef int[::1] held = np.zeros(folds * strata, dtype=np.intc)
     cdef Py_ssize_t step = x.strides[1] // <Py_ssize_t> sizeof(double)
+    cdef Py_ssize_t places[PANEL]
     cdef double work = 0
     with nogil:
         for i in range(x.shape[0]):
             fold = (<uint64_t> <uint32_t> ((seen + i) * GOLDEN) * folds) >> 32
-            place = bin_of(y[i], &edges[0], edges.shape[0])
+            if i % PANEL == 0:
+                count = min(<Py_ssize_t> PANEL, x.shape[0] - i)
+                find_bins(count, &y[i], edges.shape[0], &edges[0], places)
+            place = places[i % PANEL]
             cell = fold * strata + (place if strata > 1 else 0)
-            add_row(width, &x[i, 0], step, y[i], &origin[0], &panels[cell, held[cell], 0],
+            add_row(width, &x[i, 0], step, y[i], &origin[0], &panels[cell, 0, held[cell]],
                     &sums[fold, place, 0])
             held[cell] += 1
             if held[cell] == PANEL:
@@ -49,31 +53,34 @@ def add_batch(
                   &grams[cell // strata, cell % strata, 0, 0])
 
 
-cdef inline Py_ssize_t bin_of(double y, const double* edges, Py_ssize_t count) noexcept nogil:
-    """A bisection without branches, which random values would mispredict."""
-    cdef Py_ssize_t first = 0, half
+cdef void find_bins(
+    Py_ssize_t n, const double* y, Py_ssize_t count, const double* edges, Py_ssize_t* places
+) noexcept nogil:
+    """Bisections side by side and without branches, so that none waits for another."""
+    cdef Py_ssize_t i, half
+    for i in range(n):
+        places[i] = 0
     while count > 1:
         half = count >> 1
-        first += half * (edges[first + half] <= y)
+        for i in range(n):
+            places[i] += half * (edges[places[i] + half] <= y[i])
         count -= half
-    return first
 
 
-cdef vectorised add_row(
+cdef inline void add_row(
     Py_ssize_t width, const double* x, Py_ssize_t step, double y, const double* origin,
     double* z, double* total,
 ) noexcept nogil:
     cdef Py_ssize_t j
     cdef double value
-    z[0], z[width - 1] = 1, y - origin[width - 1]
+    z[0], z[(width - 1) * PITCH] = 1, y - origin[width - 1]
     total[0] += 1
     for j in range(1, width - 1):
         value = x[(j - 1) * step] - origin[j]
-        z[j] = value
+        z[j * PITCH] = value
         total[j] += value
 
 
 cdef inline void flush(int width, int* held, double* panel, double* gram) noexcept nogil:
-    cdef double one = 1
-    blas.dsyrk("L", "N", &width, held, &one, panel, &width, &one, gram, &width)
+    add_square(width, held[0], 1, panel, PITCH, gram)
     held[0] = 0

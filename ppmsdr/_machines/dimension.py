@@ -26,7 +26,8 @@ from .resampling import MAX_RESAMPLES, refits
 from .solvers.base import Solution
 from .subspace import by_slopes
 
-# A λ that is as good as 0 for whitened predictors.
+# A λ that is as good as 0 for whitened predictors. The exact solver takes it as a ridge, which
+# one factorisation solves.
 NO_PENALTY = 1e-12
 # The last of p directions counts if its eigenvalue is this many times that of noise.
 LAST_DIRECTION = 4
@@ -132,12 +133,16 @@ def ppm_dimension(
     with one_blas_thread():
         data, settings = (
             _whitened(data.tamed(), settings),
-            replace(settings, standardize=False, l1_ratio=1),
+            replace(settings, standardize=False, l1_ratio=0 if settings.solver.minimises_q else 1),
         )
         full = solve(data, settings, NO_PENALTY)
         vectors, values, rank = by_slopes(full.theta, settings.solver.null_direction)
     most = min(rank, data.p - 1 if data.p <= 10 else int(data.p / math.log(data.p)))
     keep = partial(_change, full.theta, vectors[:most], settings.solver.null_direction)
+    if (
+        settings.solver.minimises_q and data.weights is None
+    ):  # a row drawn twice is then fitted once
+        data = replace(data, weights=np.ones(data.n))
     changes, outcomes = refits(data, settings, NO_PENALTY, keep, count, True, random_state, jobs)
     warn_of(outcomes + outcomes_of(full), settings)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
@@ -23,8 +23,9 @@ RULES = ("best", "1se")
 MEAN_TURN, FOLD_TURN = (0.01, 1.5, 10), (0.02, 2, 25)
 # Any fall is clear once there are fewer rows than this for each predictor in the model.
 CROWDED = 5
-# A grid is extended for as long as its last few candidates gain this much.
-PATIENCE, GAIN = 3, 2e-4
+# A search also stops if its last few candidates only grew a large model. Its grid is extended for
+# as long as they gain this much.
+PATIENCE, LARGE, GAIN = 3, 50, 2e-4
 
 
 class Trial(NamedTuple):
@@ -129,38 +130,38 @@ class Search:
         return Scores(grid, trials, splits, sum((counts for _, counts in results), Counter()))
 
     def _adaptive(self, model: Tunable, splits: list[Split], grid: Floats) -> Scores:
-        """Each fold stops when its own path is spent. It runs again if their mean is not."""
-        results: list[tuple[list[Trial], Counter[str]]] = [([], Counter())] * len(splits)
-        planned, least = self.grid.count, 1
+        """Each fold stops when its own path is spent, and takes it up again if their mean is not."""
+        trials: list[list[Trial]] = [[] for _ in splits]
+        planned, least, outcomes = self.grid.count, 1, Counter[str]()
         while True:
-            short = [k for k, (trials, _) in enumerate(results) if len(trials) < least]
-            tasks = [(splits[k], grid, least, planned) for k in short]
-            for k, result in zip(short, self.jobs.run(partial(_try, model), tasks), strict=True):
-                results[k] = result
-            count = min(len(trials) for trials, _ in results)
-            outcomes = sum((counts for _, counts in results), Counter[str]())
-            scores = Scores(
-                grid[:count], [trials[:count] for trials, _ in results], splits, outcomes
-            )
+            short = [k for k in range(len(splits)) if len(trials[k]) < least]
+            tasks = [(splits[k], grid, trials[k], least, planned) for k in short]
+            for k, (found, counts) in zip(
+                short, self.jobs.run(partial(_try, model), tasks), strict=True
+            ):
+                trials[k], outcomes = found, outcomes + counts
+            count = min(map(len, trials))
+            scores = Scores(grid[:count], [fold[:count] for fold in trials], splits, outcomes)
             sizes = scores.table("size").mean(axis=1)
             if count == len(grid) or _is_spent(
                 scores.mean, sizes, planned, model.shape[0], MEAN_TURN
             ):
                 return scores
             # Further fits are cheap while the models are small, and dear after that.
-            ahead = (
-                1
-                if sizes[-1] > model.shape[0] / 10 and count < planned
-                else max(PATIENCE, count // 2)
-            )
-            least = min(count + ahead, len(grid))
+            ahead = 1 if sizes[-1] > model.shape[0] / 10 and count < planned else PATIENCE
+            least = min(count + ahead, planned if count < planned else len(grid))
 
 
 def _try(
-    model: Tunable, split: Split, grid: Floats, least: float = math.inf, planned: int = 0
+    model: Tunable,
+    split: Split,
+    grid: Floats,
+    done: Sequence[Trial] = (),
+    least: float = math.inf,
+    planned: int = 0,
 ) -> tuple[list[Trial], Counter[str]]:
-    trials, outcomes = [], Counter[str]()
-    for trial in model.path(split, grid, outcomes):
+    trials, outcomes = list(done), Counter[str]()
+    for trial in model.path(split, grid[len(done) :], outcomes):
         trials.append(trial)
         if len(trials) >= least:
             scores = np.array([math.nan if trial.barred else trial.score for trial in trials])
@@ -173,10 +174,11 @@ def _try(
 
 def _is_spent(scores: Floats, sizes: Any, planned: int, n: int, turn: tuple[float, ...]) -> bool:
     """Whether the score has turned or the model saturated, or past the planned grid levelled off."""
-    scores = np.nan_to_num(scores, nan=-1)
+    scores = np.fmax(scores, -1)
     best, (fall, factor, more) = int(scores.argmax()), turn
     if len(scores) >= planned:
         return bool(len(scores) <= PATIENCE or scores[best] - scores[:-PATIENCE].max() < GAIN)
     fall *= max(1 - CROWDED * sizes[-1] / n, 0)
     turned = scores[-1] < scores[best] - fall and sizes[-1] >= factor * sizes[best] + more
-    return bool(turned or (sizes[-1] >= n and sizes[-1] > sizes[best]))
+    stalled = best < len(scores) - PATIENCE and sizes[-1] >= LARGE and sizes[-1] > sizes[best]
+    return bool(turned or stalled or (sizes[-1] >= n and sizes[-1] > sizes[best]))

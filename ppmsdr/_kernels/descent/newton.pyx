@@ -103,15 +103,17 @@ cdef class NewtonModel(QuadraticModel):
 
     cdef int newton_step(self) except -1 nogil:
         cdef Py_ssize_t g, k
+        cdef bint bends = False  # whether any b is above 0, without which (1) is the answer
         self.count = 0
         for g in range(self.penalty.count):
             if self.size(g) > 0 or self.slope(g, 0) == 0:
                 self.groups[self.count] = g
                 self.norms[self.count] = self.size(g) or 1  # a free group's η plays no part
                 self.count += 1
-        if self.count == 0 or not self.solve_ridge(&self.norms[0], True):
+                bends |= self.slope(g, self.size(g)) > 0
+        if self.count == 0 or not self.solve_ridge(&self.norms[0], bends):
             return 0
-        for k in range(self.h if self.search_norms() < 0 else 0):
+        for k in range(self.h if self.search_norms(bends) < 0 else 0):
             add_multiple(self.m, 1, &self.best_step[k, 0], &self.theta[k, 0])
             add_combination(
                 self.m, self.m, 1, self.column(k, 0), self.m, &self.best_step[k, 0],
@@ -119,15 +121,15 @@ cdef class NewtonModel(QuadraticModel):
             )
         return 0
 
-    cdef double search_norms(self) except? -1 nogil:
+    cdef double search_norms(self, bint bends) except? -1 nogil:
         """Try η along Newton's direction. Set `best_step`, and return what it does to the value."""
         cdef Py_ssize_t i, trial
         cdef double value, length = 1
         # The ridge solution at the present norms is already a descent step.
         cdef double best = self.value_change()
-        cdef bint improved = False, convex = self.find_direction(True)
+        cdef bint improved = False, convex = bends and self.find_direction(True)
         copy(self.h * self.m, &self.step[0, 0], &self.best_step[0, 0])
-        for trial in range(MAX_TRIALS if convex or self.find_direction(False) else 0):
+        for trial in range(MAX_TRIALS if convex or (bends and self.find_direction(False)) else 0):
             for i in range(self.count):
                 self.trial_norms[i] = max(self.norms[i] + length * self.direction[i], 0.0)
             if not self.solve_ridge(&self.trial_norms[0], False):

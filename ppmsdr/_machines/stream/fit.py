@@ -4,6 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, cast
 
 import numpy as np
@@ -188,7 +189,9 @@ class Machines:
         """Those of some folds, about an origin or their own mean."""
         whole = self.moments
         part = replace(
-            whole, grams=whole.grams[folds].sum(axis=0), sums=whole.sums[folds].sum(axis=0)
+            whole,
+            grams=reduce(np.add, [whole.grams[k] for k in folds]),
+            sums=whole.sums[folds].sum(axis=0),
         )
         first = part.grams[:, 0].sum(axis=0)
         return part.moved(
@@ -197,10 +200,9 @@ class Machines:
 
     def quadratic(self, part: Moments, order: Any, factor: Floats) -> Quadratic:
         """Q without its penalty, for the columns in this order and times these factors."""
-        grams, sums = (
-            part.grams[:, order][:, :, order] * np.outer(factor, factor),
-            part.sums[:, order] * factor,
-        )
+        grams, sums = part.grams.take(order, 1).take(order, 2), part.sums[:, order] * factor
+        grams *= factor
+        grams *= factor[:, None]
         targets, sides = (row_terms(self.machines, self.y, side) for side in (TARGET, UNDER))
         weighted = np.tensordot(sides, grams, 1) if part.by_class else grams
         return Quadratic(
@@ -228,14 +230,17 @@ class Machines:
 
     def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Iterator[Trial]:
         """Each score is the share of the null fit's held-out Q that a fit saves."""
-        train, m = self.sums(split.train), self.shape[1] + 1
-        solver = self.solver(train)
-        held_out = self.quadratic(self.sums(split.held_out, train.origin), np.arange(m), np.ones(m))
-        null = held_out.at(solver.coordinates.restore(solver.null.theta)).unpenalised
+        train = self.sums(split.train)
+        solver, held_out = self.solver(train), self.sums(split.held_out, train.origin)
+
+        def value(theta: Floats) -> float:
+            used = np.r_[0, 1 + np.flatnonzero(theta[:, 1:].any(axis=0))]
+            return self.quadratic(held_out, used, np.ones(len(used))).at(theta[:, used]).unpenalised
+
+        null = value(solver.coordinates.restore(solver.null.theta))
         for lambda_ in grid.tolist():
             outcomes.update(outcomes_of(solution := solver.solve(lambda_)))
-            saved = null - held_out.at(solution.theta).unpenalised
-            yield Trial(saved / (null or 1), size=solution.size)
+            yield Trial((null - value(solution.theta)) / (null or 1), size=solution.size)
 
 
 def stream_result(moments: Moments, options: dict[str, Any]) -> PPMStream:

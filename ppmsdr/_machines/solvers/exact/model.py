@@ -1,5 +1,6 @@
 """The quadratic model of Q at a point, and the cheapest way to minimise it."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -19,10 +20,27 @@ LEAST_SWEEPS = 15
 MAX_HESSIAN_ENTRIES, MAX_SWEEPS = 2**24, 2000
 
 
+class Patience:
+    """After sweeps have crawled, they are skipped for some models: twice as many each time."""
+
+    def __init__(self, kinked: bool) -> None:
+        self.wait, self.pause = math.inf if kinked else 0, 2  # a rounded kink is too stiff for them
+
+    def allows(self) -> bool:
+        self.wait -= 1
+        return self.wait < 0
+
+    def lose(self) -> None:
+        self.wait = self.pause = 2 * self.pause
+
+
 class Model:
     """H_k = Xᵀ diag(v_k) X + 2S, where v is the loss's curvature times C/n."""
 
-    def __init__(self, problem: Problem, design: Design, curvature: Floats) -> None:
+    def __init__(
+        self, problem: Problem, design: Design, curvature: Floats, patience: Patience
+    ) -> None:
+        self.patience = patience
         loss, self.problem, self.design = problem.settings.loss, problem, design
         shared = loss.constant_curvature and not loss.needs_two_classes
         self.v = problem.settings.C / problem.total * (curvature[:1] if shared else curvature)
@@ -40,11 +58,15 @@ class Model:
         (m, n), target, count = self.design.array.shape, theta.copy(), len(self.v)
         if self.hessians is None:
             is_huge = count * m * m > max(MAX_HESSIAN_ENTRIES, m * n)
-            sweeps = MAX_SWEEPS if is_huge else int(count * m / (4 * len(theta)) * (1 + 3 * m / n))
-            if is_huge or (sweeps >= LEAST_SWEEPS and not self.problem.settings.loss.kinked):
+            sweeps = int(count * m / (4 * len(theta)) * (1 + 3 * m / n))
+            if is_huge or (sweeps >= LEAST_SWEEPS and self.patience.allows()):
                 residuals = residuals.copy()
-                if self._sweep(target, residuals, penalty, aim, sweeps) or is_huge:
+                if (
+                    self._sweep(target, residuals, penalty, aim, math.inf if is_huge else sweeps)
+                    or is_huge
+                ):
                     return target
+                self.patience.lose()
                 slope = residuals @ self.design.array.T
             self.hessians = self.design.grams(self.v, self.variance * (n - 1))
             self.hessians[:, 0, 0] = np.maximum(self.hessians[:, 0, 0], self.least_bend)
@@ -60,7 +82,7 @@ class Model:
         return bounds
 
     def _sweep(
-        self, theta: Floats, residuals: Floats, penalty: GroupPenalty, aim: Floats, most: int
+        self, theta: Floats, residuals: Floats, penalty: GroupPenalty, aim: Floats, most: float
     ) -> bool:
         """Coordinate descent with Anderson's extrapolation, in place. Return if it converged."""
         X, bounds = self.design.array, self.bounds * penalty.widths()
@@ -71,12 +93,19 @@ class Model:
             np.empty((HISTORY + 1, theta.size)),
             np.empty((HISTORY + 1, residuals.size)),
         )
-        for _ in range(0, most, HISTORY):
+        first = 0.0
+        for done in range(HISTORY, MAX_SWEEPS, HISTORY):
             thetas[0] = theta.ravel()
             for i in range(1, HISTORY + 1):
-                if model.sweep() <= 1:
+                if (worst := model.sweep()) <= 1:
                     return True
+                first = first or worst
                 thetas[i], history[i] = theta.ravel(), residuals.ravel()
+            if done > most or (
+                done > HISTORY
+                and done * math.log(first) > most * max(math.log(first / worst), 1e-9)
+            ):
+                break  # at this rate they would cost more than the Hessians
             steps = np.diff(thetas, axis=0)
             products = steps @ steps.T
             mix = np.linalg.solve(

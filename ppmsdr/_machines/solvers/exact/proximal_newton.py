@@ -10,7 +10,7 @@ from ...._kernels.model.design import Design
 from ...._kernels.model.objective import SmoothPart
 from ...._types import Floats, Indices
 from ...model.problem import Problem
-from .model import Model
+from .model import Model, Patience
 
 MAX_STEPS = 50
 # A model is solved until this share of the violation is left; more is wasted on an inexact model.
@@ -44,8 +44,8 @@ def residuals_at(problem: Problem, scores: Floats, pull: Floats) -> Floats:
 class ProximalNewton:
     """For some columns of X. It keeps its last model, which is still good after a small move."""
 
-    def __init__(self, problem: Problem, rows: Indices) -> None:
-        self.problem, self.rows = problem, rows
+    def __init__(self, problem: Problem, rows: Indices, patience: Patience) -> None:
+        self.problem, self.rows, self.patience = problem, rows, patience
         self.design = (
             problem.design if len(rows) == problem.m else Design(problem.design.array[rows])
         )
@@ -80,7 +80,7 @@ class ProximalNewton:
                 and not loss.kinked
             )
             if self.model is None or not (keeps or loss.constant_curvature):
-                self.model = Model(self.problem, self.design, point.curvature)
+                self.model = Model(self.problem, self.design, point.curvature, self.patience)
             aim = tolerance * (0.5 if loss.constant_curvature else max(0.5, FORCING * worst))
             # The model's own minimiser is tried first. Under a concave penalty it may lie uphill,
             # which that of the penalty's convex bound never does.

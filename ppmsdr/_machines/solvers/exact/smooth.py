@@ -15,6 +15,7 @@ from ...._types import Floats, Indices
 from ...model.losses import OVER, TARGET, UNDER, Machine, row_terms
 from ...model.problem import Problem
 from .formula import FormulaPart, FormulaRows
+from .model import Patience
 from .proximal_newton import Point, ProximalNewton, residuals_at
 
 
@@ -37,6 +38,7 @@ class Quadratic:
     """
 
     kinked = False
+    newcomers = 1000  # groups that may join the working set at once; its Hessian is at hand
 
     def __init__(
         self, plain: Floats, grams: Floats, moments: Floats, squares: float, C: float
@@ -44,14 +46,17 @@ class Quadratic:
         n = plain[0, 0]
         self.S = plain / (n - 1)
         self.S[0] = self.S[:, 0] = 0
-        self.hessians = 2 * C / n * grams + 2 * self.S
+        self.hessians = grams * (C / n)
+        self.hessians += self.S
+        self.hessians *= 2
         self.start = Iterate(np.zeros_like(moments), C / n * squares, -2 * C / n * moments)
         spread = np.sqrt(np.diag(self.S))
         self.gradient_scale = 2 * C * math.sqrt(squares / n) * np.where(spread > 0, spread, 1)
 
     def covariance(self, iterate: Iterate, span: Floats) -> Floats:
-        slopes = span.T @ iterate.theta
-        return slopes @ self.S @ slopes.T
+        rows = np.flatnonzero(iterate.theta.any(axis=0))
+        slopes = span.T @ iterate.theta[:, rows]
+        return slopes @ self.S[rows][:, rows] @ slopes.T
 
     def improve(
         self,
@@ -73,7 +78,11 @@ class Quadratic:
         return self.at(theta)
 
     def at(self, theta: Floats) -> Iterate:
-        change = theta.reshape(len(self.hessians), -1, len(self.S)) @ self.hessians
+        rows: Any = slice(None) if len(self.S) < 100 else np.flatnonzero(theta.any(axis=0))
+        change = (
+            theta[:, rows].reshape(len(self.hessians), len(theta) // len(self.hessians), -1)
+            @ self.hessians[:, rows]
+        )
         slope = self.start.gradient + change.reshape(theta.shape)
         return Iterate(
             theta, self.start.unpenalised + np.vdot(theta, self.start.gradient + slope) / 2, slope
@@ -82,6 +91,8 @@ class Quadratic:
 
 class RowLoss:
     """Any loss, summed over the rows. A kink is rounded around the iterate's multipliers."""
+
+    newcomers = 20
 
     def __init__(self, problem: Problem, reach: float) -> None:
         """`reach` is the spread of the targets."""
@@ -106,7 +117,7 @@ class RowLoss:
             theta[k, 0], pull[k] = _kinked_intercept(machine, problem)
         self.start, self.newton = (
             self.at(theta, scores, pull),
-            ProximalNewton(problem, np.arange(1)),
+            ProximalNewton(problem, np.arange(1), Patience(self.kinked)),
         )
 
     def covariance(self, iterate: Iterate, span: Floats) -> Floats:
@@ -125,7 +136,7 @@ class RowLoss:
     ) -> Iterate:
         """Minimise over these rows of Θ, with the others at 0."""
         if not np.array_equal(rows, self.newton.rows):
-            self.newton = ProximalNewton(self.problem, rows)
+            self.newton = ProximalNewton(self.problem, rows, self.newton.patience)
         smooth, start = (
             self.part(iterate.multipliers, stiffness / self.residual_unit),
             iterate.theta.take(rows, axis=1),

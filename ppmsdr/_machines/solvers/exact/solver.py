@@ -25,8 +25,6 @@ from .smooth import Iterate, Quadratic, RowLoss
 
 # Violations are relative to λ, but to no less than this share of a group's gradient scale.
 SMALLEST_UNIT = 1e-3
-# Groups that may join the working set at once.
-NEWCOMERS = 20
 # The curvature of a rounded kink, per residual unit: at the start, its growth, and its limit.
 FIRST_STIFFNESS, STIFFENING, MAX_STIFFNESS = 10.0, 4.0, 1e6
 # The relative rise in Q that a converged iterate may show over an unconverged one.
@@ -127,7 +125,7 @@ class ExactSolver:
             or not 0 < second - lambda_ <= first - second
         ):
             return self.lasso
-        crowded = np.count_nonzero(last.theta[0]) > NEWCOMERS
+        crowded = np.count_nonzero(last.theta[0]) > self.smooth.newcomers
         return (
             cast(RowLoss, self.smooth).beyond(earlier, last, (second - lambda_) / (first - second))
             if crowded
@@ -196,7 +194,12 @@ class ExactSolver:
         thresholds = penalty.lambda_ * self.groups.strengths
         working = (gauge.penalty.sizes(now.iterate.theta) > 0) | (thresholds == 0)
         pressure = gauge.penalty.sizes(now.iterate.gradient)
-        admit(working, pressure > 0.9 * thresholds, (pressure - thresholds) / self.scale, NEWCOMERS)
+        admit(
+            working,
+            pressure > 0.9 * thresholds,
+            (pressure - thresholds) / self.scale,
+            self.smooth.newcomers,
+        )
         if np.count_nonzero(working) > max(len(working) / 2, len(working) - 50):
             working[:] = True  # cheaper than copying most of the columns
         return np.flatnonzero(working), not (now.violation[~working] > self.settings.tol).any()
