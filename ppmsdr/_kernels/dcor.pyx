@@ -72,10 +72,11 @@ cdef class DistanceCorrelation:
         fill(n, 0, &self.cross[0])
         for i in range(1, n):
             if q > 1:
-                distances_from(i, &self.y[0, 0], q, n, 1e300, &self.y_distances[0])
-            distances_from(i, points, d, n, cap, distances)
-            add_row(i, self.weights[i], distances, y, y[i] if q == 1 else 0, self.cap,
-                    &self.sums[0], &self.cross[0])
+                distances_from(i, &self.y[0, 0], q, n, &self.y_distances[0])
+            if d > 2:
+                distances_from(i, points, d, n, distances)
+            add_row(i, self.weights[i], points, d, n, cap, y, y[i] if q == 1 else 0, self.cap,
+                    distances, &self.sums[0], &self.cross[0])
             self.sums[i] += self.total(i, distances)
             poll(&self.work, (d + q + 8) * i)
         return 2 * self.total(n, &self.cross[0])
@@ -98,34 +99,36 @@ cdef class DistanceCorrelation:
 
 
 cdef vectorised distances_from(
-    Py_ssize_t i, const double* points, Py_ssize_t d, Py_ssize_t n, double cap, double* out
+    Py_ssize_t i, const double* points, Py_ssize_t d, Py_ssize_t n, double* out
 ) noexcept nogil:
-    """From point i to the earlier ones. Only points on a line have a cap."""
+    """From point i to the earlier ones."""
     cdef Py_ssize_t c, j
-    cdef const double* last = points + (d - 1) * n
-    cdef double first = points[i], final = last[i], own
-    if d == 1:
+    cdef double own
+    fill(i, 0, out)
+    for c in range(d):
+        own = points[c * n + i]
         for j in range(i):
-            out[j] = min(fabs(points[j] - first), cap)
-    elif d == 2:
-        for j in range(i):
-            out[j] = sqrt((points[j] - first) ** 2 + (last[j] - final) ** 2)
-    else:
-        for j in range(i):
-            out[j] = (points[j] - first) ** 2
-        for c in range(1, d - 1):
-            own = points[c * n + i]
-            for j in range(i):
-                out[j] += (points[c * n + j] - own) ** 2
-        for j in range(i):
-            out[j] = sqrt(out[j] + (last[j] - final) ** 2)
+            out[j] += (points[c * n + j] - own) * (points[c * n + j] - own)
+    for j in range(i):
+        out[j] = sqrt(out[j])
 
 
 cdef vectorised add_row(
-    Py_ssize_t i, double weight, const double* distances, const double* y, double own, double cap,
-    double* sums, double* cross,
+    Py_ssize_t i, double weight, const double* points, Py_ssize_t d, Py_ssize_t n, double cap,
+    const double* y, double own, double y_cap, double* distances, double* sums, double* cross,
 ) noexcept nogil:
+    """On a line or a plane it finds the `distances` too, so that sums fill the wait for roots."""
     cdef Py_ssize_t j
+    cdef double first = points[i], second = points[(d > 1) * n + i], across, up, distance
+    if d == 2:
+        for j in range(i):
+            across, up = points[j] - first, points[n + j] - second
+            distances[j] = distance = sqrt(across * across + up * up)
+            sums[j] += weight * distance
+            cross[j] += weight * distance * min(fabs(y[j] - own), y_cap)
+        return
+    for j in range(i if d == 1 else 0):
+        distances[j] = min(fabs(points[j] - first), cap)
     for j in range(i):
         sums[j] += weight * distances[j]
-        cross[j] += weight * distances[j] * min(fabs(y[j] - own), cap)
+        cross[j] += weight * distances[j] * min(fabs(y[j] - own), y_cap)

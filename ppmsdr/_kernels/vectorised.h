@@ -1,8 +1,8 @@
 /* Run-time dispatch on x86-64, so that one wheel runs on every CPU and is fast on new ones.
 
    VECTORISED     The function is compiled once per CPU level, and the loader picks one.
-   AVX2, AVX512   The function may use vectors of 4 or of 8 doubles, `lanes4` or `lanes8`. It may be
-                  called only if cpu_lanes() is at least that.
+   AVX2, AVX512   The function may use vectors of 4 or of 8 doubles, `lanes4` or `lanes8`, or of twice
+                  as many floats. It may be called only if cpu_lanes() is at least that.
    ABSORBED       The function is compiled into its callers, with their instructions. */
 #include <stdlib.h>
 
@@ -27,6 +27,8 @@
      : __builtin_cpu_supports("avx512f") ? 8 : __builtin_cpu_supports("avx2") ? 4 : 1)
 typedef double lanes4 __attribute__((vector_size(32), aligned(8), may_alias));
 typedef double lanes8 __attribute__((vector_size(64), aligned(8), may_alias));
+typedef float singles8 __attribute__((vector_size(32), aligned(4), may_alias));
+typedef float singles16 __attribute__((vector_size(64), aligned(4), may_alias));
 #else
 #define VECTORISED
 #define AVX2
@@ -35,4 +37,6 @@ typedef double lanes8 __attribute__((vector_size(64), aligned(8), may_alias));
 #define cpu_lanes() 1
 typedef double lanes4;
 typedef double lanes8;
+typedef float singles8;
+typedef float singles16;
 #endif

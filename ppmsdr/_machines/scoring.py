@@ -94,16 +94,22 @@ class HeldOutDependence:
             if self.warm_starts and not self.pooled and self.d > 1
             else None
         )
+        previous = b""
         for lambda_ in grid.tolist():
-            solution = solver.solve(lambda_)
-            outcomes.update(outcomes_of(solution))
+            outcomes_of(solution := solver.solve(lambda_), outcomes)
+            slopes = solution.theta[:, 1:]
             if solution.status == "diverged":
                 yield Trial(math.nan, barred=True)
-            elif self.pooled:  # the machines' own scores, which mean the same in every fold
-                yield Trial(0, solution.empty, detail=solution.theta[:, 1:] @ held_out.T)
-            else:
-                size, scores = solution.size, solution.projection(self.d) @ held_out.T
-                yield Trial(score(scores), size == 0, size, evidence and evidence(scores))
+                continue
+            # Fits repeat while they are empty, and once no slope is shrunk any longer.
+            if previous != (previous := slopes.tobytes()):
+                size = solution.size
+                if self.pooled:  # the machines' own scores, which mean the same in every fold
+                    trial = Trial(0, size == 0, detail=slopes @ held_out.T)
+                else:
+                    scores = solution.projection(self.d) @ held_out.T
+                    trial = Trial(score(scores), size == 0, size, evidence and evidence(scores))
+            yield trial
 
     def pool(self, scores: Scores) -> Scores:
         score = self.scorer(np.concatenate([split.held_out for split in scores.splits]))

@@ -32,3 +32,6 @@ cdef class Design:
     cdef int gram(
         self, const double* weights, double variance, double ridge, double* out
     ) except -1 nogil
+
+
+cdef aligned_zeros(Py_ssize_t count, int size)

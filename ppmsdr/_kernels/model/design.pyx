@@ -93,8 +93,7 @@ cdef class Design:
         cdef Py_ssize_t start
         if not self.has_plain:
             self.plain = np.zeros((self.m, self.m))
-            space = np.empty(PITCH * self.m + 8)
-            self.panel = space[-(address(space) // 8) % 8 :]  # starts on a cache line
+            self.panel = aligned_zeros(PITCH * self.m, 8)
             self.roots = np.empty(PANEL)
             self.excess = np.ones(BLOCK)
             self.picked = np.empty(BLOCK + 1, dtype=np.intp)
@@ -178,8 +177,12 @@ cdef class Design:
         return result
 
 
-cdef size_t address(const double[::1] array):
-    return <size_t> &array[0]
+cdef aligned_zeros(Py_ssize_t count, int size):
+    """Floats of `size` bytes each, starting on a cache line."""
+    space = np.zeros(count * size + 64, dtype=np.uint8)
+    cdef const unsigned char[::1] view = space
+    cdef Py_ssize_t skipped = (64 - <size_t> &view[0] % 64) % 64
+    return space[skipped : skipped + count * size].view(np.float32 if size == 4 else np.float64)
 
 
 cdef double majority(Py_ssize_t n, const double* values) noexcept nogil:

@@ -1,5 +1,5 @@
 # exp and log1p as straight-line arithmetic, which a compiler can vectorise; libm calls it cannot.
-# Both are accurate to a few units in the last place on their stated ranges.
+# All are accurate to a few units in the last place on their stated ranges.
 
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
@@ -33,3 +33,17 @@ cdef inline double log1p_unit(double x) noexcept nogil:
             (1 / 9.0 + t * (1 / 11.0)) + t2 * (1 / 13.0 + t * (1 / 15.0)) + t4 * (
                 (1 / 17.0 + t * (1 / 19.0)) + t2 * (1 / 21.0 + t * (1 / 23.0)) + t4 * (
                     (1 / 25.0 + t * (1 / 27.0)) + t2 * (1 / 29.0 + t * (1 / 31.0))))))
+
+
+cdef inline double log1p_exp_small(double x) noexcept nogil:
+    """log(1 + exp(x)) for |x| ≤ 1/16."""
+    cdef double t = x * x
+    return 0.6931471805599453 + (0.5 * x + t * (
+        1 / 8.0 + t * (-1 / 192.0 + t * (1 / 2880.0 + t * (-17 / 645120.0)))))
+
+
+cdef inline double expit_tilt_small(double x) noexcept nogil:
+    """1/(1 + exp(−x)) − ½ for |x| ≤ 1/16."""
+    cdef double t = x * x
+    return x * (1 / 4.0 + t * (
+        -1 / 48.0 + t * (1 / 480.0 + t * (-17 / 80640.0 + t * (31 / 1451520.0)))))

@@ -13,7 +13,7 @@ from libc.string cimport memcmp
 
 from ..common cimport fill, vectorised
 from .design cimport BLOCK
-from .elementary cimport exp_negative, log1p_unit
+from .elementary cimport exp_negative, expit_tilt_small, log1p_exp_small, log1p_unit
 
 
 cdef Shape shape_named(str name) except *:
@@ -119,8 +119,24 @@ cdef inline double margin(Rows rows, Terms terms, Py_ssize_t i) noexcept nogil:
     return terms.target * (rows.intercept + rows.scores[i])
 
 
+cdef inline bint is_near_zero(Rows rows) noexcept nogil:
+    """Whether all |f| ≤ 1/16, as is usual under R's solver. Short series are then exact."""
+    cdef Py_ssize_t i, near = 0
+    if not fabs(rows.intercept + rows.scores[0]) <= 0.0625:
+        return False
+    for i in range(rows.count):
+        near += fabs(rows.intercept + rows.scores[i]) <= 0.0625
+    return near == rows.count
+
+
 cdef vectorised logistic_value(Rows rows, double* out) noexcept nogil:
     cdef Py_ssize_t i
+    if is_near_zero(rows):
+        for i in range(rows.count):
+            terms = terms_of(rows.machine, rows.y[i])
+            z = margin(rows, terms, i)
+            out[i] = (terms.under + terms.over) * log1p_exp_small(-z)
+        return
     for i in range(rows.count):
         terms = terms_of(rows.machine, rows.y[i])
         z = margin(rows, terms, i)
@@ -129,7 +145,14 @@ cdef vectorised logistic_value(Rows rows, double* out) noexcept nogil:
 
 cdef vectorised logistic_derivatives(Rows rows, double* pull, double* curvature) noexcept nogil:
     cdef Py_ssize_t i
-    cdef double likelier
+    cdef double likelier, tilt
+    if is_near_zero(rows):
+        for i in range(rows.count):
+            terms = terms_of(rows.machine, rows.y[i])
+            tilt = expit_tilt_small(margin(rows, terms, i))
+            pull[i] = (terms.under - terms.over) * (0.5 - tilt)
+            curvature[i] = (terms.under + terms.over) * (0.25 - tilt * tilt)
+        return
     for i in range(rows.count):
         terms = terms_of(rows.machine, rows.y[i])
         z = margin(rows, terms, i)

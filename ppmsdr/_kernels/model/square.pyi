@@ -1,1 +1,3 @@
-# Only other kernels can call this one: see square.pxd.
+from ..._types import Floats
+
+def products(values: Floats, columns: Floats) -> Floats: ...

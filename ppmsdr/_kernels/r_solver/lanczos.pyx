@@ -3,14 +3,16 @@
 import numpy as np
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport NAN, copysign, fabs, isfinite, sqrt
+from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, sqrt
 from scipy.linalg cimport cython_blas as blas
 
-from ..common cimport add_combination, add_dots, add_multiple, copy, dot, fill, largest
+from ..common cimport (
+    add_combination, add_dots, add_multiple, copy, dot, fill, largest, vectorised,
+)
 from ..interrupt cimport poll
 
 # The relative residual of A⁻¹b at which to stop. It bounds the error of the gentler φ too.
-cdef double PRECISION = 1e-13
+cdef double PRECISION = 1e-11
 # An eigenvalue below this share of the largest is rounding, and contributes nothing.
 cdef double NEGLIGIBLE = 1e-18
 
@@ -32,6 +34,7 @@ cdef class Lanczos:
         self.ridge = ridge
         self.basis = np.empty((m + 1, m))
         self.diagonal, self.beside, self.overlap = np.empty((3, m))
+        self.terms = np.zeros((4, m + 2))
         # About two QR steps find an eigenvalue, which makes m² rotations in all.
         self.rotations = np.empty((2 * <Py_ssize_t> m * (m + 50), 3))
 
@@ -50,7 +53,8 @@ cdef class Lanczos:
         if size == 0:
             fill(m, NAN, out)
             return 0
-        self.first_column(function, size)
+        if not self.by_series(function, size):
+            self.first_column(function, size)
         fill(m, 0, out)
         add_combination(size, m, length, &self.basis[0, 0], m, &self.overlap[0], out)
         return 0
@@ -85,6 +89,36 @@ cdef class Lanczos:
             poll(&self.work, 2.0 * m * m)
         return size
 
+    cdef bint by_series(self, Spectral function, int size) noexcept nogil:
+        """overlap = φ(T) e₁ from the binomial series, if T is near enough to a multiple of I."""
+        cdef double* middle = &self.terms[0, 0]
+        cdef double* beside = &self.terms[1, 1]
+        cdef double* work = &self.terms[2, 0]
+        cdef double* out = &self.overlap[0]
+        cdef double low = INFINITY, high = 0, reach, centre, root, shrink
+        cdef Py_ssize_t i, repeat
+        for i in range(size):  # Gershgorin's bounds
+            beside[i] = self.beside[i] * (i < size - 1)
+            reach = beside[i - 1] + beside[i]
+            low, high = min(low, self.diagonal[i] - reach), max(high, self.diagonal[i] + reach)
+        centre = (max(low, 0.0) + high) / 2
+        root = sqrt(centre)
+        shrink = self.ridge / root if function == DAMPED else 0
+        if not (high > 0 and low > -0.1 * high and shrink < 1e-4):
+            return False
+        for i in range(size):
+            middle[i], beside[i] = self.diagonal[i] / centre - 1, beside[i] / centre
+        fill(size, 0, out)
+        out[0] = 1
+        # The damped function is 1/(1 + ρ/√μ), which three steps of v ← e₁ − ρT^(−½)v reach.
+        for repeat in range(3 if function == DAMPED else 1):
+            if not binomial(size, middle, beside, 0.5 if function == ROOT else -0.5, out, work):
+                return False
+            for i in range(size):
+                out[i] *= -shrink if function == DAMPED else root if function == ROOT else 1 / root
+            out[0] += function == DAMPED
+        return True
+
     cdef void first_column(self, Spectral function, int size) noexcept nogil:
         """overlap = φ(T) e₁ for the tridiagonal T = VΛVᵀ.
 
@@ -111,6 +145,36 @@ cdef class Lanczos:
                 vector[i] *= root / (root + self.ridge) if function == DAMPED else root
         for i in reversed(range(count)):
             rotate(rotations[i], -1, vector)
+
+
+cdef bint binomial(
+    int size, const double* middle, const double* beside, double power, double* vector, double* work
+) noexcept nogil:
+    """Multiply `vector` by (I + E)^power for a tridiagonal E. Return whether the series settled."""
+    cdef double* term = work + 1
+    cdef double* following = term + size + 2
+    cdef Py_ssize_t k
+    fill(2 * size + 4, 0, work)
+    copy(size, vector, term)
+    for k in range(1, 40 + 6 * size):  # beyond that, rotations are cheaper
+        next_term(size, middle, beside, (power - k + 1) / k, term, following, vector)
+        term, following = following, term
+        if k % 4 == 0 and dot(size, term, term) < 1e-29:
+            return True
+    return False
+
+
+cdef vectorised next_term(
+    Py_ssize_t n, const double* middle, const double* beside, double factor, const double* term,
+    double* following, double* total,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        following[i] = factor * (
+            beside[i - 1] * term[i - 1] + middle[i] * term[i] + beside[i] * term[i + 1]
+        )
+    for i in range(n):
+        total[i] += following[i]
 
 
 cdef inline void rotate(Rotation rotation, double sense, double* vector) noexcept nogil:

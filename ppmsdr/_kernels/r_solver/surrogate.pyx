@@ -20,6 +20,8 @@ from libc.string cimport memcmp
 from ..common cimport add_combination, add_dots, add_multiple, copy, dot, fill, vectorised
 from ..model.design cimport BLOCK
 from ..interrupt cimport poll
+from ..model.square cimport add_products
+from .increments cimport Increments
 from .lanczos cimport IDENTITY, ROOT, spectral_named
 from ..model.losses cimport Rows, mark_short, reweigh
 
@@ -83,6 +85,9 @@ cdef class GramSurrogate(Surrogate):
     cdef bint stepwise  # each weight takes one of two values
     cdef unsigned char[:, ::1] is_short  # and which one
     cdef bint fresh  # the model is that at Θ = 0
+    cdef Increments increments  # for other weights that change, if there is room for it
+    cdef double[:, ::1] weights  # each machine's v then
+    cdef double[:, ::1] block  # each machine's v∘u on a block of rows
 
     def __init__(self, Objective objective, recipe):
         super().__init__(objective, recipe)
@@ -92,6 +97,7 @@ cdef class GramSurrogate(Surrogate):
         self.design.reserve_grams()
         self.lanczos = Lanczos(m, self.ridge)
         self.moments, self.first_moments, self.pushed = np.zeros((3, h, m))
+        self.block = np.empty((h, min(<Py_ssize_t> BLOCK, self.n)))
         self.stepwise = recipe.stepwise and not self.fixed
         if self.stepwise:
             self.is_short = np.empty((h, self.n), dtype=np.uint8)
@@ -101,31 +107,35 @@ cdef class GramSurrogate(Surrogate):
         with nogil:
             self.weigh_origin(&outer[0, 0], &outer[1, 0])
             alike = memcmp(&outer[0, 0], &outer[1, 0], self.n * sizeof(double)) == 0
-        self.ends = np.empty((1 if alike else 2, m, m))
-        self.grams = np.empty((1 if alike and self.fixed else h, m, m))
+        self.ends = np.zeros((1 if alike else 2, m, m))
+        self.grams = np.zeros((1 if alike and self.fixed else h, m, m))
         with nogil:
             for k in range(self.ends.shape[0]):
                 self.design.gram(&outer[k, 0], self.variance, self.ridge, &self.ends[k, 0, 0])
             self.restart()
             self.solve_targets(&self.first_moments[0, 0])
             copy(h * m, &self.targets[0, 0], &self.first_targets[0, 0])
+        if recipe.by_increments:
+            self.weights = np.empty((h, self.n))
+            self.increments = Increments(self.design, h, outer, self.ends, self.variance, self.ridge)
 
     cdef int weigh_origin(self, double* first, double* last) except -1 nogil:
         """At Θ = 0, set each b_k, and the weights v of the first and the last machine."""
         cdef Py_ssize_t k, start
-        cdef double v[BLOCK]
-        cdef double vu[BLOCK]
         cdef Rows rows
         for start from 0 <= start < self.n by BLOCK:
             for k in range(self.h):
                 rows = self.objective.rows_at(k, start, &self.origin[0, 0])
-                self.objective.shape.surrogate(rows, self.floor, v, vu)
-                self.design.add_moments(vu, start, rows.count, &self.first_moments[k, 0])
+                self.objective.shape.surrogate(rows, self.floor, last + start, &self.block[k, 0])
                 if k == 0:
-                    copy(rows.count, v, first + start)
-            copy(rows.count, v, last + start)
-            poll(&self.design.work, 0)
+                    copy(rows.count, last + start, first + start)
+            self.add_block(start, rows.count, &self.first_moments[0, 0])
         return 0
+
+    cdef int add_block(self, Py_ssize_t start, int count, double* moments) except -1 nogil:
+        add_products(self.m, &self.design.columns[0, start], self.n, self.h, &self.block[0, 0],
+                     self.block.shape[1], count, moments)
+        return poll(&self.design.work, <double> self.h * self.m * count)
 
     cdef inline double* matrix(self, Py_ssize_t k) noexcept nogil:
         return &self.grams[min(k, self.grams.shape[0] - 1), 0, 0]
@@ -136,6 +146,8 @@ cdef class GramSurrogate(Surrogate):
         cdef const double* last = &self.ends[self.ends.shape[0] - 1, 0, 0]
         if self.fresh:
             return 0
+        if self.increments is not None:
+            self.increments.forget()
         for k in range(self.grams.shape[0]):
             for j in range(m):
                 interpolate(m - j, first + j * m + j, last + j * m + j,
@@ -155,6 +167,8 @@ cdef class GramSurrogate(Surrogate):
         if self.fixed:
             return 0
         self.fresh = False
+        if self.increments is not None:
+            return self.update_by_increments(theta)
         if not self.stepwise:
             fill(self.h * self.m, 0, &self.moments[0, 0])
             for k in range(self.h):
@@ -163,6 +177,21 @@ cdef class GramSurrogate(Surrogate):
             for k in range(self.h):
                 self.add_rows(k, start, self.objective.rows_at(k, start, theta))
             poll(&self.design.work, 0)
+        return self.solve_targets(&self.moments[0, 0])
+
+    cdef int update_by_increments(self, const double* theta) except -1 nogil:
+        cdef Py_ssize_t k, start
+        cdef Rows rows
+        fill(self.h * self.m, 0, &self.moments[0, 0])
+        for start from 0 <= start < self.n by BLOCK:
+            for k in range(self.h):
+                rows = self.objective.rows_at(k, start, theta)
+                self.objective.shape.surrogate(
+                    rows, self.floor, &self.weights[k, start], &self.block[k, 0]
+                )
+            self.add_block(start, rows.count, &self.moments[0, 0])
+        for k in range(self.h):
+            self.increments.gram(k, &self.weights[k, 0], self.matrix(k))
         return self.solve_targets(&self.moments[0, 0])
 
     cdef int add_rows(self, Py_ssize_t k, Py_ssize_t start, Rows rows) except -1 nogil:

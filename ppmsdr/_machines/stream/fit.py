@@ -239,7 +239,7 @@ class Machines:
 
         null = value(solver.coordinates.restore(solver.null.theta))
         for lambda_ in grid.tolist():
-            outcomes.update(outcomes_of(solution := solver.solve(lambda_)))
+            outcomes_of(solution := solver.solve(lambda_), outcomes)
             yield Trial((null - value(solution.theta)) / (null or 1), size=solution.size)
 
 

@@ -9,6 +9,7 @@ from ...._kernels.descent.groups import GroupPenalty
 from ...._kernels.descent.newton import NewtonModel
 from ...._kernels.descent.residual import ResidualModel
 from ...._kernels.model.design import Design
+from ...._kernels.model.square import products
 from ...._types import Floats
 from ...model.problem import Problem
 
@@ -67,7 +68,7 @@ class Model:
                 ):
                     return target
                 self.patience.lose()
-                slope = residuals @ self.design.array.T
+                slope = products(residuals, self.design.array)
             self.hessians = self.design.grams(self.v, self.variance * (n - 1))
             self.hessians[:, 0, 0] = np.maximum(self.hessians[:, 0, 0], self.least_bend)
             self.v = self.v[:, :0].copy()  # no longer needed, and as large as the scores

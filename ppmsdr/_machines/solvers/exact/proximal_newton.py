@@ -8,6 +8,7 @@ import numpy as np
 from ...._kernels.descent.groups import GroupPenalty
 from ...._kernels.model.design import Design
 from ...._kernels.model.objective import SmoothPart
+from ...._kernels.model.square import products
 from ...._types import Floats, Indices
 from ...model.problem import Problem
 from .model import Model, Patience
@@ -69,7 +70,7 @@ class ProximalNewton:
         loss, before = self.problem.settings.loss, math.inf
         for step in range(MAX_STEPS + 1):
             residuals = residuals_at(self.problem, point.scores, point.pull)
-            slope = residuals @ self.design.array.T if step or slope is None else slope
+            slope = products(residuals, self.design.array) if step or slope is None else slope
             worst = (penalty.violations(point.theta, slope) / tolerance).max()
             if not worst > 1 or step == MAX_STEPS:
                 break

@@ -11,6 +11,7 @@ import numpy as np
 from ...._kernels.descent.groups import GroupPenalty
 from ...._kernels.descent.newton import NewtonModel
 from ...._kernels.model.objective import SmoothPart
+from ...._kernels.model.square import products
 from ...._types import Floats, Indices
 from ...model.losses import OVER, TARGET, UNDER, Machine, row_terms
 from ...model.problem import Problem
@@ -154,7 +155,9 @@ class RowLoss:
         point, residuals, slope = self.newton.minimise(smooth, point, slope, penalty, tolerance)
         theta = np.zeros_like(iterate.theta)
         theta[:, rows] = point.theta
-        slope = slope if len(rows) == self.problem.m else residuals @ self.problem.design.array.T
+        slope = (
+            slope if len(rows) == self.problem.m else products(residuals, self.problem.design.array)
+        )
         if self.kinked:
             return self.at(theta, point.scores, point.pull, slope)
         return Iterate(
@@ -172,7 +175,7 @@ class RowLoss:
         self, theta: Floats, scores: Floats, pull: Floats, slope: Floats | None = None
     ) -> Iterate:
         if slope is None:
-            slope = residuals_at(self.problem, scores, pull) @ self.problem.design.array.T
+            slope = products(residuals_at(self.problem, scores, pull), self.problem.design.array)
         value = self.objective.unpenalised(scores, theta[:, 0])
         if not self.kinked:
             return Iterate(theta, value, slope, scores)

@@ -28,10 +28,11 @@ class Recipe(NamedTuple):
     function: str
     fixed: bool  # the weights v do not depend on Θ
     stepwise: bool  # each weight takes one of two values
+    by_increments: bool  # other weights are compared with earlier ones, which takes memory
 
 
 def surrogate_for(problem: Problem, gain: float, needs_roots: bool) -> Surrogate:
-    settings = problem.settings
+    settings, n, m = problem.settings, problem.n, problem.m
     loss, rule = settings.loss, R_RULES[settings.loss.name]
     floor = settings.eps or (
         CHECK_FLOOR * float(problem.y.std(ddof=1)) if loss.fits_y else HINGE_FLOOR
@@ -45,8 +46,9 @@ def surrogate_for(problem: Problem, gain: float, needs_roots: bool) -> Surrogate
         function=rule.function,
         fixed=loss.constant_curvature,
         stepwise=loss.shape == "quadratic",
+        by_increments=loss.shape != "quadratic"
+        and 5 * problem.h * (n + m * m) <= gram_allowance(n, m),
     )
-    n, m = problem.n, problem.m
     if n >= m and problem.h * m * m <= gram_allowance(n, m):
         return GramSurrogate(problem.objective, recipe)
     if not needs_roots:

@@ -1,0 +1,1 @@
+# Only other kernels can call this one: see increments.pxd.
