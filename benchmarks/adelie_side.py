@@ -7,10 +7,8 @@ import adelie
 import numpy as np
 
 task = np.load(sys.argv[1])
-x, glm = (
-    np.asfortranarray(task["x"]),
-    adelie.glm.multigaussian(np.ascontiguousarray(task["targets"])),
-)
+x = np.asfortranarray(task["x"])
+glm = adelie.glm.multigaussian(np.ascontiguousarray(task["targets"]))
 options = {
     "min_ratio": float(task["ratio"]),
     "lmda_path_size": 50,

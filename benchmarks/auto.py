@@ -64,10 +64,8 @@ def inverse(rng):
 
 
 def equicorrelated(rng):
-    x, B = (
-        rng.standard_normal((200, 500)) + rng.standard_normal((200, 1)),
-        basis(500, [1, -1, 1, 0.5]),
-    )
+    x = rng.standard_normal((200, 500)) + rng.standard_normal((200, 1))
+    B = basis(500, [1, -1, 1, 0.5])
     return x, x @ B[:, 0] + rng.standard_normal(200), B
 
 

@@ -114,7 +114,7 @@ if __name__ == "__main__":
         rows = [row(name, call, frame, y) for name, call in NUMERIC.items()]
         rows += [row(name, call, frame, y > np.median(y)) for name, call in TWO_CLASSES.items()]
         show(
-            f"{table}, {len(frame)} × {frame.shape[1]}: seconds to fit, then the slowest of each use",
+            f"{table}, {len(frame)} × {frame.shape[1]}: seconds to fit, then the slowest use",
             rows,
         )
     start = partial(subprocess.run, check=True)

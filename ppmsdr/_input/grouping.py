@@ -35,7 +35,8 @@ def check_grouping(group: Any, penalty_factor: Any, names: list[str]) -> Groupin
     shared[groups] = factors
     if (uneven := np.flatnonzero(shared[groups] != factors)).size:
         raise ValueError(
-            f"Columns in one group share a penalty, but penalty_factor differs within that of {names[uneven[0]]!r}."
+            "Columns in one group share a penalty, but penalty_factor differs within that of "
+            f"{names[uneven[0]]!r}."
         )
     return Grouping(groups, shared)
 
@@ -43,20 +44,14 @@ def check_grouping(group: Any, penalty_factor: Any, names: list[str]) -> Groupin
 def positions(name: str, keys: Any, names: list[str]) -> list[int]:
     """The columns that some names, or positions from 0, refer to."""
     places = {label: j for j, label in enumerate(names)}
-    found = [
-        places.get(
-            str(key),
-            key
-            if isinstance(key, int | np.integer)
-            and not isinstance(key, bool)
-            and 0 <= key < len(names)
-            else None,
-        )
-        for key in keys
-    ]
+    found = [places.get(str(key), key if _is_position(key, len(names)) else None) for key in keys]
     if unknown := [key for key, j in zip(keys, found, strict=True) if j is None]:
         raise ValueError(f"{name} names columns that x does not have: {listing(unknown)}.")
     return cast(list[int], found)
+
+
+def _is_position(key: Any, count: int) -> bool:
+    return isinstance(key, int | np.integer) and not isinstance(key, bool) and key in range(count)
 
 
 def _per_column(

@@ -67,7 +67,7 @@ def _are_labels(y: Floats, x: Floats, weights: Floats | None) -> bool:
     if len(pd.unique(y[:1000])) > MAX_NUMBERED_CLASSES:
         return False
     values, codes = np.unique(y, return_inverse=True)
-    sizes = np.bincount(codes, weights)
+    sizes = np.bincount(codes, weights).astype(float)
     rare = np.count_nonzero(sizes < MIN_CLASS_ROWS)
     if len(values) <= 2:
         return True
@@ -91,10 +91,8 @@ def _share_of_order(
         (np.ones(len(x)) if weights is None else weights, (codes, np.arange(len(x))))
     )
     common = sizes >= min(MIN_CLASS_ROWS, np.sort(sizes)[-3])
-    roots, ranks = (
-        np.sqrt(sizes[common])[:, None],
-        (sizes.cumsum() - sizes / 2)[common] / sizes.sum(),
-    )
+    roots = np.sqrt(sizes[common])[:, None]
+    ranks = (sizes.cumsum() - sizes / 2)[common] / sizes.sum()
     means = (members @ scaled.clip(-3, 3, out=scaled))[common] / roots
     degree, count = 1 if len(roots) < 6 else 2, len(roots) - 1
     terms = np.square(np.linalg.qr(roots * np.vander(ranks, degree + 1, True))[0].T @ means)

@@ -22,9 +22,8 @@ def divergence_remedies(data: Data, settings: Settings) -> str:
     spread, y_spread = data.x.values.std(axis=0, ddof=1), float(data.y.std(ddof=1))
     widest, causes, cures = int(spread.argmax()), [], []
     if spread[widest] > MAX_STANDARD_SPREAD:
-        causes.append(
-            f"the column {data.x.columns.names[widest]!r} has standard deviation {spread[widest]:.3g}"
-        )
+        name = data.x.columns.names[widest]
+        causes.append(f"the column {name!r} has standard deviation {spread[widest]:.3g}")
         cures.append("standardise x with ppmsdr.r.scale")
     if settings.loss.fits_y and settings.loss.kinked and y_spread < 1 / MAX_STANDARD_SPREAD:
         causes.append(
@@ -38,8 +37,8 @@ def divergence_remedies(data: Data, settings: Settings) -> str:
         cures.append("lower C")
     if settings.algorithm != "GCD" and not settings.line_search:
         cures.append("set line_search=True")
-    advice = ", ".join(cures)
-    return f'Its step size is fixed, and {"; ".join(causes)}. {advice[0].upper()}{advice[1:]}, or use solver="exact".'
+    cause, advice = "; ".join(causes), ", ".join([*cures, 'or use solver="exact"'])
+    return f"Its step size is fixed, and {cause}. {advice[0].upper()}{advice[1:]}."
 
 
 def require_estimate(solution: Solution, lambda_: float, data: Data, settings: Settings) -> None:

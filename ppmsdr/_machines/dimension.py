@@ -119,10 +119,8 @@ def ppm_dimension(
     count = integer("n_resamples", n_resamples, 2, MAX_RESAMPLES)
     jobs = check_jobs(n_jobs, verbose)
     data, settings = check_call(arguments)
-    cure, p = (
-        "ppm_auto chooses the predictors and d together.",
-        data.x.values.shape[1] - len(data.x.columns.levels),
-    )
+    cure = "ppm_auto chooses the predictors and d together."
+    p = data.x.values.shape[1] - len(data.x.columns.levels)
     n = data.n if data.weights is None else data.weights.sum()
     require_square_fits(p, "an unpenalised fit needs", cure)
     if 2 * p > n:
@@ -131,17 +129,16 @@ def ppm_dimension(
             f"need at least twice as many rows as columns. {cure}"
         )
     with one_blas_thread():
-        data, settings = (
-            _whitened(data.tamed(), settings),
-            replace(settings, standardize=False, l1_ratio=0 if settings.solver.minimises_q else 1),
+        data = _whitened(data.tamed(), settings)
+        settings = replace(
+            settings, standardize=False, l1_ratio=0 if settings.solver.minimises_q else 1
         )
         full = solve(data, settings, NO_PENALTY)
         vectors, values, rank = by_slopes(full.theta, settings.solver.null_direction)
     most = min(rank, data.p - 1 if data.p <= 10 else int(data.p / math.log(data.p)))
     keep = partial(_change, full.theta, vectors[:most], settings.solver.null_direction)
-    if (
-        settings.solver.minimises_q and data.weights is None
-    ):  # a row drawn twice is then fitted once
+    if settings.solver.minimises_q and data.weights is None:
+        # A row drawn twice is then fitted once.
         data = replace(data, weights=np.ones(data.n))
     changes, outcomes = refits(data, settings, NO_PENALTY, keep, count, True, random_state, jobs)
     warn_of(outcomes + outcomes_of(full), settings)
@@ -152,10 +149,8 @@ def ppm_dimension(
     # Ours depends on C and the loss, so its own unit stands in: the variance of √n times a row.
     total = values.sum() + noise * n / data.p
     if rank == data.p:  # all p directions cannot wander, so the last is set against the noise
-        most, variability = (
-            rank,
-            np.r_[variability, variability[-1] + LAST_DIRECTION * noise / data.p / total],
-        )
+        most = rank
+        variability = np.r_[variability, variability[-1] + LAST_DIRECTION * noise / data.p / total]
     eigenvalue = np.r_[values, 0][: most + 1] / (total or 1)
     index = pd.RangeIndex(most + 1, name="d")
     return PPMDimension(

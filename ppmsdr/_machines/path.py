@@ -159,12 +159,11 @@ def ppm_path(
                 break
     warn_of(sum(map(outcomes_of, solutions), Counter()), settings)
     theta, exact = theta[: len(solutions)], settings.solver.minimises_q
+    used = np.any(theta[:, :, 1:], axis=1)
     return PPMPath(
         lambda_=grid[: len(solutions)],
         theta=theta.transpose(0, 2, 1),
-        n_selected=np.array(
-            [np.count_nonzero(data.x.columns.total(used)) for used in theta[:, :, 1:].any(axis=1)]
-        ),
+        n_selected=np.array([np.count_nonzero(data.x.columns.total(row)) for row in used]),
         iter=np.array([solution.iter for solution in solutions]),
         status=[solution.status for solution in solutions],
         optimality=np.array([solution.optimality for solution in solutions]) if exact else None,

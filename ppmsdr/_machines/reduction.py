@@ -89,9 +89,8 @@ def reduce_dimension(
         sparser = choice("rule", arguments["rule"], RULES) == "1se"
         scores = cross_validate(data, settings, d, search, stratify=data.is_classes)
         alpha = best_lambda(scores, settings, sparser)
-    solution = reported(
-        solve(data, settings, alpha), settings, alpha, scores and scores.outcomes, "alpha"
-    )
+    earlier = None if scores is None else scores.outcomes
+    solution = reported(solve(data, settings, alpha), settings, alpha, earlier, "alpha")
     vectors, values, rank = solution.directions()
     found = min(d, rank)
     if 0 < found < min(wanted, data.p):
@@ -108,11 +107,8 @@ def reduce_dimension(
         "n_iter_": solution.iter,
         "response_": "classes" if data.is_classes else "continuous",
     } | ({} if scores is None else {"alpha_": alpha})
-    return (
-        Reduction(columns, support, mean, components, knots_among(knots, support, columns)),
-        attributes,
-        scores,
-    )
+    reduction = Reduction(columns, support, mean, components, knots_among(knots, support, columns))
+    return reduction, attributes, scores
 
 
 def importances(loadings: Floats, eigenvalues: Floats, columns: Columns) -> Floats:

@@ -61,7 +61,8 @@ def refits(
     outcomes = sum((outcome for _, outcome in results), Counter[str]())
     if outcomes["diverged"] > len(results) / 2 or outcomes["diverged"] > len(results) - 2:
         raise DivergenceError(
-            f"R's iteration diverged on {outcomes['diverged']} of {len(results)} resamples. {divergence_remedies(data, settings)}"
+            f"R's iteration diverged on {outcomes['diverged']} of {len(results)} resamples. "
+            + divergence_remedies(data, settings)
         )
     return [kept for kept, _ in results if kept is not None], outcomes
 

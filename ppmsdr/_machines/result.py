@@ -57,7 +57,7 @@ def _working_matrix(fit: PPMResult) -> Floats:
 
 
 def _eigenvectors(fit: PPMResult) -> Floats:
-    return completed(fit.leading.T, fit.theta[1:].any(axis=1), len(fit.leading))
+    return completed(fit.leading.T, np.any(fit.theta[1:], axis=1), len(fit.leading))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -240,7 +240,7 @@ def _algorithm_lines(fit: PPMResult) -> list[str]:
 
 
 def fit_lines(fit: PPMResult) -> list[str]:
-    values = fit.evalues[:5].tolist()
+    values, kind = fit.evalues[:5].tolist(), fit.ytype.replace("classes", "categorical")
     leading = (
         format_numbers([round(v, 8)], 15)[0] if fit.unit is None else f"{v:.5g}" for v in values
     )
@@ -252,7 +252,7 @@ def fit_lines(fit: PPMResult) -> list[str]:
         "",
         f"Loss: {fit.loss}   Penalty: {fit.penalty}   lambda = {fit.lambda_:g}   "
         f"gamma = {fit.gamma:g}   C = {fit.C:g}   H = {fit.H}",
-        f"Data: n = {fit.n}, p = {fit.p} ({'categorical' if fit.ytype == 'classes' else fit.ytype} response)",
+        f"Data: n = {fit.n}, p = {fit.p} ({kind} response)",
         *_algorithm_lines(fit),
         "Leading eigenvalues of the working matrix M:",
         f"  {', '.join(leading)}",

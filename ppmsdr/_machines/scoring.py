@@ -49,6 +49,7 @@ class HeldOutDependence:
         """From the scores of these rows, as columns, to their dependence on y."""
         data, as_r = self.data, not self.settings.solver.minimises_q
         count = 1 if as_r and len(rows) <= MAX_WHOLE_ROWS else math.ceil(len(rows) / MAX_BLOCK_ROWS)
+        least = CONSTANT_SD if as_r else 0
         # Blocks are dealt like cards, so that data sorted by y do not give blocks of one value.
         blocks = [
             DistanceCorrelation(
@@ -56,23 +57,18 @@ class HeldOutDependence:
             )
             for block in (rows[start::count] for start in range(count))
         ]
-        return lambda scores: (
-            sum(
-                [
-                    dcor(scores[:, k::count].copy(), CONSTANT_SD * as_r)
-                    for k, dcor in enumerate(blocks)
-                ]
-            )
-            / count
-        )
+
+        def score(scores: Floats) -> float:
+            parts = [dcor(scores[:, k::count].copy(), least) for k, dcor in enumerate(blocks)]
+            return sum(parts) / count
+
+        return score
 
     def evidence(self, rows: Indices) -> Callable[[Floats], Floats]:
         """From scores to a χ² for each direction's own dependence on y, and then its freedom."""
         weights = self.data.weights_of(rows)
-        F, roots = (
-            functions_of_y(self.y[rows], self.data.is_classes, weights),
-            1 if weights is None else np.sqrt(weights),
-        )
+        F = functions_of_y(self.y[rows], self.data.is_classes, weights)
+        roots = 1 if weights is None else np.sqrt(weights)
         n = len(rows) if weights is None else weights.sum()
 
         def statistics(scores: Floats) -> Floats:
@@ -145,11 +141,10 @@ def cross_validate(
             scores, trials=[[first._replace(barred=True), *rest] for first, *rest in scores.trials]
         )
     if np.isnan(scores.mean).all():
-        cause = (
-            f"R's iteration diverged. {divergence_remedies(data, settings)}"
-            if scores.outcomes["diverged"]
-            else f"each selects no predictor in some fold. Extend the grid below {scores.grid[-1]:.3g}."
-        )
+        last = scores.grid[-1]
+        cause = f"each selects no predictor in some fold. Extend the grid below {last:.3g}."
+        if scores.outcomes["diverged"]:
+            cause = f"R's iteration diverged. {divergence_remedies(data, settings)}"
         raise ValueError(f"No candidate lambda can be scored: {cause}")
     return scores
 

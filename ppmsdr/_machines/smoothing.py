@@ -28,21 +28,17 @@ def ridge(
     """The best of `ridges`. The first `free` features have none; the weights' mean is 1."""
     n = len(features)
     roots = np.ones((n, 1)) if weights is None else np.sqrt(weights)[:, None]
-    known, rest, wanted = (
-        np.c_[roots, features[:, :free] * roots],
-        features[:, free:] * roots,
-        targets * roots,
-    )
+    known = np.c_[roots, features[:, :free] * roots]
+    rest = features[:, free:] * roots
+    wanted = targets * roots
     span, triangle = np.linalg.qr(known)
     shared, explained = span.T @ rest, span.T @ wanted
     rest -= span @ shared
     wanted = wanted - span @ explained
     values, vectors = np.linalg.eigh(rest.T @ rest)
     values, scores = values.clip(min=0), rest @ vectors
-    moments, shrinkers = (
-        scores.T @ wanted,
-        1 / (values + ridges[:, None] * max(values.mean(), 1e-12 * n)),
-    )
+    moments = scores.T @ wanted
+    shrinkers = 1 / (values + ridges[:, None] * max(values.mean(), 1e-12 * n))
     rooms = (1 - np.square(span).sum(axis=1) - shrinkers @ np.square(scores).T).clip(min=1e-8)
 
     def misses(k: int) -> Floats:
@@ -76,7 +72,7 @@ def nystrom(landmarks: Floats) -> Floats:
     return vectors[:, kept] / np.sqrt(values[kept])
 
 
-def spread_rows(key: Floats, count: int) -> Indices:
+def spread_rows(key: np.ndarray, count: int) -> Indices:
     """Up to `count` rows, evenly spaced in the order of `key` and with both of its ends."""
     return np.argsort(key, kind="stable")[
         np.linspace(0, len(key) - 1, min(count, len(key))).round().astype(int)

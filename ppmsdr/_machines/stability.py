@@ -106,9 +106,8 @@ class PPMStability(Stored, home="ppmsdr"):
             else self.unit[:, None] / np.linalg.norm(self.loadings * self.unit[:, None], axis=0)
         )
         ax = loadings(self.loadings * unit, ax, (self.lower * unit, self.upper * unit))
-        ax.set_xlabel(
-            f"{'Loading' if self.unit is None else 'Standardised loading'}, with its {100 * self.level:g}% interval"
-        )
+        label = "Loading" if self.unit is None else "Standardised loading"
+        ax.set_xlabel(f"{label}, with its {100 * self.level:g}% interval")
         return ax
 
 
@@ -186,10 +185,8 @@ def ppm_stability(
         return _of_auto(arguments, level, sampling)
     data, settings = check_call(arguments)
     _require_halves(data)
-    d, tuning = (
-        min(integer("d", 2 if d is None else d, 1), most_directions(data, settings)),
-        Counter[str](),
-    )
+    d = min(integer("d", 2 if d is None else d, 1), most_directions(data, settings))
+    tuning = Counter[str]()
     if lambda_ is None:
         search = Search(Grid(default_ratios=R_RATIOS), Folds(FOLDS, random_state), jobs)
         scores = cross_validate(data, settings, d, search)

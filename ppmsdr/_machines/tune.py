@@ -174,9 +174,9 @@ def ppm_tune(
     candidates = replace(
         check_grid(lambda_, nlambda, lambda_min_ratio, top), default_ratios=R_RATIOS
     )
-    d, division = (
-        min(d, most_directions(data, settings)),
-        check_folds(arguments, len(data.y if data.kept is None else data.kept), MIN_FOLD_ROWS),
+    d = min(d, most_directions(data, settings))
+    division = check_folds(
+        arguments, len(data.y if data.kept is None else data.kept), MIN_FOLD_ROWS
     )
     if folds is None and n_fold * MIN_FOLD_ROWS > data.n:
         raise ValueError(

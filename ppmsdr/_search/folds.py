@@ -55,7 +55,8 @@ class Folds:
         if self.given is not None:
             if not self.given:
                 raise ValueError(
-                    "cv gives no splits. A generator is spent after one fit: pass a list or a splitter."
+                    "cv gives no splits. A generator is spent after one fit: "
+                    "pass a list or a splitter."
                 )
             return self.given
         places = permutation(n, self.random_state)

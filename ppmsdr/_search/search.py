@@ -130,7 +130,7 @@ class Search:
         return Scores(grid, trials, splits, sum((counts for _, counts in results), Counter()))
 
     def _adaptive(self, model: Tunable, splits: list[Split], grid: Floats) -> Scores:
-        """Each fold stops when its own path is spent, and takes it up again if their mean is not."""
+        """Each fold stops when its own path is spent, and resumes if their mean is not."""
         trials: list[list[Trial]] = [[] for _ in splits]
         planned, least, outcomes = self.grid.count, 1, Counter[str]()
         while True:
@@ -173,7 +173,7 @@ def _try(
 
 
 def _is_spent(scores: Floats, sizes: Any, planned: int, n: int, turn: tuple[float, ...]) -> bool:
-    """Whether the score has turned or the model saturated, or past the planned grid levelled off."""
+    """Whether the score has turned, the model is saturated, or a longer grid gains nothing."""
     scores = np.fmax(scores, -1)
     best, (fall, factor, more) = int(scores.argmax()), turn
     if len(scores) >= planned:

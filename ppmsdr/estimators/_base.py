@@ -92,10 +92,8 @@ class Searching(Estimator):
         if get_config()["enable_metadata_routing"]:
             params = process_routing(self, "fit", **params).splitter.split
         if not isinstance(cv, Real):
-            rows, splits = (
-                np.arange(len(X)),
-                check_cv(cv).split(X, np.ravel(arguments["y"]), **params),
-            )
+            rows = np.arange(len(X))
+            splits = check_cv(cv).split(X, np.ravel(arguments["y"]), **params)
             folds = Folds(given=[Split(rows[test], len(X), rows[train]) for train, test in splits])
         elif params:
             raise ValueError(
@@ -146,6 +144,8 @@ class Projector(Selecting):
     """A transformer whose scores come from a Reduction."""
 
     scale_: Floats
+    knots_: Any
+    _knot_scores: Any
     eigenvalues_: Floats
 
     def _keep(self, reduction: Reduction) -> None:

@@ -63,10 +63,8 @@ class CopulaDiscriminant(ClassifierMixin, Searching, home="ppmsdr.estimators"):
     def fit(self, X: Any, y: Any, groups: Any = None, **params: Any) -> "CopulaDiscriminant":
         """Choose alpha, then fit all rows. `groups` and `params` go to the splitter."""
         with self._fitting(X, y) as arguments, one_blas_thread():
-            measure, rule = (
-                choice("measure", self.measure, MEASURES),
-                choice("rule", self.rule, RULES),
-            )
+            measure = choice("measure", self.measure, MEASURES)
+            rule = choice("rule", self.rule, RULES)
             if len(labels := class_labels(arguments)) > 2:
                 raise ValueError(
                     f"Only binary classification is supported. y has {len(labels)} classes."

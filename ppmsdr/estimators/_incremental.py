@@ -84,11 +84,9 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
                 "cutoffs, loss and response cannot change between batches. Call fit to start again."
             )
         moments = read_batches([(arguments["x"], arguments["y"])], None, options, earlier)
-        self._stream, self._layout, self.n_samples_seen_ = (
-            Pending(moments, options, wanted),
-            moments.layout,
-            moments.n,
-        )
+        self._stream: Pending = Pending(moments, options, wanted)
+        self._layout = moments.layout
+        self.n_samples_seen_ = moments.n
 
     def _solved(self) -> tuple[PPMStream, Reduction]:
         check_is_fitted(self)

@@ -74,7 +74,7 @@ class PrincipalMachine(Projector, home="ppmsdr.estimators"):
         with self._fitting(X, y, weights=sample_weight) as arguments:
             reduction, attributes, _ = reduce_dimension(arguments)
             self._keep(reduction)
-            vars(self).update(attributes)
+            self.__dict__.update(attributes)
         return self
 
 
@@ -149,5 +149,5 @@ class PrincipalMachineCV(Projector, Searching, home="ppmsdr.estimators"):
             )
             self._keep(reduction)
             self._record(scores)
-            vars(self).update(attributes)
+            self.__dict__.update(attributes)
         return self

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import narwhals as nw
 import numpy as np
@@ -91,7 +91,7 @@ def _spread(origin: Floats, width: Floats, draw: Callable[[int], Floats], fault:
     if (width < 0).any():
         raise ValueError(fault)
     varies = width > 0
-    origin[varies] += width[varies] * draw(np.count_nonzero(varies))
+    origin[varies] += width[varies] * draw(int(varies.sum()))
     return origin
 
 
@@ -156,11 +156,10 @@ def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = N
     if np.ndim(x) == 0:
         return _positions(integer("x", x, 0, 2**52), size, replace, prob) + 1
     if isinstance(x, pd.DataFrame | pd.Series):
-        return x.take(_positions(x.shape[-1], size, replace, prob), axis=x.ndim - 1)
+        return x.take(_positions(x.shape[-1], size, replace, prob), axis=cast(Any, x.ndim - 1))
     if nw.dependencies.is_into_dataframe(x):
-        return nw.from_native(x)[
-            :, _positions(x.shape[1], size, replace, prob).tolist()
-        ].to_native()
+        columns = _positions(x.shape[1], size, replace, prob).tolist()
+        return nw.from_native(x)[:, columns].to_native()
     values = x if isinstance(x, pd.Categorical) else np.ravel(x, order="F")
     return values[_positions(len(values), size, replace, prob)]
 
@@ -183,7 +182,7 @@ def _positions(n: int, size: Any, replace: Any, prob: Any) -> Indices:
             return sampler.by_walking(shares, size, replace)
         if replace or n <= _HUGE_POOL or size > n / 2:
             return sampler.evenly(n, size, replace)
-        drawn = sampler.evenly(n, 0, True)
+        drawn: Any = sampler.evenly(n, 0, True)
         while len(drawn) < size:
             drawn = pd.unique(np.r_[drawn, sampler.evenly(n, size - len(drawn), True)])
         return drawn

@@ -40,10 +40,9 @@ def points_by_class(ax: Axes, values: Floats, codes: Indices, classes: Sequence[
     handles = []
     for k, size in enumerate(np.bincount(codes)):
         turn, colour = divmod(k, len(COLOURS))
-        style = {"color": COLOURS[colour], "marker": MARKERS[(k + turn) % len(MARKERS)]}
-        handles.append(
-            points(ax, *values[codes == k].T, zorder=1 + 1 / size, **style)
-        )  # rare on top
+        marker, rare_on_top = MARKERS[(k + turn) % len(MARKERS)], 1 + 1 / size
+        style: dict[str, Any] = {"color": COLOURS[colour], "marker": marker, "zorder": rare_on_top}
+        handles.append(points(ax, *values[codes == k].T, **style))
     legend(ax, handles, classes)
 
 

@@ -35,7 +35,7 @@ def _shuffled_gains(subsets: Subsets, F: Floats, order: Indices, seed: Any) -> F
     shuffled = np.vstack([F[:, generator.permutation(order)[places]] for _ in range(BATCH)])
     cross = (shuffled @ subsets.X.T).reshape(BATCH, len(F), -1)
     shares = np.einsum("bkj,bkj->bj", cross, cross)[:, subsets.starts[:-1]]
-    for g in np.flatnonzero(np.diff(subsets.starts) > 1):
+    for g in np.flatnonzero(np.diff(subsets.starts) > 1).tolist():
         shares[:, g] = np.linalg.norm(cross[:, :, subsets.rows([g])], 2, axis=(1, 2)) ** 2
     fits = -subsets.bartlett(subsets.freedom) * np.log1p(-shares.clip(max=1 - 1e-10))
     return (fits - subsets.prices(slice(None), 1, 1)).max(axis=1) - subsets.entry(1)

@@ -79,10 +79,8 @@ def ppm_auto(
 
 
 def auto_result(arguments: dict[str, Any]) -> PPMAuto:
-    (data, plan), jobs = (
-        check_auto(arguments),
-        check_jobs(arguments["n_jobs"], arguments["verbose"]),
-    )
+    data, plan = check_auto(arguments)
+    jobs = check_jobs(arguments["n_jobs"], arguments["verbose"])
     with one_blas_thread():
         found = find(data, plan, jobs)
         reduction, d = found.reduction, len(found.strength)
@@ -131,19 +129,8 @@ def check_auto(arguments: Mapping[str, Any]) -> tuple[Data, Plan]:
             f"y has {len(data.labels)} classes; ppm_auto takes up to {MAX_AUTO_CLASSES}."
         )
     keep = arguments.get("keep")
-    keep = (
-        []
-        if keep is None
-        else [keep]
-        if np.ndim(keep) == 0 and not isinstance(keep, set)
-        else list(keep)
-    )
-    kept = positions("keep", keep, data.x.columns.names)
-    plan = Plan(
-        None if d is None else integer("d", d, 0 if not kept else 1),
-        level,
-        kept,
-        by_ranks,
-        arguments["random_state"],
-    )
-    return data, plan
+    if keep is not None and np.ndim(keep) == 0 and not isinstance(keep, set):
+        keep = [keep]
+    kept = positions("keep", [] if keep is None else list(keep), data.x.columns.names)
+    d = None if d is None else integer("d", d, 1 if kept else 0)
+    return data, Plan(d, level, kept, by_ranks, arguments["random_state"])

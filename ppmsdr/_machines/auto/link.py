@@ -52,10 +52,8 @@ def mean_link(scores: Floats, strength: Floats, y: Floats, weights: Floats | Non
     n, d = scores.shape
     if d == 0:
         return _linear(scores, np.zeros((0, 1)), np.array([np.average(y, weights=weights)]))
-    rows, marks = (
-        spread_rows(scores[:, 0], TUNING_ROWS),
-        spread_rows(scores[:, 0], LANDMARKS * min(d, 2)),
-    )
+    rows = spread_rows(scores[:, 0], TUNING_ROWS)
+    marks = spread_rows(scores[:, 0], LANDMARKS * min(d, 2))
 
     def fitted(stretch: Floats, rows: Any, ridges: Floats) -> tuple[Ridge, Floats]:
         landmarks = scores[marks] * stretch
@@ -82,10 +80,8 @@ def class_link(scores: Floats, codes: Indices, weights: Floats | None) -> Link:
 
     (n, d), sizes = scores.shape, np.bincount(codes, weights)
     weights = np.ones(n) if weights is None else weights
-    design, start = (
-        np.vstack([np.ones(n), scores.T]),
-        np.c_[np.log(sizes / sizes.sum()), np.zeros((len(sizes), d))],
-    )
+    design = np.vstack([np.ones(n), scores.T])
+    start = np.c_[np.log(sizes / sizes.sum()), np.zeros((len(sizes), d))]
     prior = np.r_[0, np.full(d, 2 / LOGIT_SPREAD**2)]
 
     def loss(flat: Floats) -> tuple[float, Floats]:
@@ -97,11 +93,8 @@ def class_link(scores: Floats, codes: Indices, weights: Floats | None) -> Link:
         return value / n, (prior * theta + misses * weights @ design.T).ravel() / n
 
     options = {"gtol": 1e-8, "ftol": 1e-13, "maxcor": 30}
-    theta = (
-        minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options=options).x.reshape(
-            start.shape
-        )
-        if d
-        else start
-    )
+    theta = start
+    if d:
+        found = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options=options)
+        theta = found.x.reshape(start.shape)
     return _linear(scores, theta[:, 1:].T, theta[:, 0])

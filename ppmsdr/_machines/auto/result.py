@@ -61,10 +61,8 @@ class PPMAuto(Stored, home="ppmsdr"):
 
     @property
     def _reduction(self) -> Reduction:
-        columns, support = (
-            Columns(self.feature_names, self.named, self.levels),
-            np.zeros(self.p, dtype=bool),
-        )
+        columns = Columns(self.feature_names, self.named, self.levels)
+        support = np.zeros(self.p, dtype=bool)
         support[self.selected] = True
         return Reduction(
             columns, support, self.mean, self.basis.to_numpy().T, self.knots and Knots(*self.knots)
@@ -72,10 +70,8 @@ class PPMAuto(Stored, home="ppmsdr"):
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
         """The scores of new rows on the first `d` directions, or on all. A DataFrame gives one."""
-        count, reduction = (
-            self.d if d is None else wanted_directions(d, self.d, "raise level"),
-            self._reduction,
-        )
+        count = self.d if d is None else wanted_directions(d, self.d, "raise level")
+        reduction = self._reduction
         return scores_like(x_new, reduction(reduction.columns.code(x_new))[:, :count])
 
     def predict(self, x_new: Any) -> np.ndarray:
@@ -126,36 +122,26 @@ class PPMAuto(Stored, home="ppmsdr"):
             before += selection_lines(self.selected_names, self.p, most_names)
         else:
             what = "mean of y" if self.classes is None else "shares of the classes"
-            before += wrap(
-                f"Dimension d = 0: nothing was found at level {self.level:g}, so it predicts the {what}."
-            )
+            found = f"nothing was found at level {self.level:g}"
+            before += wrap(f"Dimension d = 0: {found}, so it predicts the {what}.")
         counts = [
             f"{count} in {name}"
             for name, count in self.capped.sort_values(ascending=False, kind="stable").items()
         ]
         more = f" and others in {len(counts) - 5} more columns" if len(counts) > 5 else ""
-        return before, wrap(
-            f"Wild cells capped while fitting: {', '.join(counts[:5])}{more}"
-        ) if counts else []
+        after = f"Wild cells capped while fitting: {', '.join(counts[:5])}{more}"
+        return before, wrap(after) if counts else []
 
     def __repr__(self) -> str:
         (before, after), table = self._lines(PRINTED_NAMES), self._loadings()
         cut = f", the largest {PRINTED_ROWS} of {len(table)}" if len(table) > PRINTED_ROWS else ""
         shown = table_lines(table.iloc[:PRINTED_ROWS, :PRINTED_DIRECTIONS].round(3))
-        return "\n".join(
-            [
-                *before,
-                *(["", f"Standardised loadings{cut}:", *shown] if self.d else []),
-                *([""] if after else []),
-                *after,
-            ]
-        )
+        loadings = ["", f"Standardised loadings{cut}:", *shown] if self.d else []
+        return "\n".join(before + loadings + (after and ["", *after]))
 
     def _repr_html_(self) -> str:
-        (before, after), title = (
-            self._lines(PRINTED_NAMES),
-            ["Leading standardised loadings:"] * bool(self.d),
-        )
+        before, after = self._lines(PRINTED_NAMES)
+        title = ["Leading standardised loadings:"] * bool(self.d)
         return table_html(before + title, self._loadings().iloc[:PRINTED_ROWS], after, "{:.3f}")
 
     def summary(self, d: int | None = None) -> PPMSummary:
@@ -188,20 +174,9 @@ class PPMAuto(Stored, home="ppmsdr"):
         ax = rows.scores(shown, self.y, self.y_name, self.classes is not None, self.classes, ax)
         if count == 1:
             # The other scores follow the first, as they do on average in the data.
-            order = np.argsort(shown[:, 0])
-            line = np.array(
-                [
-                    part.mean(axis=0)
-                    for part in np.array_split(
-                        self.scores[order], min(self.n, 12 if self.d > 1 else 100)
-                    )
-                ]
-            )
-            outputs = self.link(line)
-            rows.link(
-                ax,
-                line[:, 0],
-                outputs if self.classes is None else softmax(outputs, axis=1),
-                self.classes is not None,
-            )
+            parts = min(self.n, 12 if self.d > 1 else 100)
+            slices = np.array_split(self.scores[np.argsort(shown[:, 0])], parts)
+            line = np.array([part.mean(axis=0) for part in slices])
+            by_class, outputs = self.classes is not None, self.link(line)
+            rows.link(ax, line[:, 0], softmax(outputs, axis=1) if by_class else outputs, by_class)
         return ax

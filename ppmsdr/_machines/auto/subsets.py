@@ -7,7 +7,7 @@ likelihood behind the least-squares machine. docs/auto.md gives the prices.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy.special import chdtri
@@ -56,20 +56,13 @@ class Subsets:
     def prices(self, blocks: Any, s: int, d: int) -> Floats:
         """Of each of these blocks, in a set of s that are priced."""
         if d not in self.tables:
-            k = np.arange(1, len(self.levels) + 1)  # the last factor allows for lost rows
-            quantiles = (
-                chdtri(d * self.sizes[:, None], self.levels)
-                * np.maximum(self.n - k / 2, 1)
-                / np.maximum(self.n - k, 1)
-            )
+            k = np.arange(1, len(self.levels) + 1)
+            lost_rows = np.maximum(self.n - k / 2, 1) / np.maximum(self.n - k, 1)
+            quantiles = chdtri(d * self.sizes[:, None], self.levels) * lost_rows
             self.tables[d] = quantiles.cumsum(axis=1) / k
         price = self.tables[d][:, max(s, 1) - 1][self.size_of[blocks]]
-        return price * (
-            1
-            + np.minimum(
-                self.tails[blocks] * price / self.freedom[blocks].clip(min=1), MAX_SURCHARGE
-            )
-        )
+        surcharge = self.tails[blocks] * price / self.freedom[blocks].clip(min=1)
+        return price * (1 + np.minimum(surcharge, MAX_SURCHARGE))
 
     def gains(self, sets: list[list[int]], explained: Any, d: int) -> Floats:
         """G for each set, given the part of F Fᵀ that it explains."""
@@ -77,19 +70,15 @@ class Subsets:
         gains = np.empty(len(sets))
         for i, blocks in enumerate(sets):
             s, priced = self.freedom[blocks].sum(), blocks[len(self.kept) :]
-            gains[i] = (
-                self.bartlett(s) * fits[i]
-                - self.entry(d)
-                - self.prices(priced, len(priced), d).sum()
-            )
+            price = self.entry(d) + self.prices(priced, len(priced), d).sum()
+            gains[i] = self.bartlett(s) * fits[i] - price
             gains[i] -= 0 if d <= s <= self.widest else UNFIT
         return gains
 
     def entry(self, d: int) -> float:
         """The price of d directions."""
-        return chdtri(self.r - np.arange(1, min(d + 1, self.r)), 0.05).sum() + LATER_DIRECTION * (
-            d - 1
-        )
+        tests = chdtri(self.r - np.arange(1, min(d + 1, self.r)), 0.05)
+        return tests.sum() + LATER_DIRECTION * (d - 1)
 
     def bartlett(self, s: Any) -> Any:
         return np.maximum(self.n - 1 - (s + self.r + 1) / 2, 0)
@@ -110,11 +99,10 @@ class Subsets:
         return self.gram_rows[g]
 
     def by_dimension(self, wanted: int | None) -> list[Choice]:
-        """The best set for d = 0, 1, …, up to the `wanted` d or until two in a row are no better."""
+        """The best set for d = 0, 1, …, up to `wanted`, or until two in a row are no better."""
         choices = [Choice(0, self.kept)]
-        for d in range(
-            1, min(self.r, self.freedom.sum(), self.r if wanted is None else wanted) + 1
-        ):
+        most = min(self.r, self.freedom.sum(), self.r if wanted is None else wanted)
+        for d in range(1, most + 1):
             if (choice := self.best(d, choices[-1].blocks)).gain < -UNFIT / 2:
                 break
             choices.append(choice)
@@ -191,7 +179,7 @@ class Subsets:
 
 
 def _solve(matrix: Floats, values: Floats) -> Floats:
-    return values / matrix if len(matrix) == 1 else np.linalg.solve(matrix, values)
+    return values / matrix if len(matrix) == 1 else cast(Floats, np.linalg.solve(matrix, values))
 
 
 class _Projection:
@@ -226,11 +214,9 @@ class _Projection:
         self.factor[self.size : self.size + len(new)] = new
         self.norms -= np.square(new).sum(axis=0)
         self.cross -= new.T @ z
-        self.explained, self.blocks, self.size = (
-            self.explained + z.T @ z,
-            [*self.blocks, g],
-            self.size + len(new),
-        )
+        self.explained = self.explained + z.T @ z
+        self.blocks = [*self.blocks, g]
+        self.size = self.size + len(new)
 
     def shortlist(self, d: int) -> list[int]:
         """By their gain along the present d directions, and along all."""
@@ -241,25 +227,18 @@ class _Projection:
         fresh = self.norms > 10 * JITTER
         bounds *= fresh / self.norms.clip(min=JITTER)
         if len(fresh) > len(subsets.freedom):
-            bounds, fresh = (
-                np.add.reduceat(bounds, subsets.starts[:-1], 1),
-                np.logical_or.reduceat(fresh, subsets.starts[:-1]),
-            )
+            bounds = np.add.reduceat(bounds, subsets.starts[:-1], 1)
+            fresh = np.logical_or.reduceat(fresh, subsets.starts[:-1])
         fresh[self.blocks] = False
         count = len(self.blocks) - len(subsets.kept) + 1
-        worth = (
-            subsets.bartlett(self.size)
-            * bounds
-            / subsets.prices(slice(None), min(count, len(subsets.levels)), d)
-            * fresh
-            - ~fresh
-        )
+        prices = subsets.prices(slice(None), min(count, len(subsets.levels)), d)
+        worth = np.where(fresh, subsets.bartlett(self.size) * bounds / prices, -1)
         leading = np.argpartition(-worth, min(SHORTLIST, len(fresh)) - 1)[:, :SHORTLIST]
         return sorted({g for g in leading.ravel().tolist() if fresh[g]})
 
 
 def _tails(X: Floats, F: Floats, starts: Indices, freedom: Indices) -> Floats:
-    """How much heavier than χ² the tail of each block's statistic is, when both sides have long tails.
+    """How much heavier than χ² the tail of each block's statistic is.
 
     It is the first term of a Cornish–Fisher expansion, from the kurtosis of the block and of F.
     """

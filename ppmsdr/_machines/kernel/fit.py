@@ -42,7 +42,7 @@ BLOCK_ROWS = 10_000
 
 @dataclass(frozen=True)
 class KernelMap(Stored, home="ppmsdr.storage"):
-    """Scores that are sums of Gaussian bumps. Each column is first clipped to its training range."""
+    """Scores that are sums of Gaussian bumps, of columns clipped to their training range."""
 
     used: Indices
     ends: Floats
@@ -63,7 +63,7 @@ class KernelMap(Stored, home="ppmsdr.storage"):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PPMKernel(Stored, home="ppmsdr"):
-    """Nonlinear directions, whose training scores are uncorrelated, have variance 1 and rise with y."""
+    """Nonlinear directions. Their training scores are uncorrelated and have variance 1."""
 
     rank: int
     evalues: Floats
@@ -91,16 +91,9 @@ class PPMKernel(Stored, home="ppmsdr"):
         return [self.feature_names[j] for j in self.selected]
 
     def __repr__(self) -> str:
-        table = pd.concat(
-            [
-                self.relevance.iloc[self.selected].reset_index(drop=True),
-                self.bandwidth.reset_index(drop=True),
-            ],
-            axis=1,
-        )
-        table = table.set_axis(self.selected_names).sort_values(
-            "relevance", ascending=False, kind="stable"
-        )
+        columns = {"relevance": self.relevance.iloc[self.selected], "bandwidth": self.bandwidth}
+        table = pd.DataFrame({k: v.to_numpy() for k, v in columns.items()}, self.selected_names)
+        table = table.sort_values("relevance", ascending=False, kind="stable")
         shares = ", ".join(f"{share:.1%}" for share in self.evalues[:5] / self.evalues.sum())
         details = [
             f"Shares of the leading eigenvalues: {shares}",
@@ -218,15 +211,11 @@ def kernel_result(arguments: dict[str, Any]) -> PPMKernel:
         )
         if used.size:
             data = replace(data, x=unnamed(features(data.x.values)))
-            lambda_ = (
-                lambda_
-                or _tuned_ridge(data.take(rows), settings, trained.fit.ridge, search)
-                * len(rows)
-                / data.n
-            )
-            scoring, evalues = _scoring(
-                features, data, reported(solve(data, settings, lambda_), settings, lambda_)
-            )
+            if lambda_ is None:
+                tuned = _tuned_ridge(data.take(rows), settings, trained.fit.ridge, search)
+                lambda_ = tuned * len(rows) / data.n
+            solution = reported(solve(data, settings, lambda_), settings, lambda_)
+            scoring, evalues = _scoring(features, data, solution)
         else:
             warn(
                 "The fit selects no predictor: none predicts y on held-out rows.", EmptyModelWarning
@@ -261,13 +250,10 @@ def _scoring(features: KernelMap, data: Data, solution: Solution) -> tuple[Kerne
     """The map to standard scores, and their eigenvalues. `data` holds the features."""
     slopes = solution.projection(len(solution.theta)).T
     scores, offset, spread = standardised(data.x.values @ slopes, data.weights)
-    factor = (
-        np.where(data.y * (1 if data.weights is None else data.weights) @ scores < 0, -1, 1)
-        / spread
-    )
-    return replace(
-        features, heights=features.heights @ slopes * factor, offset=offset * factor
-    ), solution.directions().values
+    trend = data.y * (1 if data.weights is None else data.weights) @ scores
+    factor = np.where(trend < 0, -1, 1) / spread
+    scoring = replace(features, heights=features.heights @ slopes * factor, offset=offset * factor)
+    return scoring, solution.directions().values
 
 
 def _kernel(
@@ -277,12 +263,11 @@ def _kernel(
     squares = replace(settings, loss=LOSSES["lssvm"], H=2 if data.binary else 10)
     targets = row_terms(build_machines(data, squares, np.arange(data.n)), data.y, TARGET).T
     metric = Metric(data.x.values, targets, data.weights, data.x.columns)
-    relevance = (
-        metric.relevance()
-        if select
-        else 1.0 * (data.x.columns.total(data.x.values.any(axis=0)) > 0)
-    )
-    kept = metric.selected(relevance, stretches[1:3] or stretches) if select else relevance
+    if select:
+        relevance = metric.relevance()
+        kept = metric.selected(relevance, stretches[1:3] or stretches)
+    else:
+        kept = relevance = (data.x.columns.total(data.x.values.any(axis=0)) > 0).astype(float)
     return relevance * (kept > 0), metric.best(kept if kept.any() else relevance, stretches)
 
 

@@ -77,7 +77,7 @@ class Metric:
         return relevance
 
     def _marginal(self) -> Floats:
-        """A start that favours predictors whose value or square follows y, and drops none of few."""
+        """A start that favours predictors whose value or square follows y."""
         roots = 1 if self.weights is None else np.sqrt(self.weights)[:, None]
         targets = centred(self.targets, self.weights)[0] * roots
         terms = (
@@ -100,13 +100,11 @@ class Metric:
         )
 
     def selected(self, relevance: Floats, stretches: Sequence[float]) -> Floats:
-        """The fewest of the most relevant predictors that do not fit clearly worse than the best."""
+        """The fewest of the most relevant predictors that fit about as well as the best set."""
         order, n = np.argsort(-relevance, kind="stable")[: np.count_nonzero(relevance)], len(self.x)
         nothing = np.square(centred(self.targets, self.weights)[0]).sum(axis=1) * (n / (n - 1)) ** 2
-        errors, candidates = (
-            [nothing * (1 if self.weights is None else self.weights)],
-            [0 * relevance],
-        )
+        errors = [nothing * (1 if self.weights is None else self.weights)]
+        candidates = [0 * relevance]
         for size in sorted({min(size, len(order)) for size in SIZES}):
             # The root keeps the kernel from all but ignoring a weaker predictor that it is given.
             candidates.append(

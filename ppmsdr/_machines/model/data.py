@@ -124,7 +124,9 @@ def check_data(
                 f'{listing(classes.tolist())}. Use an unweighted loss, with solver="exact" for '
                 "three classes or more."
             )
-        return Data(table, 1.0 * codes, classes, True, weights, grouping, kept, name).as_signs()
+        return Data(
+            table, codes.astype(float), classes, True, weights, grouping, kept, name
+        ).as_signs()
     judge = table.values if any_table and not loss.fits_y else None
     response = read_response(y, kind, judge, weights)
     return Data(
@@ -145,12 +147,14 @@ def _suited(response: Response, loss: LossEntry, any_table: bool) -> Response:
         return Response(labels[y.astype(np.intp)].astype(float), None, True)
     if not any_table:
         raise TypeError(
-            f'y holds {len(labels)} classes, but R\'s solver needs numbers for loss="{loss.name}". Use '
-            f'solver="exact", or for two classes a weighted loss: {", ".join(WEIGHTED)}.'
+            f"y holds {len(labels)} classes, but R's solver needs numbers for "
+            f'loss="{loss.name}". Use solver="exact", or for two classes a weighted loss: '
+            f"{', '.join(WEIGHTED)}."
         )
     if loss.fits_y and len(labels) > 2:
         raise ValueError(
-            f'loss="{loss.name}" needs a numeric y, but y has {len(labels)} classes. Use lssvm, logit, l2svm or svm.'
+            f'loss="{loss.name}" needs a numeric y, but y has {len(labels)} classes. '
+            "Use lssvm, logit, l2svm or svm."
         )
     return response
 

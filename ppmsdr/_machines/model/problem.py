@@ -32,15 +32,15 @@ def _ranges(data: Data, settings: Settings, rows: Indices) -> Ranges:
         # R has no estimate here. A fold or half-sample of a y that it can cut still gets one.
         if len(y) == data.n or np.count_nonzero(y > lowest) < MIN_ROWS_ABOVE:
             raise ValueError(
-                f"y is so tied that no cutoff splits it: {np.mean(y == lowest):.0%} of the rows being "
-                f'fitted equal {lowest:g}. Raise H, use solver="exact", or use a weighted loss '
-                f"({', '.join(WEIGHTED)}) for two classes."
+                f"y is so tied that no cutoff splits it: {np.mean(y == lowest):.0%} of the rows "
+                f'being fitted equal {lowest:g}. Raise H, use solver="exact", or use a weighted '
+                f"loss ({', '.join(WEIGHTED)}) for two classes."
             )
     return splitting(cutoffs, y[y > lowest].min(), y.max())
 
 
 def splitting(cutoffs: list[float], second: float, highest: float) -> Ranges:
-    """Move cutoffs to where they split y: with one side empty, a logistic machine has no optimum."""
+    """Move cutoffs to where they split y, or a logistic machine would have no optimum."""
     return [(-math.inf, min(max(cutoff, second), highest)) for cutoff in cutoffs]
 
 

@@ -39,11 +39,9 @@ class Solution:
     def projection(self, d: int) -> Floats:
         """What tuning multiplies held-out rows by: R's first d eigenvectors, spare or not."""
         vectors = principal_directions(self.theta, 0)[0]
-        return (
-            vectors[:d]
-            if len(vectors) >= d
-            else completed(vectors, self.theta[:, 1:].any(axis=0), d).T
-        )
+        if len(vectors) >= d:
+            return vectors[:d]
+        return completed(vectors, np.any(self.theta[:, 1:], axis=0), d).T
 
 
 class Solver(Protocol):

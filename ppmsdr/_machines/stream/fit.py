@@ -116,7 +116,8 @@ def _settings(options: Mapping[str, Any]) -> Settings:
     settings = check_settings({**options, "solver": "exact"})
     if not settings.loss.constant_curvature:
         raise ValueError(
-            f'A stream keeps only moments, so loss must be "lssvm" or "wlssvm"; got "{settings.loss.name}".'
+            'A stream keeps only moments, so loss must be "lssvm" or "wlssvm"; '
+            f'got "{settings.loss.name}".'
         )
     return settings
 
@@ -132,10 +133,8 @@ def _cutoffs(options: Mapping[str, Any]) -> Floats | None:
 def read_batches(
     batches: Any, y: Any, options: Mapping[str, Any], earlier: Moments | None
 ) -> Moments:
-    by_class, kind = (
-        _settings(options).loss.needs_two_classes,
-        choice("response", options["response"], KINDS),
-    )
+    by_class = _settings(options).loss.needs_two_classes
+    kind = choice("response", options["response"], KINDS)
     if options["lambda_"] is not None:
         number("lambda_", options["lambda_"])
     named = isinstance(y, str | int)
@@ -152,13 +151,12 @@ class Machines:
     """The machines on a stream's bins, which the search can tune on its folds."""
 
     warm_starts = True
+    shape: tuple[int, ...]
 
     def __init__(self, moments: Moments, options: Mapping[str, Any]) -> None:
-        self.moments, self.settings, self.columns = (
-            moments,
-            _settings(options),
-            Columns(*moments.layout),
-        )
+        self.moments = moments
+        self.settings = _settings(options)
+        self.columns = Columns(*moments.layout)
         self.grouping = check_grouping(
             options["group"], options["penalty_factor"], self.columns.names
         )
@@ -255,13 +253,8 @@ def stream_result(moments: Moments, options: dict[str, Any]) -> PPMStream:
         lambda_, outcomes = best_lambda(scores, settings), scores.outcomes
     with one_blas_thread():
         solution = machines.solver(machines.sums(np.arange(FOLDS))).solve(lambda_ := float(lambda_))
-    kinds = (
-        "binary"
-        if len(moments.keys) == 2 and options["cutoffs"] is None
-        else "classes"
-        if moments.is_classes
-        else "continuous"
-    )
+    kind = "classes" if moments.is_classes else "continuous"
+    binary = len(moments.keys) == 2 and options["cutoffs"] is None
     return PPMStream(
         **result_fields(
             reported(solution, settings, lambda_, outcomes), settings, lambda_, machines.columns
@@ -269,7 +262,7 @@ def stream_result(moments: Moments, options: dict[str, Any]) -> PPMStream:
         x=np.empty((0, machines.shape[1])),
         y=np.empty(0),
         y_name="y",
-        ytype=kinds,
+        ytype="binary" if binary else kind,
         n=moments.n,
         classes=moments.keys if moments.is_classes else None,
         call=call_text(ppm_stream, options, "batches"),
@@ -289,17 +282,13 @@ class Pending(Stored, home="ppmsdr.storage"):
 
     def solved(self) -> tuple[PPMStream, Reduction]:
         if TRANSIENT not in vars(self):
-            fit, first = (
-                stream_result(self.moments, self.options),
-                self.moments.grams[:, :, 0].sum(axis=(0, 1)),
-            )
+            fit = stream_result(self.moments, self.options)
+            first = self.moments.grams[:, :, 0].sum(axis=(0, 1))
             unit = cast(Floats, fit.unit)[:, None]
             basis = np.linalg.qr(fit._basis(self.d) * unit)[0] if fit.rank else fit._basis(0)
             basis *= np.sign((basis * fit._basis(self.d) * unit).sum(axis=0))
-            support, mean = (
-                selection(basis, None, fit._columns),
-                (self.moments.origin + first / first[0])[1:-1],
-            )
+            support = selection(basis, None, fit._columns)
+            mean = (self.moments.origin + first / first[0])[1:-1]
             components = np.where(support[fit._columns.owners], (basis / unit).T, 0)
             vars(self)[TRANSIENT] = fit, Reduction(fit._columns, support, mean, components, None)
         return vars(self)[TRANSIENT]

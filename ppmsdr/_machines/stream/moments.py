@@ -55,11 +55,10 @@ def merged(first: Moments | None, second: Moments | None) -> Moments | None:
         return first or second
     if first.layout != second.layout:
         raise ValueError(
-            "The batches differ in their columns or levels. Give each factor a categorical type with all its levels."
+            "The batches differ in their columns or levels. "
+            "Give each factor a categorical type with all its levels."
         )
-    if first.is_classes != second.is_classes or (first.keys.dtype.kind in "fiub") != (
-        second.keys.dtype.kind in "fiub"
-    ):
+    if len({(side.is_classes, side.keys.dtype.kind in "fiub") for side in (first, second)}) > 1:
         raise TypeError("y holds numbers in one batch and labels in another.")
     second = second.moved(first.origin)
     keys, places = np.unique(np.concatenate([first.keys, second.keys]), return_inverse=True)
@@ -77,17 +76,16 @@ def merged(first: Moments | None, second: Moments | None) -> Moments | None:
         counts = sums[..., 0].sum(axis=0)
         slots = ((counts.cumsum() - counts / 2) / counts.sum() * MAX_BINS / 2).astype(int)
         starts = np.flatnonzero(np.diff(slots, prepend=-1))
-        keys, sums = (
-            keys[(starts + np.r_[starts[1:], len(keys)] - 1) // 2],
-            np.add.reduceat(sums, starts, axis=1),
-        )
+        keys = keys[(starts + np.r_[starts[1:], len(keys)] - 1) // 2]
+        sums = np.add.reduceat(sums, starts, axis=1)
     return replace(first, keys=keys, grams=grams, sums=sums)
 
 
 def _require_few_classes(keys: np.ndarray, is_classes: bool, by_class: bool) -> None:
     if is_classes and len(keys) > (most := 2 if by_class else MAX_CLASSES):
         raise ValueError(
-            f"y has {len(keys):,} classes, and this loss takes at most {most:,}: {listing(keys.tolist())}."
+            f"y has {len(keys):,} classes, and this loss takes at most {most:,}: "
+            f"{listing(keys.tolist())}."
         )
 
 
@@ -110,7 +108,8 @@ class Reader:
             values, columns = table.values, table.columns
             if values.shape[1] > MAX_STREAM_COLUMNS:
                 raise ValueError(
-                    f"x has {values.shape[1]:,} columns; a stream keeps Gram matrices, so its limit is {MAX_STREAM_COLUMNS:,}."
+                    f"x has {values.shape[1]:,} columns; a stream keeps Gram matrices, "
+                    f"so its limit is {MAX_STREAM_COLUMNS:,}."
                 )
         else:
             values = (columns := Columns(*earlier.layout)).code(x, "x")
@@ -144,7 +143,8 @@ class Reader:
             return table.drop(columns=self.y_column), table[self.y_column]
         if not isinstance(batch, tuple | list) or len(batch) != 2:
             raise TypeError(
-                f"A batch must be a pair (x, y), or a table with y= naming its response; got {type(batch).__name__}."
+                "A batch must be a pair (x, y), or a table with y= naming its response; "
+                f"got {type(batch).__name__}."
             )
         return batch[0], batch[1]
 
@@ -191,7 +191,8 @@ class Reader:
             or not np.iterable(batches)
         ):
             raise TypeError(
-                "batches must be an iterable of (x, y), or a Dask collection. Use ppm for data in memory."
+                "batches must be an iterable of (x, y), or a Dask collection. "
+                "Use ppm for data in memory."
             )
         for count, batch in enumerate(batches, 1):
             try:
@@ -210,12 +211,9 @@ class Reader:
                 "A Dask collection needs y: the name of a column, or a Dask series or array."
             )
         if hasattr(x, "chunks") and hasattr(y, "chunks"):
-            x, y = (
-                x.rechunk({1: -1}),
-                y
-                if y.chunks[0] == x.chunks[0] or np.isnan(x.shape[0])
-                else y.rechunk({0: x.chunks[0]}),
-            )
+            x = x.rechunk({1: -1})
+            if y.chunks[0] != x.chunks[0] and not np.isnan(x.shape[0]):
+                y = y.rechunk({0: x.chunks[0]})
         sides = [
             list(np.ravel(side.to_delayed()) if hasattr(side, "chunks") else side.to_delayed())
             for side in (x, y)

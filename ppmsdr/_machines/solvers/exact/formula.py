@@ -46,7 +46,7 @@ class FormulaRows:
         return weight * slope, weight * self.loss.bend(u, slope)
 
     def proximal(self, u: Floats, stiffness: float) -> tuple[Floats, Floats, Floats]:
-        """The z that minimises weight·L(z) + stiffness·(z − u)²/2, and that minimum's derivatives."""
+        """The z that minimises weight·L(z) + stiffness·(z − u)²/2, and two derivatives in u."""
         low, high = np.full((2, *u.shape), [[[-np.inf]], [[np.inf]]])
         for place, before, after in self.loss.kinks:
             force = stiffness * (u - place)
@@ -77,7 +77,7 @@ class FormulaPart:
         rows = self.rows
         u = rows.offset + rows.sign * (scores + intercepts[:, None])
         if self.multipliers is None:
-            z, charge, (slope, bend) = u, 0, rows.terms(u)
+            z, charge, (slope, bend) = u, np.zeros(1), rows.terms(u)
         else:
             z, slope, bend = rows.proximal(
                 u - rows.sign * self.multipliers / self.stiffness, self.stiffness

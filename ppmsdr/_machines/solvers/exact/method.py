@@ -61,11 +61,9 @@ def _start(data: Data, settings: Settings, rows: Indices) -> Solver:
 def _summed(problem: Problem) -> Quadratic:
     X, weights = problem.design.array, problem.weights
     plain = X @ X.T
-    pulls, grams, squares = (
-        row_terms(problem.machines, problem.y, TARGET),
-        plain[None],
-        problem.h * problem.total,
-    )
+    pulls = row_terms(problem.machines, problem.y, TARGET)
+    grams = plain[None]
+    squares = problem.h * problem.total
     if problem.settings.loss.needs_two_classes:
         sides = row_terms(problem.machines, problem.y, UNDER)
         pulls *= sides

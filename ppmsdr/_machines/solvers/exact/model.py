@@ -90,10 +90,8 @@ class Model:
         model = ResidualModel(
             X, self.v + self.variance, self.variance, bounds, residuals, theta, penalty, aim
         )
-        thetas, history = (
-            np.empty((HISTORY + 1, theta.size)),
-            np.empty((HISTORY + 1, residuals.size)),
-        )
+        thetas = np.empty((HISTORY + 1, theta.size))
+        history = np.empty((HISTORY + 1, residuals.size))
         first = 0.0
         for done in range(HISTORY, MAX_SWEEPS, HISTORY):
             thetas[0] = theta.ravel()

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -66,7 +67,7 @@ class ProximalNewton:
         penalty: GroupPenalty,
         tolerance: Floats,
     ) -> tuple[Point, Floats, Floats]:
-        """Step until no group's violation exceeds its tolerance. Return its residuals and gradient too."""
+        """Step until each group is within its tolerance. Return the residuals and gradient too."""
         loss, before = self.problem.settings.loss, math.inf
         for step in range(MAX_STEPS + 1):
             residuals = residuals_at(self.problem, point.scores, point.pull)
@@ -93,7 +94,7 @@ class ProximalNewton:
                     break
             else:
                 break
-        return point, residuals, slope
+        return point, residuals, cast(Floats, slope)
 
     def _line_search(
         self, smooth: SmoothPart, start: Point, target: Floats, penalty: GroupPenalty

@@ -102,9 +102,8 @@ class RowLoss:
         self.objective: Any = (
             problem.objective if loss.formula is None else FormulaRows(problem, loss.formula)
         )
-        self.part: Callable[..., Any] = partial(
-            SmoothPart if loss.formula is None else FormulaPart, self.objective
-        )
+        kind: Callable[..., Any] = SmoothPart if loss.formula is None else FormulaPart
+        self.part = partial(kind, self.objective)
         theta, scores = np.zeros((problem.h, problem.m)), np.zeros((problem.h, problem.n))
         # The root mean square of the loss's derivative at 0 sets the scale of all gradients.
         pull = self.part(scores if self.kinked else None, 1e100).derivatives(scores, theta[:, 0])[1]
@@ -116,10 +115,8 @@ class RowLoss:
         self.residual_unit = min(reach, force / problem.h**0.5)
         for k, machine in enumerate(problem.machines if loss.shape == "linear" else ()):
             theta[k, 0], pull[k] = _kinked_intercept(machine, problem)
-        self.start, self.newton = (
-            self.at(theta, scores, pull),
-            ProximalNewton(problem, np.arange(1), Patience(self.kinked)),
-        )
+        self.start = self.at(theta, scores, pull)
+        self.newton = ProximalNewton(problem, np.arange(1), Patience(self.kinked))
 
     def covariance(self, iterate: Iterate, span: Floats) -> Floats:
         scores, weights = span.T @ iterate.scores, self.problem.weights
@@ -138,20 +135,14 @@ class RowLoss:
         """Minimise over these rows of Θ, with the others at 0."""
         if not np.array_equal(rows, self.newton.rows):
             self.newton = ProximalNewton(self.problem, rows, self.newton.patience)
-        smooth, start = (
-            self.part(iterate.multipliers, stiffness / self.residual_unit),
-            iterate.theta.take(rows, axis=1),
-        )
+        smooth = self.part(iterate.multipliers, stiffness / self.residual_unit)
+        start = iterate.theta.take(rows, axis=1)
         if iterate.derivatives is None:
-            point, slope = (
-                Point(start, iterate.scores, *smooth.derivatives(iterate.scores, start[:, 0])),
-                None,
-            )
+            point = Point(start, iterate.scores, *smooth.derivatives(iterate.scores, start[:, 0]))
+            slope = None
         else:
-            point, slope = (
-                Point(start, iterate.scores, iterate.unpenalised, *iterate.derivatives),
-                iterate.gradient.take(rows, axis=1),
-            )
+            point = Point(start, iterate.scores, iterate.unpenalised, *iterate.derivatives)
+            slope = iterate.gradient.take(rows, axis=1)
         point, residuals, slope = self.newton.minimise(smooth, point, slope, penalty, tolerance)
         theta = np.zeros_like(iterate.theta)
         theta[:, rows] = point.theta
