@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ from oracles import Objective
 
 SHAPES = [(200, 1000), (500, 100), (10_000, 50), (200, 20_000)]
 SAMPLES = 3
+OTHERS = ["logit", "l2svm", "asls", "svm", "qr"]
 # Each path runs at the loosest tolerance that brings Q this near its minimum at every λ.
 ACCURACY = 1e-6
 
@@ -77,9 +79,6 @@ def tuning(n, p, seed):
     }
 
 
-OTHERS = ["logit", "l2svm", "asls", "svm", "qr"]
-
-
 def tuning_row(n, p):
     runs = [tuning(n, p, seed) for seed in range(SAMPLES)]
     means = {name: np.mean([run[name] for run in runs]) for name in runs[0]}
@@ -101,9 +100,8 @@ def path_row(n, p):
         )
 
     def ours(tol):
-        return best_time(ppm_path, x, y, tol=tol, **options), ppm_path(
-            x, y, tol=tol, **options
-        ).theta[:, 1:]
+        fit = partial(ppm_path, x, y, tol=tol, **options)
+        return best_time(fit), fit().theta[:, 1:]
 
     least, row = values(ppm_path(x, y, tol=1e-8, **options).theta[:, 1:]), {"n": n, "p": p}
     for name, solve, loosest in [

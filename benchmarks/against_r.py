@@ -12,15 +12,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import best_time, manual_data, show, timed
-from scipy.linalg.blas import dgemm, dsyrk
+from scipy.linalg.blas import dsyrk
 
-from ppmsdr import ppm, ppm_path, ppm_tune
+from ppmsdr import ppm, ppm_tune
 
 REFERENCE = Path(__file__).parents[1] / "tests" / "reference"
 RECORDED_DSYRK_MS = 0.93  # on the machine that recorded timing.csv
-# These losses give every row a new weight in every iteration.
-REWEIGHTED = {"logit", "wlogit", "svm", "wsvm", "qr"}
-MACHINES = 9
 
 
 def r_has_ppmsdr():
@@ -40,37 +37,21 @@ def r_times():
     return times, f"R's times are recorded ones, scaled by {factor:.2f} for this machine's dsyrk"
 
 
-def floor(n, p, loss, iterations):
-    """Seconds in BLAS for XᵀX and XᵀU, and for every later iteration's weighted Gram matrices."""
-    rng = np.random.default_rng(0)
-    x, u = rng.standard_normal((p + 1, n)).T, rng.standard_normal((MACHINES, n)).T
-    gram, moments = best_time(dsyrk, 1.0, x, trans=1), best_time(dgemm, 1.0, x, u, trans_a=1)
-    later = sum(count - 1 for count in iterations) if loss in REWEIGHTED else 0
-    return gram + moments + later * (MACHINES * gram + moments)
-
-
 def measure(call, loss, n, p, lambda_):
     x, y, binary = manual_data(n, p)
     y = binary if loss.startswith("w") else y
     if call == "ppm":
-        least = floor(n, p, loss, [ppm(x, y, loss, lambda_=lambda_).iter])
-        return best_time(ppm, x, y, loss, lambda_=lambda_), least
-    cv = ppm_tune(x, y, loss, random_state=1)
-    least = floor(n, p, loss, [cv.fit.iter])
-    for fold in range(1, cv.n_fold + 1):
-        train = cv.folds != fold
-        path = ppm_path(x[train], y[train], loss, lambda_=cv.lambda_, solver="r")
-        least += floor(train.sum(), p, loss, path.iter)
-    return best_time(ppm_tune, x, y, loss, random_state=1), least
+        return best_time(ppm, x, y, loss, lambda_=lambda_)
+    return best_time(ppm_tune, x, y, loss, random_state=1)
 
 
 def main():
     times, source = r_times()
     rows = []
     for call, loss, n, p, lambda_, _, r_ms in times.itertuples(index=False):
-        ours, least = 1000 * np.array(measure(call, loss, n, p, lambda_))
-        rows.append((call, loss, n, p, r_ms, ours, least, r_ms / ours))
-    columns = ["call", "loss", "n", "p", "R ms", "ours ms", "floor ms", "ratio"]
+        ours = 1000 * measure(call, loss, n, p, lambda_)
+        rows.append((call, loss, n, p, r_ms, ours, r_ms / ours))
+    columns = ["call", "loss", "n", "p", "R ms", "ours ms", "ratio"]
     table = pd.DataFrame(rows, columns=columns)
     show(source, table)
     ratios = table["ratio"]

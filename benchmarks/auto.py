@@ -194,25 +194,11 @@ def real_table(name, x, y, seed=0):
     rivals = {"lasso": LassoCV(max_iter=5000), "ridge": RidgeCV(np.logspace(-4, 4, 33))}
     rivals = {"LDA": LinearDiscriminantAnalysis("lsqr", "auto")} if classes else rivals
     scores = []
-    for train, test in (StratifiedKFold if classes else KFold)(
-        5, shuffle=True, random_state=seed
-    ).split(x, y):
+    folds = (StratifiedKFold if classes else KFold)(5, shuffle=True, random_state=seed)
+    for train, test in folds.split(x, y):
         # A level that the training rows lack would be an error, so those rows are not scored.
-        test = [
-            i
-            for i, seen in zip(
-                test,
-                np.all(
-                    [
-                        x[c].iloc[test].isin(x[c].iloc[train]) | (x[c].dtype != "category")
-                        for c in x
-                    ],
-                    axis=0,
-                ),
-                strict=True,
-            )
-            if seen
-        ]
+        seen = [x[c].iloc[test].isin(x[c].iloc[train]) for c in x.select_dtypes("category")]
+        test = test[np.all(seen, axis=0)] if seen else test
         fits = {
             "ours": (
                 ppm_auto(x.iloc[train], y[train], response="classes" if classes else "continuous"),

@@ -6,12 +6,14 @@ python benchmarks/growth.py
 import resource
 import sys
 import tracemalloc
+from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
 from common import LOSSES, best_time, manual_data, manual_response, show, timed
 
-from ppmsdr import ppm, ppm_tune
+from ppmsdr import ppm, ppm_auto, ppm_tune
+from ppmsdr.estimators import PrincipalMachineCV
 
 # λ at n = 1000, as in R's timing script. That of the other losses falls as 1/√n.
 FIXED_LAMBDA = {"l2svm": 0.3, "asls": 0.1, "wl2svm": 0.15, "wlssvm": 0.15}
@@ -59,6 +61,20 @@ def growth_in_p(loss):
     return {"loss": loss, **times}
 
 
+def tuning_growth(name, call):
+    seconds = []
+    for n in (10**4, 10**5):
+        rng = np.random.default_rng(1)
+        x = rng.standard_normal((n, 50))
+        seconds.append(best_time(call, x, manual_response(x, rng)))
+    return {
+        "call": name,
+        "s at 10⁴": seconds[0],
+        "s at 10⁵": seconds[1],
+        "ratio": seconds[1] / seconds[0],
+    }
+
+
 def two_threads():
     x, y, _ = manual_data(10_000, 50)
     runs = {1: [], 2: []}
@@ -70,6 +86,12 @@ def two_threads():
 
 
 if __name__ == "__main__":
+    calls = {
+        f"ppm_tune, {solver} {loss}": partial(ppm_tune, loss=loss, solver=solver, random_state=1)
+        for solver in ("r", "exact")
+        for loss in ("lssvm", "logit", "qr")
+    } | {"PrincipalMachineCV": PrincipalMachineCV().fit, "ppm_auto": ppm_auto}
+    show("Tuning at p = 50", [tuning_growth(*item) for item in calls.items()])
     show("Growth in n at p = 50", [growth_in_n(loss) for loss in LOSSES])
     show("Growth in p at n = 200", [growth_in_p(loss) for loss in LOSSES])
     show("Tuning logit at 10,000 × 50", [two_threads()])

@@ -16,6 +16,8 @@ from .._types import Axes, Floats, Indices
 from ..storage import Stored
 from ._model import Rules
 
+ERROR_NAMES = {"brier": "Brier score", "misclassification": "misclassification error"}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CODAResult(Stored, home="ppmsdr"):
@@ -162,7 +164,7 @@ class CODATuneResult(Stored, home="ppmsdr"):
                 f"{_method_line(self.fit)}   folds = {self.n_fold}",
                 grid_line(self.lambda_),
                 f"Selected lambda = {self.opt_lambda:.5g}  "
-                f"(mean {self.measure} error = {self.error.min():.4f})",
+                f"(mean {ERROR_NAMES[self.measure]} = {self.error.min():.4f})",
             ]
         )
 
@@ -174,4 +176,4 @@ class CODATuneResult(Stored, home="ppmsdr"):
         """Draw the mean error and its standard error against λ, and mark the chosen λ."""
         from .._display.figures.curves import tuning
 
-        return tuning(self, self.error, self.error_se, f"Mean {self.measure} error", ax)
+        return tuning(self, self.error, self.error_se, f"Mean {ERROR_NAMES[self.measure]}", ax)

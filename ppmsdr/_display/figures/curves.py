@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from ..._types import Floats
 from .style import COLOURS, GREY, MARKERS, MAX_NAMES, axes, legend, plain
@@ -36,8 +36,8 @@ def tuning(cv: Any, mean: Floats, error: Floats, ylabel: str, ax: Axes | None) -
     best, sparser = cv.opt_lambda, cv.lambda_1se
     ax.axvline(best, color=COLOURS[1], linestyle="--", label=f"Chosen: λ = {best:.3g}")
     ax.axvline(sparser, color=COLOURS[2], linestyle=":", label=f"Within 1 s.e.: λ = {sparser:.3g}")
-    ax.set(xscale="log", xlabel="λ", ylabel=f"{ylabel} ± 1 s.e.")
-    ax.xaxis.set_inverted(True)
+    ax.set_ylabel(f"{ylabel} ± 1 s.e.")
+    _lambda_axis(ax, cv.lambda_)
     legend(ax, *ax.get_legend_handles_labels())
     return ax
 
@@ -73,11 +73,21 @@ def path(grid: Floats, norms: Floats, names: list[str], ylabel: str, ax: Axes | 
             arrowprops=LEADER | style,
         )
     ax.margins(x=0)
-    ax.set(xscale="log", xlabel="λ", ylabel=ylabel, ylim=(-0.01 * top, top))
-    ax.xaxis.set_inverted(True)
+    ax.set(ylabel=ylabel, ylim=(-0.01 * top, top))
+    _lambda_axis(ax, grid)
     if others.size:
         ax.set_title(f"The first {len(named)} of {len(used)} to enter are labelled")
     return ax
+
+
+def _lambda_axis(ax: Axes, grid: Floats) -> None:
+    """Logarithmic, and falling to the right."""
+    ax.set(xscale="log", xlabel="λ")
+    ax.xaxis.set_inverted(True)
+    if grid.max() < 200 * grid.min():  # the default labels would overlap, or be too few
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter("")
 
 
 def _spread(heights: Floats, gap: float) -> Floats:
