@@ -25,7 +25,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from oracles import Objective
 
 SHAPES = [(200, 1000), (500, 100), (10_000, 50), (200, 20_000)]
-SAMPLES = 3
+SAMPLES = 6
 OTHERS = ["logit", "l2svm", "asls", "svm", "qr"]
 # Each path runs at the loosest tolerance that brings Q this near its minimum at every λ.
 ACCURACY = 1e-6

@@ -29,7 +29,7 @@ CONSTANT_SD = 1.5e-8
 # kink, that is mostly the largest error in any one row's multiplier, which moves a score little.
 RANKING_TOL, KINKED_RANKING_TOL = 1e-3, 3e-2
 # The chance that held-out rows confirm a direction that is noise.
-DIRECTION_LEVEL = 1e-4
+DIRECTION_LEVEL = 3e-3
 # R's grid ends at this share of its start, for tall and for wide data.
 R_RATIOS = (1e-3, 1e-3)
 
