@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtri
 
 from .._input.scaling import centred
 from .._kernels.dcor import DistanceCorrelation
@@ -170,16 +170,20 @@ def best_lambda(scores: Scores, settings: Settings, sparser: bool = False) -> fl
 
 
 def _with_weak_directions(scores: Scores, place: int) -> int:
-    """The score hardly sees a weak direction. So go on, while it stays within a standard error,
-    to the first candidate with the most directions that held-out rows confirm."""
+    """The score hardly sees a direction with little spread, but that direction's own χ² does.
+
+    Go on to where the χ² peaks, if it clearly rises while the score stays near its best.
+    """
     if np.ndim(scores.trials[0][place].detail) != 1:
         return place
-    *statistics, freedom = np.sum(
-        [[trial.detail for trial in fold] for fold in scores.trials], axis=0
-    ).T
-    confirmed = (chdtrc(freedom, statistics[1:]) < DIRECTION_LEVEL).sum(axis=0)
-    near = scores.mean >= scores.mean[scores.best] - scores.standard_error[scores.best]
-    return place + int(np.argmax((confirmed * (near | (np.arange(len(near)) == place)))[place:]))
+    totals = np.sum([[trial.detail for trial in fold[place:]] for fold in scores.trials], axis=0)
+    freedom = totals[0, -1]
+    excess = (totals[:, 1:-1] - freedom).clip(min=0).sum(axis=1)
+    near = scores.mean[place:] >= scores.mean[scores.best] - scores.standard_error[scores.best]
+    gain = (excess - excess[0]) * near
+    if gain.max() <= chdtri(freedom, DIRECTION_LEVEL) - freedom:
+        return place
+    return place + int(np.argmax(gain >= gain.max() - math.sqrt(2 * freedom)))
 
 
 def checked_splits(data: Data, folds: Folds, stratify: bool) -> list[Split]:

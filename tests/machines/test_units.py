@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import LOSSES, sample
 
-from ppmsdr import ppm, ppm_path, ppm_stability, ppm_tune
+from ppmsdr import ppm, ppm_path, ppm_stability, ppm_tune, subspace_distance
 from ppmsdr.r import scale
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best lambda")
@@ -97,3 +97,17 @@ def test_square_matrices_wait_for_their_first_use_and_are_not_stored():
 
 def test_a_weak_direction_that_held_out_rows_confirm_is_kept():
     assert {0, 1} <= set(ppm_tune(*sample(1000, 30), "asls", solver="exact").summary().selected)
+
+
+@pytest.mark.parametrize("loss", ["asls", "svm"])
+def test_a_weak_contrast_is_followed_until_it_is_well_estimated(loss):
+    rng, truth = np.random.default_rng(1), np.eye(12)[:, [0, 2]] - np.eye(12)[:, [1, 3]]
+    covariance = 0.8 ** np.abs(np.subtract.outer(range(12), range(12)))
+    errors = []
+    for seed in range(5):
+        x = rng.standard_normal((500, 12)) @ np.linalg.cholesky(covariance).T
+        a, b = 1.6 * (x @ truth).T
+        y = a / (0.5 + (b + 1) ** 2) + 0.2 * rng.standard_normal(500)
+        cv = ppm_tune(x, y, loss, solver="exact", random_state=seed)
+        errors.append(subspace_distance(cv.summary().basis, truth))
+    assert np.mean(errors) < 0.3
