@@ -6,6 +6,8 @@ from scipy.linalg cimport cython_blas as blas
 
 cdef extern from "vectorised.h":
     ctypedef void vectorised "VECTORISED void"
+    # An output that overlaps no other argument. Compilers test only a few pairs at run time.
+    ctypedef double* unshared "double* __restrict"
 
 cdef enum:
     SHORT = 16  # up to this length a loop ends before a call to BLAS has begun

@@ -12,7 +12,7 @@ import numpy as np
 
 from libc.math cimport fabs, sqrt
 
-from .common cimport dot, fill, vectorised
+from .common cimport dot, fill, unshared, vectorised
 from .interrupt cimport poll
 
 
@@ -115,7 +115,7 @@ cdef vectorised distances_from(
 
 cdef vectorised add_row(
     Py_ssize_t i, double weight, const double* points, Py_ssize_t d, Py_ssize_t n, double cap,
-    const double* y, double own, double y_cap, double* distances, double* sums, double* cross,
+    const double* y, double own, double y_cap, unshared distances, unshared sums, unshared cross,
 ) noexcept nogil:
     """On a line or a plane it finds the `distances` too, so that sums fill the wait for roots."""
     cdef Py_ssize_t j
