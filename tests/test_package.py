@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -54,3 +55,17 @@ def test_a_fast_math_build_is_stopped():
         for flag in ("-O3", "-Ofast")
     ]
     assert [b"under fast-math" in run.stderr for run in runs] == [False, True]
+
+
+def test_a_function_with_cpu_dispatch_is_defined_before_its_first_use():
+    """Otherwise clang 14 compiles it to nothing."""
+    sources = [
+        path.read_text(encoding="utf-8")
+        for path in Path(__file__).parents[1].glob("ppmsdr/**/*.pyx")
+    ]
+    if not sources:
+        pytest.skip("A wheel has no Cython sources.")
+    for source in sources:
+        code = re.sub(r'(?s:""".*?""")|#.*', "", source)
+        for definition in re.finditer(r"cdef vectorised (\w+)", code):
+            assert not re.search(rf"\b{definition[1]}\b", code[: definition.start()])

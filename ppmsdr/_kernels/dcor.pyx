@@ -16,6 +16,42 @@ from .common cimport dot, fill, unshared, vectorised
 from .interrupt cimport poll
 
 
+cdef vectorised distances_from(
+    Py_ssize_t i, const double* points, Py_ssize_t d, Py_ssize_t n, double* out
+) noexcept nogil:
+    """From point i to the earlier ones."""
+    cdef Py_ssize_t c, j
+    cdef double own
+    fill(i, 0, out)
+    for c in range(d):
+        own = points[c * n + i]
+        for j in range(i):
+            out[j] += (points[c * n + j] - own) * (points[c * n + j] - own)
+    for j in range(i):
+        out[j] = sqrt(out[j])
+
+
+cdef vectorised add_row(
+    Py_ssize_t i, double weight, const double* points, Py_ssize_t d, Py_ssize_t n, double cap,
+    const double* y, double own, double y_cap, unshared distances, unshared sums, unshared cross,
+) noexcept nogil:
+    """On a line or a plane it finds the `distances` too, so that sums fill the wait for roots."""
+    cdef Py_ssize_t j
+    cdef double first = points[i], second = points[(d > 1) * n + i], across, up, distance
+    if d == 2:
+        for j in range(i):
+            across, up = points[j] - first, points[n + j] - second
+            distances[j] = distance = sqrt(across * across + up * up)
+            sums[j] += weight * distance
+            cross[j] += weight * distance * min(fabs(y[j] - own), y_cap)
+        return
+    for j in range(i if d == 1 else 0):
+        distances[j] = min(fabs(points[j] - first), cap)
+    for j in range(i):
+        sums[j] += weight * distances[j]
+        cross[j] += weight * distances[j] * min(fabs(y[j] - own), y_cap)
+
+
 cdef class DistanceCorrelation:
     """The V-statistic between one response and any number of score matrices.
 
@@ -96,39 +132,3 @@ cdef class DistanceCorrelation:
             products - 2 * self.product(a, b) / self.weight
             + self.total(self.n, a) / self.weight * self.total(self.n, b) / self.weight
         )
-
-
-cdef vectorised distances_from(
-    Py_ssize_t i, const double* points, Py_ssize_t d, Py_ssize_t n, double* out
-) noexcept nogil:
-    """From point i to the earlier ones."""
-    cdef Py_ssize_t c, j
-    cdef double own
-    fill(i, 0, out)
-    for c in range(d):
-        own = points[c * n + i]
-        for j in range(i):
-            out[j] += (points[c * n + j] - own) * (points[c * n + j] - own)
-    for j in range(i):
-        out[j] = sqrt(out[j])
-
-
-cdef vectorised add_row(
-    Py_ssize_t i, double weight, const double* points, Py_ssize_t d, Py_ssize_t n, double cap,
-    const double* y, double own, double y_cap, unshared distances, unshared sums, unshared cross,
-) noexcept nogil:
-    """On a line or a plane it finds the `distances` too, so that sums fill the wait for roots."""
-    cdef Py_ssize_t j
-    cdef double first = points[i], second = points[(d > 1) * n + i], across, up, distance
-    if d == 2:
-        for j in range(i):
-            across, up = points[j] - first, points[n + j] - second
-            distances[j] = distance = sqrt(across * across + up * up)
-            sums[j] += weight * distance
-            cross[j] += weight * distance * min(fabs(y[j] - own), y_cap)
-        return
-    for j in range(i if d == 1 else 0):
-        distances[j] = min(fabs(points[j] - first), cap)
-    for j in range(i):
-        sums[j] += weight * distances[j]
-        cross[j] += weight * distances[j] * min(fabs(y[j] - own), y_cap)

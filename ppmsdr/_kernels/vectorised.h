@@ -1,6 +1,7 @@
 /* Run-time dispatch on x86-64, so that one wheel runs on every CPU and is fast on new ones.
 
-   VECTORISED     The function is compiled once per CPU level, and the loader picks one.
+   VECTORISED     The function is compiled once per CPU level, and the loader picks one. Define
+                  it before its first use, or clang 14 drops its body in silence.
    AVX2, AVX512   The function may use vectors of 4 or of 8 doubles, `lanes4` or `lanes8`, or of twice
                   as many floats. It may be called only if cpu_lanes() is at least that.
    ABSORBED       The function is compiled into its callers, with their instructions. */

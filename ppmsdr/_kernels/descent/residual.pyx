@@ -11,6 +11,26 @@ from ..interrupt cimport poll
 from .groups cimport GroupPenalty, shrink
 
 
+cdef vectorised add_changes(
+    Py_ssize_t h, Py_ssize_t n, const double* changes, const double* column, const double* v,
+    Py_ssize_t stride, double less, double* residuals,
+) noexcept nogil:
+    cdef Py_ssize_t i, k = 0
+    cdef double a, b, c, moved
+    while stride == 0 and k + 3 <= h:  # machines that share v share its loads too
+        a, b, c = changes[k], changes[k + 1], changes[k + 2]
+        for i in range(n):
+            moved = column[i] * (v[i] - less)
+            residuals[k * n + i] += a * moved
+            residuals[(k + 1) * n + i] += b * moved
+            residuals[(k + 2) * n + i] += c * moved
+        k += 3
+    for k in range(k, h):
+        a = changes[k]
+        for i in range(n):
+            residuals[k * n + i] += a * column[i] * (v[k * stride + i] - less)
+
+
 cdef class ResidualModel:
     """`columns` is Xᵀ, and `v` has a row for all machines or for each.
 
@@ -78,23 +98,3 @@ cdef class ResidualModel:
             add_changes(self.h, self.n, &self.products[0], &self.columns[j, 0], &self.v[0, 0],
                         self.n * (self.v.shape[0] > 1), 0 if j else self.variance,
                         &self.residuals[0, 0])
-
-
-cdef vectorised add_changes(
-    Py_ssize_t h, Py_ssize_t n, const double* changes, const double* column, const double* v,
-    Py_ssize_t stride, double less, double* residuals,
-) noexcept nogil:
-    cdef Py_ssize_t i, k = 0
-    cdef double a, b, c, moved
-    while stride == 0 and k + 3 <= h:  # machines that share v share its loads too
-        a, b, c = changes[k], changes[k + 1], changes[k + 2]
-        for i in range(n):
-            moved = column[i] * (v[i] - less)
-            residuals[k * n + i] += a * moved
-            residuals[(k + 1) * n + i] += b * moved
-            residuals[(k + 2) * n + i] += c * moved
-        k += 3
-    for k in range(k, h):
-        a = changes[k]
-        for i in range(n):
-            residuals[k * n + i] += a * column[i] * (v[k * stride + i] - less)

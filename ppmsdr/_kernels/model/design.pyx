@@ -18,6 +18,60 @@ cdef enum:
     TILE = 32  # columns listed before they are added up
 
 
+cdef vectorised pick_rows(
+    Py_ssize_t n, const double* weights, double sign, Py_ssize_t* picked, Py_ssize_t* found
+) noexcept nogil:
+    """Count the weights of one sign, and list them unless that is none or all."""
+    cdef Py_ssize_t i, hits = 0
+    for i in range(n):
+        hits += sign * weights[i] > 0
+    found[0] = hits
+    if 0 < hits < n:
+        hits = 0
+        for i in range(n):
+            picked[hits] = i
+            hits += sign * weights[i] > 0
+
+
+cdef vectorised scale_rows(
+    Py_ssize_t m, Py_ssize_t n, const double* columns, Py_ssize_t stride,
+    const double* weights, double sign, double* roots, double* out,
+) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for i in range(n):
+        roots[i] = sqrt(sign * weights[i])
+    for j in range(m):
+        for i in range(n):
+            out[j * PITCH + i] = roots[i] * columns[j * stride + i]
+
+
+cdef vectorised subtract(Py_ssize_t n, double value, double* out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] -= value
+
+
+cdef vectorised add_columns(
+    Py_ssize_t count, const double** columns, const double* slopes, Py_ssize_t n, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i, j = 0
+    cdef const double *a
+    cdef const double *b
+    cdef const double *c
+    cdef const double *d
+    cdef double sa, sb, sc, sd
+    while j + 4 <= count:
+        a, b, c, d = columns[j], columns[j + 1], columns[j + 2], columns[j + 3]
+        sa, sb, sc, sd = slopes[j], slopes[j + 1], slopes[j + 2], slopes[j + 3]
+        for i in range(n):
+            out[i] += sa * a[i] + sb * b[i] + sc * c[i] + sd * d[i]
+        j += 4
+    for j in range(j, count):
+        a, sa = columns[j], slopes[j]
+        for i in range(n):
+            out[i] += sa * a[i]
+
+
 def centre(const double[:, :] x, const Py_ssize_t[::1] rows):
     """Return Xᵀ for the given rows of x, and the root mean square of each of its columns."""
     cdef Py_ssize_t n = rows.shape[0], p = x.shape[1], i, j, start
@@ -197,57 +251,3 @@ cdef double majority(Py_ssize_t n, const double* values) noexcept nogil:
         while position < n - 1 and values[position] == values[0]:
             position += 1
     return 0
-
-
-cdef vectorised pick_rows(
-    Py_ssize_t n, const double* weights, double sign, Py_ssize_t* picked, Py_ssize_t* found
-) noexcept nogil:
-    """Count the weights of one sign, and list them unless that is none or all."""
-    cdef Py_ssize_t i, hits = 0
-    for i in range(n):
-        hits += sign * weights[i] > 0
-    found[0] = hits
-    if 0 < hits < n:
-        hits = 0
-        for i in range(n):
-            picked[hits] = i
-            hits += sign * weights[i] > 0
-
-
-cdef vectorised scale_rows(
-    Py_ssize_t m, Py_ssize_t n, const double* columns, Py_ssize_t stride,
-    const double* weights, double sign, double* roots, double* out,
-) noexcept nogil:
-    cdef Py_ssize_t i, j
-    for i in range(n):
-        roots[i] = sqrt(sign * weights[i])
-    for j in range(m):
-        for i in range(n):
-            out[j * PITCH + i] = roots[i] * columns[j * stride + i]
-
-
-cdef vectorised subtract(Py_ssize_t n, double value, double* out) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        out[i] -= value
-
-
-cdef vectorised add_columns(
-    Py_ssize_t count, const double** columns, const double* slopes, Py_ssize_t n, double* out
-) noexcept nogil:
-    cdef Py_ssize_t i, j = 0
-    cdef const double *a
-    cdef const double *b
-    cdef const double *c
-    cdef const double *d
-    cdef double sa, sb, sc, sd
-    while j + 4 <= count:
-        a, b, c, d = columns[j], columns[j + 1], columns[j + 2], columns[j + 3]
-        sa, sb, sc, sd = slopes[j], slopes[j + 1], slopes[j + 2], slopes[j + 3]
-        for i in range(n):
-            out[i] += sa * a[i] + sb * b[i] + sc * c[i] + sd * d[i]
-        j += 4
-    for j in range(j, count):
-        a, sa = columns[j], slopes[j]
-        for i in range(n):
-            out[i] += sa * a[i]

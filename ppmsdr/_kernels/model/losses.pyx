@@ -16,16 +16,6 @@ from .design cimport BLOCK
 from .elementary cimport exp_negative, expit_tilt_small, log1p_exp_small, log1p_unit
 
 
-cdef Shape shape_named(str name) except *:
-    if name == "quadratic":
-        return Shape(quadratic_value, quadratic_derivatives, quadratic_surrogate)
-    if name == "logistic":
-        return Shape(logistic_value, logistic_derivatives, logistic_surrogate)
-    if name == "linear":
-        return Shape(linear_value, linear_derivatives, linear_surrogate)
-    raise KeyError(name)
-
-
 cdef inline Terms terms_of(Machine machine, double y) noexcept nogil:
     cdef bint inside = (machine.lower <= y) & (y < machine.upper)
     cdef Terms terms
@@ -78,12 +68,6 @@ cdef vectorised quadratic_surrogate(Rows rows, double floor, double* v, double* 
         vu[i] = weight * terms.target
 
 
-cdef void mark_short(Rows rows, unsigned char* is_short) noexcept nogil:
-    """Note which of its two weights each row has in a quadratic surrogate."""
-    cdef double flags[BLOCK]
-    quadratic_sides(rows, flags, is_short)
-
-
 cdef vectorised quadratic_sides(Rows rows, double* flags, unsigned char* out) noexcept nogil:
     cdef Py_ssize_t i
     # One loop would be unrolled to fill a vector of bytes, and run out of registers.
@@ -92,6 +76,12 @@ cdef vectorised quadratic_sides(Rows rows, double* flags, unsigned char* out) no
         flags[i] = 1.0 if falls_short(terms, residual(rows, terms, i)) else 0.0
     for i in range(rows.count):
         out[i] = <int> flags[i]
+
+
+cdef void mark_short(Rows rows, unsigned char* is_short) noexcept nogil:
+    """Note which of its two weights each row has in a quadratic surrogate."""
+    cdef double flags[BLOCK]
+    quadratic_sides(rows, flags, is_short)
 
 
 cdef Py_ssize_t reweigh(Rows rows, unsigned char* is_short, double* v, double* vu) noexcept nogil:
@@ -210,3 +200,13 @@ cdef vectorised linear_surrogate(Rows rows, double floor, double* v, double* vu)
         weight = (terms.under + terms.over) / (4 * max(fabs(residual(rows, terms, i)), floor))
         v[i] = weight
         vu[i] = weight * terms.target + 0.25 * (terms.under - terms.over)
+
+
+cdef Shape shape_named(str name) except *:
+    if name == "quadratic":
+        return Shape(quadratic_value, quadratic_derivatives, quadratic_surrogate)
+    if name == "logistic":
+        return Shape(logistic_value, logistic_derivatives, logistic_surrogate)
+    if name == "linear":
+        return Shape(linear_value, linear_derivatives, linear_surrogate)
+    raise KeyError(name)

@@ -18,6 +18,35 @@ cdef enum:
     SCORES, FIRST, SECOND, ONES
 
 
+cdef vectorised move(
+    Py_ssize_t n, const double* origin, double length, const double* step, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = origin[i] + length * step[i]
+
+
+cdef vectorised add_squares(
+    Py_ssize_t n, double factor, const double* values, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] += factor * values[i] * values[i]
+
+
+cdef vectorised along(
+    Py_ssize_t n, const double* scores, const double* step, double shift, double variance,
+    double* pull, double* curvature,
+) noexcept nogil:
+    """Turn each row's pull and curvature into its first and second derivative along the step."""
+    cdef Py_ssize_t i
+    cdef double change
+    for i in range(n):
+        change = step[i] + shift
+        pull[i] = variance * scores[i] * step[i] - pull[i] * change
+        curvature[i] = variance * step[i] * step[i] + curvature[i] * change * change
+
+
 cdef class Objective:
     """Q for one data set. Each row of `machines` holds the nine numbers of a Machine."""
 
@@ -156,32 +185,3 @@ cdef class SmoothPart:
                     second += cost * self.objective.total(rows, curvature)
                 poll(&self.objective.design.work, 0)
         return first, second
-
-
-cdef vectorised move(
-    Py_ssize_t n, const double* origin, double length, const double* step, double* out
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        out[i] = origin[i] + length * step[i]
-
-
-cdef vectorised add_squares(
-    Py_ssize_t n, double factor, const double* values, double* out
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        out[i] += factor * values[i] * values[i]
-
-
-cdef vectorised along(
-    Py_ssize_t n, const double* scores, const double* step, double shift, double variance,
-    double* pull, double* curvature,
-) noexcept nogil:
-    """Turn each row's pull and curvature into its first and second derivative along the step."""
-    cdef Py_ssize_t i
-    cdef double change
-    for i in range(n):
-        change = step[i] + shift
-        pull[i] = variance * scores[i] * step[i] - pull[i] * change
-        curvature[i] = variance * step[i] * step[i] + curvature[i] * change * change

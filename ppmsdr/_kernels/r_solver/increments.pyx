@@ -27,6 +27,38 @@ cdef enum:
     KEPT = 4  # earlier values for each machine
 
 
+cdef vectorised relate(
+    Py_ssize_t n, const double* weights, const double* outer, double position, double* origin,
+    double* change,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        origin[i] = outer[i] + position * (outer[n + i] - outer[i])
+        change[i] = weights[i] / origin[i] - 1
+
+
+cdef vectorised count_beyond(
+    Py_ssize_t n, const double* values, double first, double second, Py_ssize_t* out
+) noexcept nogil:
+    cdef Py_ssize_t i, within_first = 0, within_second = 0
+    for i in range(n):
+        within_first += fabs(values[i]) <= first
+        within_second += fabs(values[i]) <= second
+    out[0], out[1] = n - within_first, n - within_second
+
+
+cdef vectorised rescale(
+    Py_ssize_t n, const double* first, const double* last, double position, const double* constant,
+    double share, double* out,
+) noexcept nogil:
+    """A at Θ = 0, with all weights larger by a `share`."""
+    cdef Py_ssize_t i
+    cdef double entry
+    for i in range(n):
+        entry = first[i] + position * (last[i] - first[i])
+        out[i] = entry + share * (entry - constant[i])
+
+
 cdef class Increments:
     """`outer` holds v⁰, and `ends` A at Θ = 0, for the first and the last of h machines."""
 
@@ -110,35 +142,3 @@ def is_well_conditioned(plain, Py_ssize_t n):
     if not 1e-8 * n < squares.min() <= squares.max() < 1e8 * n:
         return False
     return dpotrf(plain - np.diag(LEAST_EIGENVALUE * squares), clean=False)[1] == 0
-
-
-cdef vectorised relate(
-    Py_ssize_t n, const double* weights, const double* outer, double position, double* origin,
-    double* change,
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        origin[i] = outer[i] + position * (outer[n + i] - outer[i])
-        change[i] = weights[i] / origin[i] - 1
-
-
-cdef vectorised count_beyond(
-    Py_ssize_t n, const double* values, double first, double second, Py_ssize_t* out
-) noexcept nogil:
-    cdef Py_ssize_t i, within_first = 0, within_second = 0
-    for i in range(n):
-        within_first += fabs(values[i]) <= first
-        within_second += fabs(values[i]) <= second
-    out[0], out[1] = n - within_first, n - within_second
-
-
-cdef vectorised rescale(
-    Py_ssize_t n, const double* first, const double* last, double position, const double* constant,
-    double share, double* out,
-) noexcept nogil:
-    """A at Θ = 0, with all weights larger by a `share`."""
-    cdef Py_ssize_t i
-    cdef double entry
-    for i in range(n):
-        entry = first[i] + position * (last[i] - first[i])
-        out[i] = entry + share * (entry - constant[i])

@@ -22,6 +22,19 @@ cdef struct Rotation:
     Py_ssize_t row  # it mixes this row and the next
 
 
+cdef vectorised next_term(
+    Py_ssize_t n, const double* middle, const double* beside, double factor, const double* term,
+    double* following, double* total,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        following[i] = factor * (
+            beside[i - 1] * term[i - 1] + middle[i] * term[i] + beside[i] * term[i + 1]
+        )
+    for i in range(n):
+        total[i] += following[i]
+
+
 cdef Spectral spectral_named(str name) except *:
     return {"identity": IDENTITY, "inverse root": INVERSE_ROOT, "damped": DAMPED}[name]
 
@@ -162,19 +175,6 @@ cdef bint binomial(
         if k % 4 == 0 and dot(size, term, term) < 1e-29:
             return True
     return False
-
-
-cdef vectorised next_term(
-    Py_ssize_t n, const double* middle, const double* beside, double factor, const double* term,
-    double* following, double* total,
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        following[i] = factor * (
-            beside[i - 1] * term[i - 1] + middle[i] * term[i] + beside[i] * term[i + 1]
-        )
-    for i in range(n):
-        total[i] += following[i]
 
 
 cdef inline void rotate(Rotation rotation, double sense, double* vector) noexcept nogil:

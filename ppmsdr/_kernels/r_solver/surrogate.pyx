@@ -26,6 +26,23 @@ from .lanczos cimport IDENTITY, ROOT, spectral_named
 from ..model.losses cimport Rows, mark_short, reweigh
 
 
+cdef vectorised interpolate(
+    Py_ssize_t n, const double* first, const double* last, double position, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = first[i] + position * (last[i] - first[i])
+
+
+cdef vectorised add_weighted(
+    Py_ssize_t n, double factor, const double* column, const double* weights, double share,
+    double* out,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] += factor * column[i] * (weights[i] + share)
+
+
 cdef class Surrogate:
     """The shared state. Cython has no abstract methods, so the empty ones stand for them."""
 
@@ -371,20 +388,3 @@ cdef class ResidualSurrogate(Surrogate):
         for i in range(self.n):
             total += (self.weights[k, i] + share) * column[i] * column[i]
         return total
-
-
-cdef vectorised interpolate(
-    Py_ssize_t n, const double* first, const double* last, double position, double* out
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        out[i] = first[i] + position * (last[i] - first[i])
-
-
-cdef vectorised add_weighted(
-    Py_ssize_t n, double factor, const double* column, const double* weights, double share,
-    double* out,
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        out[i] += factor * column[i] * (weights[i] + share)

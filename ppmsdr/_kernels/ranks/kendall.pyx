@@ -15,25 +15,6 @@ cdef enum:
     WORDS = 256  # of row pairs at a time, which bounds the memory
 
 
-def by_bit_sets(const double[:, ::1] ranks):
-    """Compare 64 pairs of rows per instruction. The time grows as n²."""
-    cdef Py_ssize_t d = ranks.shape[0], n = ranks.shape[1], j, done, count
-    cdef Py_ssize_t pairs = n * (n - 1) // 2
-    cdef double work = 0
-    cdef uint64_t[:, ::1] untied, larger
-    untied, larger = np.empty((2, d, WORDS), dtype=np.uint64)
-    sums = np.zeros((d, d))
-    cdef double[:, ::1] out = sums
-    with nogil:
-        for done from 0 <= done < pairs by 64 * WORDS:
-            count = min(pairs - done, <Py_ssize_t> 64 * WORDS)
-            for j in range(d):
-                compare(&ranks[j, 0], n, done, count, &untied[j, 0], &larger[j, 0])
-                add_agreements(j, (count + 63) // 64, &untied[0, 0], &larger[0, 0], &out[j, 0])
-                poll(&work, 20.0 * WORDS * (j + 64))
-    return sums
-
-
 cdef vectorised compare(
     const double* ranks, Py_ssize_t n, Py_ssize_t first, Py_ssize_t count,
     uint64_t* untied, uint64_t* larger,
@@ -68,6 +49,25 @@ cdef vectorised add_agreements(
             both = untied[j * WORDS + i] & untied[l * WORDS + i]
             total += ones(both) - 2 * ones(both & (larger[j * WORDS + i] ^ larger[l * WORDS + i]))
         out[l] += total
+
+
+def by_bit_sets(const double[:, ::1] ranks):
+    """Compare 64 pairs of rows per instruction. The time grows as n²."""
+    cdef Py_ssize_t d = ranks.shape[0], n = ranks.shape[1], j, done, count
+    cdef Py_ssize_t pairs = n * (n - 1) // 2
+    cdef double work = 0
+    cdef uint64_t[:, ::1] untied, larger
+    untied, larger = np.empty((2, d, WORDS), dtype=np.uint64)
+    sums = np.zeros((d, d))
+    cdef double[:, ::1] out = sums
+    with nogil:
+        for done from 0 <= done < pairs by 64 * WORDS:
+            count = min(pairs - done, <Py_ssize_t> 64 * WORDS)
+            for j in range(d):
+                compare(&ranks[j, 0], n, done, count, &untied[j, 0], &larger[j, 0])
+                add_agreements(j, (count + 63) // 64, &untied[0, 0], &larger[0, 0], &out[j, 0])
+                poll(&work, 20.0 * WORDS * (j + 64))
+    return sums
 
 
 cdef inline int64_t ones(uint64_t bits) noexcept nogil:
