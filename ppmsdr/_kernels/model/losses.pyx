@@ -112,7 +112,8 @@ cdef inline double margin(Rows rows, Terms terms, Py_ssize_t i) noexcept nogil:
 cdef inline bint is_near_zero(Rows rows) noexcept nogil:
     """Whether all |f| ≤ 1/16, as is usual under R's solver. Short series are then exact."""
     cdef Py_ssize_t i, near = 0
-    if not fabs(rows.intercept + rows.scores[0]) <= 0.0625:
+    # A look at the first row instead would keep clang from vectorising the callers' loops.
+    if not fabs(rows.intercept + rows.scores[rows.count - 1]) <= 0.0625:
         return False
     for i in range(rows.count):
         near += fabs(rows.intercept + rows.scores[i]) <= 0.0625

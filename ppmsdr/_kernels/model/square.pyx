@@ -152,8 +152,8 @@ cdef inline absorbed add_tiles(Task task, const lanes* weights, int height) noex
                 for b in range(4):
                     sums[a][b] = left[a][0] * right[b][0]
             for step in range(1, steps):
-                for a in range(height):
-                    for b in range(4):
+                for b in range(4):  # in this order the sums and the left vectors fit the registers
+                    for a in range(height):
                         sums[a][b] += left[a][step] * right[b][step]
             for a in range(height):
                 for b in range(4):
