@@ -1,8 +1,9 @@
 # %% [markdown]
 # # From a raw table to a figure
 #
-# Two analyses with the exact solver: choose the dimension, tune λ, see what holds on half of the
-# rows, and check the result on rows that the fit never saw. Figures are saved in `figures/`.
+# One call first, and then step by step with the exact solver: choose the dimension, tune λ, see
+# what holds on half of the rows, and check the result on rows that the fit never saw. Figures are
+# saved in `figures/`.
 
 # %%
 from pathlib import Path
@@ -13,9 +14,16 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
-from ppmsdr import load_boston, load_wdbc, ppm, ppm_dimension, ppm_path, ppm_stability, ppm_tune
-from ppmsdr.estimators import PrincipalMachineCV
-from ppmsdr.r import scale
+from ppmsdr import (
+    load_boston,
+    load_wdbc,
+    ppm_auto,
+    ppm_dimension,
+    ppm_path,
+    ppm_stability,
+    ppm_tune,
+)
+from ppmsdr.estimators import PrincipalMachineCV, PrincipalMachineRegressor
 
 figures = Path("figures")
 figures.mkdir(exist_ok=True)
@@ -23,13 +31,25 @@ figures.mkdir(exist_ok=True)
 # %% [markdown]
 # ## House prices in Boston
 #
-# We leave out `b`, which encodes a racist assumption of the 1978 study. The exact solver converges
-# on raw columns, but one λ penalises them all, so they should share a unit.
+# We leave out `b`, which encodes a racist assumption of the 1978 study. The columns stay in their
+# own units.
 
 # %%
-boston = load_boston().drop(columns="b")
-price = boston.pop("medv")
-x = scale(boston)
+x = load_boston().drop(columns="b")
+price = x.pop("medv")
+
+# %% [markdown]
+# ### In one call
+
+# %%
+auto = ppm_auto(x, price)
+print(auto)
+
+figure, axes = pyplot.subplots(1, 3, figsize=(11, 3.4), layout="constrained")
+auto.plot(ax=axes[0]).set(ylabel="Median price ($1000)")
+auto.plot("loadings", ax=axes[1])
+auto.plot("criterion", ax=axes[2])
+figure.savefig(figures / "boston.png")
 
 # %% [markdown]
 # ### How many directions?
@@ -48,7 +68,7 @@ print(dimension)
 
 # %%
 cv = ppm_tune(x, price, d=dimension.d, solver="exact", random_state=1)
-fit = ppm(x, price, lambda_=cv.lambda_1se, solver="exact")
+fit = cv.fit_1se
 print(cv, fit.summary(dimension.d), sep="\n\n")
 
 figure, axes = pyplot.subplots(1, 3, figsize=(14, 4), layout="constrained")
@@ -70,7 +90,7 @@ figure, axes = pyplot.subplots(1, 3, figsize=(11, 3.4), layout="constrained")
 fit.plot("scores", ax=axes[0]).set(ylabel="Median price ($1000)", title="Price along Dir1")
 stability.plot("loadings", ax=axes[1])
 stability.plot("frequency", ax=axes[2]).set(title="Stability")
-figure.savefig(figures / "boston.png")
+figure.savefig(figures / "boston_stability.png")
 
 # %% [markdown]
 # ### Does it predict?
@@ -78,21 +98,24 @@ figure.savefig(figures / "boston.png")
 # In a pipeline the raw table goes in, and scaling and tuning are redone for each training set.
 
 # %%
-pipeline = make_pipeline(PrincipalMachineCV(n_components=2), KNeighborsRegressor(10))
-scores = cross_val_score(pipeline, boston, price, cv=KFold(5, shuffle=True, random_state=0))
-print(f"Held-out R² from two directions: {scores.mean():.2f}")
+folds = KFold(5, shuffle=True, random_state=0)
+models = {
+    "two directions and neighbours": make_pipeline(PrincipalMachineCV(2), KNeighborsRegressor(10)),
+    "ppm_auto": PrincipalMachineRegressor(),
+}
+for name, model in models.items():
+    print(f"Held-out R², {name}: {cross_val_score(model, x, price, cv=folds).mean():.2f}")
 
 # %% [markdown]
 # ## Breast cancer in Wisconsin
 #
-# Two classes need a weighted loss. Many of the 30 columns nearly repeat one another: radius,
-# perimeter and area, for instance. SCAD does not shrink large slopes, so it lets such columns
-# cancel each other. We use the lasso here.
+# We use a weighted loss, which is made for two classes. Many of the 30 columns nearly repeat one
+# another: radius, perimeter and area, for instance. SCAD does not shrink large slopes, so it lets
+# such columns cancel each other. We use the lasso here.
 
 # %%
-wdbc = load_wdbc()
-diagnosis = wdbc.pop("diagnosis")
-x = scale(wdbc)
+x = load_wdbc()
+diagnosis = x.pop("diagnosis")
 print(ppm_dimension(x, diagnosis, "wlogit", random_state=1))
 
 # %% [markdown]
@@ -101,7 +124,7 @@ print(ppm_dimension(x, diagnosis, "wlogit", random_state=1))
 # %%
 settings = {"loss": "wlogit", "penalty": "grLasso", "solver": "exact"}
 cv = ppm_tune(x, diagnosis, d=1, random_state=1, **settings)
-fit = ppm(x, diagnosis, lambda_=cv.lambda_1se, **settings)
+fit = cv.fit_1se
 stability = ppm_stability(x, diagnosis, d=1, lambda_=fit.lambda_, random_state=1, **settings)
 print(fit.summary(d=1).selected_names)
 
@@ -112,4 +135,4 @@ figure.savefig(figures / "wdbc_analysis.png")
 
 # %%
 pipeline = make_pipeline(PrincipalMachineCV(1, penalty="grLasso"), LogisticRegression())
-print(f"Held-out accuracy: {cross_val_score(pipeline, wdbc, diagnosis).mean():.1%}")
+print(f"Held-out accuracy: {cross_val_score(pipeline, x, diagnosis).mean():.1%}")

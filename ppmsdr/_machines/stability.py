@@ -194,8 +194,13 @@ def ppm_stability(
     full = solve(data, settings, lambda_)
     samples, outcomes = refits(data, settings, lambda_, partial(_basis, d), *sampling)
     reported(full, settings, lambda_, tuning + outcomes)
+    basis = _basis(d, full)
+    if full.unit is not None:  # a length in raw units would pin the column with the smallest ones
+        unit = full.unit[:, None]
+        lengths = np.hypot.reduce(basis * unit, axis=0)
+        samples = [per_unit(sample, full.unit) / unit * np.abs(lengths) for sample in samples]
     return PPMStability(
-        **_spread(_basis(d, full), samples, data.x.columns, full.unit, level),
+        **_spread(basis, samples, data.x.columns, full.unit, level),
         lambda_=lambda_,
         d=d,
         n_resamples=count,

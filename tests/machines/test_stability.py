@@ -55,3 +55,14 @@ def test_a_half_sample_that_diverges_is_counted_and_left_out():
     assert 0 < result.n_diverged < 15
     assert f"diverged on {result.n_diverged} of them" in str(result)
     assert result.frequency["x1"] == 1
+
+
+def test_the_first_directions_intervals_do_not_depend_on_units():
+    (x, y), units = sample(300, 4), np.array([1e-3, 1, 50, 1])
+    plain, other = (
+        ppm_stability(z, y, lambda_=0.02, solver="exact", n_resamples=20, random_state=1)
+        for z in (x, x * units)
+    )
+    for bound in ("lower", "upper"):
+        ratios = [getattr(fit, bound)["Dir1"] / fit.loadings["Dir1"] for fit in (plain, other)]
+        np.testing.assert_allclose(ratios[0][:2], ratios[1][:2], rtol=1e-4)
