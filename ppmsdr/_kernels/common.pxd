@@ -1,7 +1,8 @@
 # Inline helpers for all kernels: BLAS calls by value, and small loops.
 
 from libc.math cimport fabs, sqrt
-from scipy.linalg cimport cython_blas as blas
+# "from scipy.linalg cimport" would parse all of LAPACK too, which takes a second for each kernel.
+cimport scipy.linalg.cython_blas as blas
 
 
 cdef extern from "vectorised.h":

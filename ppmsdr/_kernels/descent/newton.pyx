@@ -18,7 +18,7 @@ So no matrix is larger than rows × rows. Square matrices hold one triangle, as 
 import numpy as np
 
 from libc.math cimport log
-from scipy.linalg cimport cython_lapack as lapack
+cimport scipy.linalg.cython_lapack as lapack
 
 from ..common cimport add_combination, add_multiple, copy, dot, fill
 from ..interrupt cimport poll

@@ -6,7 +6,7 @@ Gram matrices hold one triangle: entry (i, j) with i ≥ j is at ``j * m + i``.
 import numpy as np
 
 from libc.math cimport sqrt
-from scipy.linalg cimport cython_blas as blas
+cimport scipy.linalg.cython_blas as blas
 
 from ..common cimport add_dots, dot, fill, vectorised
 from ..interrupt cimport poll

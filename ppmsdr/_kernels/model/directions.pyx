@@ -3,7 +3,7 @@
 import numpy as np
 
 from libc.math cimport fabs
-from scipy.linalg cimport cython_lapack as lapack
+cimport scipy.linalg.cython_lapack as lapack
 
 from ..common cimport add_multiple, dot, largest, norm
 

@@ -5,7 +5,7 @@ BLAS spends much of it on packing when one side is narrow. Tiles of dot products
 
 import numpy as np
 
-from scipy.linalg cimport cython_blas as blas
+cimport scipy.linalg.cython_blas as blas
 
 
 cdef extern from "vectorised.h" nogil:

@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, sqrt
-from scipy.linalg cimport cython_blas as blas
+cimport scipy.linalg.cython_blas as blas
 
 from ..common cimport (
     add_combination, add_dots, add_multiple, copy, dot, fill, largest, vectorised,

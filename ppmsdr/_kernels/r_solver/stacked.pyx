@@ -7,7 +7,7 @@ group orthonormal, which brings in the bases B_j with Θ_j = B_j α_j.
 import numpy as np
 
 from libc.math cimport NAN, fabs, isfinite, sqrt
-from scipy.linalg cimport cython_lapack as lapack
+cimport scipy.linalg.cython_lapack as lapack
 
 from ..common cimport add_multiple, dot, fill, norm
 from ..interrupt cimport poll
