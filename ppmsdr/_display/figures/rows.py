@@ -66,6 +66,5 @@ def link(ax: Axes, scores: Floats, fitted: Floats, by_class: bool) -> None:
     top = ax.get_ylim()[1]
     for k, chances in enumerate(fitted.T):
         ax.plot(scores, top * chances, color=COLOURS[k % len(COLOURS)], linewidth=2)
-    ax.secondary_yaxis(
-        "right", (lambda v: np.divide(v, top), lambda v: np.multiply(v, top))
-    ).set_ylabel("Fitted probability")
+    scale = (lambda v: np.divide(v, top), lambda v: np.multiply(v, top))
+    ax.secondary_yaxis("right", functions=scale).set_ylabel("Fitted probability")
