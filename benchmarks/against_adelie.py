@@ -1,7 +1,7 @@
 """Times the exact solver's tuning and paths beside adelie's, with the accuracy of each.
 
-    python -m venv /tmp/adelie && /tmp/adelie/bin/pip install adelie
-    python benchmarks/against_adelie.py /tmp/adelie/bin/python
+    python -m venv .adelie && .adelie/bin/pip install adelie
+    python benchmarks/against_adelie.py .adelie/bin/python
 
 adelie has an environment of its own because it needs NumPy 1. x has correlations 0.5^|j − l|, and y
 is the model of R's manual. lssvm under grLasso is adelie's multi-response group lasso.

@@ -71,6 +71,6 @@ def require_entry(lambda_max: float) -> float:
     if not np.isfinite(lambda_max) or lambda_max <= 0:
         raise ValueError(
             "No predictor enters at any lambda, so no grid can be computed from the data. "
-            "Check that the columns of x vary with y."
+            "Check that the columns of x vary with y. A hinge loss can also ignore a rare class."
         )
     return lambda_max

@@ -61,3 +61,9 @@ def test_a_y_that_is_mostly_zero_tunes_and_resamples(zeros, solver):
     y = np.maximum(z - np.quantile(z, zeros), 0)
     assert {0, 1} <= set(ppm_tune(X, y, solver=solver).summary().selected)
     assert ppm_stability(X, y, solver=solver, n_resamples=20).frequency[:2].min() > 0.5
+
+
+def test_counts_that_x_says_nothing_about_are_still_numbers():
+    for y, kind in [((220, 210, 110, 45, 15), "continuous"), ((120,) * 5, "classes")]:
+        y = np.random.default_rng(1).permutation(np.repeat(range(5), y))
+        assert ppm(X, y, lambda_=1e-4, solver="exact").ytype == kind

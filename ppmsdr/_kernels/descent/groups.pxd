@@ -17,6 +17,10 @@ cdef class GroupPenalty:
         self, Py_ssize_t g, Py_ssize_t h, const double* theta, const double* gradient,
         double size, double slope,
     ) noexcept nogil
+    cdef void minimiser(
+        self, Py_ssize_t g, double slope, Py_ssize_t h, const double* theta, const double* gradient,
+        const double* bounds, bint shared, double* out, double* work,
+    ) noexcept nogil
 
     cdef inline Penalty terms(self, Py_ssize_t g) noexcept nogil:
         return make_penalty(self.strengths[g], self.gamma, self.onset)
@@ -32,6 +36,3 @@ cdef class GroupPenalty:
             for k in range(h):
                 total += theta[k * self.m + j] * theta[k * self.m + j]
         return sqrt(total)
-
-
-cdef void shrink(Py_ssize_t n, double* pull, const double* d, double slope) noexcept nogil

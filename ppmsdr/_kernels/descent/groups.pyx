@@ -113,6 +113,24 @@ cdef class GroupPenalty:
             slopes[g] = self.slope(g, self.size(g, theta.shape[0], &theta[0, 0]))
         return GroupPenalty(self.starts, slopes, self.ridges, 0, INFINITY)
 
+    cdef void minimiser(
+        self, Py_ssize_t g, double slope, Py_ssize_t h, const double* theta, const double* gradient,
+        const double* bounds, bint shared, double* out, double* work,
+    ) noexcept nogil:
+        """Of the model over group g, with diagonal `bounds` in place of its blocks of H.
+
+        The machines have one row of those if they are `shared`. `out` runs over machines fastest.
+        """
+        cdef Py_ssize_t j, k, i = 0
+        cdef double bound
+        for j in range(self.starts[g], self.starts[g + 1]):
+            for k in range(h):
+                bound = bounds[j if shared else k * self.m + j]
+                out[i] = bound * theta[k * self.m + j] - gradient[k * self.m + j]
+                work[i] = bound + self.ridges[g]
+                i += 1
+        shrink(i, out, work, slope)
+
 
 cdef void shrink(Py_ssize_t n, double* pull, const double* d, double slope) noexcept nogil:
     """Replace `pull` by the θ that minimises Σ_i (d_i θ_i²/2 − pull_i θ_i) + slope·‖θ‖."""

@@ -11,7 +11,6 @@ from libc.math cimport fabs
 
 from ..common cimport add_multiple
 from ..interrupt cimport poll
-from .groups cimport shrink
 
 
 cdef class QuadraticModel:
@@ -54,19 +53,12 @@ cdef class QuadraticModel:
         return worst
 
     cdef void update_group(self, Py_ssize_t g, double slope) noexcept nogil:
-        """Minimise the model over group g, with `bounds` in place of its blocks of H."""
-        cdef Py_ssize_t first = self.penalty.starts[g], last = self.penalty.starts[g + 1]
         cdef Py_ssize_t j, k, i = 0
-        cdef double bound
-        for j in range(first, last):
-            for k in range(self.h):
-                bound = self.bounds[k if self.bounds.shape[0] > 1 else 0, j]
-                self.pull[i] = bound * self.theta[k, j] - self.gradient[k, j]
-                self.stiffness[i] = bound + self.penalty.ridges[g]
-                i += 1
-        shrink(i, &self.pull[0], &self.stiffness[0], slope)
-        i = 0
-        for j in range(first, last):
+        self.penalty.minimiser(
+            g, slope, self.h, &self.theta[0, 0], &self.gradient[0, 0], &self.bounds[0, 0],
+            self.bounds.shape[0] == 1, &self.pull[0], &self.stiffness[0],
+        )
+        for j in range(self.penalty.starts[g], self.penalty.starts[g + 1]):
             for k in range(self.h):
                 add_multiple(
                     self.m, self.pull[i] - self.theta[k, j], self.column(k, j), &self.gradient[k, 0]

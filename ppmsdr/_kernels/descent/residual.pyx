@@ -8,7 +8,7 @@ import numpy as np
 
 from ..common cimport add_dots, fill, vectorised
 from ..interrupt cimport poll
-from .groups cimport GroupPenalty, shrink
+from .groups cimport GroupPenalty
 
 
 cdef vectorised add_changes(
@@ -79,18 +79,12 @@ cdef class ResidualModel:
         return worst
 
     cdef void update_group(self, Py_ssize_t g, double slope) noexcept nogil:
-        cdef Py_ssize_t first = self.penalty.starts[g], last = self.penalty.starts[g + 1]
         cdef Py_ssize_t j, k, i = 0
-        cdef double bound
-        for j in range(first, last):
-            for k in range(self.h):
-                bound = self.bounds[k if self.bounds.shape[0] > 1 else 0, j]
-                self.pull[i] = bound * self.theta[k, j] - self.gradient[k, j]
-                self.stiffness[i] = bound + self.penalty.ridges[g]
-                i += 1
-        shrink(i, &self.pull[0], &self.stiffness[0], slope)
-        i = 0
-        for j in range(first, last):
+        self.penalty.minimiser(
+            g, slope, self.h, &self.theta[0, 0], &self.gradient[0, 0], &self.bounds[0, 0],
+            self.bounds.shape[0] == 1, &self.pull[0], &self.stiffness[0],
+        )
+        for j in range(self.penalty.starts[g], self.penalty.starts[g + 1]):
             for k in range(self.h):
                 self.products[k] = self.pull[i] - self.theta[k, j]
                 self.theta[k, j] = self.pull[i]
