@@ -64,7 +64,7 @@ def _are_labels(y: Floats, x: Floats, weights: Floats | None) -> bool:
 
     So a few repeated numbers are read in the way that x supports.
     """
-    if len(pd.unique(y[:1000])) > MAX_NUMBERED_CLASSES:
+    if len(set(y[:100].tolist())) > MAX_NUMBERED_CLASSES:
         return False
     values, codes = np.unique(y, return_inverse=True)
     sizes = np.bincount(codes, weights).astype(float)

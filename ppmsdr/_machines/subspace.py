@@ -33,6 +33,11 @@ def by_slopes(theta: Floats, null_direction: float) -> Directions:
     return Directions(vectors, singular**2, rank)
 
 
+def span_of(columns: Floats) -> Floats:
+    """The Q of a tall matrix. At these sizes NumPy's ``qr`` takes five times as long."""
+    return dorgqr(*dgeqrf(columns)[:2], overwrite_a=True)[0]
+
+
 def by_scores(theta: Floats, axes: Floats, trend: Floats) -> Floats:
     """Orthonormal rows whose first k span the slopes of the scores' first k principal `axes`.
 
@@ -43,7 +48,7 @@ def by_scores(theta: Floats, axes: Floats, trend: Floats) -> Floats:
     sizes = np.abs(slopes).max(axis=0)
     used = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     if len(vectors):
-        vectors[:, used] = np.linalg.qr(slopes[:, used].T @ axes)[0].T
+        vectors[:, used] = span_of(slopes[:, used].T @ axes).T
     return np.where((vectors @ trend < 0)[:, None], 0 - vectors, vectors)
 
 

@@ -10,7 +10,7 @@ from ...._input.scaling import freedom, units
 from ...._input.table import ROUNDING_SPAN, Columns
 from ...._types import Floats
 from ...model.penalties import Groups
-from ...subspace import Directions, by_scores
+from ...subspace import Directions, by_scores, span_of
 from ..base import Solution
 
 # A principal axis of the scores with less than this share of the first one's spread is noise.
@@ -84,7 +84,7 @@ def principal_axes(theta: Floats, covariance: Callable[[Floats], Floats]) -> tup
     slopes = theta[:, 1:][:, theta[:, 1:].any(axis=0)]
     if slopes.size == 0:
         return np.zeros((len(theta), 0)), np.zeros(0)
-    span = np.eye(len(theta)) if slopes.shape[1] >= len(theta) else np.linalg.qr(slopes)[0]
+    span = np.eye(len(theta)) if slopes.shape[1] >= len(theta) else span_of(slopes)
     variances, axes = np.linalg.eigh(covariance(span))
     kept = np.flatnonzero(variances > max(EXACT_NULL**2 * variances[-1], 0))[::-1]
     return span @ axes[:, kept], variances[kept]

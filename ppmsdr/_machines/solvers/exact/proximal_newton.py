@@ -19,6 +19,8 @@ MAX_STEPS = 50
 FORCING = 0.02
 # Hessians from an earlier point serve for as long as a step leaves at most this share.
 STALE = 0.15
+# With up to so many columns, neither old Hessians nor a working set save any time.
+FEW_COLUMNS = 8
 # Values of Q that differ by less than this share cannot be told apart.
 ROUNDING = 1e-14
 
@@ -75,12 +77,8 @@ class ProximalNewton:
             worst = (penalty.violations(point.theta, slope) / tolerance).max()
             if not worst > 1 or step == MAX_STEPS:
                 break
-            keeps = (
-                self.model
-                and self.model.hessians is not None
-                and worst < STALE * before
-                and not loss.kinked
-            )
+            dear = self.model and self.model.hessians is not None and len(self.rows) > FEW_COLUMNS
+            keeps = dear and worst < STALE * before and not loss.kinked
             if self.model is None or not (keeps or loss.constant_curvature):
                 self.model = Model(self.problem, self.design, point.curvature, self.patience)
             aim = tolerance * (0.5 if loss.constant_curvature else max(0.5, FORCING * worst))

@@ -20,7 +20,7 @@ from ...model.penalties import Penalty
 from ...model.settings import Settings
 from ..base import Solution
 from .coordinates import Coordinates, ExactSolution, principal_axes
-from .proximal_newton import ROUNDING
+from .proximal_newton import FEW_COLUMNS, ROUNDING
 from .smooth import Iterate, Quadratic, RowLoss
 
 # Violations are relative to λ, but to no less than this share of a group's gradient scale.
@@ -77,6 +77,7 @@ class ExactSolver:
     ) -> None:
         self.smooth, self.coordinates, self.settings = smooth, coordinates, settings
         groups = self.groups = coordinates.groups
+        self.all_rows = np.arange(groups.starts[-1])
         self.scale = np.sqrt(np.add.reduceat(smooth.gradient_scale**2, groups.starts[:-1]))
         # The null fit has only the intercepts and the unpenalised predictors.
         self.null, self.null_value = smooth.start, -math.inf
@@ -175,13 +176,12 @@ class ExactSolver:
         values = [] if penalty.convex and best.optimality >= tol else [best.value]
         while best.optimality >= tol and len(values) < self.settings.max_iter:
             working, complete = self._working_set(now, gauge, penalty)
-            rows, groups = self.groups.subset(working)
+            rows, terms = self.all_rows, gauge.penalty
+            if len(working) < len(unit):
+                rows, groups = self.groups.subset(working)
+                terms = groups.under(penalty)
             aim = schedule.aim(now.optimality, complete) * unit[working]
-            now = gauge(
-                self.smooth.improve(
-                    now.iterate, rows, groups.under(penalty), aim, schedule.stiffness
-                )
-            )
+            now = gauge(self.smooth.improve(now.iterate, rows, terms, aim, schedule.stiffness))
             if complete and now.iterate.mismatch >= schedule.goal:
                 schedule.stiffen()
             best, now = self._compare(best, now, schedule)
@@ -191,6 +191,8 @@ class ExactSolver:
 
     def _working_set(self, now: Reading, gauge: Gauge, penalty: Penalty) -> tuple[Indices, bool]:
         """The non-zero groups and those nearest to entering, and whether all violators are in."""
+        if len(self.all_rows) <= FEW_COLUMNS:
+            return np.arange(len(self.scale)), True
         thresholds = penalty.lambda_ * self.groups.strengths
         working = (gauge.penalty.sizes(now.iterate.theta) > 0) | (thresholds == 0)
         pressure = gauge.penalty.sizes(now.iterate.gradient)
