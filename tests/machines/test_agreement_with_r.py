@@ -81,6 +81,21 @@ def test_fit_when_gram_matrices_would_not_fit_in_memory(case, monkeypatch):
     assert_same_estimate(fit_with_warnings(case)[0], case["r"])
 
 
+@pytest.mark.parametrize("loss", ["logit", "svm", "qr"])
+@pytest.mark.parametrize(("n", "correlation"), [(30, 0.9), (60, 0.9), (260, 0.7), (500, 0.9)])
+def test_gram_matrices_built_from_earlier_ones_keep_rs_digits(loss, n, correlation, monkeypatch):
+    rng, lags = np.random.default_rng(0), np.abs(np.subtract.outer(range(8), range(8)))
+    tables = [
+        scale(z @ np.linalg.cholesky(correlation**lags).T) for z in rng.standard_t(4, (8, n, 8))
+    ]
+    samples = [(x, x[:, 0] + 0.3 * rng.standard_normal(n)) for x in tables]
+    fits = [ppm(x, y, loss, lambda_=1e-3).theta for x, y in samples]
+    monkeypatch.setattr(r_surrogate, "gram_allowance", lambda n, m: 0)
+    for (x, y), theta in zip(samples, fits, strict=True):
+        afresh = ppm(x, y, loss, lambda_=1e-3).theta
+        assert_allclose(theta, afresh, rtol=0, atol=5e-9 * np.abs(afresh).max())
+
+
 def test_signs_are_mostly_those_of_r():
     agree = []
     for case in PLAIN:

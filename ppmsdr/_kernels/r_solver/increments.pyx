@@ -17,11 +17,11 @@ from ..model.design cimport aligned_zeros
 from ..model.square cimport SINGLE_ROWS, add_single_square, has_tiles
 
 # What is left of v/v⁰ is dropped if every entry is below this. It is orthogonal to the rest and
-# changes sign from row to row, so Θ moves by about a hundredth of that.
-cdef double NEGLIGIBLE = 1e-8
-# Up to this it goes in single precision, whose rounding then moves A_k by less than 1e-9. The
-# correlations of X must have no eigenvalue below the second number, or that would be magnified.
-cdef double SMALL = 0.1, LEAST_EIGENVALUE = 0.02
+# changes sign from row to row, so Θ moves by less than that.
+cdef double NEGLIGIBLE = 4e-9
+# Up to this it goes in single precision, whose rounding then moves Θ by a few parts in 1e9 at most.
+# That takes enough rows to average it out, and no small eigenvalue of X's correlations to magnify it.
+cdef double SMALL = 0.04, LEAST_ROWS = 250, LEAST_EIGENVALUE = 0.1
 
 cdef enum:
     KEPT = 4  # earlier values for each machine
@@ -71,7 +71,9 @@ cdef class Increments:
         self.change, self.origin, self.ones = np.ones((3, n))
         self.constant = np.zeros((m, m))
         design.base_gram(0, variance, ridge, &self.constant[0, 0])
-        self.has_panels = has_tiles() and is_well_conditioned(np.asarray(design.plain), n)
+        self.has_panels = (
+            has_tiles() and n >= LEAST_ROWS and is_well_conditioned(np.asarray(design.plain), n)
+        )
         if self.has_panels:
             self.panels = aligned_zeros(((n - 1) // SINGLE_ROWS + 1) * m * SINGLE_ROWS, 4).reshape(
                 -1, m, SINGLE_ROWS
