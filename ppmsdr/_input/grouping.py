@@ -51,7 +51,7 @@ def positions(name: str, keys: Any, names: list[str]) -> list[int]:
 
 
 def _is_position(key: Any, count: int) -> bool:
-    return isinstance(key, int | np.integer) and not isinstance(key, bool) and key in range(count)
+    return isinstance(key, int | np.integer) and not isinstance(key, bool) and 0 <= int(key) < count
 
 
 def _per_column(

@@ -75,12 +75,14 @@ def _are_labels(y: Floats, x: Floats, weights: Floats | None) -> bool:
         rare and ((values % 1).any() or 2 * rare > len(values))
     ):
         return False
-    share = _share_of_order(x, codes, sizes, weights) if len(values) > 3 else None
+    if len(values) == 3:
+        return bool(rare <= 1)
+    share = _share_of_order(x, codes, sizes, weights)
     if share is not None:
         return bool(share < ORDERED_SHARE)
     # Where x says nothing, a tail that thins out marks counts.
     tail = sizes[sizes.argmax() :]
-    tapers = len(values) > 3 and (np.diff(tail) <= 1).all() and 5 * tail[-1] <= tail[0]
+    tapers = (np.diff(tail) <= 1).all() and 5 * tail[-1] <= tail[0]
     return bool(rare <= 1 and not tapers)
 
 

@@ -67,13 +67,9 @@ def _warn_if_empty(solution: Solution, lambda_: float, name: str) -> None:
     warn(f"The fit selects no predictor: {cause}", EmptyModelWarning)
 
 
-def outcomes_of(solution: Solution, counts: Counter[str] | None = None) -> Counter[str]:
-    """Add how a fit ended to some `counts`, so that one call gives one warning of each kind."""
-    counts = Counter() if counts is None else counts
-    counts["fits"] += 1
-    counts[solution.status] += 1
-    counts["departed"] += solution.departs_from_r
-    return counts
+def outcomes_of(solution: Solution) -> Counter[str]:
+    """How a fit ended. Counts add up, so that one call gives one warning of each kind."""
+    return Counter({"fits": 1, solution.status: 1, "departed": solution.departs_from_r})
 
 
 def warn_of(outcomes: Counter[str], settings: Settings) -> None:
@@ -104,6 +100,7 @@ def reported(
     name: str = "lambda_",
 ) -> Solution:
     """Give the warnings for a final fit, which cover the `earlier` fits of the same call too."""
-    warn_of(outcomes_of(solution, earlier and earlier.copy()), settings)
+    outcomes = outcomes_of(solution)
+    warn_of(outcomes + earlier if earlier else outcomes, settings)
     _warn_if_empty(solution, lambda_, name)
     return solution

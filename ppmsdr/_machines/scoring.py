@@ -17,7 +17,7 @@ from .diagnostics import divergence_remedies, outcomes_of
 from .model.data import Data
 from .model.functions import functions_of_y
 from .model.settings import Settings
-from .solvers.base import solver_for
+from .solvers.base import Solution, solver_for
 
 MIN_FOLD_ROWS = 3
 # The time of a distance correlation is quadratic, so a large fold is scored in blocks. R's solver
@@ -90,21 +90,25 @@ class HeldOutDependence:
             if self.warm_starts and not self.pooled and self.d > 1
             else None
         )
-        previous = b""
+
+        def tried(solution: Solution) -> Trial:
+            size = solution.size
+            if self.pooled:  # the machines' own scores, which mean the same in every fold
+                return Trial(0, size == 0, detail=solution.theta[:, 1:] @ held_out.T)
+            scores = solution.projection(self.d) @ held_out.T
+            return Trial(score(scores), size == 0, size, evidence and evidence(scores))
+
+        # Fits repeat while they are empty, and once no slope is shrunk any longer.
+        scored = b""
         for lambda_ in grid.tolist():
-            outcomes_of(solution := solver.solve(lambda_), outcomes)
-            slopes = solution.theta[:, 1:]
+            solution = solver.solve(lambda_)
+            outcomes.update(outcomes_of(solution))
             if solution.status == "diverged":
                 yield Trial(math.nan, barred=True)
                 continue
-            # Fits repeat while they are empty, and once no slope is shrunk any longer.
-            if previous != (previous := slopes.tobytes()):
-                size = solution.size
-                if self.pooled:  # the machines' own scores, which mean the same in every fold
-                    trial = Trial(0, size == 0, detail=slopes @ held_out.T)
-                else:
-                    scores = solution.projection(self.d) @ held_out.T
-                    trial = Trial(score(scores), size == 0, size, evidence and evidence(scores))
+            slopes = solution.theta[:, 1:].tobytes()
+            if slopes != scored:
+                scored, trial = slopes, tried(solution)
             yield trial
 
     def pool(self, scores: Scores) -> Scores:

@@ -31,7 +31,7 @@ from .model.problem import most_directions
 from .resampling import MAX_RESAMPLES, refits, resampled
 from .scoring import MIN_FOLD_ROWS, R_RATIOS, best_lambda, cross_validate
 from .solvers.base import Solution
-from .subspace import basis_frame, per_unit, selection
+from .subspace import basis_frame, per_unit, selection, standard_lengths
 
 FOLDS = 5
 PRINTED_ROWS = 30
@@ -103,7 +103,7 @@ class PPMStability(Stored, home="ppmsdr"):
         unit = (
             1
             if self.unit is None
-            else self.unit[:, None] / np.linalg.norm(self.loadings * self.unit[:, None], axis=0)
+            else self.unit[:, None] / standard_lengths(self.loadings.to_numpy(), self.unit)
         )
         ax = loadings(self.loadings * unit, ax, (self.lower * unit, self.upper * unit))
         label = "Loading" if self.unit is None else "Standardised loading"
@@ -196,9 +196,8 @@ def ppm_stability(
     reported(full, settings, lambda_, tuning + outcomes)
     basis = _basis(d, full)
     if full.unit is not None:  # a length in raw units would pin the column with the smallest ones
-        unit = full.unit[:, None]
-        lengths = np.hypot.reduce(basis * unit, axis=0)
-        samples = [per_unit(sample, full.unit) / unit * np.abs(lengths) for sample in samples]
+        unit, lengths = full.unit[:, None], standard_lengths(basis, full.unit)
+        samples = [per_unit(sample, full.unit) / unit * lengths for sample in samples]
     return PPMStability(
         **_spread(basis, samples, data.x.columns, full.unit, level),
         lambda_=lambda_,

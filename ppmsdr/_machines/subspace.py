@@ -52,13 +52,17 @@ def by_scores(theta: Floats, axes: Floats, trend: Floats) -> Floats:
     return np.where((vectors @ trend < 0)[:, None], 0 - vectors, vectors)
 
 
+def standard_lengths(basis: Floats, unit: Floats) -> Floats:
+    """The length of each direction, a column of `basis`, for standardised predictors."""
+    return np.hypot.reduce(np.abs(basis * unit[:, None]), axis=0)
+
+
 def per_unit(basis: Floats, unit: Floats | None) -> Floats:
     """Directions, as columns, for standardised predictors. Each has length 1, or stays 0."""
     if unit is None:
         return basis
-    scaled = basis * unit[:, None]
-    lengths = np.hypot.reduce(np.abs(scaled), axis=0)
-    return scaled / np.where(lengths > 0, lengths, 1)
+    lengths = standard_lengths(basis, unit)
+    return basis * unit[:, None] / np.where(lengths > 0, lengths, 1)
 
 
 def selection(basis: Floats, unit: Floats | None, columns: Columns, tol: float = SELECTED) -> Mask:

@@ -64,7 +64,7 @@ cdef void add_single_square(
 
     P's columns are SINGLE_ROWS long, with zeros after the first `count`.
     """
-    cdef Task task = Task(NULL, <char*> columns, 4 * SINGLE_ROWS, 4 * SINGLE_ROWS, m, m,
+    cdef Task task = Task(<char*> columns, <char*> columns, 4 * SINGLE_ROWS, 4 * SINGLE_ROWS, m, m,
                           (count + 15) // 16 * 16, True, 1, out)
     if cpu_lanes() == 8:
         run_wide_singles(task, weights)
@@ -146,9 +146,7 @@ cdef inline absorbed add_tiles(Task task, const lanes* weights, int height) noex
                 right[b] = weighted[b]
         for i from 0 <= i < (min(j + 4, task.h) if task.triangle else task.h) by height:
             for a in range(height):
-                left[a] = <lanes*> (
-                    (task.right if single else task.left) + min(i + a, task.h - 1) * task.left_stride
-                )
+                left[a] = <lanes*> (task.left + min(i + a, task.h - 1) * task.left_stride)
                 for b in range(4):
                     sums[a][b] = left[a][0] * right[b][0]
             for step in range(1, steps):

@@ -67,10 +67,10 @@ class Subsets:
     def gains(self, sets: list[list[int]], explained: Any, d: int) -> Floats:
         """G for each set, given the part of F Fᵀ that it explains."""
         fits = -np.log((1 - np.linalg.eigvalsh(explained)[:, -d:]).clip(1e-10, 1)).sum(axis=1)
-        gains = np.empty(len(sets))
+        gains, entry = np.empty(len(sets)), self.entry(d)
         for i, blocks in enumerate(sets):
             s, priced = self.freedom[blocks].sum(), blocks[len(self.kept) :]
-            price = self.entry(d) + self.prices(priced, len(priced), d).sum()
+            price = entry + self.prices(priced, len(priced), d).sum()
             gains[i] = self.bartlett(s) * fits[i] - price
             gains[i] -= 0 if d <= s <= self.widest else UNFIT
         return gains

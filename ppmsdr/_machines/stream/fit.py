@@ -34,7 +34,7 @@ from ..scoring import best_lambda
 from ..solvers.exact.coordinates import Coordinates
 from ..solvers.exact.smooth import Quadratic
 from ..solvers.exact.solver import ExactSolver
-from ..subspace import selection
+from ..subspace import selection, span_of
 from .moments import FOLDS, Moments, Reader
 
 
@@ -237,7 +237,7 @@ class Machines:
 
         null = value(solver.coordinates.restore(solver.null.theta))
         for lambda_ in grid.tolist():
-            outcomes_of(solution := solver.solve(lambda_), outcomes)
+            outcomes.update(outcomes_of(solution := solver.solve(lambda_)))
             yield Trial((null - value(solution.theta)) / (null or 1), size=solution.size)
 
 
@@ -285,7 +285,7 @@ class Pending(Stored, home="ppmsdr.storage"):
             fit = stream_result(self.moments, self.options)
             first = self.moments.grams[:, :, 0].sum(axis=(0, 1))
             unit = cast(Floats, fit.unit)[:, None]
-            basis = np.linalg.qr(fit._basis(self.d) * unit)[0] if fit.rank else fit._basis(0)
+            basis = span_of(fit._basis(self.d) * unit) if fit.rank else fit._basis(0)
             basis *= np.sign((basis * fit._basis(self.d) * unit).sum(axis=0))
             support = selection(basis, None, fit._columns)
             mean = (self.moments.origin + first / first[0])[1:-1]

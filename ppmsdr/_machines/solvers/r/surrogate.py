@@ -38,6 +38,8 @@ def surrogate_for(problem: Problem, gain: float, needs_roots: bool) -> Surrogate
         CHECK_FLOOR * float(problem.y.std(ddof=1)) if loss.fits_y else HINGE_FLOOR
     )
     variance = None if settings.penalty == rule.matches_q_for else rule.variance
+    # Increments take each machine's weights and Gram matrix now, and at four earlier steps.
+    has_room = 5 * problem.h * (n + m * m) <= gram_allowance(n, m)
     recipe = Recipe(
         variance=variance or problem.n / settings.C,
         ridge=settings.ridge or 0,
@@ -46,8 +48,7 @@ def surrogate_for(problem: Problem, gain: float, needs_roots: bool) -> Surrogate
         function=rule.function,
         fixed=loss.constant_curvature,
         stepwise=loss.shape == "quadratic",
-        by_increments=loss.shape != "quadratic"
-        and 5 * problem.h * (n + m * m) <= gram_allowance(n, m),
+        by_increments=loss.shape != "quadratic" and has_room,
     )
     if n >= m and problem.h * m * m <= gram_allowance(n, m):
         return GramSurrogate(problem.objective, recipe)
