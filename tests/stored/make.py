@@ -1,11 +1,13 @@
 """Stores one of every result and fitted estimator, with what each one answers.
 
-    python make.py format0.pickle.gz
+    python make.py format1.pickle.gz
 
-Run it with the release that the file is to pin: format 0 is 0.1.0, commit 539e32e. Each object is
-pickled on its own, beside its `answers`, which hold nothing but text, numbers and lists.
+Run it with the release that the file is to pin, on the oldest dependencies, so that every supported
+NumPy and pandas can read it. Format 0 is 0.1.0, commit 539e32e; format 1 is 0.2.0, commit 95180e2.
+Each object is pickled on its own, beside its `answers`, which hold only text, numbers and lists.
 """
 
+import copy
 import dataclasses
 import gzip
 import pickle
@@ -25,11 +27,53 @@ LABELS = np.where(Y > 0, "yes", "no").astype(object)
 GRADES = np.digitize(Y, [-0.5, 0.5])
 # Labels of dtype object keep the file readable by every version of pandas that we support.
 TABLES = {"named": pd.DataFrame(ARRAY, columns=list("abcde")), "unnamed": ARRAY}
+TOWNS = np.array(["north", "south", "east"], dtype=object)[np.arange(110) % 3]
+# The first and the last row hold an outlier, so that the caps matter.
+TABLES["factors"] = TABLES["named"].assign(
+    b=np.r_[60, ARRAY[1:-1, 1], -70], town=pd.Series(TOWNS, dtype=object)
+)
 TRAIN, NEW = slice(100), slice(100, None)
+# The parts behind a result's methods, which may change as long as the methods' answers do not.
+INTERNAL = {"link", "map", "moments", "options", "knots", "preparation"}
 
 
 def objects(x):
-    x, y, labels = x[TRAIN], Y[TRAIN], LABELS[TRAIN]
+    if x is not TABLES["factors"]:
+        yield from of_numbers(x[TRAIN], Y[TRAIN], LABELS[TRAIN])
+    y = (Y + (TOWNS == "south") * (x is TABLES["factors"]))[TRAIN]
+    yield from of_any_table(x[TRAIN], y, np.array(["b", "c", "a"], object)[np.digitize(y, [0, 1])])
+
+
+def of_any_table(x, y, classes):
+    exact = {"solver": "exact", "lambda_": 0.05}
+    yield "ppm, three classes", (fit := ppmsdr.ppm(x, classes, **exact))
+    yield "summary, three classes", fit.summary()
+    yield "path, weights", ppmsdr.ppm_path(x, y, nlambda=3, weights=1 + np.arange(100) % 3)
+    yield "stability, exact", ppmsdr.ppm_stability(x, y, n_resamples=4, random_state=1, **exact)
+    yield "stability, auto", ppmsdr.ppm_stability(x, y, n_resamples=4, random_state=1, auto=True)
+    ordered = pd.Categorical(classes, ["b", "c", "a"], ordered=True)
+    responses = {"numbers": y, "two": classes == "b", "three": classes, "ordered": ordered}
+    for kind, response in (responses | {"noise": np.cos(np.arange(100) ** 2)}).items():
+        yield f"auto, {kind}", ppmsdr.ppm_auto(x, response)
+    for margins in ("none", "rank"):
+        options = {"margins": margins}
+        yield f"auto, {margins}", ppmsdr.ppm_auto(x, y, 2, **options)
+        yield f"machine, {margins}", estimators.PrincipalMachine(**options).fit(x, y)
+        yield f"regressor, {margins}", estimators.PrincipalMachineRegressor(**options).fit(x, y)
+        classifier = estimators.PrincipalMachineClassifier(**options)
+        yield f"classifier, {margins}", classifier.fit(x, classes)
+    yield "auto, summary", ppmsdr.ppm_auto(x, y).summary()
+    yield "kernel", ppmsdr.ppm_kernel(x, y)
+    yield "kernel estimator", estimators.KernelPrincipalMachine().fit(x, classes)
+    yield "stream", ppmsdr.ppm_stream([(x, y)], lambda_=0.05)
+    yield "stream, cutoffs", ppmsdr.ppm_stream([(x, y)], cutoffs=[0, 1], penalty_factor={0: 2})
+    yield "stream, classes", ppmsdr.ppm_stream([(x, classes == "b")], loss="wlssvm", lambda_=0.01)
+    yield "incremental", estimators.IncrementalPrincipalMachine(alpha=0.05).partial_fit(x, y)
+    yield "regressor, unfitted", estimators.PrincipalMachineRegressor(level=0.1)
+    yield "loss", ppmsdr.Loss(np.cosh, np.sinh, of="residual")
+
+
+def of_numbers(x, y, labels):
     for solver in ("r", "exact"):
         options = {"solver": solver, "C": 0.2}
         yield f"ppm {solver}", (fit := ppmsdr.ppm(x, y, "logit", lambda_=0.001, **options))
@@ -59,11 +103,11 @@ def objects(x):
 def plain(value):
     """Lists and dictionaries in place of arrays, tables and results."""
     if dataclasses.is_dataclass(value):
-        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        return plain({f.name: getattr(value, f.name) for f in dataclasses.fields(value)})
     if isinstance(value, pd.DataFrame | pd.Series):
         return plain(value.to_dict())
     if isinstance(value, dict):
-        return {key: plain(entry) for key, entry in value.items()}
+        return {key: plain(entry) for key, entry in value.items() if key not in INTERNAL}
     if isinstance(value, list | tuple):
         return list(map(plain, value))
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
@@ -71,27 +115,39 @@ def plain(value):
 
 def answers(stored, x):
     """The fields, the text, and what the methods give for new rows."""
+    if isinstance(stored, ppmsdr.Loss):
+        return {"of": stored.of, "value": float(stored.value(1.0))}
     is_result = not hasattr(stored, "get_params")
     found = plain(stored) if is_result else plain(vars(stored))
     found["text"] = repr(stored)
-    if isinstance(stored, ppmsdr.PPMResult | ppmsdr.CODAResult):
+    if isinstance(stored, ppmsdr.PPMResult | ppmsdr.CODAResult | ppmsdr.PPMAuto):
         found["summary text"] = repr(stored.summary())
     if isinstance(stored, ppmsdr.PPMPath):
         found["directions"] = plain(stored.directions(stored.lambda_[-1], 2))
-    if isinstance(stored, ppmsdr.PPMResult | ppmsdr.CODAResult) or hasattr(
-        stored, "n_features_in_"
-    ):
+    if isinstance(stored, ppmsdr.PPMStream):
+        y = Y[NEW] if stored.classes is None else Y[NEW] < 0
+        found["updated"] = plain(stored.update([(x[NEW], y)]).theta)
+    if hasattr(stored, "partial_fit"):
+        found["updated"] = plain(copy.deepcopy(stored).partial_fit(x[NEW], Y[NEW]).components_)
+    if is_result or hasattr(stored, "n_features_in_"):
         for method in ("transform", "predict", "predict_proba", "decision_function", "get_support"):
-            if hasattr(stored, method):
+            numeric = method == "predict_proba" and getattr(stored, "classes", ()) is None
+            if hasattr(stored, method) and not numeric:
                 rows = () if method == "get_support" else (x[NEW],)
                 found[method] = plain(getattr(stored, method)(*rows))
+        if hasattr(stored, "feature_importances_"):
+            found["importances"] = plain(stored.feature_importances_)
     return found
+
+
+def public(found):
+    return {key: value for key, value in found.items() if not key.startswith("_")}
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     cases = {
-        (name, columns): (pickle.dumps(stored), answers(stored, x))
+        (name, columns): (pickle.dumps(stored), public(answers(stored, x)))
         for columns, x in TABLES.items()
         for name, stored in objects(x)
     }
