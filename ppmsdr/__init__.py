@@ -1,14 +1,14 @@
 """Sparse sufficient dimension reduction by penalized principal machines: R's ppmSDR in Python."""
 
-from ._machines.auto.fit import ppm_auto
-from ._machines.auto.result import PPMAuto
-from ._machines.dimension import PPMDimension, ppm_dimension
+from ._analysis.dimension import PPMDimension, ppm_dimension
+from ._analysis.stability import PPMStability, ppm_stability
+from ._auto.fit import ppm_auto
+from ._auto.result import PPMAuto
 from ._machines.fit import ppm
 from ._machines.kernel.fit import PPMKernel, ppm_kernel
 from ._machines.model.formula import Loss
 from ._machines.path import PPMPath, ppm_path
 from ._machines.result import PPMResult, PPMSummary, summary
-from ._machines.stability import PPMStability, ppm_stability
 from ._machines.stream.fit import PPMStream, ppm_stream
 from ._machines.tune import PPMTuneResult, ppm_tune
 from ._search.measures import dcor, subspace_distance

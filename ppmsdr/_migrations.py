@@ -1,20 +1,28 @@
-"""Opens the pickles of release 0.1.0, which are format 0."""
+"""Brings a stored object up to today's format, one step at a time. Its numbers stay its own.
+
+A step gets the name of the object's class, its attributes to change in place, and `part`, which
+builds another stored class from the format in which it is described, its name and its attributes.
+"""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
-# They name these modules, whose classes are now those of the package itself.
+State = dict[str, Any]
+Part = Callable[..., Any]
+
+# Format 0 names these modules, whose classes are now those of the package itself.
 for _name in ("_results", "_path", "_dimension", "_stability"):
     sys.modules[f"ppmsdr.{_name}"] = sys.modules["ppmsdr"]
 
 
-def upgrade(cls: type, state: dict[str, Any]) -> dict[str, Any]:
-    """The attributes of a stored object, as today's class has them. Its numbers stay its own."""
+def _from_format_0(name: str, state: State, part: Part) -> None:
     state.pop("_sklearn_version", None)
-    match next(base.__name__ for base in cls.__mro__ if base.__module__.startswith("ppmsdr")):
+    match name:
         case "PPMResult":
             state |= {"leading": state["evectors"][:, : state["rank"]], "levels": {}, "y_name": "y"}
             state |= {"unit": None, "standardize": False, "l1_ratio": 1.0}
@@ -35,7 +43,6 @@ def upgrade(cls: type, state: dict[str, Any]) -> dict[str, Any]:
             "feature_names_in_", [f"x{j + 1}" for j in range(state["n_features_in_"])]
         )
         state["_layout"] = (list(names), "feature_names_in_" in state, {})
-    return state
 
 
 def _knot_scores(knots: Any) -> Any:
@@ -44,3 +51,58 @@ def _knot_scores(knots: Any) -> Any:
         return None
     count = knots.shape[1]
     return np.tile(ndtri(np.arange(1, 2 * count + 2) / (2 * count + 2)), (len(knots), 1))
+
+
+def _from_format_1(name: str, state: State, part: Part) -> None:
+    """Gathers the loose fields that described x into a Preparation."""
+    new = partial(part, 2)
+
+    def preparation(columns: Any, unit: Any, knots: Any = None, **more: Any) -> Any:
+        fields = {"mean": None, "bounds": None, "support": True, "spread": unit} | more
+        knots = knots and new("Knots", values=knots[0], scores=knots[1])
+        return new("Preparation", columns=columns, unit=unit, knots=knots, **fields)
+
+    if (
+        "_layout" in state
+        or "layout" in state
+        or (name != "CODAResult" and "feature_names" in state)
+    ):
+        names, named, levels = (
+            state.pop("_layout", None)
+            or state.pop("layout", None)
+            or (state.pop("feature_names"), state.pop("named", True), state.pop("levels"))
+        )
+        columns = new("Columns", names=names, named=named, levels=levels)
+    else:
+        columns = None
+    match name:
+        case "PPMResult" | "PPMStream" | "PPMPath":
+            state["preparation"] = preparation(columns, state.pop("unit"))
+        case "Moments":
+            state["columns"] = columns
+        case "PPMAuto":
+            support = np.isin(np.arange(state["p"]), state.pop("selected"))
+            fields = {key: state.pop(key) for key in ("unit", "knots", "mean", "bounds")}
+            state["preparation"] = preparation(columns, support=support, **fields)
+        case "KernelMap":  # the result that holds it takes over its mean and its ends
+            state["stretch"] = state.pop("scale")
+        case "PPMKernel":
+            old, width = state["map"].__dict__, len(columns.owners)
+            mean, bounds = np.zeros(width), np.repeat([[-np.inf], [np.inf]], width, axis=1)
+            mean[old["used"]], bounds[:, old["used"]] = old.pop("mean"), old.pop("ends")
+            state["preparation"] = preparation(columns, np.ones(width), mean=mean, bounds=bounds)
+        case _ if columns is not None:  # a fitted estimator
+            state["_columns"] = columns
+    if "_knot_scores" in state:
+        knots = state.get("knots_"), state.pop("_knot_scores")
+        if columns is not None:
+            fields = {"mean": state["mean_"], "support": state["support_"]}
+            fitted = preparation(
+                columns, state["scale_"], None if knots[0] is None else knots, **fields
+            )
+            state["_reduction"] = new(
+                "Reduction", preparation=fitted, components=state["components_"]
+            )
+
+
+STEPS = [_from_format_0, _from_format_1]

@@ -1,53 +1,11 @@
-"""Calls, tables and lists as text and HTML."""
+"""Tables and lists as text and HTML."""
 
-from __future__ import annotations
-
-import inspect
-from collections.abc import Callable
-from functools import cache
 from html import escape
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..r._printing import format_matrix, wrap
-
-
-@cache
-def _defaults(function: Callable[..., Any]) -> dict[str, Any]:
-    parameters = list(inspect.signature(function).parameters.values())
-    return {parameter.name: parameter.default for parameter in parameters[2:]}
-
-
-def _literal(value: Any) -> str:
-    if isinstance(value, str):
-        return f'"{value}"'
-    if np.isscalar(value) or value is None:
-        return str(value)
-    if isinstance(value, dict) and len(value) <= 3:
-        return str(value)
-    if isinstance(value, list | tuple | np.ndarray | pd.Series) and len(value) <= 6:
-        return str(np.asarray(value, dtype=object).tolist())
-    return "..."
-
-
-def changed_arguments(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
-    """Those after the data that differ from their defaults."""
-    return {
-        name: value
-        for name, default in _defaults(function).items()
-        if (value := arguments.get(name, default)) is not default
-        and not (np.isscalar(value) and value == default)
-    }
-
-
-def call_text(function: Callable[..., Any], arguments: dict[str, Any], data: str = "x, y") -> str:
-    shown = (
-        f", {name}={_literal(value)}"
-        for name, value in changed_arguments(function, arguments).items()
-    )
-    return f"{function.__name__}({data}{''.join(shown)})"
 
 
 def selection_lines(names: list[str], p: int, most: int | None = None) -> list[str]:

@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -11,10 +12,16 @@ import numpy as np
 
 def choice(name: str, value: Any, choices: Iterable[str]) -> str:
     """The choice that `value` spells, in any letter case."""
+    if type(value) is str and value in choices:
+        return value
     for option in choices:
         if isinstance(value, str) and value.lower() == option.lower():
             return option
     raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def one_of(*choices: str) -> Callable[[str, Any], str]:
+    return partial(choice, choices=choices)
 
 
 def flag(name: str, value: Any) -> bool:
@@ -24,6 +31,8 @@ def flag(name: str, value: Any) -> bool:
 
 
 def _real(name: str, value: Any) -> float:
+    if type(value) is float or (type(value) is int and abs(value) < 10**308):
+        return float(value)
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, float | int | Real):

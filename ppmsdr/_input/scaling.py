@@ -1,4 +1,4 @@
-"""Means, spreads, quantiles and caps of columns. A weight is a number of rows."""
+"""Means, spreads, quantiles, caps and whitening of columns. A weight is a number of rows."""
 
 import math
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from .._types import Floats
 from .table import Columns
 
-# A cell is wild if it lies further outside these quantiles of its column than they lie apart.
+# A cell is an outlier if it lies further outside these quantiles of its column than they lie apart.
 TAIL = 0.02
 MIN_ROWS_TO_CAP = 20
 
@@ -25,15 +25,15 @@ def centred(x: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
 def standardised(
     x: Floats, weights: Floats | None = None, columns: Columns | None = None
 ) -> tuple[Floats, Floats, Floats]:
-    """x in standard deviations from its mean, the mean, and the unit. Constant columns become 0."""
+    """x in `units` from its mean, then its mean and standard deviation. A constant becomes 0."""
     scaled, mean = centred(x, weights)
     if weights is None:
         variances = np.einsum("ij,ij->j", scaled, scaled) / (len(x) - 1)
     else:
         variances = np.einsum("ij,ij,i->j", scaled, scaled, weights) / (weights.sum() - 1)
-    unit = units(np.sqrt(variances), columns)
-    scaled /= unit
-    return scaled, mean, unit
+    spread = np.sqrt(variances)
+    scaled /= units(spread, columns)
+    return scaled, mean, spread
 
 
 def units(spread: Floats, columns: Columns | None) -> Floats:
@@ -66,9 +66,16 @@ def order_statistics(x: Floats, places: Any, weights: Floats | None) -> Floats:
 
 
 def caps(x: Floats, weights: Floats | None) -> Floats:
-    """The lowest and the highest value that is not wild, for each column or for a vector."""
+    """The lowest and the highest value that is not an outlier, for each column or for a vector."""
     n = len(x) if weights is None else int(weights.sum())
-    inset = math.ceil(TAIL * (n - 1))  # rounded inwards, so that a wild cell has no say
+    inset = math.ceil(TAIL * (n - 1))  # rounded inwards, so that an outlier has no say
     low, high = order_statistics(x, [1 + inset, n - inset], weights)
     width = np.where((high > low) & (n >= MIN_ROWS_TO_CAP), high - low, np.inf)
     return np.array([low - width, high + width])
+
+
+def whitener(gram: Floats, tolerance: float = 1e-10) -> Floats:
+    """W with Wᵀ·gram·W = I. It drops eigenvalues below `tolerance` times the largest."""
+    values, vectors = np.linalg.eigh(gram)
+    kept = values > tolerance * values.max(initial=0)
+    return vectors[:, kept] / np.sqrt(values[kept])

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from functools import cached_property, lru_cache
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from .._types import Floats, Indices, Mask
+from ..storage import Stored
 from .arrays import as_array, as_floats, listing, require_complete, require_finite
 from .factors import dummies, is_factor, levels_of
 from .frames import as_pandas
@@ -20,14 +22,15 @@ MIN_SPAN = 1e-60
 ROUNDING_SPAN = 1e-14
 
 
-class Columns(NamedTuple):
+@dataclass(frozen=True)
+class Columns(Stored, home="ppmsdr"):
     """The predictors of a table. In the matrix, a factor has a coded column for each level."""
 
     names: list[str]
     named: bool  # if not, the names are x1, x2, …
     levels: dict[int, list[Any]]  # of each factor, by its position
 
-    @property
+    @cached_property
     def owners(self) -> Indices:
         """The predictor that each coded column belongs to."""
         widths = np.ones(len(self.names), dtype=np.intp)
@@ -44,7 +47,7 @@ class Columns(NamedTuple):
             for level in self.levels.get(j, [None])
         ]
 
-    @property
+    @cached_property
     def is_level(self) -> Mask:
         return np.isin(self.owners, list(self.levels))
 
@@ -97,7 +100,12 @@ class Predictors:
 
 
 def unnamed(values: Floats) -> Predictors:
-    return Predictors(values, Columns([f"x{j + 1}" for j in range(values.shape[1])], False, {}))
+    return Predictors(values, Columns([*_default_names(values.shape[1])], False, {}))
+
+
+@lru_cache(4)
+def _default_names(p: int) -> tuple[str, ...]:
+    return tuple(f"x{j + 1}" for j in range(p))
 
 
 def predictors(

@@ -4,18 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from .._display.text import call_text
 from .._input.arguments import number
+from .._input.call import Call
+from .._input.data import Data
+from .._input.preparation import Preparation
 from .._input.table import Columns
 from .._search.jobs import one_blas_thread
 from .._types import Floats
 from .arguments import check_call
-from .diagnostics import reported, require_estimate
-from .model.data import Data
 from .model.formula import Loss
 from .model.settings import Settings
 from .result import PPMResult
 from .solvers.base import Solution, solver_for
+from .solvers.diagnostics import reported, require_estimate
 
 
 def ppm(
@@ -111,12 +112,10 @@ def ppm(
     >>> ppm(x, y, loss="logit").summary().selected_names
     ['x1', 'x2']
     """
-    arguments = dict(locals())
-    lambda_, (data, settings) = number("lambda_", lambda_), check_call(arguments)
+    call = Call(ppm, locals())
+    lambda_, (data, settings) = number("lambda_", lambda_), check_call(call)
     solution = solve(data, settings, lambda_)
-    return fit_result(
-        data, settings, lambda_, reported(solution, settings, lambda_), call_text(ppm, arguments)
-    )
+    return fit_result(data, settings, lambda_, reported(solution, settings, lambda_), call.text())
 
 
 def solve(data: Data, settings: Settings, lambda_: float) -> Solution:
@@ -135,14 +134,15 @@ def fit_result(
     x: Floats | None = None,
 ) -> PPMResult:
     """`x` is a copy of the predictors that another result of the same call already holds."""
+    target = data.target
     return PPMResult(
         **result_fields(solution, settings, lambda_, data.x.columns),
         x=np.array(data.x.values) if x is None else x,
         y=data.y,
-        y_name=data.y_name,
-        ytype="classes" if data.one_against_rest else "binary" if data.binary else "continuous",
+        y_name=target.name,
+        ytype="classes" if target.one_against_rest else "binary" if target.binary else "continuous",
         n=data.n,
-        classes=data.classes,
+        classes=target.classes,
         call=call,
     )
 
@@ -165,9 +165,6 @@ def result_fields(
         "objective": None if solution.objective is None else np.array(solution.objective),
         "n_halving": None if solution.n_halving is None else np.array(solution.n_halving),
         "optimality": solution.optimality,
-        "unit": solution.unit,
         "p": len(columns.names),
-        "feature_names": columns.names,
-        "named": columns.named,
-        "levels": columns.levels,
+        "preparation": solution.preparation or Preparation(columns),
     }

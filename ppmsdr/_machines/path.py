@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._display.text import call_text, grid_line
+from .._display.text import grid_line
 from .._input.arguments import number
-from .._input.table import Columns
+from .._input.call import Call
+from .._input.preparation import Fitted, Preparation
 from .._search.grid import check_grid
 from .._search.jobs import one_blas_thread
 from .._types import Axes, Floats, Indices
-from ..storage import Stored
 from .arguments import SOLVERS, check_call
-from .diagnostics import outcomes_of, require_estimate, warn_of
 from .model.formula import Loss
 from .solvers.base import solver_for
+from .solvers.diagnostics import outcomes_of, require_estimate, warn_of
 from .subspace import basis_frame, by_scores, by_slopes, wanted_directions
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class PPMPath(Stored, home="ppmsdr"):
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PPMPath(Fitted, home="ppmsdr"):
     """One fit for each λ, largest first. ``theta`` is candidates × (1 + p) × (H − 1)."""
 
     lambda_: Floats
@@ -34,12 +34,9 @@ class PPMPath(Stored, home="ppmsdr"):
     loss: str
     penalty: str
     solver: str
-    feature_names: list[str]
-    levels: dict[int, list[Any]]
     # For the exact solver, what it takes to order, sign and compare the directions at each λ.
     axes: list[Floats] | None
     trend: Floats | None
-    unit: Floats | None
     call: str
 
     def __repr__(self) -> str:
@@ -71,15 +68,13 @@ class PPMPath(Stored, home="ppmsdr"):
         else:
             rank = len(vectors := by_scores(theta, self.axes[nearest], self.trend))
         d = wanted_directions(d, rank, "choose a smaller lambda_")
-        return basis_frame(
-            vectors[:d].T, Columns(self.feature_names, True, self.levels).coded_names
-        )
+        return basis_frame(vectors[:d].T, self.preparation.columns.coded_names)
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the norm of each predictor's slopes against λ, and label the first to enter."""
         from .._display.figures.curves import path
 
-        slopes, columns = self.theta[:, 1:], Columns(self.feature_names, True, self.levels)
+        slopes, columns = self.theta[:, 1:], self.preparation.columns
         squares = np.einsum("ijk,ijk->ij", slopes, slopes) * (
             1 if self.unit is None else self.unit**2
         )
@@ -139,12 +134,10 @@ def ppm_path(
     >>> int(path.n_selected[0]), path.directions(path.lambda_[-1], d=2).shape
     (0, (12, 2))
     """
-    arguments = dict(locals())
+    call = Call(ppm_path, locals())
     candidates = check_grid(lambda_, nlambda, lambda_min_ratio)
-    data, settings = check_call(arguments)
-    # From there on a path only interpolates. An elastic net, or R's iteration, has no such point.
-    stops = lambda_ is None and settings.solver.minimises_q and settings.l1_ratio == 1
-    saturated = (data.n if data.weights is None else data.weights.sum()) if stops else np.inf
+    data, settings = check_call(call)
+    saturated = settings.solver.saturation(data, settings) if lambda_ is None else np.inf
     solutions: list[Any] = []
     with one_blas_thread():
         engine = solver_for(data, settings)
@@ -158,7 +151,7 @@ def ppm_path(
             if solution.size >= saturated:
                 break
     warn_of(sum(map(outcomes_of, solutions), Counter()), settings)
-    theta, exact = theta[: len(solutions)], settings.solver.minimises_q
+    theta, exact = theta[: len(solutions)], solution.optimality is not None
     used = np.any(theta[:, :, 1:], axis=1)
     return PPMPath(
         lambda_=grid[: len(solutions)],
@@ -167,11 +160,9 @@ def ppm_path(
         iter=np.array([solution.iter for solution in solutions]),
         status=[solution.status for solution in solutions],
         optimality=np.array([solution.optimality for solution in solutions]) if exact else None,
-        feature_names=data.x.columns.names,
-        levels=data.x.columns.levels,
+        preparation=solution.preparation or Preparation(data.x.columns),
         axes=[solution.axes for solution in solutions] if exact else None,
-        trend=solutions[0].trend if exact else None,
-        unit=solution.unit,
-        call=call_text(ppm_path, arguments),
+        trend=solution.trend,
+        call=call.text(),
         **settings.recorded_in(PPMPath),
     )

@@ -13,7 +13,8 @@ import pandas as pd
 
 from .._display.text import selection_lines, table_html, table_lines
 from .._input.arguments import choice, integer, number
-from .._input.table import Columns, require_square_fits
+from .._input.preparation import Fitted, Preparation
+from .._input.table import require_square_fits
 from .._types import Axes, Floats, Indices
 from ..r._printing import format_numbers
 from ..storage import TRANSIENT, Stored
@@ -61,7 +62,7 @@ def _eigenvectors(fit: PPMResult) -> Floats:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PPMResult(Stored, home="ppmsdr"):
+class PPMResult(Fitted, home="ppmsdr"):
     """A fitted principal machine. docs/api.md describes every field.
 
     ``theta`` has a column for each machine, with the intercepts in row 0. The first ``rank``
@@ -93,11 +94,7 @@ class PPMResult(Stored, home="ppmsdr"):
     n: int
     p: int
     call: str
-    feature_names: list[str]
-    named: bool
-    levels: dict[int, list[Any]]
     y_name: str
-    unit: Floats | None
     standardize: bool
     l1_ratio: float
     classes: np.ndarray | None
@@ -108,10 +105,6 @@ class PPMResult(Stored, home="ppmsdr"):
     def __repr__(self) -> str:
         return "\n".join(fit_lines(self))
 
-    @property
-    def _columns(self) -> Columns:
-        return Columns(self.feature_names, self.named, self.levels)
-
     def _basis(self, d: int) -> Floats:
         given = vars(self)["evectors"]
         return (self.leading if given is None else given)[:, : min(d, self.rank)]
@@ -120,9 +113,7 @@ class PPMResult(Stored, home="ppmsdr"):
         """The first `d` directions, or all if the rank is lower, and the predictors they use."""
         basis = self._basis(requested := integer("d", d, 1))
         heading = summary_heading(self, basis.shape[1], requested)
-        return summarised(
-            basis, self.unit, self._columns, heading, number("tol", tol, or_equal=True)
-        )
+        return summarised(basis, self.preparation, heading, number("tol", tol, or_equal=True))
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
         """Project rows on the first `d` directions: R's ``x %*% B``, with no centring.
@@ -131,7 +122,7 @@ class PPMResult(Stored, home="ppmsdr"):
         and gives a DataFrame.
         """
         basis = self._basis(wanted_directions(d, self.rank))
-        return scores_like(x_new, self._columns.code(x_new) @ basis)
+        return scores_like(x_new, self.preparation.columns.code(x_new) @ basis)
 
     def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw ``"scores"``, ``"loadings"``, ``"eigenvalues"`` or the ``"objective"`` path.
@@ -176,9 +167,10 @@ class PPMSummary(Stored, home="ppmsdr"):
 
 
 def summarised(
-    basis: Floats, unit: Floats | None, columns: Columns, heading: list[str], tol: float = SELECTED
+    basis: Floats, preparation: Preparation, heading: list[str], tol: float = SELECTED
 ) -> PPMSummary:
-    """Without a `unit` for each column, the text lists all of them, as R's does."""
+    """If the columns were not standardised, the text lists all of them, as R's does."""
+    unit, columns = preparation.unit, preparation.columns
     chosen = selection(basis, unit, columns, tol)
     return PPMSummary(
         d=basis.shape[1],

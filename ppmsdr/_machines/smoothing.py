@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._input.scaling import whitener
 from .._types import Floats, Indices
 
 # Ridges that are tried, as shares of the features' mean square.
@@ -67,9 +68,7 @@ def gaussian(points: Floats, landmarks: Floats) -> Floats:
 
 def nystrom(landmarks: Floats) -> Floats:
     """What turns `gaussian` into features whose products approximate the kernel."""
-    values, vectors = np.linalg.eigh(gaussian(landmarks, landmarks))
-    kept = values > 1e-8 * values[-1]
-    return vectors[:, kept] / np.sqrt(values[kept])
+    return whitener(gaussian(landmarks, landmarks), 1e-8)
 
 
 def spread_rows(key: np.ndarray, count: int) -> Indices:

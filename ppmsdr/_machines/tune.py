@@ -6,22 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from .._display.text import call_text, grid_line
+from .._display.text import grid_line
 from .._input.arguments import choice, integer, number
+from .._input.call import Call
 from .._search.folds import check_folds, fold_labels
 from .._search.grid import check_grid
-from .._search.jobs import check_jobs
+from .._search.jobs import Jobs
 from .._search.search import Search
 from .._types import Axes, Floats, RandomState
 from ..exceptions import DivergenceError, warn
 from ..storage import Stored
 from .arguments import check_call
-from .diagnostics import reported
 from .fit import fit_result, ppm, solve
 from .model.formula import Loss
 from .model.problem import most_directions
 from .result import PPMResult, PPMSummary, on_or_off
-from .scoring import MIN_FOLD_ROWS, R_RATIOS, best_lambda, cross_validate
+from .solvers.diagnostics import reported
+from .solvers.scoring import MIN_FOLD_ROWS, R_RATIOS, sparser_lambda
 from .subspace import SELECTED
 
 BARRED_LINE = "R may pick another lambda: it also scores empty and diverged fits (NaN here)."
@@ -159,9 +160,9 @@ def ppm_tune(
     >>> round(cv.opt_lambda, 6), cv.fit.summary().selected_names
     (0.009283, ['x1', 'x2'])
     """
-    arguments = dict(locals())
-    data, settings = check_call(arguments)
-    d, jobs = integer("d", d, 1), check_jobs(n_jobs, verbose)
+    call = Call(ppm_tune, locals())
+    data, settings = check_call(call)
+    d, jobs = integer("d", d, 1), call.options(Jobs)
     if isinstance(lambda_max, str):
         choice("lambda_max", lambda_max, ["auto"])
         top = None
@@ -176,7 +177,12 @@ def ppm_tune(
     )
     d = min(d, most_directions(data, settings))
     division = check_folds(
-        arguments, len(data.y if data.kept is None else data.kept), MIN_FOLD_ROWS
+        n_fold,
+        folds,
+        random_state,
+        x,
+        len(data.y if data.kept is None else data.kept),
+        MIN_FOLD_ROWS,
     )
     if folds is None and n_fold * MIN_FOLD_ROWS > data.n:
         raise ValueError(
@@ -184,19 +190,17 @@ def ppm_tune(
             f"with {data.n // n_fold} of the {data.n}. Lower n_fold."
         )
 
-    scores = cross_validate(data, settings, d, Search(candidates, division, jobs))
-    grid, opt_lambda = scores.grid, best_lambda(scores, settings)
+    scores = settings.solver.cross_validate(data, settings, d, Search(candidates, division, jobs))
+    grid, opt_lambda = scores.grid, settings.solver.best_lambda(scores, settings)
     if verbose:
         print("\n".join(map(candidate_line, grid, scores.mean)))
     solution = reported(solve(data, settings, opt_lambda), settings, opt_lambda, scores.outcomes)
-    fit = fit_result(
-        data, settings, opt_lambda, solution, call_text(ppm, arguments | {"lambda_": opt_lambda})
-    )
-    lambda_1se, fit_1se = best_lambda(scores, settings, sparser=True), None
+    fit = fit_result(data, settings, opt_lambda, solution, call.but(lambda_=opt_lambda).text(ppm))
+    lambda_1se, fit_1se = sparser_lambda(scores, settings), None
     with suppress(DivergenceError):
-        call = call_text(ppm, arguments | {"lambda_": lambda_1se})
+        text = call.but(lambda_=lambda_1se).text(ppm)
         sparser = solution if lambda_1se == opt_lambda else solve(data, settings, lambda_1se)
-        fit_1se = fit_result(data, settings, lambda_1se, sparser, call, fit.x)
+        fit_1se = fit_result(data, settings, lambda_1se, sparser, text, fit.x)
     # A grid that starts where the first predictor enters has nothing useful above it.
     capped = top is not None or lambda_ is not None
     if len(grid) > 1 and (opt_lambda == grid[-1] or (opt_lambda == grid[0] and capped)):
@@ -213,13 +217,13 @@ def ppm_tune(
         fit=fit,
         d=d,
         n_fold=len(scores.splits),
-        call=call_text(ppm_tune, arguments),
+        call=call.text(),
         folds=fold_labels(folds, scores.splits, data.kept),
         fold_dcor=scores.by_fold,
         dcor_se=scores.standard_error,
         lambda_1se=lambda_1se,
         fit_1se=fit_1se,
-        may_differ_from_r=not settings.solver.minimises_q and scores.barred_may_win,
+        may_differ_from_r=settings.solver.may_differ_from_r(scores),
         **settings.recorded_in(PPMTuneResult),
     )
 

@@ -1,13 +1,14 @@
 """Normal scores, of training rows and of new ones."""
 
 import math
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from .._input.arguments import choice
 from .._input.frames import labelled_like
+from .._input.knots import ranks_among
 from .._input.table import predictors, steadied
 from .._kernels.ranks.ranks import midranks
 from .._types import Floats
@@ -68,16 +69,3 @@ def scores_among(ordered: Floats, features: Floats, method: str) -> Floats:
     """The scores of new values. `ordered` holds each feature's sorted training values."""
     inside = np.clip(features, ordered[:, :1], ordered[:, -1:])
     return normal_scores(ranks_among(ordered, inside), ordered.shape[1], method)
-
-
-def ranks_among(ordered: Floats, features: Floats) -> Floats:
-    """A training value gets its midrank, and any other value ½ more than the count below it."""
-    return (counts(ordered, features, "left") + counts(ordered, features, "right") + 1) / 2
-
-
-def counts(ordered: Floats, features: Floats, side: Literal["left", "right"]) -> Floats:
-    """How many training values are below each value; with "right", below or equal."""
-    result = np.empty(features.shape)
-    for j, values in enumerate(features):
-        result[j] = ordered[j].searchsorted(values, side)
-    return result

@@ -1,6 +1,5 @@
 """Divides rows into folds."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -66,12 +65,14 @@ class Folds:
         return splits_of(places % max(min(self.count, most), 2))
 
 
-def check_folds(arguments: Mapping[str, Any], n: int, min_rows: int) -> Folds:
-    """From `n_fold`, `random_state` and `folds`, which labels each row of x with its fold."""
-    count, labels = integer("n_fold", arguments["n_fold"], 2), arguments["folds"]
+def check_folds(
+    n_fold: Any, labels: Any, random_state: RandomState, x: Any, n: int, min_rows: int
+) -> Folds:
+    """`labels` gives the fold of each of the n rows of x. Without it, folds are drawn."""
+    count = integer("n_fold", n_fold, 2)
     if labels is None:
-        return Folds(count, arguments["random_state"])
-    codes, names = labelled("folds", per_row("folds", labels, arguments["x"], n))
+        return Folds(count, random_state)
+    codes, names = labelled("folds", per_row("folds", labels, x, n))
     if len(names) < 2:
         raise ValueError("folds has only one label. Cross-validation needs at least two folds.")
     sizes = np.bincount(codes)

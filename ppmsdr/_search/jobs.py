@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from .._input.arguments import flag, integer
+from .._input.call import option
 from .._kernels import interrupt
 
 Result = TypeVar("Result")
@@ -23,8 +24,8 @@ _limit_lock = threading.Lock()
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _blas() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextmanager
@@ -34,11 +35,15 @@ def one_blas_thread() -> Iterator[None]:
     A limit is per thread under OpenMP and MKL, and otherwise only the thread that set it can lift
     it. So each thread restores what it changed, and changes nothing if it sees one thread already.
     """
-    with ExitStack() as stack:
-        with _limit_lock:
-            if any(library.num_threads != 1 for library in _blas().lib_controllers):
-                stack.enter_context(_blas().limit(limits=1))
+    with _limit_lock:
+        changed = [(blas, count) for blas in _blas() if (count := blas.get_num_threads()) != 1]
+        for blas, _ in changed:
+            blas.set_num_threads(1)
+    try:
         yield
+    finally:
+        for blas, count in changed:
+            blas.set_num_threads(count)
 
 
 class _Batch:
@@ -66,12 +71,18 @@ def _abandon(name: str) -> None:
     interrupt.abandoned.add(name)
 
 
+def _job_count(name: str, value: Any) -> int:
+    if integer(name, value, -sys.maxsize) == 0:
+        raise ValueError("n_jobs cannot be 0. Use 1 for one job at a time, or -1 for all cores.")
+    return int(value)
+
+
 @dataclass(frozen=True)
 class Jobs:
     """How many jobs run at once, and whether a progress bar shows."""
 
-    n_jobs: int | None = None
-    verbose: bool = False
+    n_jobs: int | None = option(None, _job_count)
+    verbose: bool = option(False, flag)
 
     def run(
         self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
@@ -90,9 +101,3 @@ class Jobs:
             if client := getattr(get_active_backend()[0], "client", None):
                 client.run(_abandon, batch.name, on_error="ignore")
             raise
-
-
-def check_jobs(n_jobs: Any, verbose: Any) -> Jobs:
-    if n_jobs is not None and integer("n_jobs", n_jobs, -sys.maxsize) == 0:
-        raise ValueError("n_jobs cannot be 0. Use 1 for one job at a time, or -1 for all cores.")
-    return Jobs(None if n_jobs is None else int(n_jobs), flag("verbose", verbose))

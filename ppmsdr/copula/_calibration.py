@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 from .._types import Floats, Mask
 
 # What a fitted constant must save in deviance before it replaces the model's own.
-SLOPE_PRICE, SHIFT_PRICE = 3.84, 6.63
+SLOPE_THRESHOLD, SHIFT_THRESHOLD = 3.84, 6.63
 
 
 class Calibration(NamedTuple):
@@ -50,11 +50,11 @@ def deviance(log_odds: Floats, positive: Mask) -> float:
 
 def calibration(u: Floats, own: Floats, positive: Mask) -> Calibration | None:
     """What should replace the model's slope, judged on held-out scores u and its `own` log-odds."""
-    best, least, price = None, deviance(own, positive), 0.0
+    best, least, penalty = None, deviance(own, positive), 0.0
     for shifts in (False, True):
         slope, shift = (float(value[0]) for value in platt(u[:, None], positive, shifts))
-        price += SHIFT_PRICE if shifts else SLOPE_PRICE
-        cost = deviance(logit(positive.mean()) + shift + slope * u, positive) + price
+        penalty += SHIFT_THRESHOLD if shifts else SLOPE_THRESHOLD
+        cost = deviance(logit(positive.mean()) + shift + slope * u, positive) + penalty
         if cost < least:
             best, least = Calibration(slope, shift), cost
     return best

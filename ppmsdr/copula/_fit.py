@@ -4,8 +4,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._display.text import call_text
 from .._input.arguments import number
+from .._input.call import Call
 from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
 from .._search.search import Search
@@ -69,9 +69,9 @@ def coda(
     >>> fit.predict(wdbc.tail(2)).tolist()
     ['M', 'B']
     """
-    arguments = dict(locals())
+    call = Call(coda, locals())
     lambda_ = None if lambda_ is None else number("lambda_", lambda_)
-    problem = check_problem(arguments, MIN_CLASS_ROWS)
+    problem = check_problem(call, MIN_CLASS_ROWS)
     can_hold_out = np.bincount(problem.positive).min() >= MIN_TUNING_ROWS
     if lambda_ is None and not can_hold_out:
         raise ValueError(
@@ -85,4 +85,4 @@ def coda(
             )
             scores = tuned(problem, model, Search(grid, dealt_folds(model, count), Jobs()), "brier")
             lambda_ = scores.choose()
-        return fit_result(problem, model, cast(float, lambda_), scores, call_text(coda, arguments))
+        return fit_result(problem, model, cast(float, lambda_), scores, call.text())

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from .._input.knots import counts, ranks_among
 from .._kernels.ranks.ranks import midranks, shift_quantiles
-from .._ranks.scores import counts, ranks_among
 from .._types import Floats, Mask
 from ..storage import Stored
 
 
 @dataclass(frozen=True)
-class RankMargins(Stored, home="ppmsdr.storage"):
+class RankMargins(Stored, home="ppmsdr"):
     """Matches the ranks of both classes together to a mixture of N(0, 1) and N(shift, 1)."""
 
     ordered: Floats
@@ -54,7 +54,7 @@ def _mixture_scores(ranks: Floats, n: int, shifts: Floats, share: float) -> Floa
 
 
 @dataclass(frozen=True)
-class NoMargins(Stored, home="ppmsdr.storage"):
+class NoMargins(Stored, home="ppmsdr"):
     """f̂(x) = x."""
 
     @staticmethod
@@ -70,7 +70,7 @@ class NoMargins(Stored, home="ppmsdr.storage"):
 
 
 @dataclass(frozen=True)
-class MomentMargins(NoMargins, home="ppmsdr.storage"):
+class MomentMargins(NoMargins, home="ppmsdr"):
     """The paper's: each class's normal scores, given the raw mean and pooled variance."""
 
     ordered: tuple[Floats, ...]  # for each class

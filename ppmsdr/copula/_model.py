@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._input.arguments import choice, number
+from .._input.arguments import number, one_of
 from .._input.arrays import listing
+from .._input.call import Call, option
 from .._input.rows import labelled, per_row
 from .._input.table import MIN_SPAN, Predictors, predictors, require_square_fits, steadied
 from .._ranks.correlation import METHODS
@@ -37,19 +38,29 @@ class Problem:
     priors: Floats
 
 
-def check_problem(arguments: Mapping[str, Any], min_class_rows: int) -> Problem:
-    """Pick the data and the settings out of a public function's arguments."""
-    margins = choice("margins", arguments["margins"], MARGINS)
-    correlation = choice("correlation", arguments["correlation"], (*METHODS, "pearson"))
-    projection = choice("projection", arguments["projection"], ("clip", "maxnorm"))
-    nu = arguments["nu"]
-    if nu is not None and not np.array_equal(nu, math.inf):
-        nu = number("nu", nu)
-    x = steadied(predictors(arguments["x"]), 0 if margins == "rank" else MIN_SPAN)
+def _balance(name: str, nu: Any) -> float:
+    return math.inf if np.array_equal(nu, math.inf) else number(name, nu)
+
+
+@dataclass
+class _Options:
+    x: Any
+    y: Any
+    margins: str = option("rank", one_of(*MARGINS))
+    correlation: str = option("spearman", one_of(*METHODS, "pearson"))
+    projection: str = option("clip", one_of("clip", "maxnorm"))
+    nu: float | None = option(None, _balance)
+    priors: Any = None
+
+
+def check_problem(call: Call, min_class_rows: int) -> Problem:
+    given = call.options(_Options)
+    margins, correlation = given.margins, given.correlation
+    x = steadied(predictors(given.x), 0 if margins == "rank" else MIN_SPAN)
     if correlation != "pearson":
         cure = 'correlation="pearson" needs no such matrix.'
         require_square_fits(x.values.shape[1], f'correlation="{correlation}" needs', cure)
-    y = per_row("y", arguments["y"], arguments["x"], len(x.values))
+    y = per_row("y", given.y, given.x, len(x.values))
     codes, classes = labelled("y", y)
     if len(classes) != 2:
         raise ValueError(
@@ -62,8 +73,8 @@ def check_problem(arguments: Mapping[str, Any], min_class_rows: int) -> Problem:
             f"Each class needs at least {min_class_rows} rows, but "
             f"{classes.tolist()[sizes.argmin()]!r} has {sizes.min()}."
         )
-    priors = _priors(arguments["priors"], classes.tolist(), sizes)
-    return Problem(x, codes == 1, classes, margins, correlation, projection, nu, priors)
+    priors = _priors(given.priors, classes.tolist(), sizes)
+    return Problem(x, codes == 1, classes, margins, correlation, given.projection, given.nu, priors)
 
 
 def _priors(given: Any, classes: list[Any], sizes: Indices) -> Floats:
@@ -82,7 +93,7 @@ def _priors(given: Any, classes: list[Any], sizes: Indices) -> Floats:
 
 
 @dataclass(frozen=True)
-class Rules(Stored, home="ppmsdr.storage"):
+class Rules(Stored, home="ppmsdr"):
     """Log-odds that are linear in f̂(x), one for each λ. Only the features in use are kept."""
 
     features: Indices

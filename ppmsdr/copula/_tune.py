@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from .._display.text import call_text
 from .._input.arguments import choice
+from .._input.call import Call
 from .._search.folds import check_folds, fold_labels
 from .._search.grid import check_grid
-from .._search.jobs import check_jobs, one_blas_thread
+from .._search.jobs import Jobs, one_blas_thread
 from .._search.search import Search
 from .._types import RandomState
 from ._fit import coda
@@ -63,11 +63,13 @@ def coda_tune(
     >>> round(float(cv.error.min()), 2)
     0.02
     """
-    arguments = dict(locals())
-    measure, jobs = choice("measure", measure, MEASURES), check_jobs(n_jobs, verbose)
-    problem = check_problem(arguments, MIN_TUNING_ROWS)
+    call = Call(coda_tune, locals())
+    measure, jobs = choice("measure", measure, MEASURES), call.options(Jobs)
+    problem = check_problem(call, MIN_TUNING_ROWS)
     grid = check_grid(lambda_, nlambda, lambda_min_ratio)
-    search = Search(grid, check_folds(arguments, len(problem.positive), min_rows=1), jobs)
+    search = Search(
+        grid, check_folds(n_fold, folds, random_state, x, len(problem.positive), min_rows=1), jobs
+    )
     with one_blas_thread():
         model = Model(problem)
         scores = tuned(problem, model, search, measure)
@@ -77,7 +79,7 @@ def coda_tune(
                 model,
                 value,
                 scores,
-                call_text(coda, arguments | {"lambda_": value}),
+                call.but(lambda_=value).text(coda),
                 warns=not k,
             )
             for k, value in enumerate([scores.choose(), scores.choose(standard_errors=1)])
@@ -94,5 +96,5 @@ def coda_tune(
         n_fold=len(scores.splits),
         folds=fold_labels(folds, scores.splits),
         fold_error=-scores.by_fold,
-        call=call_text(coda_tune, arguments),
+        call=call.text(),
     )

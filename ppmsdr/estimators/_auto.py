@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from .._machines.auto.fit import auto_result
+from .._auto.fit import auto_result, ppm_auto
+from .._input.call import Call
 from .._types import Floats, RandomState
 from ._base import Projector, class_labels
 
@@ -23,10 +24,11 @@ class _Automatic(Projector):
     n_jobs: int | None = None
     verbose: bool = False
 
-    def _fit(self, arguments: dict[str, Any], response: str) -> None:
-        self.result_ = auto_result(arguments | {"d": self.n_components, "response": response})
-        self._keep(self.result_._reduction)
-        self.scale_, self.eigenvalues_ = self.result_.unit, self.result_.strength.to_numpy()
+    _function = ppm_auto
+
+    def _fit(self, call: Call, response: str) -> None:
+        self.result_ = auto_result(call.but(d=self.n_components, response=response))
+        self._keep(self.result_._reduction, self.result_.strength.to_numpy())
 
     def predict(self, X: Any) -> np.ndarray:
         """The mean of y, or the most probable class."""
@@ -56,8 +58,8 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Choose the predictors and the dimension, and fit the link."""
-        with self._fitting(X, y, weights=sample_weight) as arguments:
-            self._fit(arguments, "continuous")
+        with self._fitting(X, y, weights=sample_weight) as call:
+            self._fit(call, "continuous")
             if self.result_.classes is not None:
                 raise TypeError("y must be numeric. PrincipalMachineClassifier takes categories.")
         return self
@@ -77,9 +79,9 @@ class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estim
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Choose the predictors and the dimension, and fit the link."""
-        with self._fitting(X, y, weights=sample_weight) as arguments:
-            class_labels(arguments)
-            self._fit(arguments, "classes")
+        with self._fitting(X, y, weights=sample_weight) as call:
+            class_labels(call)
+            self._fit(call, "classes")
             self.classes_ = self.result_.classes
         return self
 

@@ -16,33 +16,35 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from .._input.arguments import integer
+from .._input.call import Call
+from .._input.data import Inputs
 from .._input.frames import as_pandas
+from .._input.preparation import Reduction
 from .._input.rows import labelled, per_row
 from .._input.table import Columns
-from .._machines.reduction import Reduction, importances
-from .._ranks.knots import Knots
 from .._search.folds import Folds, Split
 from .._search.grid import check_grid
-from .._search.jobs import check_jobs
+from .._search.jobs import Jobs
 from .._search.search import Scores, Search
 from .._types import Floats
 from ..storage import Stored
 
 
 class Estimator(Stored, BaseEstimator):
-    _layout: tuple[Any, ...]  # the Columns of the training data
+    _columns: Columns  # of the training data
+    _function: ClassVar[Any]  # the public function whose arguments the parameters are
 
     @contextmanager
-    def _fitting(self, X: Any, y: Any, least: int = 2, **more: Any) -> Iterator[dict[str, Any]]:
-        """The arguments of a public function. If the fit fails, the estimator is left unfitted."""
+    def _fitting(self, X: Any, y: Any, least: int = 2, **more: Any) -> Iterator[Call]:
+        """The call that does the fit. If it fails, the estimator is left unfitted."""
         try:
-            yield self._arguments(self._validated(X, True, least), y) | more
+            yield self._call(self._validated(X, True, least), y).but(**more)
         except BaseException:
             for name in [name for name in vars(self) if name.endswith("_")]:
                 delattr(self, name)
             raise
 
-    def _arguments(self, X: Any, y: Any) -> dict[str, Any]:
+    def _call(self, X: Any, y: Any) -> Call:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -53,16 +55,18 @@ class Estimator(Stored, BaseEstimator):
         arguments = self.get_params(deep=False) | {"x": X, "y": y}
         if arguments.get("random_state", 0) is None:
             arguments["random_state"] = check_random_state(None)
-        return arguments
+        return Call(type(self)._function, arguments)
 
     def _new_rows(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return Columns(*self._layout).code(self._validated(X, reset=False), "X")
+        return self._columns.code(self._validated(X, reset=False), "X")
 
     def _validated(self, X: Any, reset: bool, least: int = 2) -> Any:
         """A table gets our checks alone, which name the column at fault and let factors in."""
         X = as_pandas(X)
-        ours = isinstance(X, pd.DataFrame | np.ma.MaskedArray) or (not reset and self._layout[2])
+        ours = isinstance(X, pd.DataFrame | np.ma.MaskedArray) or (
+            not reset and self._columns.levels
+        )
         options = {"dtype": np.float64, "ensure_min_samples": least if reset else 1}
         return validate_data(self, X, reset=reset, skip_check_array=bool(ours), **options)
 
@@ -75,33 +79,37 @@ class Estimator(Stored, BaseEstimator):
 class Searching(Estimator):
     """An estimator with `alphas`, `alpha_min_ratio`, `cv` and `rule`."""
 
+    alphas: Any
+    alpha_min_ratio: float | None
     cv: Any
     # It is the splitter, and not `fit`, that asks for groups.
     __metadata_request__fit: ClassVar = {"groups": UNUSED}
 
-    def _search(self, arguments: dict[str, Any], groups: Any, params: dict[str, Any]) -> Search:
-        X, alphas, cv = arguments["x"], arguments["alphas"], 5 if self.cv is None else self.cv
+    def _search(self, call: Call, groups: Any, params: dict[str, Any]) -> Search:
+        inputs, alphas, cv = call.options(Inputs), self.alphas, 5 if self.cv is None else self.cv
         given, count = (None, alphas) if isinstance(alphas, Real) else (alphas, 1)
         grid = check_grid(
             given,
             count,
-            arguments["alpha_min_ratio"],
+            self.alpha_min_ratio,
             names=("alphas", "alphas", "alpha_min_ratio"),
         )
         params = params if groups is None else params | {"groups": groups}
         if get_config()["enable_metadata_routing"]:
             params = process_routing(self, "fit", **params).splitter.split
         if not isinstance(cv, Real):
-            rows = np.arange(len(X))
-            splits = check_cv(cv).split(X, np.ravel(arguments["y"]), **params)
-            folds = Folds(given=[Split(rows[test], len(X), rows[train]) for train, test in splits])
+            rows = np.arange(len(inputs.x))
+            splits = check_cv(cv).split(inputs.x, np.ravel(inputs.y), **params)
+            folds = Folds(
+                given=[Split(rows[test], len(rows), rows[train]) for train, test in splits]
+            )
         elif params:
             raise ValueError(
                 f"{', '.join(params)} needs a splitter that uses it. Set cv=GroupKFold(), say."
             )
         else:
-            folds = Folds(integer("cv", cv, 2), arguments["random_state"])
-        return Search(grid, folds, check_jobs(arguments["n_jobs"], arguments["verbose"]))
+            folds = call.options(Folds, count=integer("cv", cv, 2))
+        return Search(grid, folds, call.options(Jobs))
 
     def _record(self, scores: Scores) -> None:
         self.alphas_ = scores.grid
@@ -121,9 +129,10 @@ class Searching(Estimator):
         return router.add(splitter=splitter, method_mapping=to_split)
 
 
-def class_labels(arguments: dict[str, Any]) -> np.ndarray:
+def class_labels(call: Call) -> np.ndarray:
     """The classes in y. As in scikit-learn, fractions are refused."""
-    classes = labelled("y", per_row("y", arguments["y"], arguments["x"], len(arguments["x"])))[1]
+    inputs = call.options(Inputs)
+    classes = labelled("y", per_row("y", inputs.y, inputs.x, len(inputs.x)))[1]
     if classes.dtype.kind == "f":
         check_classification_targets(classes)
     return classes
@@ -143,29 +152,25 @@ class Selecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 class Projector(Selecting):
     """A transformer whose scores come from a Reduction."""
 
-    scale_: Floats
-    knots_: Any
-    _knot_scores: Any
-    eigenvalues_: Floats
-
-    def _keep(self, reduction: Reduction) -> None:
-        self._layout, self.support_ = tuple(reduction.columns), reduction.support
-        self.mean_, self.components_ = reduction.mean, reduction.components
-        self.knots_, self._knot_scores = reduction.knots or (None, None)
+    def _keep(self, reduction: Reduction, eigenvalues: Floats) -> None:
+        self._reduction, self.eigenvalues_, prepared = reduction, eigenvalues, reduction.preparation
+        self._columns, self.support_ = prepared.columns, prepared.support
+        self.mean_, self.scale_, self.components_ = (
+            prepared.mean,
+            prepared.unit,
+            reduction.components,
+        )
+        self.knots_ = None if prepared.knots is None else prepared.knots.values
         self.n_components_ = self._n_features_out = len(reduction.components)
 
     def transform(self, X: Any) -> Floats:
         """Project rows on the directions, giving n × ``n_components_`` scores."""
         values = self._new_rows(X)
-        knots = None if self.knots_ is None else Knots(self.knots_, self._knot_scores)
-        return Reduction(
-            Columns(*self._layout), self.support_, self.mean_, self.components_, knots
-        )(values)
+        return self._reduction(values)
 
     @property
     def feature_importances_(self) -> Floats:
         """Each feature's share of the squared standardised loadings, weighted by eigenvalue."""
         check_is_fitted(self)
-        return importances(
-            self.components_ * self.scale_, self.eigenvalues_, Columns(*self._layout)
-        )
+        shares = self._columns.total(self.eigenvalues_ @ np.square(self.components_ * self.scale_))
+        return shares / (shares.sum() or 1)

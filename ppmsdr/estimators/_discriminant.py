@@ -14,6 +14,7 @@ from .._search.search import RULES
 from .._types import Floats, RandomState
 from ..copula._model import Model, check_problem
 from ..copula._search import MEASURES, MIN_TUNING_ROWS, fit_result, tuned
+from ..copula._tune import coda_tune
 from ._base import Searching, class_labels
 
 
@@ -60,20 +61,22 @@ class CopulaDiscriminant(ClassifierMixin, Searching, home="ppmsdr.estimators"):
     n_jobs: int | None = None
     verbose: bool = False
 
+    _function = coda_tune
+
     def fit(self, X: Any, y: Any, groups: Any = None, **params: Any) -> "CopulaDiscriminant":
         """Choose alpha, then fit all rows. `groups` and `params` go to the splitter."""
-        with self._fitting(X, y) as arguments, one_blas_thread():
+        with self._fitting(X, y) as call, one_blas_thread():
             measure = choice("measure", self.measure, MEASURES)
             rule = choice("rule", self.rule, RULES)
-            if len(labels := class_labels(arguments)) > 2:
+            if len(labels := class_labels(call)) > 2:
                 raise ValueError(
                     f"Only binary classification is supported. y has {len(labels)} classes."
                 )
-            model = Model(problem := check_problem(arguments, MIN_TUNING_ROWS))
-            scores = tuned(problem, model, self._search(arguments, groups, params), measure)
+            model = Model(problem := check_problem(call, MIN_TUNING_ROWS))
+            scores = tuned(problem, model, self._search(call, groups, params), measure)
             fit = fit_result(problem, model, scores.choose(RULES.index(rule)), scores, call="")
             self._record(scores)
-            self._layout, self.alpha_ = tuple(problem.x.columns), fit.lambda_
+            self._columns, self.alpha_ = problem.x.columns, fit.lambda_
             self.classes_, self.coef_, self.rule_ = fit.classes, fit.coef[None], fit.rule
         return self
 

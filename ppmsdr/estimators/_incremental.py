@@ -7,8 +7,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._input.arguments import integer
-from .._machines.reduction import Reduction
-from .._machines.stream.fit import Pending, PPMStream, read_batches
+from .._input.call import Call
+from .._input.data import Inputs
+from .._input.preparation import Reduction
+from .._machines.stream.fit import Pending, Plan, PPMStream, ppm_stream, read_batches
 from .._machines.stream.moments import Moments
 from .._types import Floats
 from ._base import Selecting
@@ -57,23 +59,25 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
     penalty_factor: Any = None
     l1_ratio: float = 1.0
 
+    _function = ppm_stream
+
     def fit(self, X: Any, y: Any) -> Any:
         """Forget any earlier batches, and fit these rows."""
-        with self._fitting(X, y) as arguments:
-            self._add(arguments, None)
+        with self._fitting(X, y) as call:
+            self._add(call, None)
             _ = self.result_  # so that an error is raised here
         return self
 
     def partial_fit(self, X: Any, y: Any) -> Any:
         """Add a batch. A bad one raises an error and changes nothing."""
         if hasattr(self, "n_samples_seen_"):
-            self._add(self._arguments(self._validated(X, reset=False), y), self._stream.moments)
+            self._add(self._call(self._validated(X, reset=False), y), self._stream.moments)
             return self
-        with self._fitting(X, y, least=1) as arguments:
-            self._add(arguments, None)
+        with self._fitting(X, y, least=1) as call:
+            self._add(call, None)
         return self
 
-    def _add(self, arguments: dict[str, Any], earlier: Moments | None) -> None:
+    def _add(self, call: Call, earlier: Moments | None) -> None:
         wanted = integer("n_components", self.n_components, 1)
         options = self.get_params() | {"lambda_": self.alpha}
         if earlier is not None and any(
@@ -83,19 +87,20 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
             raise ValueError(
                 "cutoffs, loss and response cannot change between batches. Call fit to start again."
             )
-        moments = read_batches([(arguments["x"], arguments["y"])], None, options, earlier)
+        inputs = call.options(Inputs)
+        moments = read_batches([(inputs.x, inputs.y)], None, Plan(options), earlier)
         self._stream: Pending = Pending(moments, options, wanted)
-        self._layout = moments.layout
+        self._columns = moments.columns
         self.n_samples_seen_ = moments.n
 
     def _solved(self) -> tuple[PPMStream, Reduction]:
         check_is_fitted(self)
-        return self._stream.solved()
+        return self._stream.solved
 
     result_ = property(lambda self: self._solved()[0])
     alpha_ = property(lambda self: self.result_.lambda_)
-    support_ = property(lambda self: self._solved()[1].support)
-    mean_ = property(lambda self: self._solved()[1].mean)
+    support_ = property(lambda self: self._solved()[1].preparation.support)
+    mean_ = property(lambda self: self._solved()[1].preparation.mean)
     components_ = property(lambda self: self._solved()[1].components)
     n_components_ = _n_features_out = property(lambda self: len(self.components_))
 

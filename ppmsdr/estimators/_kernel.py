@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from .._input.arguments import integer
-from .._machines.kernel.fit import kernel_result
+from .._machines.kernel.fit import kernel_result, ppm_kernel
 from .._machines.model.formula import Loss
 from .._types import Floats, RandomState
 from ._base import Selecting
@@ -44,12 +44,14 @@ class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
     n_jobs: int | None = None
     verbose: bool = False
 
+    _function = ppm_kernel
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Choose the kernel, and estimate the directions."""
-        with self._fitting(X, y, weights=sample_weight, lambda_=self.alpha) as arguments:
+        with self._fitting(X, y, weights=sample_weight, lambda_=self.alpha) as call:
             wanted = integer("n_components", self.n_components, 1)
-            fit = self.result_ = kernel_result(arguments)
-            self._layout = fit.feature_names, fit.named, fit.levels
+            fit = self.result_ = kernel_result(call)
+            self._columns = fit.preparation.columns
             self.feature_importances_ = fit.relevance.to_numpy()
             self.support_ = self.feature_importances_ > 0
             self.n_components_ = self._n_features_out = min(wanted, fit.rank)
@@ -58,4 +60,4 @@ class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
     def transform(self, X: Any) -> Floats:
         """The scores of rows, n × ``n_components_``."""
         values = self._new_rows(X)
-        return self.result_.map(values)[:, : self.n_components_]
+        return self.result_._scores(values)[:, : self.n_components_]

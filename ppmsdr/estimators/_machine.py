@@ -1,19 +1,29 @@
 """Principal machines as transformers."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, cast
 
+from .._machines.fit import ppm
 from .._machines.model.formula import Loss
-from .._machines.reduction import reduce_dimension
+from .._machines.reduction import Reduced, reduce_dimension
+from .._search.search import Scores
 from .._types import RandomState
 from ._base import Projector, Searching
 
 
+class _Machine(Projector):
+    _function = ppm
+
+    def _keep_fit(self, fit: Reduced) -> None:
+        self._keep(fit.reduction, fit.eigenvalues)
+        self.loss_, self.response_, self.n_iter_ = fit.loss, fit.response, fit.n_iter
+
+
 @dataclass(eq=False, repr=False)
-class PrincipalMachine(Projector, home="ppmsdr.estimators"):
+class PrincipalMachine(_Machine, home="ppmsdr.estimators"):
     """Sparse supervised dimension reduction at one strength of the penalty.
 
-    X is standardised inside, and its wild cells are capped while fitting. A DataFrame may have
+    X is standardised inside, and its outliers are capped while fitting. A DataFrame may have
     factors. Parameters not listed here are those of `ppmsdr.ppm`.
 
     Parameters
@@ -71,15 +81,13 @@ class PrincipalMachine(Projector, home="ppmsdr.estimators"):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Estimate the directions from X, n × p, and a vector y of numbers or class labels."""
-        with self._fitting(X, y, weights=sample_weight) as arguments:
-            reduction, attributes, _ = reduce_dimension(arguments)
-            self._keep(reduction)
-            self.__dict__.update(attributes)
+        with self._fitting(X, y, weights=sample_weight) as call:
+            self._keep_fit(reduce_dimension(call))
         return self
 
 
 @dataclass(eq=False, repr=False)
-class PrincipalMachineCV(Projector, Searching, home="ppmsdr.estimators"):
+class PrincipalMachineCV(_Machine, Searching, home="ppmsdr.estimators"):
     """`PrincipalMachine` with the alpha that has the best held-out distance correlation.
 
     Classes are scored as one-hot labels. Other parameters and attributes are as there.
@@ -143,11 +151,9 @@ class PrincipalMachineCV(Projector, Searching, home="ppmsdr.estimators"):
         self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, **params: Any
     ) -> Any:
         """Choose alpha, then fit all rows. `groups` and `params` go to the splitter."""
-        with self._fitting(X, y, weights=sample_weight) as arguments:
-            reduction, attributes, scores = reduce_dimension(
-                arguments, self._search(arguments, groups, params)
-            )
-            self._keep(reduction)
-            self._record(scores)
-            self.__dict__.update(attributes)
+        with self._fitting(X, y, weights=sample_weight) as call:
+            fit = reduce_dimension(call, self._search(call, groups, params))
+            self._keep_fit(fit)
+            self._record(cast(Scores, fit.scores))
+            self.alpha_ = fit.alpha
         return self

@@ -8,7 +8,7 @@ from recorded import read
 
 from ppmsdr import ConvergenceWarning, ppm, ppm_path, ppm_tune
 from ppmsdr._kernels.dcor import DistanceCorrelation
-from ppmsdr._machines import scoring
+from ppmsdr._machines.solvers import scoring
 from ppmsdr.r import runif, set_seed
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best lambda")

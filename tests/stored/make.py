@@ -1,18 +1,23 @@
 """Stores one of every result and fitted estimator, with what each one answers.
 
     python make.py format1.pickle.gz
+    python make.py layout.json
 
-Run it with the release that the file is to pin, on the oldest dependencies, so that every supported
-NumPy and pandas can read it. Format 0 is 0.1.0, commit 539e32e; format 1 is 0.2.0, commit 95180e2.
+The second records the attributes of each stored class. Run the first with the release that it is
+to pin, on the oldest dependencies, so that every supported NumPy and pandas can read it. Format 0
+is 0.1.0, commit 539e32e; format 1 is 0.2.0, commit 95180e2.
 Each object is pickled on its own, beside its `answers`, which hold only text, numbers and lists.
 """
 
 import copy
 import dataclasses
 import gzip
+import io
+import json
 import pickle
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -34,7 +39,7 @@ TABLES["factors"] = TABLES["named"].assign(
 )
 TRAIN, NEW = slice(100), slice(100, None)
 # The parts behind a result's methods, which may change as long as the methods' answers do not.
-INTERNAL = {"link", "map", "moments", "options", "knots", "preparation"}
+INTERNAL = {"link", "map", "moments", "options", "knots", "preparation", "_reduction", "_stream"}
 
 
 def objects(x):
@@ -144,12 +149,29 @@ def public(found):
     return {key: value for key, value in found.items() if not key.startswith("_")}
 
 
+def layout(results):
+    """The format, and the stored attributes of each class that these results are made of."""
+    found = {}
+
+    class Recorder(pickle.Pickler):
+        def reducer_override(self, value):
+            if isinstance(value, ppmsdr.storage.Stored):
+                found.setdefault(type(value).__name__, set()).update(value.__getstate__())
+            return NotImplemented
+
+    Recorder(io.BytesIO()).dump(list(results))
+    attributes = {name: " ".join(sorted(found[name] - {"_format"})) for name in sorted(found)}
+    return {"format": ppmsdr.storage.FORMAT} | attributes
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    cases = {
-        (name, columns): (pickle.dumps(stored), public(answers(stored, x)))
-        for columns, x in TABLES.items()
-        for name, stored in objects(x)
-    }
-    with gzip.GzipFile(sys.argv[1], "wb", mtime=0) as file:
-        pickle.dump(cases, file)
+    path, cases = Path(sys.argv[1]), {}
+    for columns, x in TABLES.items():
+        cases |= {(name, columns): stored for name, stored in objects(x)}
+    if path.suffix == ".json":
+        path.write_text(json.dumps(layout(cases.values()), indent=2) + "\n")
+    else:
+        for case, stored in cases.items():
+            cases[case] = pickle.dumps(stored), public(answers(stored, TABLES[case[1]]))
+        path.write_bytes(gzip.compress(pickle.dumps(cases), mtime=0))

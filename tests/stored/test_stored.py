@@ -1,31 +1,44 @@
 """What users pickled with a release opens whole, and new pickles outlive any later move."""
 
 import gzip
+import inspect
 import io
+import json
 import pickle
 import subprocess
 import sys
+import typing
 from pathlib import Path
 
+import pandas as pd
 import pytest
-from stored.make import TABLES, answers, objects
+from stored.make import TABLES, Y, answers, layout, objects
 
 import ppmsdr
+from ppmsdr import estimators, storage
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-FORMAT_0 = pickle.loads(gzip.decompress(Path(__file__).with_name("format0.pickle.gz").read_bytes()))
+HERE = Path(__file__).parent
+FORMAT_0, FORMAT_1 = (
+    pickle.loads(gzip.decompress((HERE / f"format{k}.pickle.gz").read_bytes())) for k in (0, 1)
+)
 
 
-def assert_includes(found, expected):
+@pytest.fixture(scope="module")
+def todays():
+    return [(x, result) for x in (TABLES["named"], TABLES["factors"]) for _, result in objects(x)]
+
+
+def assert_includes(found, expected, tolerance=1e-12):
     """A later release may add fields, but every earlier one keeps its value."""
     if isinstance(expected, dict):
         for key, value in expected.items():
-            assert_includes(found[key], value)
+            assert_includes(found[key], value, tolerance)
     elif isinstance(expected, list):
         for pair in zip(found, expected, strict=True):
-            assert_includes(*pair)
+            assert_includes(*pair, tolerance)
     elif isinstance(expected, float):
-        assert found == pytest.approx(expected, rel=1e-12, abs=1e-14, nan_ok=True)
+        assert found == pytest.approx(expected, rel=tolerance, abs=tolerance / 100, nan_ok=True)
     else:
         assert found == expected
 
@@ -52,17 +65,69 @@ def test_an_old_pickle_needs_no_import_first(name):
     assert subprocess.check_output([sys.executable, "-c", code], input=stored).startswith(b"ppmsdr")
 
 
-class PublicOnly(pickle.Unpickler):
+@pytest.mark.parametrize("case", FORMAT_1, ids=", ".join)
+def test_release_0_2_0_opens_whole_and_can_be_stored_again(case):
+    stored, expected = FORMAT_1[case]
+    loaded = pickle.loads(stored)
+    for opened in (loaded, pickle.loads(pickle.dumps(loaded))):
+        # Kernels and links sum large terms of both signs, whose last digits depend on the BLAS.
+        assert_includes(answers(opened, TABLES[case[1]]), expected, 1e-8)
+
+
+def test_each_migration_runs_only_on_the_formats_before_it(monkeypatch):
+    seen = []
+    monkeypatch.setattr(storage, "STEPS", [*storage.STEPS, lambda name, *_: seen.append(name)])
+    monkeypatch.setattr(storage, "FORMAT", storage.FORMAT + 1)
+    stored, expected = FORMAT_1["machine, rank", "factors"]
+    assert_includes(answers(pickle.loads(stored), TABLES["factors"]), expected)
+    assert {"PrincipalMachine", "Preparation", "Knots"} <= set(seen)
+
+
+def test_a_stored_class_does_not_change_without_a_new_format(todays):
+    """Add a migration, unless the format is unreleased. Then run ``make.py layout.json``."""
+    found = layout(result for _, result in todays)
+    assert found == json.loads((HERE / "layout.json").read_text())
+    # Migrated objects have the attributes of new ones, no more and no fewer.
+    for name, attributes in layout(pickle.loads(old[0]) for old in FORMAT_1.values()).items():
+        assert attributes == found.get(name, attributes)
+
+
+class PlainOnly(pickle.Unpickler):
     def find_class(self, module, name):
-        assert not (module.startswith("ppmsdr") and "._" in f"{module}.{name}")
+        assert module == "ppmsdr.storage" or module.split(".")[0] in ("numpy", "builtins")
         return super().find_class(module, name)
 
 
-def test_new_pickles_hold_a_format_and_name_only_public_paths():
-    for _, result in objects(TABLES["named"]):
-        assert result.__getstate__()["_format"] == ppmsdr.storage.FORMAT
-        loaded = PublicOnly(io.BytesIO(pickle.dumps(result))).load()
-        assert_includes(answers(loaded, TABLES["named"]), answers(result, TABLES["named"]))
+def test_new_pickles_hold_a_format_and_need_nothing_but_numpy(todays):
+    for x, result in todays:
+        assert result.__getstate__()["_format"] == storage.FORMAT
+        loaded = PlainOnly(io.BytesIO(pickle.dumps(result))).load()
+        assert_includes(answers(loaded, x), answers(result, x))
+
+
+def test_settings_given_as_pandas_objects_are_stored_plainly():
+    factors = pd.Series({"a": 2.0, "b": 0.5}, name="factor")
+    machine = estimators.PrincipalMachine(penalty_factor=factors).fit(TABLES["named"], Y)
+    loaded = PlainOnly(io.BytesIO(pickle.dumps(machine))).load()
+    pd.testing.assert_series_equal(loaded.penalty_factor, factors)
+
+
+class Mine(estimators.PrincipalMachine):
+    pass
+
+
+def test_a_users_subclass_keeps_its_class():
+    assert type(pickle.loads(pickle.dumps(Mine().fit(TABLES["named"], Y)))) is Mine
+
+
+@pytest.mark.parametrize("module", [ppmsdr, estimators])
+def test_the_source_and_the_types_of_public_classes_can_be_inspected(module):
+    for name in module.__all__:
+        if isinstance(public := getattr(module, name), type):
+            assert f"class {name}(" in inspect.getsource(public)
+            assert set(getattr(public, "__dataclass_fields__", ())) <= {
+                *typing.get_type_hints(public)
+            }
 
 
 def test_a_pickle_from_a_later_release_is_refused(monkeypatch):

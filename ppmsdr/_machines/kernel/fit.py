@@ -8,28 +8,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._display.text import call_text, selection_lines
+from ..._display.text import selection_lines
 from ..._input.arguments import choice, flag, integer, number
+from ..._input.call import Call, option
+from ..._input.data import Data
+from ..._input.preparation import Fitted, prepare
 from ..._input.scaling import standardised
-from ..._input.table import Columns, unnamed
+from ..._input.table import unnamed
 from ..._search.folds import Folds
 from ..._search.grid import Grid
-from ..._search.jobs import check_jobs, one_blas_thread
+from ..._search.jobs import Jobs, one_blas_thread
 from ..._search.search import Search
 from ..._types import Axes, Floats, Indices, RandomState
 from ...exceptions import EmptyModelWarning, warn
 from ...storage import Stored
 from ..arguments import check_settings
-from ..diagnostics import reported
 from ..fit import solve
-from ..model.data import Data, check_relative_data
+from ..model.data import check_data, with_robust_y
 from ..model.formula import Loss
 from ..model.losses import LOSSES, TARGET, row_terms
 from ..model.problem import build_machines
 from ..model.settings import Settings
-from ..scoring import MIN_FOLD_ROWS, cross_validate, for_ranking
 from ..smoothing import gaussian, spread_rows
 from ..solvers.base import Solution
+from ..solvers.diagnostics import reported
+from ..solvers.exact.tuning import cross_validate, for_ranking
+from ..solvers.scoring import MIN_FOLD_ROWS
 from ..subspace import scores_like, wanted_directions
 from .metric import STRETCHES, Metric, Trained
 
@@ -41,19 +45,17 @@ BLOCK_ROWS = 10_000
 
 
 @dataclass(frozen=True)
-class KernelMap(Stored, home="ppmsdr.storage"):
-    """Scores that are sums of Gaussian bumps, of columns clipped to their training range."""
+class KernelMap(Stored, home="ppmsdr"):
+    """Scores that are sums of Gaussian bumps, of some prepared columns."""
 
     used: Indices
-    ends: Floats
-    mean: Floats
-    scale: Floats
+    stretch: Floats
     landmarks: Floats
     heights: Floats  # landmarks × scores
     offset: Any = 0
 
     def __call__(self, values: Floats) -> Floats:
-        points = (values[:, self.used].clip(*self.ends) - self.mean) * self.scale
+        points = values[:, self.used] * self.stretch
         blocks = np.array_split(points, len(points) // BLOCK_ROWS + 1)
         return (
             np.vstack([gaussian(block, self.landmarks) @ self.heights for block in blocks])
@@ -61,8 +63,8 @@ class KernelMap(Stored, home="ppmsdr.storage"):
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class PPMKernel(Stored, home="ppmsdr"):
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PPMKernel(Fitted, home="ppmsdr"):
     """Nonlinear directions. Their training scores are uncorrelated and have variance 1."""
 
     rank: int
@@ -81,9 +83,6 @@ class PPMKernel(Stored, home="ppmsdr"):
     n: int
     p: int
     call: str
-    feature_names: list[str]
-    named: bool
-    levels: dict[int, list[Any]]
     map: KernelMap
 
     @property
@@ -113,8 +112,10 @@ class PPMKernel(Stored, home="ppmsdr"):
     def transform(self, x_new: Any, d: int | None = None) -> Any:
         """The scores of new rows on the first `d` directions: by default 2, or 1 if that is all."""
         count = wanted_directions(d, self.rank, "set select=False")
-        values = Columns(self.feature_names, self.named, self.levels).code(x_new)
-        return scores_like(x_new, self.map(values)[:, :count])
+        return scores_like(x_new, self._scores(self.preparation.columns.code(x_new))[:, :count])
+
+    def _scores(self, values: Floats) -> Floats:
+        return self.map(self.preparation(values))
 
     def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw the ``"scores"``, on 1 or 2 directions, or each predictor's ``"relevance"``."""
@@ -176,39 +177,37 @@ def ppm_kernel(
     >>> ppm_kernel(x, x[:, 0] ** 2 + 0.2 * rnorm(500)).selected_names
     ['x1']
     """
-    return kernel_result(dict(locals()))
+    return kernel_result(Call(ppm_kernel, locals()))
 
 
-def kernel_result(arguments: dict[str, Any]) -> PPMKernel:
-    settings = check_settings(arguments | {"solver": "exact", "l1_ratio": 0, "standardize": False})
-    lambda_, width = (
-        None if arguments[k] is None else number(k, arguments[k]) for k in ("lambda_", "bandwidth")
-    )
-    search = Search(
-        Grid(),
-        Folds(5, arguments["random_state"]),
-        check_jobs(arguments["n_jobs"], arguments["verbose"]),
-    )
-    raw = check_relative_data(arguments, settings.loss)
+@dataclass
+class _Options:
+    lambda_: float | None = option(None, number)
+    bandwidth: float | None = option(None, number)
+    select: bool = option(True, flag)
+    random_state: RandomState = 0
+
+
+def kernel_result(call: Call) -> PPMKernel:
+    inputs, settings = check_settings(call.but(l1_ratio=0, standardize=False))
+    options = call.options(_Options)
+    search = Search(Grid(), Folds(5, options.random_state), call.options(Jobs))
+    raw, lambda_ = check_data(inputs, settings.loss, any_table=True, relative=True), options.lambda_
     with one_blas_thread():
-        data, columns = raw.tamed().with_standard_y(settings.loss), raw.x.columns
-        scaled, mean, unit = standardised(data.x.values, data.weights, columns)
+        (preparation, data), columns = prepare(raw), raw.x.columns
+        data, scaled = with_robust_y(data, settings.loss), data.x.values
         if not scaled.any():
             raise ValueError("Every column of x is constant.")
+        # New rows are clipped to the training range, beyond which the bumps would fade to 0.
+        ends = preparation.mean + preparation.unit * np.array([scaled.min(0), scaled.max(0)])
+        preparation = replace(preparation, bounds=ends)
         rows = np.lexsort([np.square(scaled).sum(axis=1).round(9), data.y])
         rows = rows[spread_rows(np.arange(data.n), TUNING_ROWS)]
-        stretches = STRETCHES if width is None else [1 / width]
-        relevance, trained = _kernel(
-            data.with_values(scaled).take(rows),
-            settings,
-            stretches,
-            flag("select", arguments["select"]),
-        )
-        used, reach = np.flatnonzero(trained.stretch * relevance.any()), trained.stretch / unit
-        ends = np.array([extreme(data.x.values[:, used], axis=0) for extreme in (np.min, np.max)])
-        features = KernelMap(
-            used, ends, mean[used], reach[used], trained.landmarks[:, : len(used)], trained.whitener
-        )
+        stretches = STRETCHES if options.bandwidth is None else [1 / options.bandwidth]
+        relevance, trained = _kernel(data.take(rows), settings, stretches, options.select)
+        used = np.flatnonzero(trained.stretch * relevance.any())
+        reach, landmarks = trained.stretch / preparation.unit, trained.landmarks[:, : len(used)]
+        features = KernelMap(used, trained.stretch[used], landmarks, trained.whitener)
         if used.size:
             data = replace(data, x=unnamed(features(data.x.values)))
             if lambda_ is None:
@@ -231,16 +230,14 @@ def kernel_result(arguments: dict[str, Any]) -> PPMKernel:
             1 / reach[selected], [columns.names[j] for j in selected], name="bandwidth"
         ),
         lambda_=lambda_ or math.nan,
-        scores=scoring(raw.x.values),
+        scores=scoring(preparation(raw.x.values)),
         y=raw.y,
-        classes=raw.labels if raw.classes is None else raw.classes,
-        y_name=raw.y_name,
+        classes=raw.target.labels,
+        y_name=raw.target.name,
         n=raw.n,
         p=raw.p,
-        call=call_text(ppm_kernel, arguments),
-        feature_names=columns.names,
-        named=columns.named,
-        levels=columns.levels,
+        call=call.text(),
+        preparation=preparation,
         map=scoring,
         **settings.recorded_in(PPMKernel),
     )
@@ -251,7 +248,7 @@ def _scoring(features: KernelMap, data: Data, solution: Solution) -> tuple[Kerne
     slopes = solution.projection(len(solution.theta)).T
     scores, offset, spread = standardised(data.x.values @ slopes, data.weights)
     trend = data.y * (1 if data.weights is None else data.weights) @ scores
-    factor = np.where(trend < 0, -1, 1) / spread
+    factor = np.where(trend < 0, -1, 1) / np.where(spread > 0, spread, 1)
     scoring = replace(features, heights=features.heights @ slopes * factor, offset=offset * factor)
     return scoring, solution.directions().values
 
@@ -260,7 +257,7 @@ def _kernel(
     data: Data, settings: Settings, stretches: Sequence[float], select: bool
 ) -> tuple[Floats, Trained]:
     """Each predictor's relevance, which is 0 if it is dropped, and the kernel on the others."""
-    squares = replace(settings, loss=LOSSES["lssvm"], H=2 if data.binary else 10)
+    squares = replace(settings, loss=LOSSES["lssvm"], H=2 if data.target.binary else 10)
     targets = row_terms(build_machines(data, squares, np.arange(data.n)), data.y, TARGET).T
     metric = Metric(data.x.values, targets, data.weights, data.x.columns)
     if select:

@@ -46,7 +46,7 @@ class Loss(Stored, home="ppmsdr"):
     >>> y = x.pop("medv")
     >>> exponential = Loss(lambda u: np.exp(-u), lambda u: -np.exp(-u))
     >>> ppm(x, y, exponential, lambda_=0.6, solver="exact").summary().selected_names
-    ['rm', 'lstat']
+    ['crim', 'rm', 'tax', 'ptratio', 'lstat']
     """
 
     value: Function

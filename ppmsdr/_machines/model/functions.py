@@ -3,16 +3,14 @@
 import numpy as np
 from scipy.special import ndtri
 
-from ..._input.scaling import centred
+from ..._input.scaling import centred, whitener
 from ..._types import Floats
 
 COSINES = 4
 
 
 def orthonormal(rows: Floats) -> Floats:
-    values, vectors = np.linalg.eigh(rows @ rows.T)
-    kept = values > 1e-10 * values[-1]
-    return (vectors[:, kept] / np.sqrt(values[kept])).T @ rows
+    return whitener(rows @ rows.T).T @ rows
 
 
 def functions_of_y(y: Floats, is_classes: bool, weights: Floats | None) -> Floats:

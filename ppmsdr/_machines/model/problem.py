@@ -5,16 +5,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from ..._input.data import Data
 from ..._kernels.model.design import Design
 from ..._kernels.model.objective import Objective
 from ..._types import Floats, Indices
 from ...r._arrays import quantile
-from .data import Data
-from .losses import WEIGHTED, Machine, Ranges, levels
+from .losses import Machine, Ranges, levels
 from .settings import Settings
-
-# With fewer rows above its tied lowest value, a fold's y gives R's solver nothing to cut.
-MIN_ROWS_ABOVE = 3
 
 
 def build_machines(data: Data, settings: Settings, rows: Indices) -> list[Machine]:
@@ -22,21 +19,11 @@ def build_machines(data: Data, settings: Settings, rows: Indices) -> list[Machin
 
 
 def _ranges(data: Data, settings: Settings, rows: Indices) -> Ranges:
-    if data.classes is not None and data.one_against_rest:
-        return [(k, k + 1) for k in range(len(data.classes))]
-    y = data.y[rows]
-    cutoffs, lowest = quantile(y, levels(settings.H), data.weights_of(rows)), y.min()
-    if not settings.solver.minimises_q:
-        if max(cutoffs) > lowest:
-            return [(-math.inf, cutoff) for cutoff in cutoffs]
-        # R has no estimate here. A fold or half-sample of a y that it can cut still gets one.
-        if len(y) == data.n or np.count_nonzero(y > lowest) < MIN_ROWS_ABOVE:
-            raise ValueError(
-                f"y is so tied that no cutoff splits it: {np.mean(y == lowest):.0%} of the rows "
-                f'being fitted equal {lowest:g}. Raise H, use solver="exact", or use a weighted '
-                f"loss ({', '.join(WEIGHTED)}) for two classes."
-            )
-    return splitting(cutoffs, y[y > lowest].min(), y.max())
+    target, y = data.target, data.y[rows]
+    if target.classes is not None and target.one_against_rest:
+        return [(k, k + 1) for k in range(len(target.classes))]
+    cutoffs = quantile(y, levels(settings.H), target.weights_of(rows))
+    return settings.solver.ranges(cutoffs, y, len(y) < data.n)
 
 
 def splitting(cutoffs: list[float], second: float, highest: float) -> Ranges:
@@ -47,7 +34,7 @@ def splitting(cutoffs: list[float], second: float, highest: float) -> Ranges:
 def most_directions(data: Data, settings: Settings) -> int:
     """The highest rank that a fit can have."""
     machines = build_machines(data, settings, np.arange(data.n))
-    count = len(machines) - data.one_against_rest
+    count = len(machines) - data.target.one_against_rest
     if machines[0].lower == -math.inf and not machines[0].follows:
         below = np.searchsorted(np.sort(data.y), [machine.upper for machine in machines])
         count = len(set(below.tolist()) - {0, data.n})

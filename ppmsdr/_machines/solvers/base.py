@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
+from ..._input.data import Data
+from ..._input.preparation import Preparation
 from ..._kernels.model.directions import principal_directions
 from ..._types import Floats, Indices
-from ..model.data import Data
 from ..model.settings import Settings
 from ..subspace import R_NULL, Directions, by_slopes, completed
 
@@ -23,7 +24,10 @@ class Solution:
     n_halving: Sequence[float] | None = None
     optimality: float | None = None
     departs_from_r: bool = False
-    unit: Floats | None = None  # of each column, if the solver takes x in any units
+    # These come from a solver that takes x in any units.
+    preparation: Preparation | None = None
+    axes: Any = None  # machines × rank: the principal axes of the machines' scores
+    trend: Any = None  # each column's covariance with y
 
     @property
     def empty(self) -> bool:

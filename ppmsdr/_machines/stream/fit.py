@@ -2,35 +2,32 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
-from typing import Any, cast
+from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 
-from ..._display.text import call_text
 from ..._input.arguments import choice, integer, number
 from ..._input.arrays import numbers
+from ..._input.call import Call, option
 from ..._input.grouping import check_grouping
-from ..._input.response import KINDS
-from ..._input.table import Columns
+from ..._input.preparation import Preparation, Reduction
 from ..._search.folds import Folds, Split
 from ..._search.grid import Grid
 from ..._search.jobs import Jobs, one_blas_thread
 from ..._search.search import Search, Trial
 from ..._types import Axes, Floats, Indices
 from ...r._arrays import quantile
-from ...storage import TRANSIENT, Stored
-from ..arguments import MAX_H, check_settings
-from ..diagnostics import outcomes_of, reported
+from ...storage import Stored
+from ..arguments import check_settings
 from ..fit import result_fields
 from ..model.losses import TARGET, UNDER, Ranges, levels, row_terms
 from ..model.problem import splitting
-from ..model.settings import Settings
-from ..reduction import Reduction
+from ..model.settings import MAX_H
 from ..result import PPMResult
-from ..scoring import best_lambda
+from ..solvers.diagnostics import outcomes_of, reported
 from ..solvers.exact.coordinates import Coordinates
 from ..solvers.exact.smooth import Quadratic
 from ..solvers.exact.solver import ExactSolver
@@ -48,7 +45,8 @@ class PPMStream(PPMResult, home="ppmsdr"):
 
     def update(self, batches: Any, y: Any = None) -> "PPMStream":
         """The fit to these batches and all earlier ones. This result does not change."""
-        return stream_result(read_batches(batches, y, self.options, self.moments), self.options)
+        plan = Plan(self.options)
+        return stream_result(read_batches(batches, y, plan, self.moments), plan)
 
     def plot(self, kind: str = "loadings", *, d: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw the ``"loadings"`` or the ``"eigenvalues"``."""
@@ -109,37 +107,41 @@ def ppm_stream(
     (21000, ['x1', 'x2'])
     """
     options = {name: value for name, value in locals().items() if name not in ("batches", "y")}
-    return stream_result(read_batches(batches, y, options, None), copy.deepcopy(options))
+    plan = Plan(copy.deepcopy(options))
+    return stream_result(read_batches(batches, y, plan, None), plan)
 
 
-def _settings(options: Mapping[str, Any]) -> Settings:
-    settings = check_settings({**options, "solver": "exact"})
-    if not settings.loss.constant_curvature:
-        raise ValueError(
-            'A stream keeps only moments, so loss must be "lssvm" or "wlssvm"; '
-            f'got "{settings.loss.name}".'
-        )
-    return settings
-
-
-def _cutoffs(options: Mapping[str, Any]) -> Floats | None:
-    if options["cutoffs"] is None:
-        return None
-    cutoffs = np.sort(numbers("cutoffs", options["cutoffs"]))
+def _cutoffs(name: str, given: Any) -> Floats:
+    cutoffs = np.sort(numbers(name, given))
     integer("The number of cutoffs", len(cutoffs), 1, MAX_H - 1)
     return cutoffs
 
 
-def read_batches(
-    batches: Any, y: Any, options: Mapping[str, Any], earlier: Moments | None
-) -> Moments:
-    by_class = _settings(options).loss.needs_two_classes
-    kind = choice("response", options["response"], KINDS)
-    if options["lambda_"] is not None:
-        number("lambda_", options["lambda_"])
+@dataclass
+class _Options:
+    lambda_: float | None = option(None, number)
+    cutoffs: Floats | None = option(None, _cutoffs)
+
+
+class Plan:
+    """The checked form of the arguments that a stream keeps for its updates."""
+
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        self.arguments, self.call = arguments, Call(ppm_stream, arguments)
+        self.inputs, self.settings = check_settings(self.call)
+        self.options = self.call.options(_Options)
+        if not self.settings.loss.constant_curvature:
+            raise ValueError(
+                'A stream keeps only moments, so loss must be "lssvm" or "wlssvm"; '
+                f'got "{self.settings.loss.name}".'
+            )
+
+
+def read_batches(batches: Any, y: Any, plan: Plan, earlier: Moments | None) -> Moments:
+    by_class, kind = plan.settings.loss.needs_two_classes, plan.inputs.response
     named = isinstance(y, str | int)
     with one_blas_thread():
-        moments = Reader(_cutoffs(options), kind, by_class, y if named else None).all(
+        moments = Reader(plan.options.cutoffs, kind, by_class, y if named else None).all(
             batches, None if named else y, earlier
         )
     if moments is None:
@@ -153,14 +155,12 @@ class Machines:
     warm_starts = True
     shape: tuple[int, ...]
 
-    def __init__(self, moments: Moments, options: Mapping[str, Any]) -> None:
-        self.moments = moments
-        self.settings = _settings(options)
-        self.columns = Columns(*moments.layout)
+    def __init__(self, moments: Moments, plan: Plan) -> None:
+        self.moments, self.settings, self.columns = moments, plan.settings, moments.columns
         self.grouping = check_grouping(
-            options["group"], options["penalty_factor"], self.columns.names
+            plan.inputs.group, plan.inputs.penalty_factor, self.columns.names
         )
-        self.shape, self.cutoffs = (moments.n, len(moments.origin) - 2), _cutoffs(options)
+        self.shape, self.cutoffs = (moments.n, len(moments.origin) - 2), plan.options.cutoffs
         count, self.y = len(moments.keys), moments.keys
         if count < 2:
             raise ValueError(
@@ -214,9 +214,8 @@ class Machines:
     def solver(self, part: Moments) -> ExactSolver:
         gram = part.grams.sum(axis=0)
         spread = np.sqrt(np.diag(gram)[1:-1].clip(min=0) / (gram[0, 0] - 1))
-        coordinates = Coordinates(
-            spread, part.origin[1:-1], self.columns, self.grouping, self.settings.standardize
-        )
+        preparation = Preparation.from_moments(self.columns, part.origin[1:-1], spread)
+        coordinates = Coordinates(preparation, self.grouping, self.settings.standardize)
         coordinates.trend = self.y @ part.sums[:, 1:-1] if part.is_classes else gram[-1, 1:-1]
         factor = np.r_[1, coordinates.factor][coordinates.order]
         return ExactSolver(
@@ -241,8 +240,8 @@ class Machines:
             yield Trial((null - value(solution.theta)) / (null or 1), size=solution.size)
 
 
-def stream_result(moments: Moments, options: dict[str, Any]) -> PPMStream:
-    machines, lambda_, outcomes = Machines(moments, options), options["lambda_"], Counter[str]()
+def stream_result(moments: Moments, plan: Plan) -> PPMStream:
+    machines, lambda_, outcomes = Machines(moments, plan), plan.options.lambda_, Counter[str]()
     settings = machines.settings
     if lambda_ is None:
         sizes = moments.sums[..., 0].sum(axis=1)
@@ -250,11 +249,11 @@ def stream_result(moments: Moments, options: dict[str, Any]) -> PPMStream:
         if not splits:
             raise ValueError(f"{moments.n} rows are too few to hold any out. Give lambda_.")
         scores = Search(Grid(adapts=True), Folds(), Jobs()).run(machines, splits)
-        lambda_, outcomes = best_lambda(scores, settings), scores.outcomes
+        lambda_, outcomes = settings.solver.best_lambda(scores, settings), scores.outcomes
     with one_blas_thread():
         solution = machines.solver(machines.sums(np.arange(FOLDS))).solve(lambda_ := float(lambda_))
     kind = "classes" if moments.is_classes else "continuous"
-    binary = len(moments.keys) == 2 and options["cutoffs"] is None
+    binary = len(moments.keys) == 2 and plan.options.cutoffs is None
     return PPMStream(
         **result_fields(
             reported(solution, settings, lambda_, outcomes), settings, lambda_, machines.columns
@@ -265,30 +264,26 @@ def stream_result(moments: Moments, options: dict[str, Any]) -> PPMStream:
         ytype="binary" if binary else kind,
         n=moments.n,
         classes=moments.keys if moments.is_classes else None,
-        call=call_text(ppm_stream, options, "batches"),
+        call=plan.call.text(data="batches"),
         cutoffs=machines.cutoffs,
         moments=moments,
-        options=options,
+        options=plan.arguments,
     )
 
 
 @dataclass(frozen=True)
-class Pending(Stored, home="ppmsdr.storage"):
+class Pending(Stored, home="ppmsdr"):
     """Moments whose machines are solved on first use, since more batches may come first."""
 
     moments: Moments
     options: dict[str, Any]
     d: int
 
+    @cached_property
     def solved(self) -> tuple[PPMStream, Reduction]:
-        if TRANSIENT not in vars(self):
-            fit = stream_result(self.moments, self.options)
-            first = self.moments.grams[:, :, 0].sum(axis=(0, 1))
-            unit = cast(Floats, fit.unit)[:, None]
-            basis = span_of(fit._basis(self.d) * unit) if fit.rank else fit._basis(0)
-            basis *= np.sign((basis * fit._basis(self.d) * unit).sum(axis=0))
-            support = selection(basis, None, fit._columns)
-            mean = (self.moments.origin + first / first[0])[1:-1]
-            components = np.where(support[fit._columns.owners], (basis / unit).T, 0)
-            vars(self)[TRANSIENT] = fit, Reduction(fit._columns, support, mean, components, None)
-        return vars(self)[TRANSIENT]
+        fit = stream_result(self.moments, Plan(self.options))
+        unit = fit.preparation.unit[:, None]
+        basis = span_of(fit._basis(self.d) * unit) if fit.rank else fit._basis(0)
+        basis *= np.sign((basis * fit._basis(self.d) * unit).sum(axis=0))
+        preparation = fit.preparation.only(selection(basis, None, self.moments.columns))
+        return fit, Reduction(preparation, np.where(preparation.used, (basis / unit).T, 0))

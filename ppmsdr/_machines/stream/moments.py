@@ -9,9 +9,9 @@ import pandas as pd
 
 from ..._input.arrays import listing
 from ..._input.frames import as_pandas
-from ..._input.response import MAX_CLASSES, read_response
 from ..._input.rows import per_row
 from ..._input.table import Columns, predictors
+from ..._input.target import MAX_CLASSES, read_values
 from ..._kernels.moments import add_batch
 from ..._search.jobs import one_blas_thread
 from ..._types import Floats
@@ -26,8 +26,8 @@ SMALL_BATCH_BINS, LARGE_BATCH_BINS, LARGE_BATCH, MAX_BINS = 1024, 256, 20_000, 4
 
 
 @dataclass(frozen=True)
-class Moments(Stored, home="ppmsdr.storage"):
-    layout: tuple[Any, ...]  # the Columns
+class Moments(Stored, home="ppmsdr"):
+    columns: Columns
     origin: Floats
     keys: np.ndarray  # each bin's lowest y, increasing, or its class
     is_classes: bool
@@ -53,7 +53,7 @@ class Moments(Stored, home="ppmsdr.storage"):
 def merged(first: Moments | None, second: Moments | None) -> Moments | None:
     if first is None or second is None:
         return first or second
-    if first.layout != second.layout:
+    if first.columns != second.columns:
         raise ValueError(
             "The batches differ in their columns or levels. "
             "Give each factor a categorical type with all its levels."
@@ -112,7 +112,7 @@ class Reader:
                     f"so its limit is {MAX_STREAM_COLUMNS:,}."
                 )
         else:
-            values = (columns := Columns(*earlier.layout)).code(x, "x")
+            values = (columns := earlier.columns).code(x, "x")
         y, edges, classes = self._binned(per_row("y", y, x, len(values)))
         origin = (
             np.r_[0, np.median(values[:31], axis=0), np.median(y[:31])]
@@ -126,7 +126,7 @@ class Reader:
         filled = sums[..., 0].any(axis=0)
         keys = edges[filled] if classes is None else classes
         return Moments(
-            tuple(columns), origin, keys, classes is not None, grams, sums[:, filled], self.by_class
+            columns, origin, keys, classes is not None, grams, sums[:, filled], self.by_class
         )
 
     def _pair(self, batch: Any, y: Any) -> tuple[Any, Any]:
@@ -158,10 +158,8 @@ class Reader:
                 if numeric or self.by_class
                 else np.where(ordered.codes < 0, np.nan, ordered.codes)
             )
-        values, classes, is_classes = read_response(
-            y, "classes" if self.by_class else self.kind, None, few_rows=True
-        )
-        if is_classes and classes is not None:
+        values, kind, classes = read_values(y, "classes" if self.by_class else self.kind)
+        if kind == "classes":
             _require_few_classes(classes, True, self.by_class)
             if self.cutoffs is not None:
                 raise ValueError("cutoffs applies only to a numeric y, with lssvm.")

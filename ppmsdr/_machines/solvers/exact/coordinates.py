@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...._input.grouping import Grouping
-from ...._input.scaling import freedom, units
-from ...._input.table import ROUNDING_SPAN, Columns
+from ...._input.preparation import Preparation
+from ...._input.scaling import freedom
 from ...._types import Floats
 from ...model.penalties import Groups
 from ...subspace import Directions, by_scores, span_of
@@ -15,15 +15,11 @@ from ..base import Solution
 
 # A principal axis of the scores with less than this share of the first one's spread is noise.
 EXACT_NULL = 1e-5
-# Slopes for a column with less spread than this could overflow, so it counts as constant.
-NO_SPREAD = 1e-240
 
 
 @dataclass(kw_only=True)
 class ExactSolution(Solution):
-    axes: Floats  # machines × rank: the principal axes of the machines' scores
-    variances: Floats  # along them
-    trend: Floats  # each column's covariance with y
+    variances: Floats  # of the scores along the axes
 
     def directions(self) -> Directions:
         return Directions(
@@ -39,19 +35,11 @@ class Coordinates:
     """Standardised columns, with each group's side by side after the intercept."""
 
     def __init__(
-        self,
-        spread: Floats,
-        origin: Floats,
-        columns: Columns,
-        grouping: Grouping | None,
-        standardize: bool,
+        self, preparation: Preparation, grouping: Grouping | None, standardize: bool
     ) -> None:
-        """`spread` holds the columns' standard deviations, and `origin` any row of x."""
-        spread = np.where(
-            spread > np.maximum(ROUNDING_SPAN / 2 * np.abs(origin), NO_SPREAD), spread, 0
-        )
-        self.columns, self.varies, self.unit = columns, spread > 0, units(spread, columns)
-        self.factor = self.varies / self.unit if standardize else 1.0 * self.varies
+        columns, spread = preparation.columns, preparation.spread
+        self.preparation, self.columns, self.varies = preparation, columns, spread > 0
+        self.factor = self.varies / preparation.unit if standardize else 1.0 * self.varies
         groups, factors = grouping or (np.arange(len(columns.names)), np.ones(len(columns.names)))
         owners = groups[columns.owners]
         self.order = np.concatenate([[0], 1 + np.argsort(owners, kind="stable")])

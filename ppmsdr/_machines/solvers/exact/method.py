@@ -1,19 +1,23 @@
 """What the exact solver needs and can do."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ...._input.data import Data
+from ...._input.preparation import Preparation
 from ...._input.scaling import standardised
 from ...._kernels.model.design import centre
-from ...._types import Indices
+from ...._search.search import Scores
+from ...._types import Floats, Indices
 from ....r._arrays import quantile
-from ...model.data import Data
-from ...model.losses import TARGET, UNDER, LossEntry, row_terms
-from ...model.problem import Problem, build_machines
+from ...model.losses import TARGET, UNDER, LossEntry, Ranges, row_terms
+from ...model.problem import Problem, build_machines, splitting
 from ...model.settings import Method, Settings
 from ..base import Solver
+from . import tuning
 from .coordinates import EXACT_NULL, Coordinates
 from .smooth import Quadratic, RowLoss
 from .solver import ExactSolver
@@ -22,26 +26,59 @@ from .solver import ExactSolver
 MAX_GRAM_COLUMNS = 600
 
 
-def _start(data: Data, settings: Settings, rows: Indices) -> Solver:
-    weights, y, tame = data.weights_of(rows), data.y[rows], data.tame_y[rows]
+class ExactMethod(Method):
+    name, takes_any_table, null_direction, lambda_max = "exact", True, EXACT_NULL, None
+    cross_validate = staticmethod(tuning.cross_validate)
+    best_lambda = staticmethod(tuning.best_lambda)
+
+    def start(self, data: Data, settings: Settings, rows: Indices) -> Solver:
+        return _solver(data, settings, rows)
+
+    def algorithm(self, loss: LossEntry) -> str:
+        return "augmented Lagrangian" if loss.kinked else "proximal Newton"
+
+    def defaults(self, loss: LossEntry) -> dict[str, Any]:
+        return {"tol": 1e-6, "standardize": True}
+
+    def ranges(self, cutoffs: list[float], y: Floats, is_subset: bool) -> Ranges:
+        return splitting(cutoffs, y[y > y.min()].min(), y.max())
+
+    def saturation(self, data: Data, settings: Settings) -> float:
+        if settings.l1_ratio < 1:  # an elastic net never interpolates
+            return math.inf
+        return data.n if data.weights is None else data.weights.sum()
+
+    def for_bootstrap(self, data: Data, settings: Settings) -> tuple[Data, Settings]:
+        # One factorisation solves a ridge, and with weights a row drawn twice is fitted once.
+        weights = np.ones(data.n) if data.weights is None else data.weights
+        return data.with_target(weights=weights), replace(settings, standardize=False, l1_ratio=0)
+
+    def may_differ_from_r(self, scores: Scores) -> bool:
+        return False
+
+
+def _solver(data: Data, settings: Settings, rows: Indices) -> Solver:
+    weights, y = data.target.weights_of(rows), data.y[rows]
     total = len(y) if weights is None else weights.sum()
     columns, spread = centre(data.x.values, rows)
+    mean = data.x.values[rows[0]] - columns[1:, 0]
     if weights is not None:
-        columns[1:] -= (columns[1:] @ (weights / total))[:, None]
+        shift = columns[1:] @ (weights / total)
+        mean += shift
+        columns[1:] -= shift[:, None]
         columns *= np.sqrt(weights)
         spread = np.sqrt(np.einsum("ji,ji->j", columns, columns) / len(y))
     spread = spread[1:] * math.sqrt(len(y) / (total - 1))
-    coordinates = Coordinates(
-        spread, data.x.values[rows[0]], data.x.columns, data.grouping, settings.standardize
-    )
-    scores, _, (y_spread,) = standardised(tame[:, None], weights)
+    preparation = Preparation.from_moments(data.x.columns, mean, spread)
+    coordinates = Coordinates(preparation, data.grouping, settings.standardize)
+    scores, _, (y_spread,) = standardised(data.target.winsorised[rows, None], weights)
     coordinates.trend = columns[1:] @ (
         scores[:, 0] if weights is None else scores[:, 0] * np.sqrt(weights)
     )
     columns[1:] *= coordinates.factor[:, None]
     if settings.loss.fits_y:  # its median is taken out to keep digits
         coordinates.y_centre = quantile(y, [0.5], weights)[0]
-        coordinates.y_unit = y_spread if settings.standardize else 1
+        coordinates.y_unit = (y_spread or 1) if settings.standardize else 1
         y = (y - coordinates.y_centre) / coordinates.y_unit
     columns = columns[coordinates.order] if coordinates.is_reordered else columns
     problem = Problem(
@@ -54,7 +91,7 @@ def _start(data: Data, settings: Settings, rows: Indices) -> Solver:
         and problem.m <= MAX_GRAM_COLUMNS
     ):
         return ExactSolver(_summed(problem), coordinates, settings)
-    reach = y_spread / coordinates.y_unit if settings.loss.fits_y else 1
+    reach = (y_spread or 1) / coordinates.y_unit if settings.loss.fits_y else 1
     return ExactSolver(RowLoss(problem, reach), coordinates, settings)
 
 
@@ -72,18 +109,3 @@ def _summed(problem: Problem) -> Quadratic:
     if weights is not None:
         pulls *= X[0]
     return Quadratic(plain, grams, pulls @ X.T, squares, problem.settings.C)
-
-
-def _algorithm(loss: LossEntry) -> str:
-    return "augmented Lagrangian" if loss.kinked else "proximal Newton"
-
-
-def _options(loss: LossEntry) -> dict[str, Any]:
-    return {"tol": 1e-6} | dict.fromkeys(
-        ["standardize", "l1_ratio", "group", "penalty_factor", "weights"]
-    )
-
-
-EXACT_SOLVER = Method(
-    "exact", _start, _algorithm, _options, True, null_direction=EXACT_NULL, lambda_max=None
-)

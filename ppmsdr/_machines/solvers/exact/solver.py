@@ -109,7 +109,7 @@ class ExactSolver:
             self.ceiling / max(self.settings.l1_ratio, LEAST_L1_RATIO),
             values,
             optimality=best.optimality,
-            unit=coordinates.unit,
+            preparation=coordinates.preparation,
             axes=axes,
             variances=variances * coordinates.y_unit**2,
             trend=coordinates.trend,
@@ -149,7 +149,7 @@ class ExactSolver:
         while floor < lambda_ < self.ceiling:
             lasso = Penalty(lambda_, 0, math.inf)
             iterate, value = self._descend(self.null, lasso)[0][:2]
-            if (charge := self.groups.under(lasso).value(iterate.theta)) == 0:
+            if (cost := self.groups.under(lasso).value(iterate.theta)) == 0:
                 self.lasso = self.null = iterate
                 self.ceiling = lambda_
                 if bounded:
@@ -162,7 +162,7 @@ class ExactSolver:
                 - value
                 + self.smooth.covariance(change, np.eye(len(iterate.theta))).trace()
             )
-            lambda_ *= 1.001 * (1 + max(saved, 0) / charge)
+            lambda_ *= 1.001 * (1 + max(saved, 0) / cost)
             bounded = True
         self.ceiling *= lambda_ > floor
 

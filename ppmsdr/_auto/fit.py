@@ -1,19 +1,20 @@
 """ppm_auto: the call, and its checks."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._display.text import call_text
-from ..._input.arguments import choice, integer, number
-from ..._input.grouping import positions
-from ..._search.jobs import check_jobs, one_blas_thread
-from ..._types import RandomState
-from ..model.data import Data, check_relative_data
-from ..model.losses import LOSSES
-from ..subspace import basis_frame, direction_names
+from .._input.arguments import integer
+from .._input.call import Call
+from .._input.data import Data, Inputs
+from .._input.grouping import positions
+from .._machines.model.data import check_data
+from .._machines.model.losses import LOSSES
+from .._machines.subspace import basis_frame, direction_names
+from .._search.jobs import Jobs, one_blas_thread
+from .._types import RandomState
 from .link import class_link, mean_link
 from .procedure import Plan, find
 from .result import PPMAuto
@@ -75,62 +76,54 @@ def ppm_auto(
     >>> fit.d, fit.selected_names
     (2, ['x1', 'x2'])
     """
-    return auto_result(dict(locals()))
+    return auto_result(Call(ppm_auto, locals()))
 
 
-def auto_result(arguments: dict[str, Any]) -> PPMAuto:
-    data, plan = check_auto(arguments)
-    jobs = check_jobs(arguments["n_jobs"], arguments["verbose"])
+def auto_result(call: Call) -> PPMAuto:
+    data, plan = check_auto(call)
+    jobs = call.options(Jobs)
     with one_blas_thread():
         found = find(data, plan, jobs)
         reduction, d = found.reduction, len(found.strength)
-        if data.labels is None:
+        if data.target.labels is None:
             link = mean_link(
-                found.scores, found.strength, data.tame_y if d else data.y, data.weights
+                found.scores, found.strength, data.target.winsorised if d else data.y, data.weights
             )
         else:
             link = class_link(found.scores, np.unique(data.y, return_inverse=True)[1], data.weights)
-    columns, names = reduction.columns, direction_names(d)
+    columns, names = data.x.columns, direction_names(d)
     capped = pd.Series(found.capped.astype(int), columns.names, name="capped")
     return PPMAuto(
         d=d,
         basis=basis_frame(reduction.components.T, columns.coded_names),
-        selected=np.flatnonzero(reduction.support),
         strength=pd.Series(found.strength, names, name="strength"),
         criterion=pd.Series(found.criterion, name="criterion").rename_axis("d"),
         capped=capped[capped > 0],
         method=found.method,
-        scores=reduction(data.x.values, found.bounds),
+        scores=reduction(data.x.values, capped=True),
         y=data.y,
-        classes=data.labels,
-        y_name=data.y_name,
+        classes=data.target.labels,
+        y_name=data.target.name,
         n=data.n,
         p=data.p,
         level=plan.level,
-        margins="rank" if plan.by_ranks else "none",
-        call=call_text(ppm_auto, arguments),
-        feature_names=columns.names,
-        named=columns.named,
-        levels=columns.levels,
-        mean=reduction.mean,
-        unit=found.unit,
-        bounds=found.bounds,
-        knots=reduction.knots and tuple(reduction.knots),
+        margins=plan.margins,
+        call=call.text(),
+        preparation=reduction.preparation,
         link=link,
     )
 
 
-def check_auto(arguments: Mapping[str, Any]) -> tuple[Data, Plan]:
-    d, level = arguments.get("d"), number("level", arguments.get("level", 0.05), 0, 1)
-    by_ranks = choice("margins", arguments.get("margins", "none"), ("none", "rank")) == "rank"
-    data = check_relative_data(arguments, LOSSES["lssvm"])
-    if data.labels is not None and len(data.labels) > MAX_AUTO_CLASSES:
+def check_auto(call: Call) -> tuple[Data, Plan]:
+    plan = call.options(Plan)
+    data = check_data(call.options(Inputs), LOSSES["lssvm"], any_table=True, relative=True)
+    if data.target.labels is not None and len(data.target.labels) > MAX_AUTO_CLASSES:
         raise ValueError(
-            f"y has {len(data.labels)} classes; ppm_auto takes up to {MAX_AUTO_CLASSES}."
+            f"y has {len(data.target.labels)} classes; ppm_auto takes up to {MAX_AUTO_CLASSES}."
         )
-    keep = arguments.get("keep")
+    keep = plan.keep
     if keep is not None and np.ndim(keep) == 0 and not isinstance(keep, set):
         keep = [keep]
     kept = positions("keep", [] if keep is None else list(keep), data.x.columns.names)
-    d = None if d is None else integer("d", d, 1 if kept else 0)
-    return data, Plan(d, level, kept, by_ranks, arguments["random_state"])
+    d = None if plan.d is None else integer("d", plan.d, 1 if kept else 0)
+    return data, replace(plan, d=d, keep=kept)

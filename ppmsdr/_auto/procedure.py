@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._input.scaling import caps, standardised
-from ..._input.table import steadied
-from ..._search.jobs import Jobs
-from ..._types import Floats, Indices, RandomState
-from ..model.data import Data
-from ..model.functions import functions_of_y, orthonormal
-from ..reduction import Reduction, knots_among, ranked
+from .._input.arguments import number, one_of
+from .._input.call import option
+from .._input.data import Data
+from .._input.preparation import MARGINS, Reduction, prepare
+from .._input.scaling import whitener
+from .._machines.model.functions import functions_of_y, orthonormal
+from .._search.jobs import Jobs
+from .._types import Floats, Indices, RandomState
 from .chance import beats_chance
 from .refit import Refitter
 from .subsets import Subsets
@@ -20,46 +22,47 @@ from .subsets import Subsets
 
 @dataclass(frozen=True)
 class Plan:
-    d: int | None
-    level: float
-    kept: list[int]  # predictors
-    by_ranks: bool
-    random_state: RandomState
+    d: int | None = None
+    level: float = option(0.05, partial(number, below=1))
+    keep: Any = None  # the positions of predictors that must stay
+    margins: str = option("none", one_of(*MARGINS))
+    random_state: RandomState = 0
 
 
 class Found(NamedTuple):
     reduction: Reduction
-    unit: Floats
     strength: Floats
     criterion: Floats  # G for d = 0, 1, …
     scores: Floats  # of the training rows, for the link
-    bounds: Floats  # the caps of the coded columns
-    capped: Floats  # how many cells of each predictor were beyond them
+    capped: Floats  # how many cells of each predictor were outliers
     method: str
 
 
 def find(data: Data, plan: Plan, jobs: Jobs) -> Found:
     """The weights of `data` have mean 1."""
-    data, knots = (
-        ranked(data) if plan.by_ranks else (data.with_values(steadied(data.x).values), None)
+    preparation, prepared = prepare(data, plan.margins)
+    columns, weights, scaled, unit = (
+        data.x.columns,
+        data.weights,
+        prepared.x.values,
+        preparation.unit,
     )
-    columns, weights, bounds = data.x.columns, data.weights, caps(data.x.values, data.weights)
-    scaled = data.x.values.clip(*bounds)
-    capped = columns.total((scaled != data.x.values).sum(axis=0))
-    scaled, mean, unit = standardised(scaled, weights, columns)
+    ranked = preparation.ranked(data.x.values)
+    low, high = np.asarray(preparation.bounds)
+    capped = columns.total(((ranked < low) | (ranked > high)).sum(axis=0))
     roots = np.ones((data.n, 1)) if weights is None else np.sqrt(weights)[:, None]
     groups = np.arange(data.p) if data.grouping is None else data.grouping.groups
     owners = groups[columns.owners]
-    F = functions_of_y(data.y, data.is_classes, weights)
+    F = functions_of_y(data.y, data.target.is_classes, weights)
     subsets = _subsets(
-        scaled, roots, F, owners, plan.level, sorted(set(groups[plan.kept].tolist()))
+        scaled, roots, F, owners, plan.level, sorted(set(groups[plan.keep].tolist()))
     )
     choices = subsets.by_dimension(plan.d)
     criterion = np.array([choice.gain for choice in choices])
     d = len(choices) - 1
     if plan.d is None and d:
         d = int(criterion[1:].argmax()) + 1
-        d *= bool(plan.kept) or beats_chance(
+        d *= bool(plan.keep) or beats_chance(
             subsets, F, criterion[d], plan.level, plan.random_state, jobs
         )
     used, components = np.zeros(len(unit), dtype=bool), np.zeros((0, len(unit)))
@@ -69,12 +72,14 @@ def find(data: Data, plan: Plan, jobs: Jobs) -> Found:
         used, slopes, scores, method = refitter.fit(
             refitter.widened(np.isin(owners, choices[d].blocks), subsets)
         )
-        turn, strength = _canonical(scaled[:, used] @ slopes * roots, F, data.tame_y * roots[:, 0])
+        turn, strength = _canonical(
+            scaled[:, used] @ slopes * roots, F, data.target.winsorised * roots[:, 0]
+        )
         scores, components = scores @ turn, np.zeros((len(strength), len(unit)))
         components[:, used] = (slopes @ turn).T / unit[used]
     support = columns.total(used) > 0
-    reduction = Reduction(columns, support, mean, components, knots_among(knots, support, columns))
-    return Found(reduction, unit, strength, criterion, scores, bounds, capped, method)
+    reduction = Reduction(preparation.only(support), components)
+    return Found(reduction, strength, criterion, scores, capped, method)
 
 
 def _subsets(
@@ -93,10 +98,8 @@ def _subsets(
 
 def _canonical(scores: Floats, F: Floats, y: Floats) -> tuple[Floats, Floats]:
     """What makes the scores uncorrelated, of variance 1 and rising with y; and their strengths."""
-    values, vectors = np.linalg.eigh(scores.T @ scores)
-    kept = values > 1e-14 * values[-1]
-    whitener = vectors[:, kept] / np.sqrt(values[kept])
-    turn, correlations, _ = np.linalg.svd((F @ scores @ whitener).T, full_matrices=False)
-    turn = whitener @ turn * math.sqrt(len(y) - 1)
+    white = whitener(scores.T @ scores, 1e-14)
+    turn, correlations, _ = np.linalg.svd((F @ scores @ white).T, full_matrices=False)
+    turn = white @ turn * math.sqrt(len(y) - 1)
     odds = correlations**2 / (1 - correlations**2).clip(min=1e-10)
     return np.where(y @ scores @ turn < 0, -turn, turn), odds / (odds.sum() or 1)

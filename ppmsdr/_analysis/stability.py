@@ -10,28 +10,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._display.text import call_text, changed_arguments
+from .._auto.fit import check_auto
+from .._auto.procedure import Plan, find
 from .._input.arguments import choice, flag, integer, number
 from .._input.arrays import listing
+from .._input.call import Call
+from .._input.data import Data
 from .._input.table import Columns
+from .._machines.arguments import check_call
+from .._machines.fit import solve
+from .._machines.model.formula import Loss
+from .._machines.model.problem import most_directions
+from .._machines.solvers.base import Solution
+from .._machines.solvers.diagnostics import reported
+from .._machines.solvers.scoring import MIN_FOLD_ROWS, R_RATIOS
+from .._machines.subspace import basis_frame, per_unit, selection, standard_lengths
 from .._search.folds import Folds
 from .._search.grid import Grid
-from .._search.jobs import Jobs, check_jobs, one_blas_thread
+from .._search.jobs import Jobs, one_blas_thread
 from .._search.search import Search
 from .._types import Axes, Floats, Indices, RandomState
 from ..storage import Stored
-from .arguments import check_call
-from .auto.fit import check_auto
-from .auto.procedure import Plan, find
-from .diagnostics import reported
-from .fit import solve
-from .model.data import Data
-from .model.formula import Loss
-from .model.problem import most_directions
 from .resampling import MAX_RESAMPLES, refits, resampled
-from .scoring import MIN_FOLD_ROWS, R_RATIOS, best_lambda, cross_validate
-from .solvers.base import Solution
-from .subspace import basis_frame, per_unit, selection, standard_lengths
 
 FOLDS = 5
 PRINTED_ROWS = 30
@@ -175,36 +175,37 @@ def ppm_stability(
     >>> ppm_stability(x, y).frequency.nlargest(2).to_dict()
     {'x1': 1.0, 'x2': 1.0}
     """
-    arguments = dict(locals())
+    call = Call(ppm_stability, locals())
     level = number("level", level, 0, 1)
     count = integer("n_resamples", n_resamples, 2, MAX_RESAMPLES)
-    jobs = check_jobs(n_jobs, verbose)
+    jobs = call.options(Jobs)
     lambda_ = None if lambda_ is None else number("lambda_", lambda_)
     sampling = count, False, random_state, jobs
     if isinstance(auto, Mapping) or flag("auto", auto):
-        return _of_auto(arguments, level, sampling)
-    data, settings = check_call(arguments)
+        return _of_auto(call, auto if isinstance(auto, Mapping) else {}, level, sampling)
+    data, settings = check_call(call)
     _require_halves(data)
     d = min(integer("d", 2 if d is None else d, 1), most_directions(data, settings))
     tuning = Counter[str]()
     if lambda_ is None:
         search = Search(Grid(default_ratios=R_RATIOS), Folds(FOLDS, random_state), jobs)
-        scores = cross_validate(data, settings, d, search)
-        lambda_, tuning = best_lambda(scores, settings), scores.outcomes
+        scores = settings.solver.cross_validate(data, settings, d, search)
+        lambda_, tuning = settings.solver.best_lambda(scores, settings), scores.outcomes
     full = solve(data, settings, lambda_)
     samples, outcomes = refits(data, settings, lambda_, partial(_basis, d), *sampling)
     reported(full, settings, lambda_, tuning + outcomes)
     basis = _basis(d, full)
-    if full.unit is not None:  # a length in raw units would pin the column with the smallest ones
-        unit, lengths = full.unit[:, None], standard_lengths(basis, full.unit)
-        samples = [per_unit(sample, full.unit) / unit * lengths for sample in samples]
+    unit = None if full.preparation is None else full.preparation.unit
+    if unit is not None:  # a length in raw units would pin the column with the smallest ones
+        lengths = standard_lengths(basis, unit)
+        samples = [per_unit(sample, unit) / unit[:, None] * lengths for sample in samples]
     return PPMStability(
-        **_spread(basis, samples, data.x.columns, full.unit, level),
+        **_spread(basis, samples, data.x.columns, unit, level),
         lambda_=lambda_,
         d=d,
         n_resamples=count,
         n_diverged=outcomes["diverged"],
-        call=call_text(ppm_stability, arguments),
+        call=call.text(),
         **settings.recorded_in(PPMStability),
     )
 
@@ -216,17 +217,14 @@ def _require_halves(data: Data) -> None:
         )
 
 
-def _of_auto(arguments: dict[str, Any], level: float, sampling: tuple[Any, ...]) -> PPMStability:
-    options = arguments["auto"] if isinstance(arguments["auto"], Mapping) else {}
+def _of_auto(
+    call: Call, options: Mapping[str, Any], level: float, sampling: tuple[Any, ...]
+) -> PPMStability:
     shared = {"d", "group", "weights", "response", "random_state"}
-    unused = (
-        changed_arguments(ppm_stability, arguments).keys()
-        - shared
-        - {"auto", "level", "n_resamples", "n_jobs", "verbose"}
-    )
+    unused = call.changed().keys() - shared - {"auto", "level", "n_resamples", "n_jobs", "verbose"}
     if unused := unused | options.keys() - {"level", "keep", "margins"}:
         raise ValueError(f"With auto, these do not apply: {listing(sorted(unused))}.")
-    data, plan = check_auto({name: arguments[name] for name in {"x", "y"} | shared} | dict(options))
+    data, plan = check_auto(call.but(**{"level": Plan.level, **options}))
     _require_halves(data)
     with one_blas_thread():
         full = find(data, plan, Jobs())
@@ -238,7 +236,7 @@ def _of_auto(arguments: dict[str, Any], level: float, sampling: tuple[Any, ...])
         np.pad(b, [(0, 0), (0, max(b.shape[1] for b in bases) - b.shape[1])]) for b in bases
     )
     return PPMStability(
-        **_spread(basis, samples, data.x.columns, full.unit, level),
+        **_spread(basis, samples, data.x.columns, full.reduction.preparation.unit, level),
         lambda_=math.nan,
         d=len(full.strength),
         loss="auto",
@@ -246,7 +244,7 @@ def _of_auto(arguments: dict[str, Any], level: float, sampling: tuple[Any, ...])
         solver="exact",
         n_resamples=len(samples),
         n_diverged=0,
-        call=call_text(ppm_stability, arguments),
+        call=call.text(),
     )
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from scipy.special import chdtri
 
-from ..._types import Floats, Indices
+from .._types import Floats, Indices
 
 # On the diagonal of XᵀX, so that collinear columns can be factorised, and add nothing.
 JITTER = 1e-9

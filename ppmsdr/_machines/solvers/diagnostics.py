@@ -2,16 +2,16 @@
 
 from collections import Counter
 
-from ..exceptions import (
+from ..._input.data import Data
+from ...exceptions import (
     ConvergenceWarning,
     DivergenceError,
     EmptyModelWarning,
     RDepartureWarning,
     warn,
 )
-from .model.data import Data
-from .model.settings import Settings
-from .solvers.base import Solution
+from ..model.settings import Settings
+from .base import Solution
 
 # Up to this standard deviation a column is as good as standardised.
 MAX_STANDARD_SPREAD = 1.2
@@ -100,7 +100,7 @@ def reported(
     name: str = "lambda_",
 ) -> Solution:
     """Give the warnings for a final fit, which cover the `earlier` fits of the same call too."""
-    outcomes = outcomes_of(solution)
-    warn_of(outcomes + earlier if earlier else outcomes, settings)
+    if earlier or solution.status == "max.iter" or solution.departs_from_r:
+        warn_of(outcomes_of(solution) + (earlier or Counter()), settings)
     _warn_if_empty(solution, lambda_, name)
     return solution

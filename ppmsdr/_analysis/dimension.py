@@ -8,26 +8,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._display.text import call_text, table_lines
+from .._display.text import table_lines
 from .._input.arguments import integer
-from .._input.scaling import standardised
+from .._input.call import Call
+from .._input.data import Data
+from .._input.preparation import prepare
+from .._input.scaling import whitener
 from .._input.table import require_square_fits, unnamed
 from .._kernels.model.directions import principal_directions
-from .._search.jobs import check_jobs, one_blas_thread
+from .._machines.arguments import check_call
+from .._machines.fit import solve
+from .._machines.model.data import with_robust_y
+from .._machines.model.formula import Loss
+from .._machines.solvers.base import Solution
+from .._machines.solvers.diagnostics import outcomes_of, warn_of
+from .._machines.subspace import by_slopes
+from .._search.jobs import Jobs, one_blas_thread
 from .._types import Axes, Floats, RandomState
 from ..storage import Stored
-from .arguments import check_call
-from .diagnostics import outcomes_of, warn_of
-from .fit import solve
-from .model.data import Data
-from .model.formula import Loss
-from .model.settings import Settings
 from .resampling import MAX_RESAMPLES, refits
-from .solvers.base import Solution
-from .subspace import by_slopes
 
-# A λ that is as good as 0 for whitened predictors. The exact solver takes it as a ridge, which
-# one factorisation solves.
+# A λ that is as good as 0 for whitened predictors.
 NO_PENALTY = 1e-12
 # The last of p directions counts if its eigenvalue is this many times that of noise.
 LAST_DIRECTION = 4
@@ -91,7 +92,7 @@ def ppm_dimension(
 
     Past the true dimension the eigenvalues of M are small and its eigenvectors wander from one
     bootstrap sample to the next. The criterion adds the two, and is least in between. The fits
-    are unpenalised, so `group`, `penalty_factor` and `l1_ratio` change nothing. Wild cells are
+    are unpenalised, so `group`, `penalty_factor` and `l1_ratio` change nothing. Outliers are
     capped and x is whitened, so its units do not matter.
 
     With p near or above n an unpenalised fit is noise, so p > n/2 is refused: `ppm_auto` finds d
@@ -115,10 +116,10 @@ def ppm_dimension(
     >>> ppm_dimension(x, y).d
     2
     """
-    arguments = dict(locals())
+    call = Call(ppm_dimension, locals())
     count = integer("n_resamples", n_resamples, 2, MAX_RESAMPLES)
-    jobs = check_jobs(n_jobs, verbose)
-    data, settings = check_call(arguments)
+    jobs = call.options(Jobs)
+    data, settings = check_call(call)
     cure = "ppm_auto chooses the predictors and d together."
     p = data.x.values.shape[1] - len(data.x.columns.levels)
     n = data.n if data.weights is None else data.weights.sum()
@@ -129,17 +130,12 @@ def ppm_dimension(
             f"need at least twice as many rows as columns. {cure}"
         )
     with one_blas_thread():
-        data = _whitened(data.tamed(), settings)
-        settings = replace(
-            settings, standardize=False, l1_ratio=0 if settings.solver.minimises_q else 1
-        )
+        data = with_robust_y(_whitened(prepare(data)[1]), settings.loss)
+        data, settings = settings.solver.for_bootstrap(data, settings)
         full = solve(data, settings, NO_PENALTY)
         vectors, values, rank = by_slopes(full.theta, settings.solver.null_direction)
     most = min(rank, data.p - 1 if data.p <= 10 else int(data.p / math.log(data.p)))
     keep = partial(_change, full.theta, vectors[:most], settings.solver.null_direction)
-    if settings.solver.minimises_q and data.weights is None:
-        # A row drawn twice is then fitted once.
-        data = replace(data, weights=np.ones(data.n))
     changes, outcomes = refits(data, settings, NO_PENALTY, keep, count, True, random_state, jobs)
     warn_of(outcomes + outcomes_of(full), settings)
 
@@ -159,26 +155,21 @@ def ppm_dimension(
         eigenvalue=pd.Series(eigenvalue, index, name="eigenvalue"),
         variability=pd.Series(variability, index, name="variability"),
         n_resamples=len(changes),
-        call=call_text(ppm_dimension, arguments),
+        call=call.text(),
         **settings.recorded_in(PPMDimension),
     )
 
 
-def _whitened(data: Data, settings: Settings) -> Data:
-    """Uncorrelated columns of variance 1. Constant and collinear columns drop out."""
-    scaled, weights = standardised(data.x.values, data.weights)[0], data.weights
-    rooted = scaled if weights is None else scaled * np.sqrt(weights)[:, None]
-    values, vectors = np.linalg.eigh(
-        rooted.T @ rooted / ((data.n if weights is None else weights.sum()) - 1)
-    )
-    kept = values > 1e-12 * values[-1]
-    if np.count_nonzero(kept) < 2:
+def _whitened(data: Data) -> Data:
+    """From standardised columns to uncorrelated ones. Constant and collinear columns drop out."""
+    scaled, weights = data.x.values, np.ones(data.n) if data.weights is None else data.weights
+    white = whitener(scaled.T * weights @ scaled / (weights.sum() - 1), 1e-12)
+    if white.shape[1] < 2:
         raise ValueError(
             "x needs at least two columns that vary and are not collinear, or there is no "
             "dimension to choose."
         )
-    x = unnamed(scaled @ (vectors[:, kept] / np.sqrt(values[kept])))
-    return replace(data, x=x, grouping=None).with_standard_y(settings.loss)
+    return replace(data, x=unnamed(scaled @ white), grouping=None)
 
 
 def _change(full: Floats, vectors: Floats, null_direction: float, solution: Solution) -> Floats:

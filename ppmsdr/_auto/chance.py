@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._search.jobs import Jobs
-from ..._types import Floats, Indices, RandomState
-from ...r._random import spawn_seeds
+from .._search.jobs import Jobs
+from .._types import Floats, Indices, RandomState
+from ..r._random import spawn_seeds
 from .subsets import Subsets
 
 SHUFFLES, BATCH = 200, 25

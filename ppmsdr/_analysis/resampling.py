@@ -2,20 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
+from .._input.data import Data
+from .._machines.model.settings import Settings
+from .._machines.solvers.base import Solution, solver_for
+from .._machines.solvers.diagnostics import divergence_remedies, outcomes_of
 from .._search.jobs import Jobs
 from .._types import Indices, RandomState
 from ..exceptions import DivergenceError
 from ..r._random import spawn_seeds
-from .diagnostics import divergence_remedies, outcomes_of
-from .model.data import Data
-from .model.settings import Settings
-from .solvers.base import Solution, solver_for
 
 MAX_RESAMPLES = 100_000
 # Whole-number weights up to this sum are drawn from as repeated rows. Others stay with their rows.
@@ -49,7 +48,7 @@ def _refit(data: Data, fit: Callable[[Data, Indices], Kept], bootstrap: bool, se
             break
     if repeats:
         counts = np.bincount(rows, minlength=data.n).astype(float)
-        return fit(replace(data, weights=counts), np.flatnonzero(counts))
+        return fit(data.with_target(weights=counts), np.flatnonzero(counts))
     return fit(data, rows)
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax
 
-from ..._types import Floats, Indices
-from ...storage import Stored
-from ..smoothing import Ridge, gaussian, nystrom, ridge, spread_rows
+from .._machines.smoothing import Ridge, gaussian, nystrom, ridge, spread_rows
+from .._types import Floats, Indices
+from ..storage import Stored
 
 LANDMARKS, TUNING_ROWS = 60, 4000
 # Bandwidths that are tried for the first score. A weaker one is smoothed more.
@@ -19,7 +19,7 @@ LOGIT_SPREAD = 6
 
 
 @dataclass(frozen=True)
-class Link(Stored, home="ppmsdr.storage"):
+class Link(Stored, home="ppmsdr"):
     """A linear term plus Gaussian bumps, of scores that are clipped to their training range."""
 
     ends: Floats

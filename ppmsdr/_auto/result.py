@@ -7,32 +7,29 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from ..._display.text import selection_lines, table_html, table_lines
-from ..._input.arguments import choice, integer
-from ..._input.table import Columns
-from ..._ranks.knots import Knots
-from ..._types import Axes, Floats, Indices
-from ...r._printing import wrap
-from ...storage import Stored
-from ..reduction import Reduction
-from ..result import PPMSummary, summarised
-from ..subspace import scores_like, wanted_directions
+from .._display.text import selection_lines, table_html, table_lines
+from .._input.arguments import choice, integer
+from .._input.preparation import Fitted, Reduction
+from .._machines.result import PPMSummary, summarised
+from .._machines.subspace import scores_like, wanted_directions
+from .._types import Axes, Floats, Indices
+from ..r._printing import wrap
+from ..storage import derived
 from .link import Link
 
 PRINTED_ROWS, PRINTED_DIRECTIONS, PRINTED_NAMES = 10, 6, 20
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class PPMAuto(Stored, home="ppmsdr"):
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PPMAuto(Fitted, home="ppmsdr"):
     """The selected predictors, `d` directions of them, and the link from those to y.
 
-    The scores are ``(x - mean) @ basis``. On the training rows, with wild cells capped, they are
+    The scores are ``(x - mean) @ basis``. On the training rows, with outliers capped, they are
     uncorrelated, have variance 1 and rise with y. docs/api.md describes every field.
     """
 
     d: int
     basis: pd.DataFrame
-    selected: Indices
     strength: pd.Series
     criterion: pd.Series
     capped: pd.Series
@@ -46,13 +43,10 @@ class PPMAuto(Stored, home="ppmsdr"):
     level: float
     margins: str
     call: str
-    feature_names: list[str]
-    named: bool
-    levels: dict[int, list[Any]]
-    mean: Floats
-    unit: Floats
-    bounds: Floats
-    knots: Any
+    selected: Indices = derived(lambda fit: np.flatnonzero(fit.preparation.support))
+    mean: Floats = derived(lambda fit: fit.preparation.mean)
+    bounds: Floats = derived(lambda fit: fit.preparation.bounds)
+    knots: Any = derived(lambda fit: fit.preparation.knots)
     link: Link
 
     @property
@@ -61,22 +55,17 @@ class PPMAuto(Stored, home="ppmsdr"):
 
     @property
     def _reduction(self) -> Reduction:
-        columns = Columns(self.feature_names, self.named, self.levels)
-        support = np.zeros(self.p, dtype=bool)
-        support[self.selected] = True
-        return Reduction(
-            columns, support, self.mean, self.basis.to_numpy().T, self.knots and Knots(*self.knots)
-        )
+        return Reduction(self.preparation, self.basis.to_numpy().T)
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
         """The scores of new rows on the first `d` directions, or on all. A DataFrame gives one."""
         count = self.d if d is None else wanted_directions(d, self.d, "raise level")
         reduction = self._reduction
-        return scores_like(x_new, reduction(reduction.columns.code(x_new))[:, :count])
+        return scores_like(x_new, reduction(self.preparation.columns.code(x_new))[:, :count])
 
     def predict(self, x_new: Any) -> np.ndarray:
         """The mean of a numeric y, or the most probable class."""
-        return self._predict(self._reduction.columns.code(x_new))
+        return self._predict(self.preparation.columns.code(x_new))
 
     def predict_proba(self, x_new: Any) -> Floats:
         """The probability of each of ``classes``."""
@@ -84,13 +73,13 @@ class PPMAuto(Stored, home="ppmsdr"):
             raise ValueError(
                 'y was read as numbers, which have no probabilities. Refit with response="classes".'
             )
-        return self._probabilities(self._reduction.columns.code(x_new))
+        return self._probabilities(self.preparation.columns.code(x_new))
 
     def _probabilities(self, values: Floats) -> Floats:
         return softmax(self._outputs(values), axis=1)
 
     def _outputs(self, values: Floats) -> Floats:
-        return self.link(self._reduction(values, self.bounds))
+        return self.link(self._reduction(values, capped=True))
 
     def _predict(self, values: Floats) -> np.ndarray:
         outputs = self._outputs(values)
@@ -98,11 +87,11 @@ class PPMAuto(Stored, home="ppmsdr"):
 
     def _loadings(self) -> pd.DataFrame:
         """The selected rows of the basis per standard deviation, most influential first."""
-        reduction = self._reduction
+        columns = self.preparation.columns
         spread = np.where(
-            reduction.columns.is_level, np.sqrt(np.abs(self.mean * (1 - self.mean))), self.unit
+            columns.is_level, np.sqrt(np.abs(self.mean * (1 - self.mean))), self.preparation.unit
         )
-        table = self.basis.mul(spread, axis=0)[reduction.support[reduction.columns.owners]]
+        table = self.basis.mul(spread, axis=0)[self.preparation.used]
         return table.iloc[
             np.argsort(-np.square(table.to_numpy()) @ self.strength.to_numpy(), kind="stable")
         ]
@@ -149,14 +138,14 @@ class PPMAuto(Stored, home="ppmsdr"):
         count, reduction = self.d if d is None else min(integer("d", d, 1), self.d), self._reduction
         before, after = self._lines(0)
         heading = [line for line in before + after if not line.startswith("Selected")]
-        return summarised(reduction.components[:count].T, self.unit, reduction.columns, heading, 0)
+        return summarised(reduction.components[:count].T, self.preparation, heading, 0)
 
     def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw y against the ``"scores"`` with the link, the ``"loadings"`` or the ``"criterion"``.
 
         `d` is how many directions the first two kinds show. Scores take 1 or 2.
         """
-        from ..._display.figures import curves, predictors, rows, style
+        from .._display.figures import curves, predictors, rows, style
 
         kind = choice("kind", kind, ("scores", "loadings", "criterion"))
         if kind == "criterion" or (self.d == 0 and kind == "scores"):

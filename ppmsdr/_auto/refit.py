@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from ..._input.table import unnamed
-from ..._types import Floats, Indices, Mask
-from ..arguments import check_settings
-from ..fit import solve
-from ..model.data import Data
-from ..model.functions import orthonormal
-from ..smoothing import ridge
+from .._input.call import Call
+from .._input.data import Data
+from .._input.table import unnamed
+from .._machines.arguments import check_settings
+from .._machines.fit import ppm, solve
+from .._machines.model.functions import orthonormal
+from .._machines.smoothing import ridge
+from .._types import Floats, Indices, Mask
 from .subsets import Subsets
 
 # The false discovery rate at which a predictor's own association with y earns it a second look.
@@ -81,11 +82,19 @@ class Refitter:
             saved = fit.errors - dense.errors
             if saved.mean() > saved.std() / math.sqrt(data.n):
                 return Refit(everything, dense.slopes, dense.left_out, "ridge")
-        if MACHINE_ROWS * used.sum() <= data.n <= MAX_MACHINE_ROWS and not data.one_against_rest:
-            options = {"H": 2 if data.binary else 10, "C": MACHINE_C, "l1_ratio": 0, "tol": 1e-4}
-            settings = check_settings(
-                {"loss": "logit", "solver": "exact", "standardize": False} | options
-            )
+        if (
+            MACHINE_ROWS * used.sum() <= data.n <= MAX_MACHINE_ROWS
+            and not data.target.one_against_rest
+        ):
+            options = {
+                "H": 2 if data.target.binary else 10,
+                "C": MACHINE_C,
+                "l1_ratio": 0,
+                "tol": 1e-4,
+            }
+            settings = check_settings(Call(ppm, {"loss": "logit", "standardize": False} | options))[
+                1
+            ]
             few = replace(data, x=unnamed(x[:, used]), grouping=None)
             # The logistic loss has a curvature of about C/4, so this λ is the same ridge.
             slopes = solve(few, settings, MACHINE_C / 4 * fit.ridge).projection(self.d).T

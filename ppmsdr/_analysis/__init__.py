@@ -1,0 +1,1 @@
+"""ppm_dimension and ppm_stability, which refit on resampled rows."""

@@ -1,0 +1,95 @@
+"""A call to a public function: its arguments as typed options, and its text."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import MISSING, field, fields
+from functools import cache
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+
+Options = TypeVar("Options")
+EXACT_ONLY = 'solver="exact"'
+
+
+class Rule(NamedTuple):
+    """How an argument becomes an option."""
+
+    default: Any
+    check: Callable[[str, Any], Any] | None = None  # from its name and value to the checked value
+    optional: bool = False  # whether None stands for the default
+    only: str | None = None  # the solver that takes it, if not both
+
+
+def option(default: Any, check: Callable[[str, Any], Any] | None = None, **more: Any) -> Any:
+    """A field of a class of options, which `Call.options` fills from the argument of its name."""
+    return field(default=default, metadata={"rule": Rule(default, check, **more)})
+
+
+@cache
+def _rules(kind: Any) -> dict[str, Rule]:
+    return {each.name: each.metadata.get("rule", Rule(each.default)) for each in fields(kind)}
+
+
+@cache
+def _restricted(kind: Any) -> list[tuple[str, Any, str]]:
+    return [(name, rule.default, rule.only) for name, rule in _rules(kind).items() if rule.only]
+
+
+def restricted(options: Any) -> Iterator[tuple[str, str]]:
+    """Each option in force that only one solver takes, with the words for that solver."""
+    for name, default, only in _restricted(options.__class__):
+        value = getattr(options, name)
+        if value is not default and (default is None or value != default):
+            yield name, only
+
+
+@cache
+def _defaults(function: Callable[..., Any]) -> list[tuple[str, Any]]:
+    parameters = list(inspect.signature(function).parameters.values())
+    return [(parameter.name, parameter.default) for parameter in parameters[2:]]
+
+
+class Call:
+    """The only holder of arguments by name. What lies behind the call reads typed options."""
+
+    def __init__(self, function: Callable[..., Any], arguments: Mapping[str, Any]) -> None:
+        self._function, self._arguments = function, {**arguments}
+
+    def but(self, **changes: Any) -> "Call":
+        return Call(self._function, self._arguments | changes)
+
+    def options(self, kind: type[Options], **defaults: Any) -> Options:
+        """The checked arguments that are fields of a dataclass. `defaults` replace its own."""
+        given = self._arguments
+        for name, (default, check, optional, _) in _rules(cast(Any, kind)).items():
+            value = given.get(name, MISSING)
+            if value is not MISSING and not (value is None and (optional or default is None)):
+                defaults[name] = value if check is None or value is default else check(name, value)
+        return kind(**defaults)
+
+    def changed(self) -> dict[str, Any]:
+        """The arguments after the data that differ from their defaults."""
+        return {
+            name: value
+            for name, default in _defaults(self._function)
+            if (value := self._arguments.get(name, default)) is not default
+            and not (np.isscalar(value) and value == default)
+        }
+
+    def text(self, function: Callable[..., Any] | None = None, data: str = "x, y") -> str:
+        """The call as it might be typed, or a call of another `function` with its arguments."""
+        call = self if function is None else Call(function, self._arguments)
+        shown = [f", {name}={_literal(value)}" for name, value in call.changed().items()]
+        return f"{call._function.__name__}({data}{''.join(shown)})"
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, str):
+        return f'"{value}"'
+    if np.isscalar(value) or value is None or (isinstance(value, dict) and len(value) <= 3):
+        return str(value)
+    if isinstance(value, list | tuple | np.ndarray | pd.Series) and len(value) <= 6:
+        return str(np.asarray(value, dtype=object).tolist())
+    return "..."

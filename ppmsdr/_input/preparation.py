@@ -1,0 +1,106 @@
+"""From a table to the numbers that a fit works on: coding, ranks, caps and scale, in that order."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._types import Floats, Mask
+from ..storage import Stored, derived
+from .data import Data
+from .knots import Knots, knots_of
+from .scaling import caps, standardised, units
+from .table import MIN_SPAN, ROUNDING_SPAN, Columns, steadied
+
+MARGINS = ("none", "rank")
+# Slopes for a column with less spread than this could overflow, so it counts as constant.
+NO_SPREAD = 1e-240
+
+
+@dataclass(frozen=True)
+class Preparation(Stored, home="ppmsdr"):
+    """What was learnt from the training rows, and is applied to new rows in the same way.
+
+    The arrays have an entry for each coded column. `Preparation(columns)` only codes.
+    """
+
+    columns: Columns
+    mean: Any = None
+    spread: Any = None  # the standard deviation, which is 0 for a constant column
+    unit: Any = None  # what a column is divided by: its spread, or that of its whole factor
+    bounds: Floats | None = None  # the lowest and highest values that are not outliers
+    knots: Knots | None = None  # for the normal scores of the numeric columns in use
+    support: Any = True  # whether each predictor is in use
+
+    @classmethod
+    def from_moments(cls, columns: Columns, mean: Floats, spread: Floats) -> "Preparation":
+        """For a fit that has summed over the rows itself, and neither ranks nor caps them."""
+        spread = spread * (spread > np.maximum(ROUNDING_SPAN / 2 * np.abs(mean), NO_SPREAD))
+        return cls(columns, mean, spread, units(spread, columns))
+
+    @cached_property
+    def used(self) -> Mask:
+        """The coded columns of the predictors in use."""
+        return np.broadcast_to(self.support, len(self.columns.names))[self.columns.owners]
+
+    def only(self, support: Mask) -> "Preparation":
+        """The preparation of fewer predictors."""
+        kept = support[self.columns.owners][self.used & ~self.columns.is_level]
+        return replace(self, support=support, knots=self.knots and self.knots.of(kept))
+
+    def ranked(self, values: Floats) -> Floats:
+        """A copy of the coded columns in use, as normal scores if it was fitted on those."""
+        values = values[:, self.used]
+        if self.knots is not None:
+            numeric = ~self.columns.is_level[self.used]
+            values[:, numeric] = self.knots(values[:, numeric])
+        return values
+
+    def centred(self, values: Floats, capped: bool = True) -> Floats:
+        values = self.ranked(values)
+        if capped and self.bounds is not None:
+            values.clip(*self.bounds[:, self.used], out=values)
+        values -= self.mean[self.used]
+        return values
+
+    def __call__(self, values: Floats) -> Floats:
+        """From coded rows to their standardised columns in use."""
+        return self.centred(values) / self.unit[self.used]
+
+
+def prepare(data: Data, margins: str = "none") -> tuple[Preparation, Data]:
+    """Fit a preparation, and return it with the data that it has prepared."""
+    by_ranks, columns = margins == "rank", data.x.columns
+    values, preparation = steadied(data.x, 0 if by_ranks else MIN_SPAN).values, Preparation(columns)
+    if by_ranks:
+        knots = knots_of(values[:, ~columns.is_level], data.weights)
+        values = (preparation := replace(preparation, knots=knots)).ranked(values)
+    bounds = caps(values, data.weights)
+    scaled, mean, spread = standardised(values.clip(*bounds), data.weights, columns)
+    fitted = replace(preparation, mean=mean, spread=spread, unit=units(spread, columns))
+    return replace(fitted, bounds=bounds), data.with_values(scaled)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted(Stored):
+    """A result that keeps its preparation, and shows some of it as fields."""
+
+    preparation: Preparation
+    feature_names: list[str] = derived(lambda fit: fit.preparation.columns.names)
+    named: bool = derived(lambda fit: fit.preparation.columns.named)
+    levels: dict[int, list[Any]] = derived(lambda fit: fit.preparation.columns.levels)
+    unit: Floats | None = derived(lambda fit: fit.preparation.unit)
+
+
+@dataclass(frozen=True)
+class Reduction(Stored, home="ppmsdr"):
+    """Scores that are linear in the coded columns, or in the normal scores of the numeric ones."""
+
+    preparation: Preparation
+    components: Floats  # directions × coded columns, in the columns' own units
+
+    def __call__(self, values: Floats, capped: bool = False) -> Floats:
+        return (
+            self.preparation.centred(values, capped) @ self.components[:, self.preparation.used].T
+        )
