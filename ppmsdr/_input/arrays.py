@@ -17,6 +17,8 @@ MAX_MAGNITUDE = 1e60
 
 
 def as_array(name: str, data: Any) -> NDArray[Any]:
+    if type(data) is np.ndarray:
+        return data
     if issparse(data):
         raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
     if np.ma.is_masked(data):
@@ -29,6 +31,8 @@ def as_array(name: str, data: Any) -> NDArray[Any]:
 
 def as_floats(where: str, values: NDArray[Any], cure: str) -> Floats:
     """Real numbers as float64, with NaN for a missing one."""
+    if type(values) is np.ndarray and values.dtype == np.float64 and values.flags.aligned:
+        return values
     kind = values.dtype.kind
     if kind == "O":
         missing = pd.isna(values)

@@ -16,6 +16,7 @@ EXACT_ONLY = 'solver="exact"'
 class Rule(NamedTuple):
     """How an argument becomes an option."""
 
+    name: str
     default: Any
     check: Callable[[str, Any], Any] | None = None  # from its name and value to the checked value
     optional: bool = False  # whether None stands for the default
@@ -24,17 +25,17 @@ class Rule(NamedTuple):
 
 def option(default: Any, check: Callable[[str, Any], Any] | None = None, **more: Any) -> Any:
     """A field of a class of options, which `Call.options` fills from the argument of its name."""
-    return field(default=default, metadata={"rule": Rule(default, check, **more)})
+    return field(default=default, metadata={"check": check, **more})
 
 
 @cache
-def _rules(kind: Any) -> dict[str, Rule]:
-    return {each.name: each.metadata.get("rule", Rule(each.default)) for each in fields(kind)}
+def _rules(kind: Any) -> list[Rule]:
+    return [Rule(each.name, each.default, **each.metadata) for each in fields(kind)]
 
 
 @cache
 def _restricted(kind: Any) -> list[tuple[str, Any, str]]:
-    return [(name, rule.default, rule.only) for name, rule in _rules(kind).items() if rule.only]
+    return [(rule.name, rule.default, rule.only) for rule in _rules(kind) if rule.only]
 
 
 def restricted(options: Any) -> Iterator[tuple[str, str]]:
@@ -63,10 +64,10 @@ class Call:
     def options(self, kind: type[Options], **defaults: Any) -> Options:
         """The checked arguments that are fields of a dataclass. `defaults` replace its own."""
         given = self._arguments
-        for name, (default, check, optional, _) in _rules(cast(Any, kind)).items():
+        for name, default, check, optional, _ in _rules(cast(Any, kind)):
             value = given.get(name, MISSING)
-            if value is not MISSING and not (value is None and (optional or default is None)):
-                defaults[name] = value if check is None or value is default else check(name, value)
+            if value is not MISSING and (value is not None or not (optional or default is None)):
+                defaults[name] = value if value is default or not check else check(name, value)
         return kind(**defaults)
 
     def changed(self) -> dict[str, Any]:

@@ -52,7 +52,7 @@ class Target:
     def one_against_rest(self) -> bool:
         return self.classes is not None and len(self.classes) > 2
 
-    @cached_property
+    @property
     def range(self) -> tuple[float, float]:
         return self.values[self.values.argmin()], self.values[self.values.argmax()]
 

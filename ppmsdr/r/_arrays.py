@@ -1,6 +1,8 @@
 """R's ``matrix``, ``scale``, ``cut`` and ``quantile``."""
 
 import itertools
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from .._input.arrays import listing, numbers
 from .._input.frames import as_pandas, labelled_like
 from .._input.scaling import order_statistics
 from .._input.table import Predictors, predictors, steadied
-from .._types import Floats
+from .._types import Floats, Indices
 
 
 def matrix(
@@ -153,13 +155,19 @@ def _interval_names(ends: Floats, closed: bool, right: bool) -> list[str]:
     return names
 
 
-def quantile(y: Floats, levels: list[float], weights: Floats | None = None) -> list[float]:
+def quantile(y: Floats, levels: Sequence[float], weights: Floats | None = None) -> list[float]:
     """R's default quantiles, to the last bit; NumPy's round differently."""
-    n = len(y) if weights is None else float(weights.sum())
-    places = [divmod(1 + (n - 1) * level, 1) for level in levels]
-    sides = [whole + step for whole, part in places for step in (0, part > 0)]
-    values = order_statistics(y, sides, weights).tolist()
+    sides, parts = _places(len(y) if weights is None else float(weights.sum()), tuple(levels))
+    values = iter(order_statistics(y, sides, weights).tolist())
     return [
         below if below == above else (1 - part) * below + part * above
-        for (_, part), below, above in zip(places, values[::2], values[1::2], strict=True)
+        for part, below, above in zip(parts, values, values, strict=True)
     ]
+
+
+@lru_cache(16)
+def _places(n: float, levels: tuple[float, ...]) -> tuple[Indices, list[float]]:
+    """The two order statistics around each level, and how far it lies between them."""
+    places = [divmod(1 + (n - 1) * level, 1) for level in levels]
+    sides = [whole + step for whole, part in places for step in (0, part > 0)]
+    return np.array(sides, dtype=np.intp), [part for _, part in places]

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple
+from functools import cache
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -14,29 +15,12 @@ from .formula import Loss
 Ranges = list[tuple[float, float]]
 
 
-class Terms(NamedTuple):
-    """What one row asks of one machine."""
-
-    target: float
-    under: float  # the weight of the loss where f is below the target
-    over: float  # and where it is above
-
-
+# Machines are the rows of a table, in the layout of the kernels' struct. Rows of data with
+# lower ≤ y < upper get the three terms that start at INSIDE, and the others those at OUTSIDE. If a
+# machine FOLLOWS y, then y is added to its target.
+LOWER, UPPER, FOLLOWS, INSIDE, OUTSIDE = 0, 1, 2, 3, 6
+# The terms: the target of f, and the weights of the loss where f is under it and over it.
 TARGET, UNDER, OVER = range(3)
-
-
-class Machine(NamedTuple):
-    """Rows with lower ≤ y < upper get the terms `inside`, and the others `outside`."""
-
-    lower: float
-    upper: float
-    follows: bool  # whether y is added to the target
-    inside: Terms
-    outside: Terms
-
-    def flat(self) -> tuple[float, ...]:
-        """The layout of the kernels' ``Machine`` struct."""
-        return (self.lower, self.upper, self.follows, *self.inside, *self.outside)
 
 
 @dataclass(frozen=True)
@@ -57,14 +41,16 @@ class LossEntry:
     def kinked(self) -> bool:
         return self.shape == "linear" or (self.formula is not None and len(self.formula.kinks) > 0)
 
-    def machines(self, H: int, ranges: Callable[[], Ranges]) -> list[Machine]:
+    def machines(self, H: int, ranges: Callable[[], Ranges]) -> Floats:
         """For each range, the machine that tells lower ≤ y < upper (+1) from the rest (−1)."""
-        inside, outside = self._labelled(1, 1), self._labelled(-1, 1)
-        return [Machine(lower, upper, False, inside, outside) for lower, upper in ranges()]
+        table = np.empty((len(limits := ranges()), 9))
+        table[:, :FOLLOWS], table[:, FOLLOWS:] = limits, (0, *self._signs(1, 1))
+        return table
 
-    def _labelled(self, sign: int, weight: float) -> Terms:
-        beyond = weight if self.constant_curvature else 0.0
-        return Terms(1, weight, beyond) if sign > 0 else Terms(-1, beyond, weight)
+    def _signs(self, positive: float, negative: float) -> tuple[float, ...]:
+        """The terms for the targets +1 and −1, with these weights."""
+        beyond = self.constant_curvature
+        return 1, positive, positive * beyond, -1, negative * beyond, negative
 
 
 class WeightedLoss(LossEntry):
@@ -72,9 +58,8 @@ class WeightedLoss(LossEntry):
 
     needs_two_classes = True
 
-    def machines(self, H: int, ranges: Callable[[], Ranges]) -> list[Machine]:
-        sides = [(self._labelled(1, 1 - level), self._labelled(-1, level)) for level in levels(H)]
-        return [Machine(0, math.inf, False, *terms) for terms in sides]
+    def machines(self, H: int, ranges: Callable[[], Ranges]) -> Floats:
+        return np.array([(0, math.inf, 0, *self._signs(1 - level, level)) for level in levels(H)])
 
 
 class LevelLoss(LossEntry):
@@ -82,9 +67,8 @@ class LevelLoss(LossEntry):
 
     fits_y = True
 
-    def machines(self, H: int, ranges: Callable[[], Ranges]) -> list[Machine]:
-        aims = [Terms(0, level, 1 - level) for level in levels(H)]
-        return [Machine(-math.inf, math.inf, True, terms, terms) for terms in aims]
+    def machines(self, H: int, ranges: Callable[[], Ranges]) -> Floats:
+        return np.array([(-math.inf, math.inf, 1, *2 * (0, tau, 1 - tau)) for tau in levels(H)])
 
 
 LOSSES = {
@@ -113,13 +97,16 @@ def entry_for(loss: Any) -> LossEntry:
     return LOSSES[choice("loss", loss, LOSSES)]
 
 
-def row_terms(machines: list[Machine], y: Floats, side: int) -> Floats:
-    """One field of the Terms, as machines × rows."""
-    table = np.array([machine.flat() for machine in machines], dtype=float).T[:, :, None]
-    values = np.where((table[0] <= y) & (y < table[1]), table[3 + side], table[6 + side])
-    return values + y if side == TARGET and machines[0].follows else values
+def row_terms(machines: Floats, y: Floats, side: int) -> Floats:
+    """One of the terms, as machines × rows."""
+    table = machines.T[:, :, None]
+    values = np.where(
+        (table[LOWER] <= y) & (y < table[UPPER]), table[INSIDE + side], table[OUTSIDE + side]
+    )
+    return values + y if side == TARGET and machines[0, FOLLOWS] else values
 
 
-def levels(H: int) -> list[float]:
+@cache
+def levels(H: int) -> tuple[float, ...]:
     """τ_k, in the order of operations of R's ``seq``: the last bit can move a row past a cutoff."""
-    return [min(1 / H + k * (1 / H), 1 - 1 / H) for k in range(H - 1)]
+    return tuple(min(1 / H + k * (1 / H), 1 - 1 / H) for k in range(H - 1))

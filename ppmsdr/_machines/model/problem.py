@@ -10,11 +10,11 @@ from ..._kernels.model.design import Design
 from ..._kernels.model.objective import Objective
 from ..._types import Floats, Indices
 from ...r._arrays import quantile
-from .losses import Machine, Ranges, levels
+from .losses import FOLLOWS, LOWER, UPPER, Ranges, levels
 from .settings import Settings
 
 
-def build_machines(data: Data, settings: Settings, rows: Indices) -> list[Machine]:
+def build_machines(data: Data, settings: Settings, rows: Indices) -> Floats:
     return settings.loss.machines(settings.H, partial(_ranges, data, settings, rows))
 
 
@@ -35,8 +35,8 @@ def most_directions(data: Data, settings: Settings) -> int:
     """The highest rank that a fit can have."""
     machines = build_machines(data, settings, np.arange(data.n))
     count = len(machines) - data.target.one_against_rest
-    if machines[0].lower == -math.inf and not machines[0].follows:
-        below = np.searchsorted(np.sort(data.y), [machine.upper for machine in machines])
+    if machines[0, LOWER] == -math.inf and not machines[0, FOLLOWS]:
+        below = np.searchsorted(np.sort(data.y), machines[:, UPPER])
         count = len(set(below.tolist()) - {0, data.n})
     return min(data.x.values.shape[1] - len(data.x.columns.levels), count) or 1
 
@@ -53,7 +53,7 @@ class Problem:
         columns: Floats,
         spread: Floats,
         y: Floats,
-        machines: list[Machine],
+        machines: Floats,
         settings: Settings,
         weights: Floats | None = None,
     ) -> None:
@@ -64,7 +64,11 @@ class Problem:
 
     @cached_property
     def objective(self) -> Objective:
-        table = np.array([machine.flat() for machine in self.machines], dtype=float)
         return Objective(
-            self.design, self.y, table, self.settings.loss.shape, self.settings.C, self.weights
+            self.design,
+            self.y,
+            self.machines,
+            self.settings.loss.shape,
+            self.settings.C,
+            self.weights,
         )

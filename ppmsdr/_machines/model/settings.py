@@ -101,9 +101,8 @@ class Settings:
 
     def recorded_in(self, result: type) -> dict[str, Any]:
         """The settings that are fields of a result class, by name."""
-        names = {"loss": self.loss.name, "solver": self.solver.name, "algorithm": self.algorithm}
-        values = vars(self) | names
-        return {name: values[name] for name in _recorded(result)}
+        values = {name: getattr(self, name) for name in _recorded(result)}
+        return values | {"loss": self.loss.name, "solver": self.solver.name}
 
     def penalty_at(self, lambda_: float) -> Penalty:
         return Penalty(

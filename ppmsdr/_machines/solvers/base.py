@@ -31,7 +31,7 @@ class Solution:
 
     @property
     def empty(self) -> bool:
-        return not self.theta[:, 1:].any()
+        return not np.count_nonzero(self.theta[:, 1:])
 
     @property
     def size(self) -> int:

@@ -13,7 +13,7 @@ from ...._kernels.descent.newton import NewtonModel
 from ...._kernels.model.objective import SmoothPart
 from ...._kernels.model.square import products
 from ...._types import Floats, Indices
-from ...model.losses import OVER, TARGET, UNDER, Machine, row_terms
+from ...model.losses import OVER, TARGET, UNDER, row_terms
 from ...model.problem import Problem
 from .formula import FormulaPart, FormulaRows
 from .model import Patience
@@ -178,10 +178,10 @@ class RowLoss:
         )
 
 
-def _kinked_intercept(machine: Machine, problem: Problem) -> tuple[float, Floats]:
+def _kinked_intercept(machine: Floats, problem: Problem) -> tuple[float, Floats]:
     """The best constant f, which is a weighted quantile of the targets, and its multipliers."""
     target, under, over = (
-        row_terms([machine], problem.y, side)[0] for side in (TARGET, UNDER, OVER)
+        row_terms(machine[None], problem.y, side)[0] for side in (TARGET, UNDER, OVER)
     )
     weights = np.ones(problem.n) if problem.weights is None else problem.weights
     order = np.argsort(target)
