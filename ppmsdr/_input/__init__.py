@@ -1,1 +1,1 @@
-"""Whatever the user passed, to a checked table, response and arguments."""
+"""Whatever the user passed, to a checked table, target and options, and their preparation."""

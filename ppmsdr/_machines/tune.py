@@ -133,8 +133,8 @@ def ppm_tune(
     n_fold : int
     lambda_ : vector, optional
         The candidates. Without it there are `nlambda`, log-spaced from `lambda_max` down to
-        `lambda_min_ratio` times that, 0.001 by default. The exact solver stops where the score has
-        clearly turned, and by default goes further while it rises.
+        `lambda_min_ratio` times that, 0.001 by default. The exact solver stops once the model has
+        outgrown its best one, and by default goes further while the score rises.
     lambda_max : float or "auto"
         ``"auto"`` is the smallest λ that selects nothing, and the default for the exact solver.
     verbose : bool

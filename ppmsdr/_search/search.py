@@ -18,14 +18,11 @@ from .jobs import Jobs, one_blas_thread
 # Scores this close are a tie, and the larger λ wins. The example in R's manual is one.
 TIE = 1e-10
 RULES = ("best", "1se")
-# A score has clearly turned if it is this far below its best, while the model has grown by this
-# factor and this many more predictors. One fold is noisier than the mean, so it goes further.
-MEAN_TURN, FOLD_TURN = (0.01, 1.5, 10), (0.02, 2, 25)
-# Any fall is clear once there are fewer rows than this for each predictor in the model.
-CROWDED = 5
-# A search also stops if its last few candidates only grew a large model. Its grid is extended for
-# as long as they gain this much.
-PATIENCE, LARGE, GAIN = 3, 50, 2e-4
+# A search ends once the model has outgrown its best one by this many predictors. Patience is
+# counted in predictors, because a fit costs more the more it selects.
+SPARE_PREDICTORS = 20
+# Past its planned end, a grid goes on in so many steps at a time, for as long as they gain this.
+STRIDE, GAIN = 3, 2e-4
 
 
 class Trial(NamedTuple):
@@ -143,12 +140,10 @@ class Search:
             count = min(map(len, trials))
             scores = Scores(grid[:count], [fold[:count] for fold in trials], splits, outcomes)
             sizes = scores.table("size").mean(axis=1)
-            if count == len(grid) or _is_spent(
-                scores.mean, sizes, planned, model.shape[0], MEAN_TURN
-            ):
+            if count == len(grid) or _is_spent(scores.mean, sizes, planned, model.shape[0]):
                 return scores
             # Further fits are cheap while the models are small, and dear after that.
-            ahead = 1 if sizes[-1] > model.shape[0] / 10 and count < planned else PATIENCE
+            ahead = 1 if sizes[-1] > model.shape[0] / 10 and count < planned else STRIDE
             least = min(count + ahead, planned if count < planned else len(grid))
 
 
@@ -165,20 +160,15 @@ def _try(
         trials.append(trial)
         if len(trials) >= least:
             scores = np.array([math.nan if trial.barred else trial.score for trial in trials])
-            if _is_spent(
-                scores, [trial.size for trial in trials], planned, model.shape[0], FOLD_TURN
-            ):
+            if _is_spent(scores, [trial.size for trial in trials], planned, model.shape[0]):
                 break
     return trials, outcomes
 
 
-def _is_spent(scores: Floats, sizes: Any, planned: int, n: int, turn: tuple[float, ...]) -> bool:
-    """Whether the score has turned, the model is saturated, or a longer grid gains nothing."""
-    scores = np.fmax(scores, -1)
-    best, (fall, factor, more) = int(scores.argmax()), turn
+def _is_spent(scores: Floats, sizes: Any, planned: int, n: int) -> bool:
+    """Whether the model has outgrown its best one or the rows, or a longer grid gains nothing."""
+    best = int((scores := np.fmax(scores, -1)).argmax())
     if len(scores) >= planned:
-        return bool(len(scores) <= PATIENCE or scores[best] - scores[:-PATIENCE].max() < GAIN)
-    fall *= max(1 - CROWDED * sizes[-1] / n, 0)
-    turned = scores[-1] < scores[best] - fall and sizes[-1] >= factor * sizes[best] + more
-    stalled = best < len(scores) - PATIENCE and sizes[-1] >= LARGE and sizes[-1] > sizes[best]
-    return bool(turned or stalled or (sizes[-1] >= n and sizes[-1] > sizes[best]))
+        return bool(len(scores) <= STRIDE or scores[best] - scores[:-STRIDE].max() < GAIN)
+    enough = min(sizes[best] + SPARE_PREDICTORS, n)
+    return bool(sizes[-1] > sizes[best] and sizes[-1] >= enough)

@@ -11,7 +11,24 @@ from .._types import RandomState
 from ._base import Projector, Searching
 
 
+@dataclass(eq=False, repr=False)
 class _Machine(Projector):
+    n_components: int = 2
+    _: KW_ONLY
+    loss: str | Loss = "auto"
+    response: str = "auto"
+    margins: str = "none"
+    penalty: str = "grSCAD"
+    H: int = 10
+    C: float = 1.0
+    gamma: float = 3.7
+    solver: str = "exact"
+    max_iter: int = 100
+    tol: float | None = None
+    group: Any = None
+    penalty_factor: Any = None
+    l1_ratio: float = 1.0
+
     _function = ppm
 
     def _keep_fit(self, fit: Reduced) -> None:
@@ -62,22 +79,8 @@ class PrincipalMachine(_Machine, home="ppmsdr.estimators"):
     (['rm', 'tax', 'ptratio', 'lstat'], (506, 2))
     """
 
-    n_components: int = 2
     _: KW_ONLY
     alpha: float = 0.05
-    loss: str | Loss = "auto"
-    response: str = "auto"
-    margins: str = "none"
-    penalty: str = "grSCAD"
-    H: int = 10
-    C: float = 1.0
-    gamma: float = 3.7
-    solver: str = "exact"
-    max_iter: int = 100
-    tol: float | None = None
-    group: Any = None
-    penalty_factor: Any = None
-    l1_ratio: float = 1.0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Estimate the directions from X, n × p, and a vector y of numbers or class labels."""
@@ -124,25 +127,11 @@ class PrincipalMachineCV(_Machine, Searching, home="ppmsdr.estimators"):
     ('classes', (178, 2))
     """
 
-    n_components: int = 2
     _: KW_ONLY
     alphas: Any = 20
     alpha_min_ratio: float | None = None
     cv: Any = 5
     rule: str = "best"
-    loss: str | Loss = "auto"
-    response: str = "auto"
-    margins: str = "none"
-    penalty: str = "grSCAD"
-    H: int = 10
-    C: float = 1.0
-    gamma: float = 3.7
-    solver: str = "exact"
-    max_iter: int = 100
-    tol: float | None = None
-    group: Any = None
-    penalty_factor: Any = None
-    l1_ratio: float = 1.0
     random_state: RandomState = 0
     n_jobs: int | None = None
     verbose: bool = False

@@ -193,7 +193,7 @@ def outputs(estimator, x):
 
 @pytest.mark.parametrize("loss", ["lssvm", "asls", "qr"])
 @pytest.mark.parametrize("place", ["x", "y"])
-def test_one_wild_cell_does_no_harm(place, loss):
+def test_one_outlier_does_no_harm(place, loss):
     x, y = X.copy(), Y.copy()
     (x[0] if place == "x" else y)[0] = 99999
     machine = PrincipalMachineCV(1, loss=loss, alphas=8).fit(x, y)

@@ -99,7 +99,7 @@ def test_only_the_ratios_of_the_weights_count():
     )
 
 
-def test_wild_cells_are_capped_and_reported():
+def test_outliers_are_capped_and_reported():
     x, y = X.copy(), Y.copy()
     x[0, 0], x[1, 9], y[2] = 9999, -999, 1e6
     fit = ppm_auto(x, y)

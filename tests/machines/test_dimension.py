@@ -41,7 +41,7 @@ def test_refuses_where_there_is_nothing_to_estimate():
 
 
 @pytest.mark.parametrize("place", [(0, 0), (0, 5)])
-def test_one_wild_cell_does_not_erase_the_dimension(place):
+def test_one_outlier_does_not_erase_the_dimension(place):
     x = X.copy()
     x[place] = 999
     assert ppm_dimension(x, Y, n_resamples=60).d == 2

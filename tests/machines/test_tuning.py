@@ -33,7 +33,7 @@ def test_a_score_is_the_held_out_distance_correlation(solver):
     cv = ppm_tune(X, Y, lambda_=[0.002], solver=solver, folds=["a", "b"] * 100)
     fit = ppm(X[1::2], Y[1::2], lambda_=0.002, solver=solver)
     y, scores = Y[::2], fit.transform(X[::2])
-    if solver == "exact":  # each direction is weighted by its spread, and a wild y is capped
+    if solver == "exact":  # each direction is weighted by its spread, and an outlying y is capped
         axes = np.linalg.svd((X[1::2] - X[1::2].mean(axis=0)) @ fit.theta[1:])[2][:2]
         low, high = np.sort(Y)[[4, -5]]
         y, scores = y.clip(2 * low - high, 2 * high - low), X[::2] @ fit.theta[1:] @ axes.T

@@ -71,7 +71,7 @@ def test_a_spare_direction_does_not_force_noise_in():
     assert cv.summary().n_selected <= 5
 
 
-def test_one_wild_y_does_not_ruin_the_quantile_loss():
+def test_one_outlying_y_does_not_ruin_the_quantile_loss():
     cv = ppm_tune(X, np.r_[99999, Y[1:]], "qr", nlambda=8, solver="exact")
     assert np.square(cv.fit.evectors[:2, 0]).sum() > 0.95
 

@@ -78,7 +78,7 @@ cdef class NewtonModel(QuadraticModel):
 
     cdef int descend(self) except -1 nogil:
         cdef Py_ssize_t attempt, sweeps
-        cdef double worst, initial, price
+        cdef double worst, initial, cost
         for attempt in range(MAX_STEPS):
             initial = worst = self.sweep()
             sweeps = 0
@@ -86,9 +86,9 @@ cdef class NewtonModel(QuadraticModel):
                 worst = self.sweep()
                 sweeps += 1
                 # Go on while sweeps, at their rate so far, promise to beat three Newton steps.
-                price = self.price()
-                if sweeps > 3 * price or (
-                    sweeps > price / 8 and log(worst) * sweeps > 3 * price * log(initial / worst)
+                cost = self.cost()
+                if sweeps > 3 * cost or (
+                    sweeps > cost / 8 and log(worst) * sweeps > 3 * cost * log(initial / worst)
                 ):
                     break
             if worst <= 1:
@@ -96,7 +96,7 @@ cdef class NewtonModel(QuadraticModel):
             self.newton_step()
         return False
 
-    cdef inline double price(self) noexcept nogil:
+    cdef inline double cost(self) noexcept nogil:
         """About how many sweeps take as long as one Newton step."""
         cdef double rows = self.active
         return 3 + 0.4 * (self.hessians.shape[0] + 0.3) * rows * rows / (self.h * self.m)

@@ -107,6 +107,6 @@ def row_terms(machines: Floats, y: Floats, side: int) -> Floats:
 
 
 @cache
-def levels(H: int) -> tuple[float, ...]:
+def levels(H: int) -> list[float]:
     """τ_k, in the order of operations of R's ``seq``: the last bit can move a row past a cutoff."""
-    return tuple(min(1 / H + k * (1 / H), 1 - 1 / H) for k in range(H - 1))
+    return [min(1 / H + k * (1 / H), 1 - 1 / H) for k in range(H - 1)]

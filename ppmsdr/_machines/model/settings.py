@@ -101,8 +101,8 @@ class Settings:
 
     def recorded_in(self, result: type) -> dict[str, Any]:
         """The settings that are fields of a result class, by name."""
-        values = {name: getattr(self, name) for name in _recorded(result)}
-        return values | {"loss": self.loss.name, "solver": self.solver.name}
+        names = {"loss": self.loss.name, "solver": self.solver.name}
+        return {name: names.get(name) or getattr(self, name) for name in _recorded(result)}
 
     def penalty_at(self, lambda_: float) -> Penalty:
         return Penalty(
