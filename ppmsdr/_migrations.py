@@ -84,6 +84,11 @@ def _from_format_1(name: str, state: State, part: Part) -> None:
             support = np.isin(np.arange(state["p"]), state.pop("selected"))
             fields = {key: state.pop(key) for key in ("unit", "knots", "mean", "bounds")}
             state["preparation"] = preparation(columns, support=support, **fields)
+            state["response"] = "numbers" if state["classes"] is None else "classes"
+        case "PPMDimension":
+            state["ladle"] = state["d"]
+        case "Link":
+            state["radial"] = "gaussian"
         case "KernelMap":  # the result that holds it takes over its mean and its ends
             state["stretch"] = state.pop("scale")
         case "PPMKernel":

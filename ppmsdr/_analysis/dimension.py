@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._auto.procedure import Plan, find
 from .._display.text import table_lines
 from .._input.arguments import integer
 from .._input.call import Call
@@ -36,9 +37,10 @@ LAST_DIRECTION = 4
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PPMDimension(Stored, home="ppmsdr"):
-    """The estimate ``d``, and for each candidate the ``criterion`` and its two parts."""
+    """The estimate ``d``, and the ``ladle``'s own, at which its ``criterion`` is least."""
 
     d: int
+    ladle: int
     criterion: pd.Series
     eigenvalue: pd.Series
     variability: pd.Series
@@ -49,6 +51,10 @@ class PPMDimension(Stored, home="ppmsdr"):
 
     def __repr__(self) -> str:
         table = pd.concat([self.eigenvalue, self.variability, self.criterion], axis=1)
+        correction = (
+            f"The ladle proposes d = {self.ladle}, but a smooth function of x shows "
+            f"{'fewer' if self.d < self.ladle else 'more'} directions."
+        )
         return "\n".join(
             [
                 "Structural dimension by the ladle estimator",
@@ -57,6 +63,7 @@ class PPMDimension(Stored, home="ppmsdr"):
                 "",
                 *table_lines(table.rename("d = {}".format)),
                 "",
+                *([correction] if self.d != self.ladle else []),
                 f"Estimated dimension d = {self.d}",
             ]
         )
@@ -91,9 +98,12 @@ def ppm_dimension(
     """Estimate the number of directions by the ladle of Luo and Li (2016).
 
     Past the true dimension the eigenvalues of M are small and its eigenvectors wander from one
-    bootstrap sample to the next. The criterion adds the two, and is least in between. The fits
-    are unpenalised, so `group`, `penalty_factor` and `l1_ratio` change nothing. Outliers are
-    capped and x is whitened, so its units do not matter.
+    bootstrap sample to the next. The criterion adds the two, and is least in between. That count is
+    too high on skewed predictors and too low for a symmetric link, so the forward model of
+    `ppm_auto` then confirms or corrects it.
+
+    The fits are unpenalised, so `group`, `penalty_factor` and `l1_ratio` change nothing. Outliers
+    are capped and x is whitened, so its units do not matter.
 
     With p near or above n an unpenalised fit is noise, so p > n/2 is refused: `ppm_auto` finds d
     there. Arguments not listed here are those of `ppm` and `ppm_tune`.
@@ -120,6 +130,7 @@ def ppm_dimension(
     count = integer("n_resamples", n_resamples, 2, MAX_RESAMPLES)
     jobs = call.options(Jobs)
     data, settings = check_call(call)
+    given = replace(data, grouping=None).as_evidence()
     cure = "ppm_auto chooses the predictors and d together."
     p = data.x.values.shape[1] - len(data.x.columns.levels)
     n = data.n if data.weights is None else data.weights.sum()
@@ -130,7 +141,8 @@ def ppm_dimension(
             f"need at least twice as many rows as columns. {cure}"
         )
     with one_blas_thread():
-        data = with_robust_y(_whitened(prepare(data)[1]), settings.loss)
+        data, white = _whitened(prepare(data)[1])
+        data = with_robust_y(data, settings.loss)
         data, settings = settings.solver.for_bootstrap(data, settings)
         full = solve(data, settings, NO_PENALTY)
         vectors, values, rank = by_slopes(full.theta, settings.solver.null_direction)
@@ -149,8 +161,12 @@ def ppm_dimension(
         variability = np.r_[variability, variability[-1] + LAST_DIRECTION * noise / data.p / total]
     eigenvalue = np.r_[values, 0][: most + 1] / (total or 1)
     index = pd.RangeIndex(most + 1, name="d")
+    ladle = int(np.argmin(eigenvalue + variability))
+    with one_blas_thread():
+        confirmed = find(given, Plan(), white @ vectors[:ladle].T).directions
     return PPMDimension(
-        d=int(np.argmin(eigenvalue + variability)),
+        d=len(confirmed.gains),
+        ladle=ladle,
         criterion=pd.Series(eigenvalue + variability, index, name="criterion"),
         eigenvalue=pd.Series(eigenvalue, index, name="eigenvalue"),
         variability=pd.Series(variability, index, name="variability"),
@@ -160,8 +176,8 @@ def ppm_dimension(
     )
 
 
-def _whitened(data: Data) -> Data:
-    """From standardised columns to uncorrelated ones. Constant and collinear columns drop out."""
+def _whitened(data: Data) -> tuple[Data, Floats]:
+    """Uncorrelated columns, and the map to them. Constant and collinear columns drop out."""
     scaled, weights = data.x.values, np.ones(data.n) if data.weights is None else data.weights
     white = whitener(scaled.T * weights @ scaled / (weights.sum() - 1), 1e-12)
     if white.shape[1] < 2:
@@ -169,7 +185,7 @@ def _whitened(data: Data) -> Data:
             "x needs at least two columns that vary and are not collinear, or there is no "
             "dimension to choose."
         )
-    return replace(data, x=unnamed(scaled @ white), grouping=None)
+    return replace(data, x=unnamed(scaled @ white), grouping=None), white
 
 
 def _change(full: Floats, vectors: Floats, null_direction: float, solution: Solution) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -227,10 +227,10 @@ def _of_auto(
     data, plan = check_auto(call.but(**{"level": Plan.level, **options}))
     _require_halves(data)
     with one_blas_thread():
-        full = find(data, plan, Jobs())
+        full = find(data, plan)
     bases = [
         full.reduction.components.T,
-        *resampled(data, partial(_auto_basis, replace(plan, random_state=0)), *sampling),
+        *resampled(data, partial(_auto_basis, plan), *sampling),
     ]
     basis, *samples = (
         np.pad(b, [(0, 0), (0, max(b.shape[1] for b in bases) - b.shape[1])]) for b in bases
@@ -238,7 +238,7 @@ def _of_auto(
     return PPMStability(
         **_spread(basis, samples, data.x.columns, full.reduction.preparation.unit, level),
         lambda_=math.nan,
-        d=len(full.strength),
+        d=len(full.reduction.components),
         loss="auto",
         penalty="auto",
         solver="exact",
@@ -249,7 +249,7 @@ def _of_auto(
 
 
 def _auto_basis(plan: Plan, data: Data, rows: Indices) -> Floats:
-    return find(data.take(rows), plan, Jobs()).reduction.components.T
+    return find(data.take(rows), plan).reduction.components.T
 
 
 def _basis(d: int, solution: Solution) -> Floats:

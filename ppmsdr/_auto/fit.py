@@ -10,12 +10,14 @@ from .._input.arguments import integer
 from .._input.call import Call
 from .._input.data import Data, Inputs
 from .._input.grouping import positions
+from .._input.preparation import Preparation
 from .._machines.model.data import check_data
 from .._machines.model.losses import LOSSES
 from .._machines.subspace import basis_frame, direction_names
 from .._search.jobs import Jobs, one_blas_thread
-from .._types import RandomState
-from .link import class_link, mean_link
+from .._types import Indices, RandomState
+from ..r._random import spawn_seeds
+from .link import fitted_link
 from .procedure import Plan, find
 from .result import PPMAuto
 
@@ -81,25 +83,22 @@ def ppm_auto(
 
 def auto_result(call: Call) -> PPMAuto:
     data, plan = check_auto(call)
-    jobs = call.options(Jobs)
+    call.options(Jobs)
     with one_blas_thread():
-        found = find(data, plan, jobs)
-        reduction, d = found.reduction, len(found.strength)
-        if data.target.labels is None:
-            link = mean_link(
-                found.scores, found.strength, data.target.winsorised if d else data.y, data.weights
-            )
-        else:
-            link = class_link(found.scores, np.unique(data.y, return_inverse=True)[1], data.weights)
-    columns, names = data.x.columns, direction_names(d)
-    capped = pd.Series(found.capped.astype(int), columns.names, name="capped")
+        found = find(data, plan)
+        link = fitted_link(found.scores, found.data.target)
+    reduction, (_, _, gains, criterion, method) = found.reduction, found.directions
+    columns, d = data.x.columns, len(gains)
+    strength = gains / gains.sum() if gains.any() else np.ones(d) / d
+    capped = pd.Series(_capped(data, reduction.preparation), columns.names, name="capped")
     return PPMAuto(
         d=d,
         basis=basis_frame(reduction.components.T, columns.coded_names),
-        strength=pd.Series(found.strength, names, name="strength"),
-        criterion=pd.Series(found.criterion, name="criterion").rename_axis("d"),
+        strength=pd.Series(strength, direction_names(d), name="strength"),
+        criterion=pd.Series(criterion, name="criterion").rename_axis("d"),
         capped=capped[capped > 0],
-        method=found.method,
+        method=method,
+        response={"two numbers": "classes"}.get(data.target.kind, data.target.kind),
         scores=reduction(data.x.values, capped=True),
         y=data.y,
         classes=data.target.labels,
@@ -114,9 +113,16 @@ def auto_result(call: Call) -> PPMAuto:
     )
 
 
+def _capped(data: Data, preparation: Preparation) -> Indices:
+    """How many cells of each predictor are outliers. Normal scores have none to speak of."""
+    (low, high), x = np.asarray(preparation.bounds), data.x.values
+    counts = np.count_nonzero((x < low) | (x > high), axis=0) * (preparation.knots is None)
+    return data.x.columns.total(counts).astype(np.intp)
+
+
 def check_auto(call: Call) -> tuple[Data, Plan]:
     plan = call.options(Plan)
-    data = check_data(call.options(Inputs), LOSSES["lssvm"], any_table=True, relative=True)
+    data = check_data(call.options(Inputs), LOSSES["lssvm"], any_table=True).as_evidence()
     if data.target.labels is not None and len(data.target.labels) > MAX_AUTO_CLASSES:
         raise ValueError(
             f"y has {len(data.target.labels)} classes; ppm_auto takes up to {MAX_AUTO_CLASSES}."
@@ -126,4 +132,4 @@ def check_auto(call: Call) -> tuple[Data, Plan]:
         keep = [keep]
     kept = positions("keep", [] if keep is None else list(keep), data.x.columns.names)
     d = None if plan.d is None else integer("d", plan.d, 1 if kept else 0)
-    return data, replace(plan, d=d, keep=kept)
+    return data, replace(plan, d=d, keep=kept, random_state=spawn_seeds(1, plan.random_state)[0])

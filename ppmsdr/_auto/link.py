@@ -1,100 +1,76 @@
 """From the scores to predictions."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax
 
-from .._machines.smoothing import Ridge, gaussian, nystrom, ridge, spread_rows
-from .._types import Floats, Indices
+from .._input.target import Target
+from .._machines.smoothing import gaussian
+from .._types import Floats
 from ..storage import Stored
-
-LANDMARKS, TUNING_ROWS = 60, 4000
-# Bandwidths that are tried for the first score. A weaker one is smoothed more.
-BANDWIDTHS = (3.0, 1.2)
-LINK_RIDGES = np.logspace(3, -4, 15)
-# The prior standard deviation of a class's log-odds per unit of a score.
-LOGIT_SPREAD = 6
+from . import forward
+from .forward import Forward
+from .likelihoods import MAX_CLASSES, Multinomial, Normal
+from .spline import distances
 
 
 @dataclass(frozen=True)
 class Link(Stored, home="ppmsdr"):
-    """A linear term plus Gaussian bumps, of scores that are clipped to their training range."""
+    """A linear term plus radial ones, of scores that are clipped to their training range."""
 
     ends: Floats
     stretch: Floats
     landmarks: Floats
-    slopes: Floats  # the scores and then the bumps × outputs
+    slopes: Floats  # the scores and then the radial terms × outputs
     intercept: Floats
+    radial: str = "cubic"  # or "gaussian", in fits from release 0.2.0
 
     def __call__(self, scores: Floats) -> Floats:
         scores, d = scores.clip(*self.ends), scores.shape[1]
+        outputs = self.intercept + scores @ self.slopes[:d]
+        if not len(self.landmarks):
+            return outputs
+        if self.radial == "gaussian":
+            return outputs + gaussian(scores * self.stretch, self.landmarks) @ self.slopes[d:]
         return (
-            self.intercept
-            + scores @ self.slopes[:d]
-            + gaussian(scores * self.stretch, self.landmarks) @ self.slopes[d:]
+            outputs
+            + distances(self.landmarks.T, (scores * self.stretch).T).T ** 3 @ self.slopes[d:]
         )
 
 
-def _linear(scores: Floats, slopes: Floats, intercept: Floats) -> Link:
-    d = scores.shape[1]
-    return Link(
-        np.array([scores.min(axis=0), scores.max(axis=0)]),
-        np.ones(d),
-        np.zeros((0, d)),
-        slopes,
-        intercept,
+def _stored(link: forward.Link, outputs: Floats, shift: float = 0) -> Link:
+    """`outputs` turns those of the likelihood into the ones that are kept."""
+    basis, d = link.basis, len(link.basis.z)
+    a = np.hstack([part.coefficients for part in link.smooths]) @ outputs
+    ends = np.array([basis.z.min(axis=1), basis.z.max(axis=1)])
+    slopes = np.vstack([a[1 : d + 1], basis.mix.T @ a[d + 1 :]])
+    return Link(ends, np.ones(d), basis.knots.T, slopes, a[0] + shift)
+
+
+def fitted_link(scores: Floats, target: Target) -> Link:
+    """Its outputs are the mean of y, or but for a shift the log-probabilities of its labels."""
+    z, weights = scores.T, target.worth()
+    if target.labels is None:
+        y = target.winsorised if len(z) else target.values
+        mean = np.average(y, weights=weights)
+        unit = np.abs(y - mean).max() or 1
+        link = Forward(z, Normal((y - mean) / unit), weights).link(z, None, sweeps=10)
+        return _stored(link, np.array([[unit], [0]]), mean)
+    codes = np.unique(target.values, return_inverse=True)[1]
+    if codes.max() >= MAX_CLASSES or not len(z):
+        return _discriminant(scores, codes, weights)
+    likelihood = Multinomial(codes, weights)
+    return _stored(Forward(z, likelihood, weights).link(z, None, sweeps=40), likelihood.contrasts)
+
+
+def _discriminant(scores: Floats, codes: np.ndarray, weights: Floats) -> Link:
+    """Fisher's linear rule, which needs no iteration."""
+    sizes, d = np.bincount(codes, weights), scores.shape[1]
+    means = (
+        np.array([np.bincount(codes, weights * z) for z in scores.T]).reshape(d, len(sizes)) / sizes
     )
-
-
-def mean_link(scores: Floats, strength: Floats, y: Floats, weights: Floats | None) -> Link:
-    n, d = scores.shape
-    if d == 0:
-        return _linear(scores, np.zeros((0, 1)), np.array([np.average(y, weights=weights)]))
-    rows = spread_rows(scores[:, 0], TUNING_ROWS)
-    marks = spread_rows(scores[:, 0], LANDMARKS * min(d, 2))
-
-    def fitted(stretch: Floats, rows: Any, ridges: Floats) -> tuple[Ridge, Floats]:
-        landmarks = scores[marks] * stretch
-        whitener = nystrom(landmarks)
-        features = np.c_[scores[rows], gaussian(scores[rows] * stretch, landmarks) @ whitener]
-        fit = ridge(features, y[rows, None], None if weights is None else weights[rows], d, ridges)
-        return fit._replace(slopes=np.vstack([fit.slopes[:d], whitener @ fit.slopes[d:]])), stretch
-
-    relative = (strength / strength[0]).clip(min=1e-4) ** 0.25
-    tries = [fitted(relative / width, rows, LINK_RIDGES) for width in BANDWIDTHS]
-    fit, stretch = min(tries, key=lambda pair: pair[0].errors.sum())
-    if n > len(rows):
-        fit = fitted(stretch, slice(None), np.array([fit.ridge * len(rows) / n]))[0]
-    return replace(
-        _linear(scores, fit.slopes, fit.intercept),
-        stretch=stretch,
-        landmarks=scores[marks] * stretch,
-    )
-
-
-def class_link(scores: Floats, codes: Indices, weights: Floats | None) -> Link:
-    """The multinomial logistic regression, whose outputs are log-probabilities but for a shift."""
-    from scipy.optimize import minimize  # slow to import
-
-    (n, d), sizes = scores.shape, np.bincount(codes, weights)
-    weights = np.ones(n) if weights is None else weights
-    design = np.vstack([np.ones(n), scores.T])
-    start = np.c_[np.log(sizes / sizes.sum()), np.zeros((len(sizes), d))]
-    prior = np.r_[0, np.full(d, 2 / LOGIT_SPREAD**2)]
-
-    def loss(flat: Floats) -> tuple[float, Floats]:
-        theta = flat.reshape(start.shape)
-        logs = log_softmax(theta @ design, axis=0)
-        misses = np.exp(logs)
-        misses[codes, np.arange(n)] -= 1
-        value = np.sum(prior * theta**2) / 2 - weights @ logs[codes, np.arange(n)]
-        return value / n, (prior * theta + misses * weights @ design.T).ravel() / n
-
-    options = {"gtol": 1e-8, "ftol": 1e-13, "maxcor": 30}
-    theta = start
-    if d:
-        found = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options=options)
-        theta = found.x.reshape(start.shape)
-    return _linear(scores, theta[:, 1:].T, theta[:, 0])
+    within = scores - means.T[codes]
+    slopes = np.linalg.solve(within.T * weights @ within / sizes.sum() + 1e-6 * np.eye(d), means)
+    intercept = np.log(sizes / sizes.sum()) - (means * slopes).sum(axis=0) / 2
+    ends = np.array([scores.min(axis=0), scores.max(axis=0)])
+    return Link(ends, np.ones(d), np.zeros((0, d)), slopes, intercept)

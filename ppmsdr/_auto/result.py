@@ -16,6 +16,7 @@ from .._types import Axes, Floats, Indices
 from ..r._printing import wrap
 from ..storage import derived
 from .link import Link
+from .search import MAX_DIRECTIONS
 
 PRINTED_ROWS, PRINTED_DIRECTIONS, PRINTED_NAMES = 10, 6, 20
 
@@ -34,6 +35,7 @@ class PPMAuto(Fitted, home="ppmsdr"):
     criterion: pd.Series
     capped: pd.Series
     method: str
+    response: str
     scores: Floats
     y: Floats
     classes: np.ndarray | None
@@ -98,7 +100,8 @@ class PPMAuto(Fitted, home="ppmsdr"):
 
     def _lines(self, most_names: int) -> tuple[list[str], list[str]]:
         """What comes before the loadings, and after."""
-        kind = "numeric" if self.classes is None else f"{len(self.classes)} classes"
+        labels = "ordered levels" if self.response == "ordered" else "classes"
+        kind = "numeric" if self.classes is None else f"{len(self.classes)} {labels}"
         before = [
             "Principal machine with its own choice of predictors and dimension",
             f"Data: n = {self.n}, p = {self.p}   Response: {self.y_name} ({kind})",
@@ -108,6 +111,10 @@ class PPMAuto(Fitted, home="ppmsdr"):
                 f"{share:.1%}" if share >= 5e-4 else "<0.1%" for share in self.strength
             )
             before += wrap(f"Dimension d = {self.d}   Strength of each direction: {shares}")
+            if self.method == "forward likelihood" and self.d == MAX_DIRECTIONS:
+                before.append(
+                    f"The search stops at {MAX_DIRECTIONS} directions, so there may be more."
+                )
             before += selection_lines(self.selected_names, self.p, most_names)
         else:
             what = "mean of y" if self.classes is None else "shares of the classes"

@@ -3,12 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from .._types import Floats, Indices, Mask
 from .arguments import one_of
 from .call import EXACT_ONLY, option
+from .clusters import copies
 from .grouping import Grouping, check_grouping
 from .rows import per_row, row_weights
 from .table import Predictors, predictors
@@ -56,6 +54,11 @@ class Data:
     def with_target(self, **changes: Any) -> "Data":
         return replace(self, target=replace(self.target, **changes))
 
+    def as_evidence(self) -> "Data":
+        """With weights of mean 1, since only their ratios count, and copies as clusters."""
+        weights = None if self.weights is None else self.weights / self.weights.mean()
+        return self.with_target(weights=weights, clusters=copies(self.x.values, self.y))
+
     def take(self, rows: Indices) -> "Data":
         return Data(
             replace(self.x, values=self.x.values[rows]), self.target.take(rows), self.grouping
@@ -80,26 +83,3 @@ def grouping_of(inputs: Inputs, table: Predictors) -> Grouping | None:
     if inputs.group is None and inputs.penalty_factor is None:
         return None
     return check_grouping(inputs.group, inputs.penalty_factor, table.columns.names)
-
-
-def without_copies(data: Data) -> Data:
-    """A copy of a record is no new evidence, so it only adds to that row's weight.
-
-    Equal rows are copies, and not chance, if two columns never repeat a value otherwise.
-    """
-    x = data.x.values
-    keys = np.einsum("ij,j->i", x[:, :64], np.sqrt(np.arange(2, 66))[: x.shape[1]]) + data.y
-    if len(pd.unique(keys)) == data.n:
-        return data
-    codes = (
-        pd.DataFrame(np.c_[x, data.y]).pipe(pd.util.hash_pandas_object, index=False).factorize()[0]
-    )
-    first = np.unique(codes, return_index=True)[1]
-    if (
-        len(first) == data.n
-        or np.count_nonzero(np.diff(np.sort(x[first], axis=0), axis=0).all(axis=0)) < 2
-        or len(first) < 5
-    ):
-        return data
-    weights = np.bincount(codes, data.weights)
-    return data.take(first).with_target(weights=weights / weights.mean())

@@ -10,7 +10,7 @@ from .._types import Floats, Mask
 from ..storage import Stored, derived
 from .data import Data
 from .knots import Knots, knots_of
-from .scaling import caps, standardised, units
+from .scaling import caps, standardised, tail_caps, units
 from .table import MIN_SPAN, ROUNDING_SPAN, Columns, steadied
 
 MARGINS = ("none", "rank")
@@ -69,14 +69,19 @@ class Preparation(Stored, home="ppmsdr"):
         return self.centred(values) / self.unit[self.used]
 
 
-def prepare(data: Data, margins: str = "none") -> tuple[Preparation, Data]:
-    """Fit a preparation, and return it with the data that it has prepared."""
+def prepare(
+    data: Data, margins: str = "none", keeps_tails: bool = False
+) -> tuple[Preparation, Data]:
+    """Fit a preparation, and return it with the data that it has prepared.
+
+    Least squares needs long tails capped. That only biases a smooth link, which `keeps_tails`.
+    """
     by_ranks, columns = margins == "rank", data.x.columns
     values, preparation = steadied(data.x, 0 if by_ranks else MIN_SPAN).values, Preparation(columns)
     if by_ranks:
         knots = knots_of(values[:, ~columns.is_level], data.weights)
         values = (preparation := replace(preparation, knots=knots)).ranked(values)
-    bounds = caps(values, data.weights)
+    bounds = (tail_caps if keeps_tails else caps)(values, data.weights)
     scaled, mean, spread = standardised(values.clip(*bounds), data.weights, columns)
     fitted = replace(preparation, mean=mean, spread=spread, unit=units(spread, columns))
     return replace(fitted, bounds=bounds), data.with_values(scaled)

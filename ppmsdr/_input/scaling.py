@@ -79,3 +79,18 @@ def whitener(gram: Floats, tolerance: float = 1e-10) -> Floats:
     values, vectors = np.linalg.eigh(gram)
     kept = values > tolerance * values.max(initial=0)
     return vectors[:, kept] / np.sqrt(values[kept])
+
+
+def tail_caps(x: Floats, weights: Floats | None) -> Floats:
+    """Caps that leave a long tail whole: the rule is repeated with each value that it admits.
+
+    So they catch only cells beyond a gap, such as typing errors and codes for a missing value.
+    """
+    bounds = caps(x, weights)
+    for j in np.flatnonzero((x.min(axis=0) < bounds[0]) | (x.max(axis=0) > bounds[1])):
+        low, high = bounds[:, j] + np.array([1, -1]) * np.ptp(bounds[:, j]) / 3
+        for side, sign, opposite in ((0, -1, high), (1, 1, low)):
+            tail = np.sort(sign * x[sign * x[:, j] > sign * (low + high - opposite), j])
+            reach = np.r_[sign * bounds[side, j], 2 * tail - sign * opposite]
+            bounds[side, j] = sign * reach[np.argmax(np.r_[tail, np.inf] > reach)]
+    return bounds

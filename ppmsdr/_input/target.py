@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 from scipy.special import chdtri
 
 from .._types import Floats, Indices
 from .arrays import as_floats, require_finite
+from .clusters import copies, effective_rows, totals
 from .rows import labelled
 from .scaling import caps, standardised
 
@@ -19,15 +19,16 @@ logger = logging.getLogger("ppmsdr")
 
 KINDS = ("auto", "classes", "continuous")
 MAX_CLASSES = 1000
-# Numbers can be labels if there are at most so many, and most have at least so many rows.
+# Numbers can be labels if there are at most so many, and most occur at least so often.
 MAX_NUMBERED_CLASSES, MIN_CLASS_ROWS = 30, 3
-# They are counts or ratings if their order explains this share of how x differs among them.
-ORDERED_SHARE = 0.75
+# They are labels if their order fails to explain this share of how x differs among them, and the
+# failure has less than this chance.
+UNORDERED_SHARE, UNORDERED_LEVEL = 0.1, 1e-4
 
 
 @dataclass(frozen=True)
 class Target:
-    """What y is, with its labels and the weights of its rows.
+    """What y is, with its labels, and the weights and clusters of its rows.
 
     `values` are the numbers themselves for "numbers" and "two numbers", which are two classes. For
     "ordered" levels and "classes" they increase with the row's place in `labels`.
@@ -38,6 +39,7 @@ class Target:
     labels: np.ndarray | None = None
     weights: Floats | None = None
     name: str = "y"
+    clusters: Indices | None = None
 
     @property
     def is_classes(self) -> bool:
@@ -76,7 +78,13 @@ class Target:
     def take(self, rows: Indices) -> "Target":
         """Some rows, whose weights then have mean 1."""
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
-        return replace(self, values=self.values[rows], weights=weights)
+        clusters = None if self.clusters is None else pd.factorize(self.clusters[rows])[0]
+        return replace(self, values=self.values[rows], weights=weights, clusters=clusters)
+
+    def worth(self) -> Floats:
+        """The weights, scaled so that they sum to the number of independent rows."""
+        weights = np.ones(len(self.values)) if self.weights is None else self.weights
+        return weights * (effective_rows(len(weights), weights, self.clusters) / weights.sum())
 
     def as_signs(self) -> "Target":
         """Two classes as −1 and +1."""
@@ -131,53 +139,48 @@ def read_values(
 
 
 def _are_labels(y: Floats, x: Floats, weights: Floats | None) -> bool:
-    """Cutoffs can miss labels, and a machine for each value wastes the order of counts.
-
-    So a few repeated numbers are read in the way that x supports.
-    """
+    """Two or three repeated numbers are classes. More are classes only if x clearly says so."""
     if len(set(y[:100].tolist())) > MAX_NUMBERED_CLASSES:
         return False
     values, codes = np.unique(y, return_inverse=True)
-    sizes = np.bincount(codes, weights).astype(float)
-    rare = np.count_nonzero(sizes < MIN_CLASS_ROWS)
-    if len(values) <= 2:
-        return True
-    if len(values) > MAX_NUMBERED_CLASSES or (
-        rare and ((values % 1).any() or 2 * rare > len(values))
-    ):
+    if len(values) <= 2 or len(values) > MAX_NUMBERED_CLASSES:
+        return len(values) <= 2
+    target = Target(y, weights=weights, clusters=copies(x, y))
+    distinct = codes if target.clusters is None else codes[np.unique(target.clusters, True)[1]]
+    rare = np.count_nonzero(np.bincount(distinct) < MIN_CLASS_ROWS)
+    if rare and ((values % 1).any() or 2 * rare > len(values)):
         return False
-    if len(values) == 3:
-        return bool(rare <= 1)
-    share = _share_of_order(x, codes, sizes, weights)
-    if share is not None:
-        return bool(share < ORDERED_SHARE)
-    # Where x says nothing, a tail that thins out marks counts.
-    tail = sizes[sizes.argmax() :]
-    tapers = (np.diff(tail) <= 1).all() and 5 * tail[-1] <= tail[0]
-    return bool(rare <= 1 and not tapers)
+    return len(values) == 3 or _defies_order(x, codes, target.worth())
 
 
-def _share_of_order(
-    x: Floats, codes: Indices, sizes: Floats, weights: Floats | None
-) -> float | None:
-    """How much of the differences among the values' means of x is smooth in their ranks.
-
-    It is None if no column shows any.
-    """
-    scaled = standardised(x, weights)[0]
-    members = csr_array(
-        (np.ones(len(x)) if weights is None else weights, (codes, np.arange(len(x))))
+def _defies_order(x: Floats, codes: Indices, weights: Floats) -> bool:
+    """Whether the means of x neither rise, fall nor bend smoothly from value to value."""
+    sizes, scaled = np.bincount(codes, weights), standardised(x, weights / weights.mean())[0]
+    sums = totals(scaled.clip(-3, 3, out=scaled).T * weights, codes)
+    sums -= np.outer(sums.sum(axis=1), sizes / sizes.sum())
+    between, freedom = np.square(sums) @ (1 / sizes), len(sizes) - 1
+    clear = np.argsort(-between)[:200]
+    clear = clear[between[clear] > chdtri(freedom, 0.01 / len(between))]
+    sums, between = sums[clear], between[clear]
+    ordered = [np.square(_isotonic(sign * sums, sizes)) @ sizes for sign in (1, -1)]
+    if len(sizes) >= 5:  # with fewer values a parabola would explain anything
+        powers = np.sqrt(sizes)[:, None] * np.vander(sizes.cumsum() - sizes / 2, 3)
+        ordered.append(np.square(sums / np.sqrt(sizes) @ np.linalg.qr(powers)[0]).sum(axis=1))
+    rest = between - np.max(ordered, axis=0)
+    is_clear = (rest > chdtri(freedom - 1, UNORDERED_LEVEL / x.shape[1])).any()
+    return bool(
+        is_clear and (rest - freedom + 1).sum() > UNORDERED_SHARE * (between - freedom).sum()
     )
-    common = sizes >= min(MIN_CLASS_ROWS, np.sort(sizes)[-3])
-    roots = np.sqrt(sizes[common])[:, None]
-    ranks = (sizes.cumsum() - sizes / 2)[common] / sizes.sum()
-    means = (members @ scaled.clip(-3, 3, out=scaled))[common] / roots
-    degree, count = 1 if len(roots) < 6 else 2, len(roots) - 1
-    terms = np.square(np.linalg.qr(roots * np.vander(ranks, degree + 1, True))[0].T @ means)
-    between, level = np.square(means).sum(axis=0) - terms[0], 0.01 / x.shape[1]
-    differs = (between > chdtri(count, level)) | (terms[1] > chdtri(1, level))
-    if not differs.any():
-        return None
-    return (terms[1:].sum(axis=0) - degree)[differs].sum() / max(
-        (between - count)[differs].sum(), 1
-    )
+
+
+def _isotonic(sums: Floats, sizes: Any) -> Floats:
+    """The increasing means nearest to each row of sums over sizes, by the min–max formula."""
+    upto, counts = np.c_[np.zeros(len(sums)), sums.cumsum(axis=1)], np.r_[0, sizes.cumsum()]
+    fitted = np.full(sums.shape, -np.inf)
+    for first in range(len(sizes)):
+        means = (upto[:, first + 1 :] - upto[:, [first]]) / (
+            counts[first + 1 :] - counts[first] + 1e-300
+        )
+        least = np.minimum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
+        np.maximum(fitted[:, first:], least, out=fitted[:, first:])
+    return fitted

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._input.clusters import totals
 from .._input.scaling import whitener
 from .._types import Floats, Indices
 
@@ -20,42 +21,41 @@ class Ridge(NamedTuple):
 
 
 def ridge(
-    features: Floats,
-    targets: Floats,
-    weights: Floats | None,
-    free: int = 0,
-    ridges: Floats = RIDGES,
+    features: Floats, targets: Floats, weights: Floats | None, clusters: Indices | None = None
 ) -> Ridge:
-    """The best of `ridges`. The first `free` features have none; the weights' mean is 1."""
-    n = len(features)
-    roots = np.ones((n, 1)) if weights is None else np.sqrt(weights)[:, None]
-    known = np.c_[roots, features[:, :free] * roots]
-    rest = features[:, free:] * roots
-    wanted = targets * roots
-    span, triangle = np.linalg.qr(known)
-    shared, explained = span.T @ rest, span.T @ wanted
-    rest -= span @ shared
-    wanted = wanted - span @ explained
-    values, vectors = np.linalg.eigh(rest.T @ rest)
-    values, scores = values.clip(min=0), rest @ vectors
-    moments = scores.T @ wanted
-    shrinkers = 1 / (values + ridges[:, None] * max(values.mean(), 1e-12 * n))
-    rooms = (1 - np.square(span).sum(axis=1) - shrinkers @ np.square(scores).T).clip(min=1e-8)
+    """The ridge with the least error when each row, or cluster, is left out in turn."""
+    (n, p), weights = features.shape, np.ones(len(features)) if weights is None else weights
+    roots, shares = np.sqrt(weights)[:, None], weights / weights.sum()
+    x_mean, y_mean = shares @ features, shares @ targets
+    X, Y = (features - x_mean) * roots, (targets - y_mean) * roots
+    values, vectors = np.linalg.eigh(X.T @ X if p <= n else X @ X.T)
+    values = values.clip(min=0)
+    scores = X @ vectors if p <= n else vectors * np.sqrt(values)
+    shrinkers = 1 / (values + RIDGES[:, None] * max(values.sum() / min(n, p), 1e-12 * n))
+    moments = scores.T @ Y
+    leverages = shares + shrinkers @ np.square(scores).T
+    if clusters is not None:
+        # A cluster's mean residual is corrected by the mean's leverage, and the rest by their own.
+        sizes = np.bincount(clusters, weights)
+        means = totals(scores.T * roots.T, clusters) / np.sqrt(sizes)
+        whole = (sizes / weights.sum() + shrinkers @ np.square(means))[:, clusters]
+        leverages = (leverages - whole * weights / sizes[clusters]).clip(min=0)
 
     def misses(k: int) -> Floats:
-        return (wanted - scores @ (shrinkers[k, :, None] * moments)) / rooms[k, :, None]
+        residuals = Y - scores @ (shrinkers[k, :, None] * moments)
+        room = (1 - leverages[k, :, None]).clip(min=1e-8)
+        if clusters is None:
+            return residuals / room
+        common = (totals(residuals.T * roots.T, clusters) / sizes).T[clusters] * roots
+        return common / (1 - whole[k, :, None]).clip(min=1e-8) + (residuals - common) / room
 
-    best = min(range(len(ridges)), key=lambda k: np.vdot(miss := misses(k), miss))
-    slopes, miss = vectors @ (shrinkers[best, :, None] * moments), misses(best)
-    first = np.linalg.lstsq(triangle, explained - shared @ slopes, rcond=None)[0]
-    errors = np.square(miss).sum(axis=1)
-    return Ridge(
-        np.vstack([first[1:], slopes]),
-        first[0],
-        float(ridges[best]),
-        targets - miss / roots,
-        errors,
+    best = min(range(len(RIDGES)), key=lambda k: np.vdot(miss := misses(k), miss))
+    shrunk, miss = shrinkers[best, :, None], misses(best)
+    slopes = (
+        vectors @ (shrunk * moments) if p <= n else X.T @ (vectors @ (shrunk * (vectors.T @ Y)))
     )
+    errors = np.square(miss).sum(axis=1)
+    return Ridge(slopes, y_mean - x_mean @ slopes, RIDGES[best], targets - miss / roots, errors)
 
 
 def gaussian(points: Floats, landmarks: Floats) -> Floats:

@@ -64,6 +64,6 @@ def test_a_y_that_is_mostly_zero_tunes_and_resamples(zeros, solver):
 
 
 def test_counts_that_x_says_nothing_about_are_still_numbers():
-    for y, kind in [((220, 210, 110, 45, 15), "continuous"), ((120,) * 5, "classes")]:
-        y = np.random.default_rng(1).permutation(np.repeat(range(5), y))
-        assert ppm(X, y, lambda_=1e-4, solver="exact").ytype == kind
+    for sizes in [(220, 210, 110, 45, 15), (120,) * 5]:
+        y = np.random.default_rng(1).permutation(np.repeat(range(5), sizes))
+        assert ppm(X, y, lambda_=1e-4, solver="exact").ytype == "continuous"

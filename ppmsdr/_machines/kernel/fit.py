@@ -192,9 +192,9 @@ def kernel_result(call: Call) -> PPMKernel:
     inputs, settings = check_settings(call.but(l1_ratio=0, standardize=False))
     options = call.options(_Options)
     search = Search(Grid(), Folds(5, options.random_state), call.options(Jobs))
-    raw, lambda_ = check_data(inputs, settings.loss, any_table=True, relative=True), options.lambda_
+    raw, lambda_ = check_data(inputs, settings.loss, any_table=True).as_evidence(), options.lambda_
     with one_blas_thread():
-        (preparation, data), columns = prepare(raw), raw.x.columns
+        (preparation, data), columns = prepare(_merged(raw)), raw.x.columns
         data, scaled = with_robust_y(data, settings.loss), data.x.values
         if not scaled.any():
             raise ValueError("Every column of x is constant.")
@@ -241,6 +241,15 @@ def kernel_result(call: Call) -> PPMKernel:
         map=scoring,
         **settings.recorded_in(PPMKernel),
     )
+
+
+def _merged(data: Data) -> Data:
+    """Each copied record once, with the weight of all its copies."""
+    if (clusters := data.target.clusters) is None:
+        return data
+    weights = np.bincount(clusters, data.weights)
+    once = data.take(np.unique(clusters, return_index=True)[1])
+    return once.with_target(weights=weights / weights.mean(), clusters=None)
 
 
 def _scoring(features: KernelMap, data: Data, solution: Solution) -> tuple[KernelMap, Floats]:

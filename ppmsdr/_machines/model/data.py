@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._input.arrays import listing
-from ..._input.data import Data, Inputs, grouping_of, read_rows, without_copies
+from ..._input.data import Data, Inputs, grouping_of, read_rows
 from ..._input.rows import labelled
 from ..._input.scaling import standardised
 from ..._input.table import MIN_SPAN
@@ -11,10 +11,9 @@ from ..._input.target import Target, name_of, read_target
 from .losses import WEIGHTED, LossEntry
 
 
-def check_data(inputs: Inputs, loss: LossEntry, any_table: bool, relative: bool = False) -> Data:
-    """`any_table` admits factors and classes. With `relative` only the weights' ratios count."""
+def check_data(inputs: Inputs, loss: LossEntry, any_table: bool) -> Data:
+    """`any_table` admits factors and classes."""
     table, y, weights, kept = read_rows(inputs, any_table)
-    weights = weights / weights.mean() if relative and weights is not None else weights
     grouping = grouping_of(inputs, table)
     if loss.needs_two_classes:
         target = _two_classes(y, weights, loss)
@@ -22,8 +21,7 @@ def check_data(inputs: Inputs, loss: LossEntry, any_table: bool, relative: bool 
         judge = table.values if any_table and not loss.fits_y else None
         target = read_target(y, inputs.response, judge, weights)
         _require_suited(target, loss, any_table)
-    data = Data(table, target, grouping, kept)
-    return without_copies(data) if relative else data
+    return Data(table, target, grouping, kept)
 
 
 def _two_classes(y: np.ndarray, weights: np.ndarray | None, loss: LossEntry) -> Target:

@@ -13,7 +13,9 @@ def orthonormal(rows: Floats) -> Floats:
     return whitener(rows @ rows.T).T @ rows
 
 
-def functions_of_y(y: Floats, is_classes: bool, weights: Floats | None) -> Floats:
+def functions_of_y(
+    y: Floats, is_classes: bool, weights: Floats | None, cosines: int = COSINES
+) -> Floats:
     """Orthonormal rows that span the class indicators, or smooth functions of the ranks.
 
     Each entry is multiplied by the root of its row's weight.
@@ -23,14 +25,17 @@ def functions_of_y(y: Floats, is_classes: bool, weights: Floats | None) -> Float
     table = (
         np.eye(len(sizes))
         if is_classes
-        else _smooth((sizes.cumsum() - sizes / 2) / sizes.sum(), round(sizes.sum()))
+        else _smooth(
+            (sizes.cumsum() - sizes / 2) / sizes.sum(), min(cosines, round(sizes.sum()) // 10)
+        )
     )
     return orthonormal(
         centred(table[codes], weights)[0].T * (1 if weights is None else np.sqrt(weights))
     )
 
 
-def _smooth(levels: Floats, n: int) -> Floats:
+def _smooth(levels: Floats, cosines: int) -> Floats:
     return np.c_[
-        ndtri(levels), np.cos(np.pi * np.outer(levels, np.arange(1, min(COSINES, n // 10) + 1)))
+        ndtri(levels.clip(1e-12, 1 - 1e-12)),
+        np.cos(np.pi * np.outer(levels, np.arange(1, cosines + 1))),
     ]

@@ -1,0 +1,233 @@
+"""The forward model: y follows a smooth function of the scores z = Bᵀx.
+
+What such a function leaves over is unrelated to every column, however x is distributed. So unlike
+inverse regression it invents no direction on skewed columns, and it sees a symmetric link.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Floats, Indices
+from .likelihoods import Likelihood
+from .spline import Basis, Smooth, knot_rows, smooth
+
+# In twice the log-likelihood: a step in B that gains less is the last, and so is such a sweep.
+SMALL_STEP, SMALL_SWEEP = 0.3, 2
+SWEEPS = 5
+# Knots for each of 8 + ∛n, with one, two and more directions. A part has at most so many terms.
+KNOTS, MAX_TERMS = (1, 2.5, 4), 200
+
+
+class Link(NamedTuple):
+    """The likelihood's outputs as smooth functions of some scores."""
+
+    basis: Basis
+    rows: Indices  # at which the knots lie
+    eta: Floats
+    smooths: list[Smooth]
+    gain: float  # twice the log marginal likelihood, over that of a constant
+
+
+class Sensitivity(NamedTuple):
+    """How each row's weighted log-likelihood depends on its z."""
+
+    score: Floats  # directions × rows
+    information: Floats  # directions × directions × rows
+    shared: list[Floats]  # between z and the outputs of each part
+
+
+@dataclass(frozen=True)
+class Fit:
+    """B has a prior under which all directions in its standardised columns are equally likely."""
+
+    columns: Indices
+    B: Floats  # columns × directions, with white scores
+    link: Link
+
+    @property
+    def d(self) -> int:
+        return self.B.shape[1]
+
+    @cached_property
+    def posterior(self) -> float:
+        return self.link.gain - len(self.B) * np.linalg.slogdet(self.B.T @ self.B)[1]
+
+
+class Forward:
+    """`X` is columns × rows, and centred. A row's weight is the share of a row that it is worth."""
+
+    def __init__(self, X: Floats, likelihood: Likelihood, weights: Floats) -> None:
+        self.X, self.likelihood, self.weights = X, likelihood, weights
+        self.n = float(weights.sum())
+        self.shares = weights / self.n
+
+    @cached_property
+    def _constant(self) -> Link:
+        return self._link(self.X[:0], None, np.arange(0), 20)
+
+    @cached_property
+    def empty(self) -> Fit:
+        return Fit(np.arange(0), np.zeros((0, 0)), self._constant._replace(gain=0.0))
+
+    def link(
+        self, z: Floats, near: Link | None, rows: Indices | None = None, sweeps: int = SWEEPS
+    ) -> Link:
+        if rows is None:
+            count = (8 + self.n ** (1 / 3)) * KNOTS[min(len(z), len(KNOTS)) - 1]
+            rows = knot_rows(
+                z,
+                int(
+                    min(
+                        count,
+                        self.n / 3,
+                        MAX_TERMS / len(self.likelihood.start[self.likelihood.parts[0]]),
+                    )
+                ),
+            )
+        link = self._link(z, near, rows, sweeps)
+        return link._replace(gain=link.gain - self._constant.gain)
+
+    def _link(self, z: Floats, near: Link | None, rows: Indices, sweeps: int) -> Link:
+        """Fisher scoring on each part in turn, from the outputs of a link that is `near`."""
+        likelihood, weights, parts = self.likelihood, self.weights, self.likelihood.parts
+        basis, eta = Basis(z, z[:, rows]), (likelihood.start if near is None else near.eta).copy()
+        precisions = [1.0] * len(parts)
+        if near is not None and len(near.basis.z):
+            precisions = [found.precision for found in near.smooths]
+        smooths: list[Smooth] = []
+        for _ in range(sweeps):
+            before, smooths, leverage, moved = smooths, [], np.zeros(1), 0.0
+            for k, part in enumerate(parts):
+                score, information = likelihood.derivatives(eta, k, leverage)
+                weighted = information * weights
+                pull = score * weights + np.einsum("abi,bi->ai", weighted, eta[part])
+                found = smooth(basis, weighted, pull, precisions[k])
+                smooths.append(
+                    found := found if len(parts) > 1 else self._damped(found, before, basis)
+                )
+                step = found.coefficients.T @ basis.values - eta[part]
+                eta[part] += step
+                moved += np.einsum("ai,abi,bi->", step, weighted, step)
+                precisions[k] = found.precision
+                if k + 1 < len(parts):
+                    variance = np.einsum("ji,ji->i", found.covariance @ basis.values, basis.values)
+                    leverage = np.minimum(information[0, 0] * variance, 1)
+            if moved < SMALL_SWEEP:
+                break
+        gain = 2 * float(weights @ likelihood(eta)) - sum(found.complexity for found in smooths)
+        return Link(basis, rows, eta, smooths, gain)
+
+    def _damped(self, found: Smooth, before: list[Smooth], basis: Basis) -> Smooth:
+        """Halve a step until the posterior rises, since separated classes make it overshoot."""
+        new, old = found.coefficients, np.zeros_like(found.coefficients)
+        old[0] = self.likelihood.start[:, 0]
+        old = before[0].coefficients if before else old
+
+        def posterior(a: Floats) -> float:
+            fit = self.weights @ self.likelihood(a.T @ basis.values)
+            return float(2 * fit - found.prior @ np.square(a).ravel())
+
+        least = posterior(old) - 1e-9
+        for _ in range(12):
+            if posterior(new) >= least:
+                break
+            new = (old + new) / 2
+        return found._replace(coefficients=new)
+
+    def at(
+        self,
+        columns: Indices,
+        B: Floats,
+        near: Link,
+        same_knots: bool = False,
+        sweeps: int = SWEEPS,
+    ) -> Fit | None:
+        """The fit with these directions, or None if they are not independent."""
+        z = B.T @ self.X[columns]
+        values, vectors = np.linalg.eigh(z * self.shares @ z.T)
+        if not values[0] > 1e-10 * values[-1] + 1e-100:
+            return None
+        white = vectors / np.sqrt(values) @ vectors.T  # of all whitenings, it turns z least
+        return Fit(
+            columns,
+            B @ white,
+            self.link(white @ z, near, near.rows if same_knots else None, sweeps),
+        )
+
+    def with_new_knots(self, fit: Fit) -> Fit:
+        """The better of a fit and the same with knots that suit its present scores."""
+        new = Fit(fit.columns, fit.B, self.link(fit.link.basis.z, fit.link))
+        return new if new.link.gain > fit.link.gain else fit
+
+    def principal_axes(self, link: Link) -> Floats:
+        """The rotation of the scores after which the link changes most along the first."""
+        gradients = np.vstack([link.basis.gradient(part.coefficients) for part in link.smooths])
+        return np.linalg.eigh(np.einsum("adi,aei,i->de", gradients, gradients, self.shares))[1][
+            :, ::-1
+        ]
+
+    def _derivatives(self, link: Link) -> list[tuple[Floats, Floats]]:
+        return [
+            self.likelihood.derivatives(link.eta, k, np.zeros(1)) for k in range(len(link.smooths))
+        ]
+
+    def residuals(self, link: Link) -> Floats:
+        """The scores of the outputs, over their standard deviations unless those are tiny."""
+        return np.vstack(
+            [
+                score / np.sqrt(information.trace() / len(score) + 1e-2)
+                for score, information in self._derivatives(link)
+            ]
+        )
+
+    def sensitivity(self, link: Link) -> Sensitivity:
+        d, n = link.basis.z.shape
+        found = Sensitivity(np.zeros((d, n)), np.zeros((d, d, n)), [])
+        for (score, information), part in zip(self._derivatives(link), link.smooths, strict=True):
+            gradient = link.basis.gradient(part.coefficients)
+            found.shared.append(np.einsum("abi,bdi->adi", information * self.weights, gradient))
+            found.score[:] += np.einsum("ai,adi->di", score * self.weights, gradient)
+            found.information[:] += np.einsum("adi,aei->dei", gradient, found.shared[-1])
+        return found
+
+    def quadratic(self, fit: Fit, columns: Indices) -> tuple[Floats, Floats]:
+        """The score and information of some rows of B, with the link profiled out.
+
+        The fit's own columns come first.
+        """
+        X, link, s, d = self.X[columns], fit.link, len(columns), fit.d
+        score, information, shared = self.sensitivity(link)
+        H = np.empty((s, d, s, d))
+        for a in range(d):
+            for b in range(a + 1):
+                H[:, a, :, b] = H[:, b, :, a] = X * information[a, b] @ X.T
+        flat = H.reshape(s * d, s * d)
+        for part, found in zip(shared, link.smooths, strict=True):
+            cross = np.array([[X * row @ link.basis.values.T for row in output] for output in part])
+            cross = cross.transpose(2, 1, 3, 0).reshape(s * d, -1)
+            flat -= cross @ found.covariance @ cross.T
+        # Mixing the directions among themselves changes nothing, so steps that way are barred.
+        along, size = X @ (link.basis.z * self.shares).T, abs(flat.trace()) + 1
+        H[:, range(d), :, range(d)] += 10 * size * along @ along.T
+        prior = len(fit.B) * np.linalg.inv(fit.B.T @ fit.B)
+        H[range(s), :, range(s)] += prior + 1e-9 * size * np.eye(d)
+        g = X @ score.T
+        g[: len(fit.B)] -= fit.B @ prior
+        return g.ravel(), flat
+
+    def climb(self, fit: Fit, steps: int = 8) -> Fit:
+        """Gauss–Newton steps in B."""
+        for _ in range(steps if len(fit.columns) > fit.d else 0):
+            g, H = self.quadratic(fit, fit.columns)
+            step, before = np.linalg.solve(H, g), fit.posterior
+            for size in (1, 0.4) if g @ step > SMALL_STEP else ():
+                new = self.at(fit.columns, fit.B + size * step.reshape(-1, fit.d), fit.link, True)
+                if new is not None and new.posterior > before:
+                    fit = new
+                    break
+            if fit.posterior < before + SMALL_STEP:
+                break
+        return fit

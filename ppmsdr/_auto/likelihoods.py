@@ -1,0 +1,141 @@
+"""How y depends on smooth outputs η. Arrays are outputs × rows, and not yet weighted."""
+
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import helmert
+from scipy.special import expit, log_softmax, ndtri, softmax
+
+from .._input.target import Target
+from .._types import Floats, Indices
+
+# Stands in for an infinite normal score.
+FAR = 1e3
+# The latent scale stays above this, or a y without noise would magnify a spline's error.
+LEAST_LOG_SCALE = np.log(0.01)
+# A row that the fit finds very unlikely has almost no curvature. This much keeps its step short.
+DAMPING = 0.1
+# The information matrix of more classes than this is too large to form for each row.
+MAX_CLASSES = 30
+# The information of one logistic observation about its centre and about its log scale.
+CENTRE_INFORMATION, SCALE_INFORMATION = 1 / 3, (np.pi**2 + 3) / 9
+
+
+class Likelihood(Protocol):
+    start: Floats
+    parts: list[slice]  # the outputs that are smoothed together, and so share a roughness
+
+    def __call__(self, eta: Floats) -> Floats:
+        """Each row's log-likelihood."""
+
+    def null_residuals(self) -> Floats:
+        """Functions of y, of weighted mean 0, whose products with a column test it by itself."""
+
+    def derivatives(self, eta: Floats, part: int, leverage: Floats) -> tuple[Floats, Floats]:
+        """The scores of one part's outputs, and their information matrix for each row."""
+
+
+class Interval:
+    """Each row's y marks an interval of normal scores, in which a logistic variable has fallen.
+
+    The outputs are that variable's centre and log scale. A number gives a narrow interval and a tie
+    a wide one. Two classes give two half-lines, have no scale, and so get logistic regression.
+    """
+
+    def __init__(self, low: Floats, high: Floats, weights: Floats | None) -> None:
+        self.low, self.high, self.weights = low, high, weights
+        self.has_scale = bool(((low > -FAR) & (high < FAR)).any())
+        self.parts = [slice(0, 1), slice(1, 2)][: 1 + self.has_scale]
+        self.start = np.zeros((len(self.parts), len(low)))
+        self.start[1:] = np.log(np.sqrt(3) / np.pi)
+
+    def _ends(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        scale = np.exp(eta[1].clip(LEAST_LOG_SCALE, 3)) if self.has_scale else np.ones(1)
+        return (self.low - eta[0]) / scale, (self.high - eta[0]) / scale, scale
+
+    def __call__(self, eta: Floats) -> Floats:
+        a, b, _ = self._ends(eta)
+        return np.log(-np.expm1(a - b)) - np.logaddexp(0, a) - np.logaddexp(0, -b)
+
+    def null_residuals(self) -> Floats:
+        scores = np.vstack(
+            [self.derivatives(self.start, k, np.zeros(1))[0] for k in range(len(self.parts))]
+        )
+        return scores - np.average(scores, 1, self.weights)[:, None]
+
+    def derivatives(self, eta: Floats, part: int, leverage: Floats) -> tuple[Floats, Floats]:
+        a, b, scale = self._ends(eta)
+        below, above = expit(a), expit(-b)
+        width = np.minimum(b - a, 50)
+        narrowness = width / np.expm1(width)
+        at_a, at_b = below * (1 - below), above * (1 - above)
+        if part == 0:
+            score = below - above
+            information = narrowness * CENTRE_INFORMATION + (1 - narrowness) * (at_a + at_b)
+            information = np.maximum(information, DAMPING * score**2 + 1e-8)
+            return (score / scale)[None], (information / scale**2)[None, None]
+        # A row pulls the centre towards itself. Its leverage undoes that, as in REML.
+        score = a * below - b * above - narrowness + leverage
+        score[(eta[1] < LEAST_LOG_SCALE) & (score < 0)] = 0
+        wide = (1 - narrowness) * (a * a * at_a + b * b * at_b)
+        information = np.maximum(narrowness * SCALE_INFORMATION + wide, np.abs(score) / 2 + 1e-8)
+        return score[None], information[None, None]
+
+
+class Multinomial:
+    """The outputs are orthonormal contrasts of the log-probabilities of the classes."""
+
+    def __init__(self, codes: Indices, weights: Floats | None) -> None:
+        sizes = np.bincount(codes, weights)
+        self.codes, self.contrasts, self.parts = codes, helmert(len(sizes)), [slice(None)]
+        self.shares = (sizes / sizes.sum()).clip(min=1e-12)
+        self.start = np.tile(self.contrasts @ np.log(self.shares)[:, None], len(codes))
+
+    def __call__(self, eta: Floats) -> Floats:
+        return log_softmax(self.contrasts.T @ eta, axis=0)[self.codes, np.arange(len(self.codes))]
+
+    def null_residuals(self) -> Floats:
+        return np.equal.outer(np.arange(len(self.shares)), self.codes) - self.shares[:, None]
+
+    def derivatives(self, eta: Floats, part: int, leverage: Floats) -> tuple[Floats, Floats]:
+        chances, q = softmax(self.contrasts.T @ eta, axis=0), len(eta)
+        mean = self.contrasts @ chances
+        squares = (self.contrasts[:, None] * self.contrasts).reshape(q * q, -1) @ chances
+        score = self.contrasts[:, self.codes] - mean
+        information = squares.reshape(q, q, -1) - mean[:, None] * mean
+        surprise = (
+            DAMPING * self.shares[self.codes] - chances[self.codes, np.arange(len(self.codes))]
+        )
+        information += score[:, None] * (score * surprise.clip(min=0))
+        return score, information
+
+
+class Normal:
+    """Least squares for the mean of y. The second output, the log variance, stays constant."""
+
+    def __init__(self, y: Floats) -> None:
+        self.y, self.parts = y, [slice(0, 1), slice(1, 2)]
+        self.start = np.zeros((2, len(y)))
+        self.start[1] = np.log(y.var() + 1e-12)
+
+    def __call__(self, eta: Floats) -> Floats:
+        return -(np.square(self.y - eta[0]) * np.exp(-eta[1]) + eta[1]) / 2
+
+    def null_residuals(self) -> Floats:
+        return self.y[None]
+
+    def derivatives(self, eta: Floats, part: int, leverage: Floats) -> tuple[Floats, Floats]:
+        precision = np.exp(-eta[1])
+        if part == 0:
+            return ((self.y - eta[0]) * precision)[None], precision[None, None]
+        variance = np.square(self.y - eta[0]).mean() / max(1 - leverage.mean(), 1e-2)
+        return (np.log(variance + 1e-12) - eta[1:]) / 2, np.full((1, 1, len(self.y)), 0.5)
+
+
+def likelihood_of(target: Target) -> Likelihood:
+    codes = np.unique(target.values, return_inverse=True)[1]
+    if target.is_classes and codes.max() > 1:
+        return Multinomial(codes, target.weights)
+    shares = np.r_[0, np.bincount(codes, target.weights).cumsum()]
+    ends = ndtri(shares / shares[-1]).clip(-FAR, FAR)
+    return Interval(ends[codes], np.maximum(ends[codes + 1], ends[codes] + 1e-9), target.weights)

@@ -1,0 +1,140 @@
+"""The search over predictors and directions, for the highest criterion G."""
+
+from functools import cached_property
+
+import numpy as np
+
+from .._input.data import Data
+from .._search.evidence import Evidence, Screen
+from .._types import Floats, Indices
+from .forward import Fit, Forward
+from .likelihoods import likelihood_of
+from .selection import Blocks, Stepwise, Thresholds
+from .starts import Proposer
+
+MAX_DIRECTIONS = 6
+# So many starts are fitted for each d, and so many of the best of those climb a little.
+FITTED, CLIMBED = 6, 3
+# The share of a test's level that goes to y's centre. The rest goes to its spread.
+CENTRE_SHARE = 0.8
+
+
+class Search:
+    """`data` is prepared. Design effects are those of the `residuals`, or else of y itself."""
+
+    def __init__(
+        self, data: Data, blocks: Blocks, level: float, residuals: Floats | None = None
+    ) -> None:
+        weights = np.ones(data.n) if data.weights is None else data.weights
+        X, likelihood = data.x.values.T.copy(), likelihood_of(data.target)
+        X -= (X @ weights / weights.sum())[:, None]
+        self.data, self.blocks, clusters = data, blocks, data.target.clusters
+        null = likelihood.null_residuals()
+        evidence = Evidence(X, null, weights, clusters)
+        shares = (
+            [CENTRE_SHARE, 1 - CENTRE_SHARE]
+            if len(likelihood.parts) == 2
+            else [1 / len(null)] * len(null)
+        )
+        self.screen = Screen(evidence, blocks.owners, blocks.freedom, np.array(shares))
+        if residuals is not None:
+            evidence = Evidence(X, residuals, weights, clusters)
+        overall, effects = evidence.design_effects()
+        effects = np.bincount(blocks.owners, effects / overall) / np.bincount(blocks.owners)
+        self.model = Forward(X, likelihood, weights / overall)
+        self.thresholds = Thresholds(
+            blocks, self.screen.discoveries(level), effects, level, self.model.n
+        )
+
+    @cached_property
+    def proposer(self) -> Proposer:
+        return Proposer(self.model.X, self.model.shares, self.thresholds)
+
+    def criterion(self, fit: Fit) -> float:
+        return fit.link.gain - self.thresholds.total(self.blocks.of(fit.columns), max(fit.d, 1))
+
+    def run(self, fits: list[Fit], wanted: int | None) -> list[Fit]:
+        """Add to the fits for d = 0, 1, …, until one is no better or d is `wanted`."""
+        while fits[-1].d < min(MAX_DIRECTIONS, MAX_DIRECTIONS if wanted is None else wanted):
+            if wanted is None and fits[-1].d > 1 and max(fits, key=self.criterion) is not fits[-1]:
+                break
+            if (deeper := self.deepened(fits[-1], wanted is not None or len(fits) == 1)) is None:
+                break
+            fits = [*fits, deeper]
+            if deeper.d > 1 and self.criterion(deeper) > self.criterion(fits[-2]):
+                fits[-2] = self.reconsidered(fits[-2], deeper)
+        return fits
+
+    def reconsidered(self, fit: Fit, deeper: Fit) -> Fit:
+        """A deeper fit can win only by escaping a poor optimum, so try its leading directions."""
+        B = deeper.B @ self.model.principal_axes(deeper.link)[:, :-1]
+        other = self.model.at(deeper.columns, B, fit.link)
+        if other is None or (other := self.model.climb(other, 2)).link.gain < fit.link.gain:
+            return fit
+        return max(fit, self.settled(other), key=self.criterion)
+
+    def deepened(self, fit: Fit, forced: bool) -> Fit | None:
+        """The best fit with one more direction. Unless that is `forced`, a start must show one."""
+        model, tried = self.model, []
+        starts = self.proposer.starts(self.leading_residuals(fit), fit.link.basis.z)
+        for start in [start for start in starts if forced or start.gain > 0][:FITTED]:
+            B = np.zeros((len(model.X), fit.d + 1))
+            B[fit.columns, :-1], B[start.columns, -1:] = fit.B, start.slopes
+            tried.append(self.at(np.r_[fit.columns, start.columns], B, fit))
+        best = sorted(filter(None, tried), key=self.criterion, reverse=True)[:CLIMBED]
+        return (
+            self.settled(max((model.climb(f, 2) for f in best), key=self.criterion))
+            if best
+            else None
+        )
+
+    def of_kept(self) -> Fit:
+        """The fit on the blocks that must stay, and no others."""
+        columns, empty = self.blocks.columns(np.flatnonzero(self.blocks.kept)), self.model.empty
+        X = self.model.X[columns] * self.model.shares
+        B = X @ self.leading_residuals(empty)[:1].T + 1e-9 * X.any(axis=1, keepdims=True)
+        return self.model.climb(self.model.at(columns, B, empty.link) or empty)
+
+    def at(self, used: Indices, B: Floats, near: Fit) -> Fit | None:
+        """The fit on some columns and the kept ones, where B has a row for every column."""
+        inside = np.union1d(self.blocks.owners[used], np.flatnonzero(self.blocks.kept))
+        columns = self.blocks.columns(inside)
+        return self.model.at(columns, B[columns], near.link)
+
+    def leading_residuals(self, fit: Fit) -> Floats:
+        """Among many classes, the two mixtures of their residuals that some columns follow most."""
+        residuals = self.model.residuals(fit.link)
+        if len(residuals) <= len(self.model.likelihood.parts):
+            return residuals
+        cross = self.model.X @ (residuals * self.model.shares).T
+        cross *= np.square(cross).sum(axis=1, keepdims=True)
+        return np.linalg.eigh(cross.T @ cross)[1][:, :-3:-1].T @ residuals
+
+    def settled(self, fit: Fit) -> Fit:
+        """Change the predictors and move the directions, for as long as either helps."""
+        for _ in range(25):
+            if (new := self.reselected(fit)) is fit:
+                new = self.model.climb(self.model.with_new_knots(fit))
+                if new.posterior < fit.posterior + 3:
+                    return new
+            fit = new
+        return fit
+
+    def reselected(self, fit: Fit) -> Fit:
+        """Wald and score statistics propose changes, and a refit confirms all, half or one."""
+        model, inside = self.model, self.blocks.of(fit.columns)
+        pool = self.proposer.pool(
+            inside, model.sensitivity(fit.link).score / model.weights.clip(1e-300)
+        )
+        g, H = model.quadratic(fit, self.blocks.columns(pool))
+        C = g + H[:, : fit.B.size] @ fit.B.ravel()
+        path = Stepwise(H, C[:, None], pool, len(inside), self.thresholds).improvements()
+        for k in sorted({len(path) - 1, (len(path) - 1) // 2, 0}, reverse=True) if path else []:
+            new = model.at(
+                self.blocks.columns(path[k].blocks), path[k].slopes, fit.link, same_knots=True
+            )
+            if new is not None:
+                new = model.climb(new, 1 if self.criterion(new) > self.criterion(fit) else 3)
+                if self.criterion(new) > self.criterion(fit):
+                    return new
+        return fit

@@ -1,0 +1,118 @@
+"""Linear fits that propose predictors and directions to the forward model."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._input.scaling import whitener
+from .._types import Floats, Indices
+from .selection import Stepwise, Thresholds
+
+# So many blocks are candidates in a round of selection, and so many columns are tried in pairs.
+POOL, PAIRED = 20, 40
+# Columns and scores are clipped here before they are multiplied, so that no row decides alone.
+REACH = 3
+
+
+class Start(NamedTuple):
+    gain: float  # in twice the log-likelihood of a linear fit, less its thresholds
+    columns: Indices
+    slopes: Floats  # columns × new directions
+
+
+class Proposer:
+    """`X` is columns × rows, centred under the `shares` of the rows. Scores z are white."""
+
+    def __init__(self, X: Floats, shares: Floats, thresholds: Thresholds) -> None:
+        self.X, self.shares, self.thresholds, self.blocks = X, shares, thresholds, thresholds.blocks
+        self.variances = np.einsum("ji,ji,i->j", X, X, shares)
+
+    def white(self, rows: Floats, tolerance: float = 1e-10) -> Floats:
+        return whitener(rows * self.shares @ rows.T, tolerance)
+
+    def beside(self, rows: Floats, z: Floats) -> Floats:
+        """What a linear function of z leaves of some rows."""
+        rows = rows - (rows @ self.shares)[:, None]
+        return rows - rows @ (z * self.shares).T @ z
+
+    def pool(self, inside: Indices, residuals: Floats) -> Indices:
+        """Some blocks, and then those that would add most to them in explaining the residuals."""
+        own = self.X[self.blocks.columns(inside)]
+        own = self.white(own).T @ own
+        residuals = self.beside(residuals, own)
+        residuals = self.white(residuals).T @ residuals
+        d, everything = max(len(residuals), 1), np.arange(len(self.blocks.kept))
+        products = np.square(np.vstack([residuals, own]) * self.shares @ self.X.T)
+        rest = self.variances - products[len(residuals) :].sum(axis=0)
+        shown = products[: len(residuals)].sum(axis=0) * (rest > 1e-9) / rest.clip(1e-9)
+        thresholds = self.thresholds.marginal(inside, everything, True, d)
+        worth = np.bincount(self.blocks.owners, shown) / (thresholds + 1e-9)
+        worth[inside] = 0
+        top = np.argsort(-worth, kind="stable")[:POOL]
+        return np.r_[inside, top[worth[top] > 0]]
+
+    def regression(self, responses: Floats, z: Floats, inside: Indices) -> Start | None:
+        """A sparse least-squares fit to some responses, beside z. It starts from these blocks."""
+        responses, n, start = self.beside(responses, z), self.thresholds.n, None
+        responses = residuals = self.white(responses).T @ responses
+        for _ in range(10 * bool(len(responses))):
+            if not len(pool := self.pool(inside, residuals)):
+                break
+            X = self.beside(self.X[self.blocks.columns(pool)], z)
+            spread = np.sqrt((np.square(residuals) @ self.shares).clip(min=1e-4))
+            H = n * (X * self.shares @ X.T + 1e-6 * np.eye(len(X)))
+            C = n * X @ (responses * self.shares).T / spread
+            stepwise = Stepwise(H, C, pool, len(inside), self.thresholds)
+            if not len(inside):
+                stepwise.move(0)
+            subsets = [stepwise.subset(), *stepwise.improvements()]
+            inside, slopes = subsets[-1].blocks, subsets[-1].slopes * spread
+            columns = self.blocks.columns(inside)
+            residuals = responses - self.beside(slopes.T @ self.X[columns], z)
+            gain = -n * np.log(np.square(residuals) @ self.shares + 1e-12).sum()
+            start, first = (
+                Start(gain - self.thresholds.total(inside, len(spread)), columns, slopes),
+                start is None,
+            )
+            if len(subsets) == 1 and not (first and gain > 0 and len(responses) > 1):
+                break
+        return start
+
+    @cached_property
+    def _squares(self) -> Floats:
+        squares = np.minimum(np.square(self.X), REACH**2)
+        squares -= (squares @ self.shares)[:, None]
+        squares /= np.sqrt(np.einsum("ji,ji,i->j", squares, squares, self.shares) + 1e-6)[:, None]
+        return squares
+
+    def curvature(self, residual: Floats, z: Floats) -> Iterator[Start]:
+        """Principal Hessian directions, around the product that the residual follows most."""
+        shares, residual = self.shares, residual - residual @ self.shares
+        terms = residual * shares * np.sqrt(self.thresholds.n / (residual**2 @ shares + 1e-300))
+        alone = np.square(self._squares @ terms) - (self.variances == 0)
+        top = np.argsort(-alone, kind="stable")[:PAIRED]
+        X = self.beside(self.X[top], z)
+        X = (X / np.sqrt(np.square(X) @ shares + 1e-3)[:, None]).clip(-REACH, REACH)
+        variances = np.square(X) * shares @ np.square(X).T - np.square(X * shares @ X.T)
+        products = np.square(X * terms @ X.T) / (variances + 1e-3)
+        a, b = np.unravel_index(products.argmax(), products.shape)
+        gain = products[a, b] - 2 * np.log(
+            (len(self.X) + products.size / 2) / self.thresholds.level**0.5
+        )
+        partners = np.argsort(-np.maximum(products[a], products[b]), kind="stable")[:4]
+        for places in ([a, b], [a, b, *partners, *range(min(2, len(top)))]):
+            columns = self.blocks.columns(np.unique(self.blocks.owners[top[places]]))
+            X = self.beside(self.X[columns], z)
+            if (white := self.white(X, 1e-3)).size:
+                values, vectors = np.linalg.eigh(white.T @ (X * terms @ X.T) @ white)
+                yield Start(gain, columns, white @ vectors[:, [np.abs(values).argmax()]])
+
+    def starts(self, residuals: Floats, z: Floats) -> list[Start]:
+        """For one more direction: what the residuals follow among x, x times z, and x times x."""
+        kept = np.flatnonzero(self.blocks.kept & (self.blocks.freedom > 0) & (len(z) == 0))
+        linear = [*residuals, *residuals[0] * z.clip(-REACH, REACH)]
+        found = [self.regression(response[None], z, kept) for response in linear]
+        found += [start for residual in residuals for start in self.curvature(residual, z)]
+        return sorted(filter(None, found), key=lambda start: -start.gain)
