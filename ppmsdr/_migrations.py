@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 State = dict[str, Any]
@@ -54,8 +55,8 @@ def _knot_scores(knots: Any) -> Any:
 
 
 def _from_format_1(name: str, state: State, part: Part) -> None:
-    """Gathers the loose fields that described x into a Preparation."""
-    new = partial(part, 2)
+    """Gathers the loose fields that described x into a Preparation, and adds the new ones."""
+    new, is_estimator = partial(part, 2), "_layout" in state
 
     def preparation(columns: Any, unit: Any, knots: Any = None, **more: Any) -> Any:
         fields = {"mean": None, "bounds": None, "support": True, "spread": unit} | more
@@ -83,12 +84,16 @@ def _from_format_1(name: str, state: State, part: Part) -> None:
         case "PPMAuto":
             support = np.isin(np.arange(state["p"]), state.pop("selected"))
             fields = {key: state.pop(key) for key in ("unit", "knots", "mean", "bounds")}
+            binary = np.sqrt(np.abs(fields["mean"] * (1 - fields["mean"])))
+            fields["spread"] = np.where(columns.is_level, binary, fields["unit"])
             state["preparation"] = preparation(columns, support=support, **fields)
-            state["response"] = "numbers" if state["classes"] is None else "classes"
+            state |= _unvalidated(state, names)
         case "PPMDimension":
             state["ladle"] = state["d"]
-        case "Link":
-            state["radial"] = "gaussian"
+        case "PrincipalMachineRegressor" | "PrincipalMachineClassifier":
+            state["n_fold"] = 5
+        case "PPMStability":
+            state["scale"] = _stability_scale(state)
         case "KernelMap":  # the result that holds it takes over its mean and its ends
             state["stretch"] = state.pop("scale")
         case "PPMKernel":
@@ -96,8 +101,8 @@ def _from_format_1(name: str, state: State, part: Part) -> None:
             mean, bounds = np.zeros(width), np.repeat([[-np.inf], [np.inf]], width, axis=1)
             mean[old["used"]], bounds[:, old["used"]] = old.pop("mean"), old.pop("ends")
             state["preparation"] = preparation(columns, np.ones(width), mean=mean, bounds=bounds)
-        case _ if columns is not None:  # a fitted estimator
-            state["_columns"] = columns
+    if is_estimator:
+        state["_columns"] = columns
     if "_knot_scores" in state:
         knots = state.get("knots_"), state.pop("_knot_scores")
         if columns is not None:
@@ -108,6 +113,25 @@ def _from_format_1(name: str, state: State, part: Part) -> None:
             state["_reduction"] = new(
                 "Reduction", preparation=fitted, components=state["components_"]
             )
+
+
+def _unvalidated(state: State, names: list[str]) -> State:
+    """What a fit of ppm_auto would have had, if it had been made with n_fold=0."""
+    return {
+        "response": "continuous" if state["classes"] is None else "classes",
+        "se": state["basis"] * np.nan,
+        "accuracy": pd.Series(np.nan, ["fit", "ridge", "null"], name="accuracy"),
+        "frequency": pd.Series(np.nan, names, name="frequency"),
+    } | {"n_fold": 0, "borrowed": 0.0, "capped_y": 0, "ridge": None, "errors": None}
+
+
+def _stability_scale(state: State) -> Any:
+    """The scores' own spread was not kept, so it is taken as if the columns were uncorrelated."""
+    if state["unit"] is None:
+        return None
+    scale = state["unit"][:, None] * np.ones(state["loadings"].shape)
+    lengths = np.linalg.norm(state["loadings"] * scale, axis=0)
+    return scale if state["loss"] == "auto" else scale / lengths
 
 
 STEPS = [_from_format_0, _from_format_1]

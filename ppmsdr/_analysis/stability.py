@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,11 +12,13 @@ import pandas as pd
 
 from .._auto.fit import check_auto
 from .._auto.procedure import Plan, find
+from .._display.text import LOADING, LOADINGS
 from .._input.arguments import choice, flag, integer, number
 from .._input.arrays import listing
 from .._input.call import Call
 from .._input.data import Data
-from .._input.table import Columns
+from .._input.preparation import Preparation
+from .._input.scaling import standardised
 from .._machines.arguments import check_call
 from .._machines.fit import solve
 from .._machines.model.formula import Loss
@@ -24,7 +26,7 @@ from .._machines.model.problem import most_directions
 from .._machines.solvers.base import Solution
 from .._machines.solvers.diagnostics import reported
 from .._machines.solvers.scoring import MIN_FOLD_ROWS, R_RATIOS
-from .._machines.subspace import basis_frame, per_unit, selection, standard_lengths
+from .._machines.subspace import basis_frame, per_unit, selection
 from .._search.folds import Folds
 from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
@@ -59,19 +61,27 @@ class PPMStability(Stored, home="ppmsdr"):
     call: str
     owners: Indices  # for each row of the loadings, its row of `frequency`
     unit: Floats | None
+    scale: Floats | None  # what standardises the loadings; 0 for the first level of two
+
+    def _shown(self) -> list[pd.DataFrame]:
+        """The loadings and their bounds, standardised unless they are R's."""
+        tables = [self.loadings, self.lower, self.upper]
+        return tables if self.scale is None else [table * self.scale for table in tables]
 
     def __repr__(self) -> str:
-        frequency = self.frequency.iloc[self.owners].set_axis(self.loadings.index)
-        rows = np.argsort(-frequency.to_numpy(), kind="stable")[:PRINTED_ROWS]
+        frequency, tables = (
+            self.frequency.iloc[self.owners].set_axis(self.loadings.index),
+            self._shown(),
+        )
+        rows = np.argsort(-frequency.to_numpy(), kind="stable")
+        if self.scale is not None and self.scale.size:
+            rows = rows[self.scale[rows, 0] > 0]
+        rows, rest = rows[:PRINTED_ROWS], len(rows) - PRINTED_ROWS
         table = frequency.iloc[rows].map("{:.2f}".format).to_frame()
         for name in self.loadings:
-            parts = [
-                frame[name].iloc[rows].to_numpy()
-                for frame in (self.loadings, self.lower, self.upper)
-            ]
-            table[name] = list(map(self._interval, *parts))
-        rest = len(frequency) - len(rows)
+            table[name] = list(map(_interval, *(each[name].iloc[rows] for each in tables)))
         left_out = f"R's iteration diverged on {self.n_diverged} of them, which are left out."
+        what = "Loadings" if self.scale is None else f"{LOADINGS}\n "
         return "\n".join(
             [
                 f"Stability of the penalized principal machine on {self.n_resamples} half-samples",
@@ -80,17 +90,12 @@ class PPMStability(Stored, home="ppmsdr"):
                 if self.loss == "auto"
                 else f"Loss: {self.loss}   Penalty: {self.penalty}   lambda = {self.lambda_:g}   "
                 f"Solver: {self.solver}",
-                f"Loadings of the fit to all rows, with {100 * self.level:g}% intervals:",
+                f"{what} of the fit to all rows, with {100 * self.level:g}% intervals:",
                 "",
                 table.to_string(),
-                *([f"and {rest} more, none selected more often"] if rest else []),
+                *([f"and {rest} more, none selected more often"] if rest > 0 else []),
             ]
         )
-
-    def _interval(self, *values: float) -> str:
-        if self.unit is not None and 0 < max(map(abs, values)) < 0.005:  # a column in large units
-            return "{:.2g} [{:.2g}, {:.2g}]".format(*np.add(values, 0.0))
-        return "{:6.3f} [{:6.3f}, {:6.3f}]".format(*(np.round(values, 3) + 0.0))  # no −0
 
     def plot(self, kind: str = "frequency", *, ax: Axes | None = None) -> Axes:
         """Draw the selection ``"frequency"``, or the ``"loadings"`` with their intervals."""
@@ -100,15 +105,18 @@ class PPMStability(Stored, home="ppmsdr"):
             ax = bars(self.frequency, "Share of half-samples that select it", ax)
             ax.set_xlim(0, 1)
             return ax
-        unit = (
-            1
-            if self.unit is None
-            else self.unit[:, None] / standard_lengths(self.loadings.to_numpy(), self.unit)
-        )
-        ax = loadings(self.loadings * unit, ax, (self.lower * unit, self.upper * unit))
-        label = "Loading" if self.unit is None else "Standardised loading"
-        ax.set_xlabel(f"{label}, with its {100 * self.level:g}% interval")
+        table, lower, upper = self._shown()
+        ax = loadings(table, ax, (lower.fillna(table), upper.fillna(table)))
+        label = "Loading, " if self.scale is None else f"{LOADING}\n"
+        ax.set_xlabel(f"{label}with its {100 * self.level:g}% interval")
         return ax
+
+
+def _interval(*values: float) -> str:
+    estimate, *ends = np.round(values, 3) + 0.0  # no −0
+    return f"{estimate:6.3f} " + (
+        "[ too few fits ]" if np.isnan(ends[0]) else "[{:6.3f}, {:6.3f}]".format(*ends)
+    )
 
 
 def ppm_stability(
@@ -129,7 +137,7 @@ def ppm_stability(
     max_halving: int = 10,
     ridge: float | None = None,
     eps: float | None = None,
-    solver: str = "r",
+    solver: str | None = None,
     tol: float | None = None,
     random_state: RandomState = None,
     n_jobs: int | None = None,
@@ -144,9 +152,9 @@ def ppm_stability(
 ) -> PPMStability:
     """Refit on random halves of the rows, to see which predictors and loadings hold.
 
-    Each half's directions take the signs of the fit to all rows. The intervals are percentiles:
-    they show the spread at this λ, and ignore its bias. Arguments not listed here are those of
-    `ppm` and `ppm_tune`.
+    Each half's directions take the signs of the fit to all rows. The intervals are percentiles,
+    for a selected predictor among the halves that select it too. They show the spread at this λ,
+    and ignore its bias. Arguments not listed here are those of `ppm` and `ppm_tune`.
 
     Parameters
     ----------
@@ -158,6 +166,9 @@ def ppm_stability(
         The number of half-samples.
     level : float
         The share of half-samples that an interval covers.
+    solver : {"r", "exact"}, optional
+        By default R's if `lambda_` is given, so that a λ carries over from `ppm`, and otherwise the
+        exact one, which takes any table.
     auto : bool or mapping
         Repeat the whole of `ppm_auto` on each half, in place of one machine. A mapping gives its
         `level`, `keep` or `margins`. `d`, `group`, `weights` and `response` apply too.
@@ -183,7 +194,10 @@ def ppm_stability(
     sampling = count, False, random_state, jobs
     if isinstance(auto, Mapping) or flag("auto", auto):
         return _of_auto(call, auto if isinstance(auto, Mapping) else {}, level, sampling)
-    data, settings = check_call(call)
+    if solver is None:  # only a λ or one of R's own settings can have been carried over from R
+        from_r = any(given is not None for given in (lambda_, line_search, ridge, eps))
+        solver = "r" if from_r else "exact"
+    data, settings = check_call(call.but(solver=solver))
     _require_halves(data)
     d = min(integer("d", 2 if d is None else d, 1), most_directions(data, settings))
     tuning = Counter[str]()
@@ -195,12 +209,14 @@ def ppm_stability(
     samples, outcomes = refits(data, settings, lambda_, partial(_basis, d), *sampling)
     reported(full, settings, lambda_, tuning + outcomes)
     basis = _basis(d, full)
-    unit = None if full.preparation is None else full.preparation.unit
-    if unit is not None:  # a length in raw units would pin the column with the smallest ones
-        lengths = standard_lengths(basis, unit)
-        samples = [per_unit(sample, unit) / unit[:, None] * lengths for sample in samples]
+    if full.preparation is not None:  # a length in raw units would pin the column with the smallest
+        spreads = _score_spreads(data, basis)
+        samples = [sample / _score_spreads(data, sample) * spreads for sample in samples]
+    fields = _spread(data, basis, samples, full.preparation, level)
+    if full.preparation is not None:
+        fields["scale"] /= spreads[basis.any(axis=0)]
     return PPMStability(
-        **_spread(basis, samples, data.x.columns, unit, level),
+        **fields,
         lambda_=lambda_,
         d=d,
         n_resamples=count,
@@ -228,15 +244,18 @@ def _of_auto(
     _require_halves(data)
     with one_blas_thread():
         full = find(data, plan)
-    bases = [
-        full.reduction.components.T,
-        *resampled(data, partial(_auto_basis, plan), *sampling),
-    ]
-    basis, *samples = (
-        np.pad(b, [(0, 0), (0, max(b.shape[1] for b in bases) - b.shape[1])]) for b in bases
+    basis, used = full.reduction.components.T, full.preparation
+    covariances = (
+        (full.data.x.values.T * full.data.target.worth()) @ full.scores * used.unit[:, None]
     )
+    covariances /= np.einsum("jk,jk->k", covariances, basis)
+    fits = resampled(data, partial(_auto_basis, plan), *sampling)
+    samples = [_aligned(sample, covariances) for sample in fits]
+    frequency = np.mean([selection(sample, used.unit, used.columns) for sample in fits], axis=0)
+    fields = _spread(data, basis, samples, used, level)
+    fields["frequency"][:] = frequency
     return PPMStability(
-        **_spread(basis, samples, data.x.columns, full.reduction.preparation.unit, level),
+        **fields,
         lambda_=math.nan,
         d=len(full.reduction.components),
         loss="auto",
@@ -252,6 +271,21 @@ def _auto_basis(plan: Plan, data: Data, rows: Indices) -> Floats:
     return find(data.take(rows), plan).reduction.components.T
 
 
+def _aligned(sample: Floats, covariances: Floats) -> Floats:
+    """The directions in a half-sample's subspace whose scores are nearest to those of the fit.
+
+    `covariances` are those of the columns with the fit's scores. A direction it lacks is 0.
+    """
+    d = min(sample.shape[1], covariances.shape[1])
+    left, _, right = np.linalg.svd(sample.T @ covariances[:, :d], full_matrices=False)
+    return np.pad(sample @ left @ right, [(0, 0), (0, covariances.shape[1] - d)])
+
+
+def _score_spreads(data: Data, basis: Floats) -> Floats:
+    spreads = standardised(data.x.values @ basis, data.weights)[2]
+    return np.where(spreads > 0, spreads, 1)
+
+
 def _basis(d: int, solution: Solution) -> Floats:
     """The first `d` directions as columns. Those beyond the rank are 0."""
     vectors, _, rank = solution.directions()
@@ -259,21 +293,34 @@ def _basis(d: int, solution: Solution) -> Floats:
 
 
 def _spread(
-    basis: Floats, samples: list[Floats], columns: Columns, unit: Floats | None, level: float
+    data: Data, basis: Floats, samples: list[Floats], preparation: Preparation | None, level: float
 ) -> dict[str, Any]:
-    frequency = np.mean([selection(sample, unit, columns) for sample in samples], axis=0)
-    found, reference = basis.any(axis=0), per_unit(basis, unit)
-    signed = [
-        np.where((per_unit(sample, unit) * reference).sum(axis=0) < 0, -sample, sample)
-        for sample in samples
-    ]
-    lower, upper = np.quantile(signed, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    """The fields that describe how the `samples` of a basis differ from it."""
+    columns, unit = data.x.columns, None if preparation is None else preparation.unit
+    chosen = np.array([selection(sample, unit, columns) for sample in samples])
+    basis = basis[:, (found := basis.any(axis=0))]
+    drawn, reference = np.array(samples)[:, :, found], per_unit(basis, unit)
+    drawn *= np.sign(
+        [(per_unit(sample, unit) * reference).sum(axis=0) + 1e-300 for sample in drawn]
+    )[:, None]
+    # A loading that the fit has is compared only with those of the half-samples that have it too.
+    counted = (drawn != 0) | (basis == 0)
+    lower, upper = np.quantile(drawn, tails := [(1 - level) / 2, (1 + level) / 2], axis=0)
+    for j, k in np.argwhere(~counted.all(axis=0)):
+        values = drawn[counted[:, j, k], j, k]
+        lower[j, k], upper[j, k] = (
+            np.quantile(values, tails) if len(values) > 1 else (np.nan, np.nan)
+        )
+    scale = None
+    if preparation is not None:
+        rows, factors = replace(preparation, support=True).loading_scale()
+        scale = np.zeros(basis.shape)
+        scale[rows] = factors
     frames = {"loadings": basis, "lower": lower, "upper": upper}
-    return {
-        name: basis_frame(values[:, found], columns.coded_names) for name, values in frames.items()
-    } | {
-        "frequency": pd.Series(frequency, columns.names, name="frequency"),
+    return {name: basis_frame(values, columns.coded_names) for name, values in frames.items()} | {
+        "frequency": pd.Series(chosen.mean(axis=0), columns.names, name="frequency"),
         "owners": columns.owners,
         "unit": unit,
+        "scale": scale,
         "level": level,
     }

@@ -1,13 +1,13 @@
 """ppm_auto: the call, and its checks."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._input.arguments import integer
-from .._input.call import Call
+from .._input.call import Call, option
 from .._input.data import Data, Inputs
 from .._input.grouping import positions
 from .._input.preparation import Preparation
@@ -17,11 +17,15 @@ from .._machines.subspace import basis_frame, direction_names
 from .._search.jobs import Jobs, one_blas_thread
 from .._types import Indices, RandomState
 from ..r._random import spawn_seeds
-from .link import fitted_link
+from .borrowing import fitted_ridge
+from .link import fitted_link, without_gross_errors
 from .procedure import Plan, find
 from .result import PPMAuto
+from .validation import unvalidated, validated
 
 MAX_AUTO_CLASSES = 100
+# Fewer independent rows than this leave none to hold out.
+MIN_VALIDATED_ROWS = 5
 
 
 def ppm_auto(
@@ -35,6 +39,7 @@ def ppm_auto(
     weights: Any = None,
     response: str = "auto",
     margins: str = "none",
+    n_fold: int = 5,
     random_state: RandomState = 0,
     n_jobs: int | None = None,
     verbose: bool = False,
@@ -61,8 +66,12 @@ def ppm_auto(
         Only their ratios count.
     margins : {"none", "rank"}
         ``"rank"`` fits on normal scores, so that no increasing transform of a column matters.
+    n_fold : int
+        The whole procedure is cross-validated on so many folds, or on the first of them if there
+        are over 10,000 rows. That gives `accuracy`, and decides how much the predictions borrow
+        from a ridge on all columns. 0 skips both, and takes a sixth of the time.
     random_state, n_jobs, verbose
-        As in `ppm_tune`, for the shuffles that decide whether a weak signal is chance.
+        As in `ppm_tune`, for the folds, and for the shuffles that decide if a signal is chance.
 
     Returns
     -------
@@ -81,25 +90,55 @@ def ppm_auto(
     return auto_result(Call(ppm_auto, locals()))
 
 
+def _fold_count(name: str, value: Any) -> int:
+    if (count := integer(name, value, 0)) == 1:
+        raise ValueError("n_fold must be at least 2, or 0 to skip validation; got 1.")
+    return count
+
+
+@dataclass
+class _Options:
+    n_fold: int = option(5, _fold_count)
+
+
 def auto_result(call: Call) -> PPMAuto:
+    n_fold, jobs = call.options(_Options).n_fold, call.options(Jobs)
     data, plan = check_auto(call)
-    call.options(Jobs)
     with one_blas_thread():
         found = find(data, plan)
-        link = fitted_link(found.scores, found.data.target)
-    reduction, (_, _, gains, criterion, method) = found.reduction, found.directions
-    columns, d = data.x.columns, len(gains)
-    strength = gains / gains.sum() if gains.any() else np.ones(d) / d
-    capped = pd.Series(_capped(data, reduction.preparation), columns.names, name="capped")
+        directions, scores, columns = found.directions, found.scores, data.x.columns
+        prepared = found.data.with_target(
+            values=without_gross_errors(scores, found.data.target, directions.by_ranks)
+        )
+        link = fitted_link(scores, prepared.target, directions.by_ranks)
+        if n_fold and prepared.target.worth().sum() >= MIN_VALIDATED_ROWS:
+            raw = replace(data.take(found.order), target=prepared.target)
+            checked = validated(raw, plan, n_fold, scores.size == 0, jobs)
+        else:
+            checked = unvalidated(link(scores), prepared, directions.B.size)
+        ridge = fitted_ridge(found.preparation, prepared) if checked.borrowed else None
+    d, gains, preparation = scores.shape[1], directions.gains, found.reduction.preparation
+    capped = pd.Series(_capped(data, preparation), columns.names, name="capped")
     return PPMAuto(
+        preparation=preparation,
         d=d,
-        basis=basis_frame(reduction.components.T, columns.coded_names),
-        strength=pd.Series(strength, direction_names(d), name="strength"),
-        criterion=pd.Series(criterion, name="criterion").rename_axis("d"),
+        basis=basis_frame(found.reduction.components.T, columns.coded_names),
+        se=basis_frame(directions.scattered(directions.se, preparation.unit), columns.coded_names),
+        strength=pd.Series(
+            (gains + 1e-300) / (gains + 1e-300).sum(), direction_names(d), name="strength"
+        ),
+        criterion=pd.Series(directions.criterion, name="criterion").rename_axis("d"),
+        accuracy=pd.Series(checked.accuracy, ["fit", "ridge", "null"], name="accuracy"),
+        frequency=pd.Series(checked.kept, columns.names, name="frequency"),
+        n_fold=checked.n_fold,
+        borrowed=checked.borrowed,
         capped=capped[capped > 0],
-        method=method,
-        response={"two numbers": "classes"}.get(data.target.kind, data.target.kind),
-        scores=reduction(data.x.values, capped=True),
+        capped_y=int(np.count_nonzero(prepared.y != found.data.y)),
+        method=directions.method,
+        response={"numbers": "continuous", "two numbers": "classes"}.get(
+            data.target.kind, data.target.kind
+        ),
+        scores=found.reduction(data.x.values, capped=True),
         y=data.y,
         classes=data.target.labels,
         y_name=data.target.name,
@@ -108,8 +147,9 @@ def auto_result(call: Call) -> PPMAuto:
         level=plan.level,
         margins=plan.margins,
         call=call.text(),
-        preparation=reduction.preparation,
         link=link,
+        ridge=ridge,
+        errors=checked.errors,
     )
 
 

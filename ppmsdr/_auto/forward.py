@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._input.clusters import totals
 from .._types import Floats, Indices
 from .likelihoods import Likelihood
-from .spline import Basis, Smooth, knot_rows, smooth
+from .spline import Basis, Smooth, smooth
 
 # In twice the log-likelihood: a step in B that gains less is the last, and so is such a sweep.
 SMALL_STEP, SMALL_SWEEP = 0.3, 2
-SWEEPS = 5
+# A link gets so many sweeps, and so many times more for classes, which may separate.
+SWEEPS, SEPARATION = 5, 4
 # Knots for each of 8 + ∛n, with one, two and more directions. A part has at most so many terms.
 KNOTS, MAX_TERMS = (1, 2.5, 4), 200
 
@@ -25,7 +27,6 @@ class Link(NamedTuple):
     """The likelihood's outputs as smooth functions of some scores."""
 
     basis: Basis
-    rows: Indices  # at which the knots lie
     eta: Floats
     smooths: list[Smooth]
     gain: float  # twice the log marginal likelihood, over that of a constant
@@ -37,6 +38,12 @@ class Sensitivity(NamedTuple):
     score: Floats  # directions × rows
     information: Floats  # directions × directions × rows
     shared: list[Floats]  # between z and the outputs of each part
+
+
+class Quadratic(NamedTuple):
+    score: Floats
+    information: Floats
+    shifts: list[Floats]  # how each part's coefficients follow a change in B
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,11 @@ class Forward:
 
     @cached_property
     def _constant(self) -> Link:
-        return self._link(self.X[:0], None, np.arange(0), 20)
+        return self._link(Basis(self.X[:0], 0), None, 20)
+
+    def evidence(self, link: Link) -> float:
+        """Twice the log marginal likelihood, which can be compared between scales of y."""
+        return link.gain + self._constant.gain - 2 * float(self.weights @ self.likelihood.spacing)
 
     @cached_property
     def empty(self) -> Fit:
@@ -75,30 +86,24 @@ class Forward:
     def link(
         self, z: Floats, near: Link | None, rows: Indices | None = None, sweeps: int = SWEEPS
     ) -> Link:
-        if rows is None:
-            count = (8 + self.n ** (1 / 3)) * KNOTS[min(len(z), len(KNOTS)) - 1]
-            rows = knot_rows(
-                z,
-                int(
-                    min(
-                        count,
-                        self.n / 3,
-                        MAX_TERMS / len(self.likelihood.start[self.likelihood.parts[0]]),
-                    )
-                ),
-            )
-        link = self._link(z, near, rows, sweeps)
+        outputs = len(self.likelihood.start[self.likelihood.parts[0]])
+        count = min(
+            (8 + self.n ** (1 / 3)) * KNOTS[min(len(z), len(KNOTS)) - 1],
+            self.n / 3,
+            MAX_TERMS / outputs,
+        )
+        link = self._link(Basis(z, int(count) if rows is None else rows), near, sweeps)
         return link._replace(gain=link.gain - self._constant.gain)
 
-    def _link(self, z: Floats, near: Link | None, rows: Indices, sweeps: int) -> Link:
+    def _link(self, basis: Basis, near: Link | None, sweeps: int) -> Link:
         """Fisher scoring on each part in turn, from the outputs of a link that is `near`."""
         likelihood, weights, parts = self.likelihood, self.weights, self.likelihood.parts
-        basis, eta = Basis(z, z[:, rows]), (likelihood.start if near is None else near.eta).copy()
+        eta = (likelihood.start if near is None else near.eta).copy()
         precisions = [1.0] * len(parts)
         if near is not None and len(near.basis.z):
             precisions = [found.precision for found in near.smooths]
         smooths: list[Smooth] = []
-        for _ in range(sweeps):
+        for _ in range(sweeps * (1 if len(parts) > 1 else SEPARATION)):
             before, smooths, leverage, moved = smooths, [], np.zeros(1), 0.0
             for k, part in enumerate(parts):
                 score, information = likelihood.derivatives(eta, k, leverage)
@@ -111,6 +116,8 @@ class Forward:
                 step = found.coefficients.T @ basis.values - eta[part]
                 eta[part] += step
                 moved += np.einsum("ai,abi,bi->", step, weighted, step)
+                # While classes separate, the slopes go on growing although little else moves.
+                moved += SMALL_SWEEP * (found.precision < min(0.7 * precisions[k], 0.02))
                 precisions[k] = found.precision
                 if k + 1 < len(parts):
                     variance = np.einsum("ji,ji->i", found.covariance @ basis.values, basis.values)
@@ -118,7 +125,7 @@ class Forward:
             if moved < SMALL_SWEEP:
                 break
         gain = 2 * float(weights @ likelihood(eta)) - sum(found.complexity for found in smooths)
-        return Link(basis, rows, eta, smooths, gain)
+        return Link(basis, eta, smooths, gain)
 
     def _damped(self, found: Smooth, before: list[Smooth], basis: Basis) -> Smooth:
         """Halve a step until the posterior rises, since separated classes make it overshoot."""
@@ -154,7 +161,7 @@ class Forward:
         return Fit(
             columns,
             B @ white,
-            self.link(white @ z, near, near.rows if same_knots else None, sweeps),
+            self.link(white @ z, near, near.basis.rows if same_knots else None, sweeps),
         )
 
     def with_new_knots(self, fit: Fit) -> Fit:
@@ -193,7 +200,7 @@ class Forward:
             found.information[:] += np.einsum("adi,aei->dei", gradient, found.shared[-1])
         return found
 
-    def quadratic(self, fit: Fit, columns: Indices) -> tuple[Floats, Floats]:
+    def quadratic(self, fit: Fit, columns: Indices) -> Quadratic:
         """The score and information of some rows of B, with the link profiled out.
 
         The fit's own columns come first.
@@ -205,10 +212,12 @@ class Forward:
             for b in range(a + 1):
                 H[:, a, :, b] = H[:, b, :, a] = X * information[a, b] @ X.T
         flat = H.reshape(s * d, s * d)
+        shifts = []
         for part, found in zip(shared, link.smooths, strict=True):
             cross = np.array([[X * row @ link.basis.values.T for row in output] for output in part])
             cross = cross.transpose(2, 1, 3, 0).reshape(s * d, -1)
-            flat -= cross @ found.covariance @ cross.T
+            shifts.append(cross @ found.covariance)
+            flat -= shifts[-1] @ cross.T
         # Mixing the directions among themselves changes nothing, so steps that way are barred.
         along, size = X @ (link.basis.z * self.shares).T, abs(flat.trace()) + 1
         H[:, range(d), :, range(d)] += 10 * size * along @ along.T
@@ -216,12 +225,28 @@ class Forward:
         H[range(s), :, range(s)] += prior + 1e-9 * size * np.eye(d)
         g = X @ score.T
         g[: len(fit.B)] -= fit.B @ prior
-        return g.ravel(), flat
+        return Quadratic(g.ravel(), flat, shifts)
+
+    def standard_errors(self, fit: Fit, clusters: Indices | None) -> Floats:
+        """Of B: the larger of the model's own and the sandwich's, which counts clusters."""
+        (_, H, shifts), link = self.quadratic(fit, fit.columns), fit.link
+        terms = (self.X[fit.columns, None] * self.sensitivity(link).score).reshape(len(H), -1)
+        for shift, (score, _) in zip(shifts, self._derivatives(link), strict=True):
+            terms -= shift @ (link.basis.values[:, None] * (score * self.weights)).reshape(
+                shift.shape[1], -1
+            )
+        covariance, sums = np.linalg.inv(H), totals(terms, clusters)
+        variances = np.square(covariance @ sums).sum(axis=1)
+        if clusters is None:
+            variances = np.maximum(variances, covariance.diagonal())
+        used = len(H) + sum(found.freedom for found in link.smooths)
+        count = max(self.n, sums.shape[1] * (clusters is not None))
+        return np.sqrt(variances * count / max(count - used, 1)).reshape(fit.B.shape)
 
     def climb(self, fit: Fit, steps: int = 8) -> Fit:
         """Gauss–Newton steps in B."""
         for _ in range(steps if len(fit.columns) > fit.d else 0):
-            g, H = self.quadratic(fit, fit.columns)
+            g, H, _ = self.quadratic(fit, fit.columns)
             step, before = np.linalg.solve(H, g), fit.posterior
             for size in (1, 0.4) if g @ step > SMALL_STEP else ():
                 new = self.at(fit.columns, fit.B + size * step.reshape(-1, fit.d), fit.link, True)

@@ -1,77 +1,112 @@
 """Inverse regression: the columns' canonical correlations with functions F of y.
 
-It counts directions rightly only if the columns are normal given y, or if there are too many for
-the forward model to try one by one. The rows of F are white.
+It counts directions rightly only if the columns are normal given y. It also serves where classes
+have more directions than the forward model can try one by one. The rows of F are white.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
 
+from .._input.clusters import totals
+from .._input.data import Data
+from .._machines.model.functions import functions_of_y
 from .._types import Floats, Indices
+from .directions import Directions, nothing
+from .forward import Fit
+from .search import Search
 from .starts import Proposer
 
 # The chance that a direction is counted, or normal columns are doubted, in error.
 LEVEL = 1e-3
 # More columns than this have too many third moments to test, and are not taken for normal.
 MOST_NORMAL = 20
+# The forward model's time grows with the cube of the classes, so it searches with so many at most.
+MERGED_CLASSES = 10
 
 
-class Canonical(NamedTuple):
-    columns: Indices
-    B: Floats  # columns × the directions that pass Bartlett's test
-    variates: Floats  # the functions of y that they follow
-    gains: Floats  # what each adds to twice the log-likelihood
+def of_normal_columns(search: Search, best: Fit) -> Directions | None:
+    """Where columns are normal given y, their means show directions that add little to a fit."""
+    proposer, F = search.proposer, _functions(search.data)
+    found, variates = _canonical(proposer, F, best.columns, None)
+    if len(variates) <= best.d or not _is_normal_given(proposer, F, best.columns):
+        return None
+    found = _selected(proposer, F, variates, search.blocks.of(best.columns), None)
+    return found if _is_normal_given(proposer, F, found.columns) else None
 
 
-def canonical(
-    proposer: Proposer, F: Floats, columns: Indices, wanted: int | None = None
-) -> Canonical:
-    X = proposer.X[columns]
+def of_classes(search: Search, d: int | None) -> Directions:
+    F, blocks = _functions(search.data), search.blocks
+    return _selected(search.proposer, F, F, np.flatnonzero(blocks.kept & (blocks.freedom > 0)), d)
+
+
+def with_merged_classes(data: Data, found: Directions) -> Data:
+    """Merge the classes whose mean scores lie closest. A function of y has no other directions."""
+    codes = np.unique(data.y, return_inverse=True)[1]
+    if codes.max() < MERGED_CLASSES or not found.B.size:
+        return data
+    from scipy.cluster.hierarchy import cut_tree, ward  # slow to import
+
+    means = totals((data.x.values[:, found.columns] @ found.B).T, codes) / np.bincount(codes)
+    return data.with_target(values=1.0 * cut_tree(ward(means.T), MERGED_CLASSES)[codes, 0])
+
+
+def _functions(data: Data) -> Floats:
+    F = functions_of_y(data.y, data.target.is_classes, data.weights)
+    return F * np.sqrt(data.n / (1 if data.weights is None else data.weights))
+
+
+def _canonical(
+    proposer: Proposer, F: Floats, columns: Indices, d: int | None
+) -> tuple[Directions, Floats]:
+    """So many directions, or those that pass Bartlett's test, and the variates that they follow."""
+    X, thresholds = proposer.X[columns], proposer.thresholds
     white = proposer.white(X)
     left, rho, right = np.linalg.svd(white.T @ (X * proposer.shares @ F.T), full_matrices=False)
-    s, r, k = len(left), len(F), np.arange(len(rho))
-    gains = -max(proposer.thresholds.n - (s + r + 3) / 2, 0) * np.log1p(
-        -(rho**2).clip(max=1 - 1e-12)
-    )
+    s, r, k, squares = len(left), len(F), np.arange(len(rho)), (rho**2).clip(1e-12, 1 - 1e-12)
+    rows = max(thresholds.n - (s + r + 3) / 2, 1)
+    gains = -rows * np.log1p(-squares)
     passes = gains[::-1].cumsum()[::-1] > chdtri((s - k) * (r - k), LEVEL)
-    d = wanted or max(int(np.cumprod(passes).sum()), 1)
-    return Canonical(columns, white @ left[:, :d], right[:d] @ F, gains[:d])
+    d = min(d or max(int(np.cumprod(passes).sum()), 1), len(rho))
+    # Each direction errs towards those that were left out, as a regression on its variate does.
+    others = np.square(white).sum(axis=1) - np.square(B := white @ left[:, :d]).sum(axis=1)
+    se = np.sqrt(np.outer(others.clip(min=0), (1 / squares[:d] - 1) / rows))
+    costs = [thresholds.total(proposer.blocks.of(columns), count + 1) for count in range(d)]
+    criterion = np.r_[0, gains[:d].cumsum() - costs]
+    return Directions(columns, B, se, gains[:d], criterion, "inverse regression"), right[:d] @ F
 
 
-def selected(
-    proposer: Proposer, F: Floats, variates: Floats, inside: Indices, wanted: int | None
-) -> Canonical | None:
+def _selected(
+    proposer: Proposer, F: Floats, variates: Floats, inside: Indices, d: int | None
+) -> Directions:
     """Alternate between the predictors that explain some variates, and their best variates."""
-    found = None
+    found = nothing()
     for _ in range(3):
         if (start := proposer.regression(variates, F[:0], inside)) is None:
             break
-        found, before = canonical(proposer, F, start.columns, wanted), len(variates)
-        variates, inside = found.variates, proposer.blocks.of(start.columns)
+        before, inside = len(variates), proposer.blocks.of(start.columns)
+        found, variates = _canonical(proposer, F, start.columns, d)
         if len(variates) == before:
             break
     return found
 
 
-def is_normal_given(proposer: Proposer, F: Floats, columns: Indices) -> bool:
-    """Whether what F leaves of some columns is symmetric, short-tailed, and as variable for any y.
+def _is_normal_given(proposer: Proposer, F: Floats, columns: Indices) -> bool:
+    """Whether what F leaves of some columns is symmetric, as variable for any y, and short-tailed.
 
-    The first and the last are Mardia's third moments, of the residuals and then with F.
+    The first two are tests of third moments, as in Mardia's.
     """
+    if not 0 < len(columns) <= MOST_NORMAL:
+        return False
     rest, shares, n = (
         proposer.beside(proposer.X[columns], F),
         proposer.shares,
         proposer.thresholds.n,
     )
-    if len(columns) > MOST_NORMAL:
-        return False
     U = proposer.white(rest).T @ rest
     s, pairs = len(U), (U[:, None] * U * shares).reshape(-1, len(shares))
     kurtosis = rest**4 @ shares / (np.square(rest**2 @ shares) + 1e-300) - 3
     return bool(
         n / 6 * np.square(pairs @ U.T).sum() < chdtri(s * (s + 1) * (s + 2) / 6, LEVEL)
         and n / 2 * np.square(pairs @ F.T).sum() < chdtri(s * (s + 1) / 2 * len(F), LEVEL)
-        and n / 24 * np.square(kurtosis).max() < 2 * chdtri(1, LEVEL / s)
+        and n / 24 * np.square(kurtosis).max() < 2 * chdtri(1, LEVEL / len(rest))
     )

@@ -4,13 +4,18 @@ from typing import Protocol
 
 import numpy as np
 from scipy.linalg import helmert
-from scipy.special import expit, log_softmax, ndtri, softmax
+from scipy.ndimage import uniform_filter1d
+from scipy.special import expit, log_softmax, ndtr, ndtri, softmax
 
 from .._input.target import Target
 from .._types import Floats, Indices
 
 # Stands in for an infinite normal score.
 FAR = 1e3
+# So large a share of a numeric y may be unrelated to x. That bounds what one row can cost.
+STRAY = 0.01
+# The gaps between values of y are compared with their mean over so many values.
+NEIGHBOURS = 25
 # The latent scale stays above this, or a y without noise would magnify a spline's error.
 LEAST_LOG_SCALE = np.log(0.01)
 # A row that the fit finds very unlikely has almost no curvature. This much keeps its step short.
@@ -23,6 +28,8 @@ CENTRE_INFORMATION, SCALE_INFORMATION = 1 / 3, (np.pi**2 + 3) / 9
 
 class Likelihood(Protocol):
     start: Floats
+    # What each row's log-likelihood owes to the chance gaps beside its y, and not to any fit.
+    spacing: Floats
     parts: list[slice]  # the outputs that are smoothed together, and so share a roughness
 
     def __call__(self, eta: Floats) -> Floats:
@@ -36,15 +43,18 @@ class Likelihood(Protocol):
 
 
 class Interval:
-    """Each row's y marks an interval of normal scores, in which a logistic variable has fallen.
+    """Each row's y marks an interval, in which a logistic variable has fallen.
 
     The outputs are that variable's centre and log scale. A number gives a narrow interval and a tie
     a wide one. Two classes give two half-lines, have no scale, and so get logistic regression.
     """
 
-    def __init__(self, low: Floats, high: Floats, weights: Floats | None) -> None:
-        self.low, self.high, self.weights = low, high, weights
+    def __init__(
+        self, low: Floats, high: Floats, stray: Floats, spacing: Floats, weights: Floats | None
+    ) -> None:
+        self.low, self.high, self.spacing, self.weights = low, high, spacing, weights
         self.has_scale = bool(((low > -FAR) & (high < FAR)).any())
+        self.stray = stray * self.has_scale + 1e-300
         self.parts = [slice(0, 1), slice(1, 2)][: 1 + self.has_scale]
         self.start = np.zeros((len(self.parts), len(low)))
         self.start[1:] = np.log(np.sqrt(3) / np.pi)
@@ -55,7 +65,7 @@ class Interval:
 
     def __call__(self, eta: Floats) -> Floats:
         a, b, _ = self._ends(eta)
-        return np.log(-np.expm1(a - b)) - np.logaddexp(0, a) - np.logaddexp(0, -b)
+        return np.log(-np.expm1(a - b) * expit(-a) * expit(b) + self.stray)
 
     def null_residuals(self) -> Floats:
         scores = np.vstack(
@@ -69,17 +79,21 @@ class Interval:
         width = np.minimum(b - a, 50)
         narrowness = width / np.expm1(width)
         at_a, at_b = below * (1 - below), above * (1 - above)
+        own = -np.expm1(-width) * (1 - below) * (1 - above)
+        trust = own / (own + self.stray) if self.has_scale else 1  # the chance that it is no stray
         if part == 0:
             score = below - above
             information = narrowness * CENTRE_INFORMATION + (1 - narrowness) * (at_a + at_b)
             information = np.maximum(information, DAMPING * score**2 + 1e-8)
-            return (score / scale)[None], (information / scale**2)[None, None]
+            return (trust * score / scale)[None], ((trust * information + 1e-8) / scale**2)[
+                None, None
+            ]
         # A row pulls the centre towards itself. Its leverage undoes that, as in REML.
         score = a * below - b * above - narrowness + leverage
         score[(eta[1] < LEAST_LOG_SCALE) & (score < 0)] = 0
         wide = (1 - narrowness) * (a * a * at_a + b * b * at_b)
         information = np.maximum(narrowness * SCALE_INFORMATION + wide, np.abs(score) / 2 + 1e-8)
-        return score[None], information[None, None]
+        return (trust * score)[None], (trust * information + 1e-8)[None, None]
 
 
 class Multinomial:
@@ -89,6 +103,7 @@ class Multinomial:
         sizes = np.bincount(codes, weights)
         self.codes, self.contrasts, self.parts = codes, helmert(len(sizes)), [slice(None)]
         self.shares = (sizes / sizes.sum()).clip(min=1e-12)
+        self.spacing = np.zeros(len(codes))
         self.start = np.tile(self.contrasts @ np.log(self.shares)[:, None], len(codes))
 
     def __call__(self, eta: Floats) -> Floats:
@@ -110,32 +125,27 @@ class Multinomial:
         return score, information
 
 
-class Normal:
-    """Least squares for the mean of y. The second output, the log variance, stays constant."""
-
-    def __init__(self, y: Floats) -> None:
-        self.y, self.parts = y, [slice(0, 1), slice(1, 2)]
-        self.start = np.zeros((2, len(y)))
-        self.start[1] = np.log(y.var() + 1e-12)
-
-    def __call__(self, eta: Floats) -> Floats:
-        return -(np.square(self.y - eta[0]) * np.exp(-eta[1]) + eta[1]) / 2
-
-    def null_residuals(self) -> Floats:
-        return self.y[None]
-
-    def derivatives(self, eta: Floats, part: int, leverage: Floats) -> tuple[Floats, Floats]:
-        precision = np.exp(-eta[1])
-        if part == 0:
-            return ((self.y - eta[0]) * precision)[None], precision[None, None]
-        variance = np.square(self.y - eta[0]).mean() / max(1 - leverage.mean(), 1e-2)
-        return (np.log(variance + 1e-12) - eta[1:]) / 2, np.full((1, 1, len(self.y)), 0.5)
-
-
-def likelihood_of(target: Target) -> Likelihood:
-    codes = np.unique(target.values, return_inverse=True)[1]
-    if target.is_classes and codes.max() > 1:
+def likelihood_of(target: Target, by_ranks: bool = True) -> Likelihood:
+    values, codes = np.unique(target.values, return_inverse=True)
+    if target.is_classes and len(values) > 2:
         return Multinomial(codes, target.weights)
+    return interval_of(target, by_ranks)
+
+
+def interval_of(target: Target, by_ranks: bool) -> Interval:
+    """y is cut on the scale of its normal scores, or else on its own."""
+    values, codes, counts = np.unique(target.values, return_inverse=True, return_counts=True)
     shares = np.r_[0, np.bincount(codes, target.weights).cumsum()]
-    ends = ndtri(shares / shares[-1]).clip(-FAR, FAR)
-    return Interval(ends[codes], np.maximum(ends[codes + 1], ends[codes] + 1e-9), target.weights)
+    ends = ranked = ndtri(shares / shares[-1]).clip(-FAR, FAR)
+    spacing = np.zeros(len(values))
+    if not by_ranks:
+        middles = (values[1:] + values[:-1]) / 2
+        low, centre, high = np.interp([-1, 0, 1], ranked[1:-1], middles)
+        middles = (middles - centre) / ((high - low) / 2 or np.ptp(values))
+        ends = np.r_[-FAR, middles.clip(-FAR / 2, FAR / 2), FAR]
+        own, even = np.diff(ends)[1:-1] + 1e-9, np.diff(ranked)[1:-1] + 1e-9
+        local = uniform_filter1d(own, NEIGHBOURS) / uniform_filter1d(even, NEIGHBOURS)
+        spacing[1:-1] = np.log(own / even / local.clip(1e-12)) * (counts[1:-1] == 1)
+    low, high = ends[:-1], np.maximum(ends[1:], ends[:-1] + 1e-9)
+    stray = STRAY * (ndtr(ranked[1:]) - ndtr(ranked[:-1])) * np.exp(spacing)
+    return Interval(low[codes], high[codes], stray[codes], spacing[codes], target.weights)

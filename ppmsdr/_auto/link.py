@@ -1,76 +1,197 @@
-"""From the scores to predictions."""
+"""From the scores to the distribution of y."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import expit, ndtri
 
+from .._input.clusters import totals
+from .._input.scaling import MIN_ROWS_TO_CAP, centred
 from .._input.target import Target
 from .._machines.smoothing import gaussian
-from .._types import Floats
+from .._types import Floats, Indices
 from ..storage import Stored
-from . import forward
 from .forward import Forward
-from .likelihoods import MAX_CLASSES, Multinomial, Normal
-from .spline import distances
+from .likelihoods import (
+    LEAST_LOG_SCALE,
+    MAX_CLASSES,
+    Interval,
+    Likelihood,
+    Multinomial,
+    interval_of,
+)
+from .rows import search_rows
+from .spline import Warp
+
+# The width of y's bins in normal scores, so that its tails get many.
+BIN_WIDTH = 0.1
+# Rows are predicted in blocks, since each needs a number for every knot and bin.
+BLOCK_ROWS = 8192
+# A link for classes is fitted to a sample once its rows' information has more numbers than this.
+MAX_INFORMATION = 2 * 10**6
+# Up to so many values of y are gross errors if a gap of so many ranges parts them from the rest.
+GROSS_COUNT, GROSS_GAP = 3, 10
 
 
 @dataclass(frozen=True)
 class Link(Stored, home="ppmsdr"):
-    """A linear term plus radial ones, of scores that are clipped to their training range."""
+    """A linear function of scores that are clipped to their training range.
+
+    In a fit from release 0.2.0 it also has Gaussian bumps at some landmarks.
+    """
 
     ends: Floats
     stretch: Floats
     landmarks: Floats
-    slopes: Floats  # the scores and then the radial terms × outputs
+    slopes: Floats  # the scores and then the bumps × outputs
     intercept: Floats
-    radial: str = "cubic"  # or "gaussian", in fits from release 0.2.0
 
     def __call__(self, scores: Floats) -> Floats:
         scores, d = scores.clip(*self.ends), scores.shape[1]
-        outputs = self.intercept + scores @ self.slopes[:d]
-        if not len(self.landmarks):
-            return outputs
-        if self.radial == "gaussian":
-            return outputs + gaussian(scores * self.stretch, self.landmarks) @ self.slopes[d:]
-        return (
-            outputs
-            + distances(self.landmarks.T, (scores * self.stretch).T).T ** 3 @ self.slopes[d:]
-        )
+        bumps = gaussian(scores * self.stretch, self.landmarks)
+        return self.intercept + scores @ self.slopes[:d] + bumps @ self.slopes[d:]
 
 
-def _stored(link: forward.Link, outputs: Floats, shift: float = 0) -> Link:
-    """`outputs` turns those of the likelihood into the ones that are kept."""
-    basis, d = link.basis, len(link.basis.z)
-    a = np.hstack([part.coefficients for part in link.smooths]) @ outputs
-    ends = np.array([basis.z.min(axis=1), basis.z.max(axis=1)])
-    slopes = np.vstack([a[1 : d + 1], basis.mix.T @ a[d + 1 :]])
-    return Link(ends, np.ones(d), basis.knots.T, slopes, a[0] + shift)
+@dataclass(frozen=True)
+class Spline(Stored, home="ppmsdr"):
+    """The forward model's outputs, for scores that are clipped to their training range."""
+
+    ends: Floats
+    warp: Warp
+    knots: Floats
+    heights: Floats  # knots × outputs
+    slopes: Floats
+    intercept: Floats
+
+    def __call__(self, scores: Floats) -> Floats:
+        scores = scores.clip(*self.ends)
+        outputs = self.intercept + scores @ self.slopes
+        for start in range(0, len(scores), BLOCK_ROWS):
+            r = cdist(self.warp(scores[start : start + BLOCK_ROWS].T).T, self.knots)
+            outputs[start : start + BLOCK_ROWS] += r * r * r @ self.heights
+        return outputs
 
 
-def fitted_link(scores: Floats, target: Target) -> Link:
-    """Its outputs are the mean of y, or but for a shift the log-probabilities of its labels."""
-    z, weights = scores.T, target.worth()
+@dataclass(frozen=True)
+class Distribution(Stored, home="ppmsdr"):
+    """A numeric y given the scores: the chance of each of its bins, from a logistic variable."""
+
+    latent: Spline  # that variable's centre and log scale
+    cuts: Floats  # its values between the bins
+    values: Floats  # what y is worth in each bin
+    slopes: Floats  # of the mean of y along the first score, below its training range and above
+    limits: tuple[float, float]
+
+    def below(self, scores: Floats) -> Floats:
+        """Rows × cuts: the chance that y is in that bin or a lower one."""
+        centre, log_scale = self.latent(scores).T[:, :, None]
+        return expit((self.cuts - centre) * np.exp(-log_scale.clip(LEAST_LOG_SCALE, 3)))
+
+    def __call__(self, scores: Floats) -> Floats:
+        """The mean and the standard deviation of y, as two columns."""
+        rises, moments = self.values - self.values[0], np.empty((len(scores), 2))
+        steps = np.diff([rises, rises**2]).T
+        for start in range(0, len(scores), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            moments[block] = (1 - self.below(scores[block])) @ steps
+        mean, square = moments.T
+        beyond = scores[:, 0] - scores[:, 0].clip(*self.latent.ends[:, 0])
+        continued = self.values[0] + mean + beyond * np.where(beyond < 0, *self.slopes)
+        return np.c_[continued.clip(*self.limits), np.sqrt((square - mean**2).clip(min=0))]
+
+
+def fitted_link(scores: Floats, target: Target, by_ranks: bool) -> Link | Spline | Distribution:
+    """For labels, the outputs are their log-probabilities but for a shift."""
+    weights, codes = target.worth(), np.unique(target.values, return_inverse=True)[1]
+    if target.labels is None and scores.size:
+        return _distribution(scores, target, interval_of(target, by_ranks), codes)
     if target.labels is None:
-        y = target.winsorised if len(z) else target.values
-        mean = np.average(y, weights=weights)
-        unit = np.abs(y - mean).max() or 1
-        link = Forward(z, Normal((y - mean) / unit), weights).link(z, None, sweeps=10)
-        return _stored(link, np.array([[unit], [0]]), mean)
-    codes = np.unique(target.values, return_inverse=True)[1]
-    if codes.max() >= MAX_CLASSES or not len(z):
+        mean = np.average(target.values, weights=weights)
+        spread = np.average(np.square(target.values - mean), weights=weights) ** 0.5
+        return _linear(scores, np.zeros((0, 2)), np.array([mean, spread]))
+    if codes.max() >= MAX_CLASSES or not scores.size:
         return _discriminant(scores, codes, weights)
+    if len(codes) * codes.max() ** 2 > MAX_INFORMATION:
+        rows, sizes = search_rows(replace(target, kind="classes")), np.bincount(codes, weights)
+        scores, codes, weights = scores[rows], codes[rows], weights[rows]
+        weights = (
+            weights * (sizes / np.bincount(codes, weights))[codes] * len(rows) / len(target.values)
+        )
     likelihood = Multinomial(codes, weights)
-    return _stored(Forward(z, likelihood, weights).link(z, None, sweeps=40), likelihood.contrasts)
+    return _spline(scores, likelihood, weights, likelihood.contrasts)
 
 
-def _discriminant(scores: Floats, codes: np.ndarray, weights: Floats) -> Link:
+def sign_limits(y: Floats) -> tuple[float, float]:
+    """A y that has one sign, such as a count, keeps it."""
+    return 0 if y.min() >= 0 else -np.inf, 0 if y.max() <= 0 else np.inf
+
+
+def _linear(scores: Floats, slopes: Floats, intercept: Floats) -> Link:
+    ends, d = np.array([scores.min(axis=0), scores.max(axis=0)]), scores.shape[1]
+    return Link(ends, np.ones(d), np.zeros((0, d)), slopes, intercept)
+
+
+def _spline(scores: Floats, likelihood: Likelihood, weights: Floats, outputs: Floats) -> Spline:
+    """`outputs` turns those of the likelihood into the ones that are kept."""
+    z = np.ascontiguousarray(scores.T)
+    basis, _, smooths, _ = Forward(z, likelihood, weights).link(z, None, sweeps=12)
+    a, d = np.hstack([part.coefficients for part in smooths]) @ outputs, len(z)
+    ends = np.array([z.min(axis=1), z.max(axis=1)])
+    return Spline(ends, basis.warp, basis.knots.T, basis.mix.T @ a[d + 1 :], a[1 : d + 1], a[0])
+
+
+def _distribution(
+    scores: Floats, target: Target, likelihood: Interval, codes: Indices
+) -> Distribution:
+    y, weights = target.values, target.worth()
+    latent = _spline(scores, likelihood, weights, np.eye(len(likelihood.parts), 2))
+    shares = np.bincount(codes, weights) / weights.sum()
+    middles = ndtri((shares.cumsum() - shares / 2).clip(1e-9, 1 - 1e-9))
+    bins = np.unique((middles / BIN_WIDTH).round(), return_inverse=True)[1][codes]
+    cuts = np.full(bins.max() + 1, -np.inf)
+    np.maximum.at(cuts, bins, likelihood.high)
+    values = np.bincount(bins, weights * y) / np.bincount(bins, weights)
+    # The logistic shape is only nearly right, so the mean of the predictions is set to that of y.
+    # Scaling from the lowest value keeps them above it.
+    plain = Distribution(latent, cuts[:-1], values, np.zeros(2), sign_limits(y))
+    fitted = plain(scores)[:, 0]
+    factor = weights @ (y - values[0]) / (weights @ (fitted - values[0]) or 1)
+    # Beyond the training range, the mean goes on as it went in the outer quarters.
+    quartiles, slopes = np.quantile(first := scores[:, 0], [0.25, 0.75], method="inverted_cdf"), []
+    for outer in (first <= quartiles[0], first >= quartiles[1]):
+        offsets = centred(first[outer], weights[outer])[0]
+        slopes.append(
+            weights[outer]
+            * offsets
+            @ fitted[outer]
+            / (weights[outer] @ offsets**2 + 1e-3 * weights.mean())
+        )
+    return replace(plain, values=values[0] + factor * (values - values[0]), slopes=np.array(slopes))
+
+
+def _discriminant(scores: Floats, codes: Indices, weights: Floats) -> Link:
     """Fisher's linear rule, which needs no iteration."""
     sizes, d = np.bincount(codes, weights), scores.shape[1]
-    means = (
-        np.array([np.bincount(codes, weights * z) for z in scores.T]).reshape(d, len(sizes)) / sizes
-    )
+    means = totals(scores.T * weights, codes) / sizes
     within = scores - means.T[codes]
     slopes = np.linalg.solve(within.T * weights @ within / sizes.sum() + 1e-6 * np.eye(d), means)
-    intercept = np.log(sizes / sizes.sum()) - (means * slopes).sum(axis=0) / 2
-    ends = np.array([scores.min(axis=0), scores.max(axis=0)])
-    return Link(ends, np.ones(d), np.zeros((0, d)), slopes, intercept)
+    return _linear(scores, slopes, np.log(sizes / sizes.sum()) - (means * slopes).sum(axis=0) / 2)
+
+
+def without_gross_errors(scores: Floats, target: Target, by_ranks: bool) -> Floats:
+    """y, with a few values capped if they lie far beyond all others and no score sets them apart.
+
+    One typing error would otherwise raise every prediction. A long tail or a small group is kept.
+    """
+    y = target.values
+    for sign in (1, -1) if target.labels is None and len(y) >= MIN_ROWS_TO_CAP else ():
+        ordered = np.sort(sign * y)
+        tops, lowest = ordered[-GROSS_COUNT - 1 :], ordered[GROSS_COUNT]
+        beyond = (np.diff(tops) > GROSS_GAP * (tops[:-1] - lowest)) & (tops[:-1] > lowest)
+        if beyond.any():
+            gross = sign * y > (cap := tops[beyond.argmax()])
+            fitted = sign * fitted_link(scores, target, by_ranks)(scores)[:, 0]
+            if np.count_nonzero(fitted >= np.median(fitted[gross])) > 2 * gross.sum():
+                y = np.where(gross, sign * cap, y)
+    return y

@@ -1,4 +1,4 @@
-"""The steps of ppm_auto, from prepared data to directions. docs/auto.md describes them."""
+"""The steps of ppm_auto, from checked data to directions. docs/auto.md describes them."""
 
 import math
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtri
 
 from .._input.arguments import number, one_of
@@ -18,15 +17,14 @@ from .._machines.model.functions import functions_of_y
 from .._machines.smoothing import ridge
 from .._types import Floats, Indices
 from . import inverse
+from .directions import Directions, nothing, of_fit
 from .forward import Fit
-from .likelihoods import MAX_CLASSES
-from .search import MAX_DIRECTIONS, Search
+from .rows import own_order, search_rows
+from .search import Search
 from .selection import Blocks
 
 # A line passes through two rows, so fewer than this show nothing.
 FEWEST_ROWS = 2.5
-# The search runs on at most so many rows, and is finished on all.
-SEARCH_ROWS = 4000
 # With more directions among classes than this, inverse regression proposes them all at once.
 FEW_DIRECTIONS = 3
 # A ridge on all columns is tried if they or the rows are at most so many.
@@ -39,23 +37,17 @@ RIDGE_SHARE = 0.02
 class Plan:
     d: int | None = None
     level: float = option(0.05, partial(number, below=1))
-    keep: Any = ()  # the positions of predictors that must stay
+    keep: Any = ()  # once checked, the positions of predictors that must stay
     margins: str = option("none", one_of(*MARGINS))
     random_state: Any = 0  # once checked, a seed
-
-
-class Directions(NamedTuple):
-    columns: Indices
-    B: Floats  # columns × directions, whose scores are white and in order of strength
-    gains: Floats  # what each direction adds to twice the log-likelihood
-    criterion: Floats  # G for d = 0, 1, …
-    method: str
 
 
 class Found(NamedTuple):
     reduction: Reduction
     directions: Directions
+    preparation: Preparation  # of all columns
     data: Data  # prepared, and in an order of its own
+    order: Indices
 
     @property
     def scores(self) -> Floats:
@@ -69,178 +61,108 @@ def find(data: Data, plan: Plan, proposal: Floats | None = None) -> Found:
     They are tried too. If there are none, only a clear signal overrules that method.
     """
     preparation, data = prepare(data, plan.margins, keeps_tails=True)
-    data = data.take(own_order(data))
-    blocks = _blocks(data, preparation, plan)
-    directions = _signed(_directions(data, blocks, plan, proposal), data)
-    components = np.zeros((directions.B.shape[1], len(blocks.owners)))
-    components[:, directions.columns] = directions.B.T / preparation.unit[directions.columns]
-    support = np.isin(np.arange(data.p), data.x.columns.owners[directions.columns])
-    return Found(Reduction(preparation.only(support), components), directions, data)
+    data = data.take(order := own_order(data))
+    found = _directions(data, _blocks(data, preparation, plan), plan, proposal).signed(data)
+    support = np.isin(np.arange(data.p), data.x.columns.owners[found.columns])
+    reduction = Reduction(preparation.only(support), found.scattered(found.B, preparation.unit).T)
+    return Found(reduction, found, preparation, data, order)
 
 
 def _directions(data: Data, blocks: Blocks, plan: Plan, proposal: Floats | None) -> Directions:
-    if plan.d == 0 or not blocks.freedom.any() or data.target.worth().sum() < FEWEST_ROWS:
-        return _nothing(np.zeros(1))
-    if many := _of_many_classes(data, blocks, plan):
-        return many
+    is_empty = not blocks.freedom.any() or np.ptp(data.y) == 0
+    if plan.d == 0 or is_empty or data.target.worth().sum() < FEWEST_ROWS:
+        return nothing()
+    if data.target.is_classes and len(np.unique(data.y)) > FEW_DIRECTIONS + 1:
+        if isinstance(simpler := _of_many_classes(data, blocks, plan), Directions):
+            return simpler
+        data = simpler
     search, fits = _forward(data, blocks, plan)
-    if proposal is not None and proposal.shape[1] >= len(fits):
-        fits = _with_proposal(search, fits, proposal)
-    best = fits[-1] if plan.d else max(fits[1:] or fits, key=search.criterion)
+    fits = fits if proposal is None else search.extended(fits, proposal)
+    best = fits[-1] if plan.d else search.best(fits)
     criterion = np.array([search.criterion(fit) for fit in fits])
     # A set can be clear although none of its members is by itself.
-    is_signal = search.criterion(best) > 2 * math.log(1 / plan.level) or plan.d
+    is_signal = bool(plan.d) or search.criterion(best) > -2 * math.log(plan.level)
     if not is_signal and (proposal is None or proposal.size):
         is_signal = search.screen.beats_shuffles(plan.level, plan.random_state)
     best = best if is_signal else search.of_kept()
     if best.d <= 1 and plan.d in (None, 1) and (dense := _dense(search, best, plan.level)):
         return dense
     if best.d == 0:
-        return _nothing(criterion)
-    if plan.d is None and (normal := _of_normal_columns(search, best)):
-        return Directions(normal.columns, normal.B, normal.gains, criterion, "inverse regression")
-    return _ordered(search, best, criterion, "forward likelihood")
-
-
-def _nothing(criterion: Floats) -> Directions:
-    return Directions(np.arange(0), np.zeros((0, 0)), np.zeros(0), criterion, "none")
+        return nothing(criterion)
+    if plan.d is None and (normal := inverse.of_normal_columns(search, best)):
+        return normal._replace(criterion=criterion)
+    return of_fit(search, best, criterion)
 
 
 def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[Search, list[Fit]]:
     """The best fit for each d."""
-    search = Search(sample := data.take(_sample(data)), blocks, plan.level)
-    fits = search.run([search.model.empty], plan.d)
+    sample = data.take(search_rows(data.target))
+    search = Search(sample, blocks, plan.level)
+    fits = search.run(search.rescaled(search.run([search.model.empty], 1)), plan.d)
     if sample.n == data.n and data.target.clusters is None:
         return search, fits
-    fits = fits[: None if plan.d else max(fits[1:] or fits, key=search.criterion).d + 1]
-    search = Search(data, blocks, plan.level) if sample.n < data.n else search
+    fits = fits[: None if plan.d else search.best(fits).d + 1]
+    if sample.n < data.n:
+        search = Search(data, blocks, plan.level, search.by_ranks)
     if data.target.clusters is not None:
         # What the fit explains of the differences among clusters no longer inflates any variance.
-        search = Search(
-            data, blocks, plan.level, search.model.residuals(_moved(fits, search)[-1].link)
-        )
-    *fewer, last = _moved(fits, search)
+        residuals = search.model.residuals(search.moved(fits)[-1].link)
+        search = Search(data, blocks, plan.level, search.by_ranks, residuals)
+    *fewer, last = search.moved(fits)
     return search, search.run([*fewer, search.settled(last) if fewer else last], plan.d)
-
-
-def _moved(fits: list[Fit], search: Search) -> list[Fit]:
-    """The same directions on other rows, or under other weights."""
-    moved = [search.model.empty]
-    for fit in fits[1:]:
-        if (new := search.model.at(fit.columns, fit.B, moved[-1].link, sweeps=10)) is None:
-            break
-        moved.append(new)
-    return moved
-
-
-def _with_proposal(search: Search, fits: list[Fit], B: Floats) -> list[Fit]:
-    """Try the further directions of another method, one by one."""
-    while len(fits) <= min(B.shape[1], MAX_DIRECTIONS):
-        fit = search.at(np.flatnonzero(B.any(axis=1)), B[:, : len(fits)], fits[-1])
-        if fit is None or search.criterion(fit := search.settled(fit)) < search.criterion(fits[-1]):
-            break
-        fits = [*fits, fit]
-    return fits
 
 
 def _dense(search: Search, best: Fit, level: float) -> Directions | None:
     """A ridge on all columns, if it predicts left-out rows clearly better than `best` fits."""
-    data, model = search.data, search.model
-    columns = search.blocks.columns(np.flatnonzero(search.blocks.freedom))
-    if min(data.n, len(columns)) > MAX_DENSE or len(best.columns) == len(columns):
+    data, model, blocks = search.data, search.model, search.blocks
+    columns = blocks.columns(np.flatnonzero(blocks.freedom))
+    is_narrow = len(best.columns) < len(columns) < model.n and len(model.empty.link.eta) <= len(
+        model.likelihood.parts
+    )
+    # A short list is given up only for a single index that the rows can estimate.
+    if min(data.n, len(columns)) > MAX_DENSE or (best.d and not is_narrow):
         return None
-    response = functions_of_y(data.y, data.target.is_classes, data.weights, cosines=0)
-    response = (response / (1 if data.weights is None else np.sqrt(data.weights))).T
-    fit = ridge(data.x.values[:, columns], response, data.weights, data.target.clusters)
-    explained = 1 - model.shares @ np.square(response - fit.left_out) / (model.shares @ response**2)
-    k = int(explained.argmax())
-    threshold = chdtri(1, level * RIDGE_SHARE)
-    if -model.n * np.log((1 - explained[k]).clip(1e-300)) < threshold:
+    responses = functions_of_y(data.y, data.target.is_classes, data.weights, cosines=0).T
+    responses /= 1 if data.weights is None else np.sqrt(data.weights)[:, None]
+    fit = ridge(model.X[columns].T, responses, data.weights, data.target.clusters)
+    left = model.shares @ np.square(responses - fit.left_out) / (model.shares @ responses**2)
+    k, threshold = left.argmin(), chdtri(1, level * RIDGE_SHARE)
+    if -model.n * np.log(left[k] + 1e-300) < threshold:
         return None
     z = search.proposer.beside(fit.left_out[:, [k]].T, model.X[:0])
     gain = model.link(search.proposer.white(z).T @ z, None, sweeps=10).gain
     if gain < best.link.gain + threshold:
         return None
-    whole = model.at(columns, fit.slopes[:, [k]], model.empty.link, sweeps=10)
-    if whole is None:
+    if (whole := model.at(columns, fit.slopes[:, [k]], model.empty.link, sweeps=10)) is None:
         return None
-    if (
-        len(columns) < model.n
-        and search.criterion(sparse := search.settled(whole)) > max(search.criterion(best), 0)
-        and sparse.link.gain > gain
-    ):
-        return _ordered(
-            search, sparse, np.array([0, search.criterion(sparse)]), "forward likelihood"
-        )
-    return Directions(columns, whole.B, np.array([gain]), np.array([0, gain]), "ridge")
+    if len(columns) < model.n:
+        criterion = search.criterion(sparse := search.settled(whole))
+        if criterion > max(search.criterion(best), 0) and sparse.link.gain > gain:
+            return of_fit(search, sparse, np.array([0, criterion]))
+    return of_fit(search, whole, np.array([0, gain]))._replace(method="ridge")
 
 
-def _functions(data: Data) -> Floats:
-    F = functions_of_y(data.y, data.target.is_classes, data.weights)
-    return F * np.sqrt(data.n / (1 if data.weights is None else data.weights))
+def _of_many_classes(data: Data, blocks: Blocks, plan: Plan) -> Directions | Data:
+    """Inverse regression, unless its first few directions will do.
 
-
-def _of_normal_columns(search: Search, best: Fit) -> inverse.Canonical | None:
-    """Where columns are normal given y, their means show directions that add little to a fit."""
-    proposer, F = search.proposer, _functions(search.data)
-    found = inverse.canonical(proposer, F, best.columns)
-    if len(found.gains) <= best.d or not inverse.is_normal_given(proposer, F, best.columns):
-        return None
-    whole = inverse.selected(proposer, F, found.variates, search.blocks.of(best.columns), None)
-    return whole if whole and inverse.is_normal_given(proposer, F, whole.columns) else None
-
-
-def _of_many_classes(data: Data, blocks: Blocks, plan: Plan) -> Directions | None:
-    """Inverse regression, unless the forward model does as well with its first few directions."""
-    count = len(np.unique(data.y)) if data.target.is_classes else 0
-    if count <= FEW_DIRECTIONS + 1 or (plan.d or count) <= FEW_DIRECTIONS < count <= MAX_CLASSES:
-        return None
-    search, F = Search(data, blocks, plan.level), _functions(data)
-    kept = np.flatnonzero(blocks.kept & (blocks.freedom > 0))
-    found = inverse.selected(search.proposer, F, F, kept, plan.d)
-    if found is None:
-        return _nothing(np.zeros(1))
-    inside = blocks.of(found.columns)
-    thresholds = [search.thresholds.total(inside, d + 1) for d in range(len(found.gains))]
-    criterion = np.r_[0, found.gains.cumsum() - thresholds]
-    whole = Directions(found.columns, found.B, found.gains, criterion, "inverse regression")
-    if count > MAX_CLASSES:
-        is_signal = (
-            plan.d or plan.keep or search.screen.beats_shuffles(plan.level, plan.random_state)
-        )
-        return whole if is_signal else _nothing(criterion)
+    In that case the forward model takes over, on data in which like classes may be merged.
+    """
+    search = Search(data, blocks, plan.level)
+    found = inverse.of_classes(search, plan.d)
+    simpler = inverse.with_merged_classes(data, found)
+    # Merging is guided by x, so the test of a signal must come before it.
+    must_test = simpler is not data and not (plan.d or plan.keep)
+    if must_test and not search.screen.beats_shuffles(plan.level, plan.random_state):
+        return nothing(found.criterion)
     if len(found.gains) <= FEW_DIRECTIONS:
-        return None
-    search = Search(data.take(_sample(data)), blocks, plan.level)
-    few, all_ = (
-        search.model.at(found.columns, B, search.model.empty.link, sweeps=10)
-        for B in (found.B[:, :FEW_DIRECTIONS], found.B)
+        return simpler
+    model = Search(simpler.take(search_rows(simpler.target)), blocks, plan.level).model
+    few, many = (
+        model.at(found.columns, found.B[:, :d], model.empty.link)
+        for d in (FEW_DIRECTIONS, inverse.MERGED_CLASSES - 1)
     )
-    if plan.d or not few or not all_:
-        return whole
-    return whole if all_.link.gain > search.model.climb(few, 2).link.gain else None
-
-
-def _ordered(search: Search, fit: Fit, criterion: Floats, method: str) -> Directions:
-    """The directions along the principal axes of the link, with what each adds to those before."""
-    model, z = search.model, fit.link.basis.z
-    turn = model.principal_axes(fit.link)
-    gains, link = [0.0], model.empty.link
-    for k in range(1, fit.d):
-        gains.append((link := model.link(turn[:, :k].T @ z, link, sweeps=10)).gain)
-    added = np.diff(np.maximum.accumulate([*gains, fit.link.gain]))
-    return Directions(fit.columns, fit.B @ turn, added, criterion, method)
-
-
-def _signed(found: Directions, data: Data) -> Directions:
-    """A score rises with y if it clearly follows it, and otherwise with its largest loading."""
-    weights = np.ones(data.n) if data.weights is None else data.weights
-    y = data.target.winsorised - np.average(data.target.winsorised, weights=weights)
-    terms = data.x.values[:, found.columns] @ found.B * (y * weights)[:, None]
-    trend = terms.sum(axis=0)
-    largest = [b[np.abs(b).round(9).argmax()] for b in found.B.T]
-    sign = np.sign(np.where(trend**2 > 9 * np.square(terms).sum(axis=0), trend, largest))
-    return found._replace(B=found.B * sign * math.sqrt(1 - 1 / data.n))
+    is_few = few and many and not plan.d and model.climb(few, 2).link.gain > many.link.gain
+    return simpler if is_few else found
 
 
 def _blocks(data: Data, preparation: Preparation, plan: Plan) -> Blocks:
@@ -249,30 +171,3 @@ def _blocks(data: Data, preparation: Preparation, plan: Plan) -> Blocks:
     slopes = freedom(preparation.spread, columns) * (columns.total(preparation.spread) > 0)
     kept = np.isin(np.arange(groups.max() + 1), groups[list(plan.keep)])
     return Blocks(groups[columns.owners], np.bincount(groups, slopes).astype(np.intp), kept)
-
-
-def own_order(data: Data) -> Indices:
-    """An order of the rows that does not depend on the caller's, with each cluster's together."""
-    x, clusters = data.x.values, data.target.clusters
-    order = np.lexsort([data.y, np.einsum("ij,ij->i", x, x).astype(np.float32)])
-    return (
-        order
-        if clusters is None
-        else order[np.argsort(pd.factorize(clusters[order])[0], kind="stable")]
-    )
-
-
-def _sample(data: Data) -> Indices:
-    """Rows that favour rare values of y. Choosing rows by y alone changes no direction."""
-    if data.n <= SEARCH_ROWS:
-        return np.arange(data.n)
-    _, strata, counts = np.unique(data.y, return_inverse=True, return_counts=True)
-    if not data.target.is_classes:
-        strata = (10 * (counts.cumsum() - counts / 2) / data.n).astype(np.intp)[strata]
-    sizes = np.bincount(strata)
-    ordered = np.sort(sizes)
-    # The most that any stratum gives, once the small ones have given all that they have.
-    most = np.max((SEARCH_ROWS - ordered.cumsum() + ordered) / np.arange(len(sizes), 0, -1))
-    order = np.argsort(strata, kind="stable")
-    taken = np.minimum(most / sizes[strata[order]], 1).cumsum().round()
-    return np.sort(order[np.diff(taken, prepend=0) > 0])

@@ -7,18 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from .._display.text import selection_lines, table_html, table_lines
-from .._input.arguments import choice, integer
+from .._input.arguments import choice, integer, number
 from .._input.preparation import Fitted, Reduction
 from .._machines.result import PPMSummary, summarised
 from .._machines.subspace import scores_like, wanted_directions
 from .._types import Axes, Floats, Indices
-from ..r._printing import wrap
 from ..storage import derived
-from .link import Link
-from .search import MAX_DIRECTIONS
-
-PRINTED_ROWS, PRINTED_DIRECTIONS, PRINTED_NAMES = 10, 6, 20
+from . import report
+from .borrowing import Dense
+from .link import Distribution, Link, Spline
+from .validation import Errors, blended
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -26,14 +24,20 @@ class PPMAuto(Fitted, home="ppmsdr"):
     """The selected predictors, `d` directions of them, and the link from those to y.
 
     The scores are ``(x - mean) @ basis``. On the training rows, with outliers capped, they are
-    uncorrelated, have variance 1 and rise with y. docs/api.md describes every field.
+    uncorrelated and have variance 1. docs/api.md describes every field.
     """
 
     d: int
     basis: pd.DataFrame
+    se: pd.DataFrame
     strength: pd.Series
     criterion: pd.Series
+    accuracy: pd.Series
+    frequency: pd.Series
+    n_fold: int
+    borrowed: float
     capped: pd.Series
+    capped_y: int
     method: str
     response: str
     scores: Floats
@@ -45,29 +49,54 @@ class PPMAuto(Fitted, home="ppmsdr"):
     level: float
     margins: str
     call: str
+    link: Link | Spline | Distribution
+    ridge: Dense | None
+    errors: Errors | None
     selected: Indices = derived(lambda fit: np.flatnonzero(fit.preparation.support))
     mean: Floats = derived(lambda fit: fit.preparation.mean)
     bounds: Floats = derived(lambda fit: fit.preparation.bounds)
     knots: Any = derived(lambda fit: fit.preparation.knots)
-    link: Link
 
     @property
     def selected_names(self) -> list[str]:
         return [self.feature_names[j] for j in self.selected]
 
     @property
+    def loadings(self) -> pd.DataFrame:
+        """The change in each score for one standard deviation of each selected predictor."""
+        return self._standardised()[0]
+
+    def _standardised(self) -> tuple[pd.DataFrame, pd.DataFrame, Indices]:
+        """The loadings, most influential first, their standard errors, and their predictors."""
+        rows, scale = self.preparation.loading_scale()
+        order = np.argsort(
+            -np.square(self.basis.to_numpy()[rows] * scale) @ self.strength.to_numpy(),
+            kind="stable",
+        )
+        tables = (table.iloc[rows[order]] * scale[order] for table in (self.basis, self.se))
+        return next(tables), next(tables), self.preparation.columns.owners[rows[order]]
+
+    @property
     def _reduction(self) -> Reduction:
         return Reduction(self.preparation, self.basis.to_numpy().T)
 
+    def _read(self, x_new: Any) -> Floats:
+        return (self if self.ridge is None else self.ridge.reduction).preparation.read(x_new)
+
     def transform(self, x_new: Any, d: int | None = None) -> Any:
-        """The scores of new rows on the first `d` directions, or on all. A DataFrame gives one."""
+        """The scores of new rows on the first `d` directions, or on all. A DataFrame gives one.
+
+        A table needs only the selected columns.
+        """
         count = self.d if d is None else wanted_directions(d, self.d, "raise level")
-        reduction = self._reduction
-        return scores_like(x_new, reduction(self.preparation.columns.code(x_new))[:, :count])
+        return scores_like(x_new, self._reduction(self.preparation.read(x_new))[:, :count])
 
     def predict(self, x_new: Any) -> np.ndarray:
-        """The mean of a numeric y, or the most probable class."""
-        return self._predict(self.preparation.columns.code(x_new))
+        """The mean of a numeric y, or the most probable class.
+
+        A table needs only the selected columns, unless the fit has `borrowed` from the ridge.
+        """
+        return self._predict(self._read(x_new))
 
     def predict_proba(self, x_new: Any) -> Floats:
         """The probability of each of ``classes``."""
@@ -75,104 +104,53 @@ class PPMAuto(Fitted, home="ppmsdr"):
             raise ValueError(
                 'y was read as numbers, which have no probabilities. Refit with response="classes".'
             )
-        return self._probabilities(self.preparation.columns.code(x_new))
+        return self._forecasts(self._read(x_new))
 
-    def _probabilities(self, values: Floats) -> Floats:
-        return softmax(self._outputs(values), axis=1)
+    def predict_interval(self, x_new: Any, level: float = 0.9) -> Floats:
+        """Lower and upper bounds, as two columns, that hold this share of new values of y.
 
-    def _outputs(self, values: Floats) -> Floats:
-        return self.link(self._reduction(values, capped=True))
+        The share is over all new rows, and is set on the held-out ones. No bound is proved for it.
+        """
+        return self._interval(self._read(x_new), level)
+
+    def _forecasts(self, values: Floats) -> Floats:
+        """The probabilities of the classes, or the mean of y and its spread."""
+        outputs = [self.link(self._reduction(values, capped=True))]
+        outputs += [] if self.ridge is None else [self.ridge(values)]
+        if self.classes is not None:
+            outputs = [softmax(each, axis=1) for each in outputs]
+        return outputs[0] if self.ridge is None else blended(outputs[0], outputs[1], self.borrowed)
 
     def _predict(self, values: Floats) -> np.ndarray:
-        outputs = self._outputs(values)
-        return outputs[:, 0] if self.classes is None else self.classes[outputs.argmax(axis=1)]
+        forecasts = self._forecasts(values)
+        return forecasts[:, 0] if self.classes is None else self.classes[forecasts.argmax(axis=1)]
 
-    def _loadings(self) -> pd.DataFrame:
-        """The selected rows of the basis per standard deviation, most influential first."""
-        columns = self.preparation.columns
-        spread = np.where(
-            columns.is_level, np.sqrt(np.abs(self.mean * (1 - self.mean))), self.preparation.unit
-        )
-        table = self.basis.mul(spread, axis=0)[self.preparation.used]
-        return table.iloc[
-            np.argsort(-np.square(table.to_numpy()) @ self.strength.to_numpy(), kind="stable")
-        ]
-
-    def _lines(self, most_names: int) -> tuple[list[str], list[str]]:
-        """What comes before the loadings, and after."""
-        labels = "ordered levels" if self.response == "ordered" else "classes"
-        kind = "numeric" if self.classes is None else f"{len(self.classes)} {labels}"
-        before = [
-            "Principal machine with its own choice of predictors and dimension",
-            f"Data: n = {self.n}, p = {self.p}   Response: {self.y_name} ({kind})",
-        ]
-        if self.d:
-            shares = ", ".join(
-                f"{share:.1%}" if share >= 5e-4 else "<0.1%" for share in self.strength
-            )
-            before += wrap(f"Dimension d = {self.d}   Strength of each direction: {shares}")
-            if self.method == "forward likelihood" and self.d == MAX_DIRECTIONS:
-                before.append(
-                    f"The search stops at {MAX_DIRECTIONS} directions, so there may be more."
-                )
-            before += selection_lines(self.selected_names, self.p, most_names)
-        else:
-            what = "mean of y" if self.classes is None else "shares of the classes"
-            found = f"nothing was found at level {self.level:g}"
-            before += wrap(f"Dimension d = 0: {found}, so it predicts the {what}.")
-        counts = [
-            f"{count} in {name}"
-            for name, count in self.capped.sort_values(ascending=False, kind="stable").items()
-        ]
-        more = f" and others in {len(counts) - 5} more columns" if len(counts) > 5 else ""
-        after = f"Wild cells capped while fitting: {', '.join(counts[:5])}{more}"
-        return before, wrap(after) if counts else []
+    def _interval(self, values: Floats, level: float) -> Floats:
+        level = number("level", level, 0, 1)
+        if self.classes is not None:
+            raise ValueError("y was read as classes, which have no intervals. Use predict_proba.")
+        if self.errors is None:
+            raise ValueError("This fit is from release 0.2.0, which had no intervals. Refit it.")
+        return self.errors.interval(self._forecasts(values), level)
 
     def __repr__(self) -> str:
-        (before, after), table = self._lines(PRINTED_NAMES), self._loadings()
-        cut = f", the largest {PRINTED_ROWS} of {len(table)}" if len(table) > PRINTED_ROWS else ""
-        shown = table_lines(table.iloc[:PRINTED_ROWS, :PRINTED_DIRECTIONS].round(3))
-        loadings = ["", f"Standardised loadings{cut}:", *shown] if self.d else []
-        return "\n".join(before + loadings + (after and ["", *after]))
+        return report.text(self)
 
     def _repr_html_(self) -> str:
-        before, after = self._lines(PRINTED_NAMES)
-        title = ["Leading standardised loadings:"] * bool(self.d)
-        return table_html(before + title, self._loadings().iloc[:PRINTED_ROWS], after, "{:.3f}")
+        return report.html(self)
 
     def summary(self, d: int | None = None) -> PPMSummary:
         """The basis in the units of x, with every selected predictor."""
-        count, reduction = self.d if d is None else min(integer("d", d, 1), self.d), self._reduction
-        before, after = self._lines(0)
-        heading = [line for line in before + after if not line.startswith("Selected")]
-        return summarised(reduction.components[:count].T, self.preparation, heading, 0)
+        count = self.d if d is None else min(integer("d", d, 1), self.d)
+        heading = report.heading(self, names=False) + report.notes(self)
+        return summarised(self.basis.to_numpy()[:, :count], self.preparation, heading, 0)
 
     def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw y against the ``"scores"`` with the link, the ``"loadings"`` or the ``"criterion"``.
 
-        `d` is how many directions the first two kinds show. Scores take 1 or 2.
+        `d` is how many directions the first two kinds show. Scores take 1 or 2. Loadings come with
+        95% intervals, by default for every direction that is printed.
         """
-        from .._display.figures import curves, predictors, rows, style
+        from .figures import PLOTS
 
-        kind = choice("kind", kind, ("scores", "loadings", "criterion"))
-        if kind == "criterion" or (self.d == 0 and kind == "scores"):
-            return curves.sequences(
-                self.criterion.to_frame(), "Criterion G of the best predictors", ax, mark=self.d
-            )
-        style.require_selection(self.d)
-        default = 1 if kind == "scores" and self.classes is None else 2
-        count = wanted_directions(min(default, self.d) if d is None else d, self.d)
-        if kind == "loadings":
-            ax = predictors.loadings(self._loadings().iloc[:, :count], ax)
-            ax.set_xlabel("Standardised loading")
-            return ax
-        shown = self.scores[:, : integer("d", count, 1, 2)]
-        ax = rows.scores(shown, self.y, self.y_name, self.classes is not None, self.classes, ax)
-        if count == 1:
-            # The other scores follow the first, as they do on average in the data.
-            parts = min(self.n, 12 if self.d > 1 else 100)
-            slices = np.array_split(self.scores[np.argsort(shown[:, 0])], parts)
-            line = np.array([part.mean(axis=0) for part in slices])
-            by_class, outputs = self.classes is not None, self.link(line)
-            rows.link(ax, line[:, 0], softmax(outputs, axis=1) if by_class else outputs, by_class)
-        return ax
+        return PLOTS[choice("kind", kind, PLOTS)](self, d, ax)

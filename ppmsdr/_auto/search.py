@@ -15,6 +15,8 @@ from .starts import Proposer
 MAX_DIRECTIONS = 6
 # So many starts are fitted for each d, and so many of the best of those climb a little.
 FITTED, CLIMBED = 6, 3
+# In twice the log-likelihood, so much decides for another scale of y.
+CLEARLY = 10
 # The share of a test's level that goes to y's centre. The rest goes to its spread.
 CENTRE_SHARE = 0.8
 
@@ -23,7 +25,12 @@ class Search:
     """`data` is prepared. Design effects are those of the `residuals`, or else of y itself."""
 
     def __init__(
-        self, data: Data, blocks: Blocks, level: float, residuals: Floats | None = None
+        self,
+        data: Data,
+        blocks: Blocks,
+        level: float,
+        by_ranks: bool = True,
+        residuals: Floats | None = None,
     ) -> None:
         weights = np.ones(data.n) if data.weights is None else data.weights
         X, likelihood = data.x.values.T.copy(), likelihood_of(data.target)
@@ -41,7 +48,10 @@ class Search:
             evidence = Evidence(X, residuals, weights, clusters)
         overall, effects = evidence.design_effects()
         effects = np.bincount(blocks.owners, effects / overall) / np.bincount(blocks.owners)
-        self.model = Forward(X, likelihood, weights / overall)
+        self.by_ranks = by_ranks
+        self.model = Forward(
+            X, likelihood if by_ranks else likelihood_of(data.target, False), weights / overall
+        )
         self.thresholds = Thresholds(
             blocks, self.screen.discoveries(level), effects, level, self.model.n
         )
@@ -64,6 +74,44 @@ class Search:
             if deeper.d > 1 and self.criterion(deeper) > self.criterion(fits[-2]):
                 fits[-2] = self.reconsidered(fits[-2], deeper)
         return fits
+
+    def best(self, fits: list[Fit]) -> Fit:
+        """Among those with a direction, if there are any."""
+        return max(fits[1:] or fits, key=self.criterion)
+
+    def moved(self, fits: list[Fit]) -> list[Fit]:
+        """Another search's directions, on the rows and weights of this one."""
+        moved = [self.model.empty]
+        for fit in fits[1:]:
+            if (new := self.model.at(fit.columns, fit.B, moved[-1].link, sweeps=10)) is None:
+                break
+            moved.append(new)
+        return moved
+
+    def extended(self, fits: list[Fit], B: Floats) -> list[Fit]:
+        """Try the further directions of another method, one by one. B has every column."""
+        while len(fits) <= min(B.shape[1], MAX_DIRECTIONS):
+            fit = self.at(np.flatnonzero(B.any(axis=1)), B[:, : len(fits)], fits[-1])
+            if fit is None or self.criterion(fit := self.settled(fit)) < self.criterion(fits[-1]):
+                break
+            fits = [*fits, fit]
+        return fits
+
+    def rescaled(self, fits: list[Fit]) -> list[Fit]:
+        """Leave the ranks of y for its own scale if that fits better, as under additive noise."""
+        model, fit = self.model, fits[-1]
+        if len(model.likelihood.parts) < 2 or self.data.target.kind != "numbers" or fit.d == 0:
+            return fits
+        other = Forward(model.X, likelihood_of(self.data.target, by_ranks=False), model.weights)
+        new = other.at(fit.columns, fit.B, other.empty.link, sweeps=10)
+        if (
+            new is None
+            or other.evidence((new := other.climb(new, 2)).link)
+            < model.evidence(fit.link) + CLEARLY
+        ):
+            return fits
+        self.model, self.by_ranks = other, False
+        return [other.empty, self.settled(new)]
 
     def reconsidered(self, fit: Fit, deeper: Fit) -> Fit:
         """A deeper fit can win only by escaping a poor optimum, so try its leading directions."""
@@ -126,7 +174,7 @@ class Search:
         pool = self.proposer.pool(
             inside, model.sensitivity(fit.link).score / model.weights.clip(1e-300)
         )
-        g, H = model.quadratic(fit, self.blocks.columns(pool))
+        g, H, _ = model.quadratic(fit, self.blocks.columns(pool))
         C = g + H[:, : fit.B.size] @ fit.B.ravel()
         path = Stepwise(H, C[:, None], pool, len(inside), self.thresholds).improvements()
         for k in sorted({len(path) - 1, (len(path) - 1) // 2, 0}, reverse=True) if path else []:

@@ -1,5 +1,6 @@
 """The one smoother: a linear term plus a cubic spline, each shrunk as far as the evidence asks."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,60 +9,97 @@ from scipy.linalg.lapack import dpotrf, dpotri, dsyevd
 from scipy.spatial.distance import cdist
 
 from .._types import Floats, Indices
+from ..storage import Stored
 
 # The precisions that are tried for the spline's coefficients, and the limits for the slopes'.
-ROUGHNESS = np.logspace(5, -7, 25)[:, None]
+ROUGHNESS = np.logspace(4, -8, 25)[:, None]
 LEAST_PRECISION, MOST_PRECISION = 1e-9, 1e3
 
 
-def knot_rows(z: Floats, count: int) -> Indices:
-    """Rows that fill the space of the scores: each is the furthest from those before it."""
-    if not len(z):
-        return np.arange(0)
-    points = np.arcsinh(z)
-    gap = np.square(points).sum(axis=0)
-    rows, gap = [int(gap.argmin())], np.full(len(gap), np.inf)
+# Scores are drawn in beyond this multiple of their median distance from the centre.
+WARP_RADIUS = 3
+
+
+@dataclass(frozen=True)
+class Warp(Stored, home="ppmsdr"):
+    """Draws in the tails of the scores, so that a spline can follow the bulk of skewed rows.
+
+    A distance r from the centre becomes asinh(r/radius), in the same direction.
+    """
+
+    centre: Floats
+    radius: float
+
+    @classmethod
+    def of(cls, z: Floats) -> "Warp":
+        middle = z.shape[1] // 2
+        centre = np.partition(z, [middle - 1, middle])[:, [(z.shape[1] - 1) // 2, middle]].mean(
+            axis=1
+        )
+        squares = np.square(z - centre[:, None]).sum(axis=0)
+        # Where most rows are tied, those that are not set the radius.
+        squares = squares[squares > 1e-12]
+        typical = np.partition(squares, len(squares) // 2)[len(squares) // 2] if len(squares) else 1
+        return cls(centre, WARP_RADIUS * max(typical**0.5, 1e-3))
+
+    def _polar(self, z: Floats) -> tuple[Floats, Floats, Floats]:
+        offsets = (z - self.centre[:, None]) / self.radius
+        r = np.sqrt(np.einsum("di,di->i", offsets, offsets) + 1e-12)
+        return offsets, r, np.arcsinh(r) / r
+
+    def __call__(self, z: Floats) -> Floats:
+        offsets, _, shrinkage = self._polar(z)
+        return offsets * shrinkage
+
+    def pull_back(self, gradient: Floats, z: Floats) -> Floats:
+        """From gradients in the warped scores to those in z."""
+        offsets, r, shrinkage = self._polar(z)
+        radial = (
+            np.einsum("adi,di->ai", gradient, offsets) * ((1 + r * r) ** -0.5 - shrinkage) / r**2
+        )
+        return (gradient * shrinkage + radial[:, None] * offsets) / self.radius
+
+
+def _spread_rows(points: Floats, count: int) -> Indices:
+    """Rows that fill the space of some points: each is the furthest from those before it."""
+    rows, gap = [int(np.square(points).sum(axis=0).argmin())], np.full(points.shape[1], np.inf)
     while len(rows) < count:
         np.minimum(gap, np.square(points - points[:, rows[-1], None]).sum(axis=0), out=gap)
-        if gap[row := int(gap.argmax())] < 1e-4:
+        if gap[row := int(gap.argmax())] < 2e-5:
             break
         rows.append(row)
     return np.array(rows)
 
 
-def distances(knots: Floats, z: Floats) -> Floats:
-    return cdist(knots.T, z.T)
-
-
 class Basis:
-    """1, z and combinations of |z − knot|³ whose roughness is the sum of their squares.
+    """1, z and combinations of |u − knot|³ whose roughness is the sum of their squares.
 
-    This is Duchon's spline. It has no bandwidth, and grows only linearly beyond the knots.
+    This is Duchon's spline in the warped scores u. It has no bandwidth. The knots lie at the given
+    `rows`, or at so many of them.
     """
 
-    def __init__(self, z: Floats, knots: Floats) -> None:
-        self.z, self.knots, d = z, knots, len(z)
-        self.mix = np.zeros((0, knots.shape[1]))
-        if knots.shape[1] > d + 1:
-            free = np.linalg.qr(np.c_[np.ones(knots.shape[1]), knots.T], "complete")[0][:, d + 1 :]
-            roughness = free.T @ distances(knots, knots) ** 3 @ free
+    def __init__(self, z: Floats, rows: Indices | int) -> None:
+        self.z, self.warp, d = z, Warp.of(z), len(z)
+        self.u = self.warp(z)
+        self.rows = _spread_rows(self.u, rows) if isinstance(rows, int) else rows
+        self.knots = self.u[:, self.rows]
+        self.distances = r = cdist(self.knots.T, self.u.T)
+        cubes, self.mix = r * r * r, np.zeros((0, len(r)))
+        if len(r) > d + 1:
+            free = np.linalg.qr(np.c_[np.ones(len(r)), self.knots.T], "complete")[0][:, d + 1 :]
+            roughness = free.T @ cubes[:, self.rows] @ free
             roughness.flat[:: len(roughness) + 1] += 1e-11 * roughness.trace() + 1e-12
             self.mix = solve_triangular(
                 dpotrf(roughness, lower=1)[0], free.T, lower=True, check_finite=False
             )
-        self.distances = r = distances(knots, z)
-        self.values = np.vstack([np.ones(z.shape[1]), z, self.mix @ (r * r * r)])
+        self.values = np.vstack([np.ones(z.shape[1]), z, self.mix @ cubes])
 
     def gradient(self, coefficients: Floats) -> Floats:
         """Of each output at each row, as outputs × directions × rows."""
-        d = len(self.z)
+        d, r = len(self.z), self.distances
         heights = 3 * coefficients[d + 1 :].T @ self.mix
-        pulled = (heights[:, None] * self.knots) @ self.distances
-        return (
-            coefficients[1 : d + 1].T[:, :, None]
-            + (heights @ self.distances)[:, None] * self.z
-            - pulled
-        )
+        bends = (heights @ r)[:, None] * self.u - (heights[:, None] * self.knots) @ r
+        return coefficients[1 : d + 1].T[:, :, None] + self.warp.pull_back(bends, self.z)
 
 
 class Smooth(NamedTuple):
@@ -70,6 +108,10 @@ class Smooth(NamedTuple):
     prior: Floats  # their precisions
     volume: float  # twice the log of the prior's volume over the posterior's
     precision: float  # the next prior precision of the slopes
+
+    @property
+    def freedom(self) -> float:
+        return float(np.sum(1 - self.prior * self.covariance.diagonal()))
 
     @property
     def complexity(self) -> float:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtri
 
 from .._input.scaling import whitener
 from .._types import Floats, Indices
@@ -12,6 +13,7 @@ from .selection import Stepwise, Thresholds
 
 # So many blocks are candidates in a round of selection, and so many columns are tried in pairs.
 POOL, PAIRED = 20, 40
+SLICES = 12
 # Columns and scores are clipped here before they are multiplied, so that no row decides alone.
 REACH = 3
 
@@ -27,6 +29,8 @@ class Proposer:
 
     def __init__(self, X: Floats, shares: Floats, thresholds: Thresholds) -> None:
         self.X, self.shares, self.thresholds, self.blocks = X, shares, thresholds, thresholds.blocks
+        # All columns are tried in pairs if that is cheap.
+        self._paired = len(X) if len(X) ** 2 * max(X.shape[1], 1000) <= 1e8 else PAIRED
         self.variances = np.einsum("ji,ji,i->j", X, X, shares)
 
     def white(self, rows: Floats, tolerance: float = 1e-10) -> Floats:
@@ -92,7 +96,7 @@ class Proposer:
         shares, residual = self.shares, residual - residual @ self.shares
         terms = residual * shares * np.sqrt(self.thresholds.n / (residual**2 @ shares + 1e-300))
         alone = np.square(self._squares @ terms) - (self.variances == 0)
-        top = np.argsort(-alone, kind="stable")[:PAIRED]
+        top = np.argsort(-alone, kind="stable")[: self._paired]
         X = self.beside(self.X[top], z)
         X = (X / np.sqrt(np.square(X) @ shares + 1e-3)[:, None]).clip(-REACH, REACH)
         variances = np.square(X) * shares @ np.square(X).T - np.square(X * shares @ X.T)
@@ -109,10 +113,32 @@ class Proposer:
                 values, vectors = np.linalg.eigh(white.T @ (X * terms @ X.T) @ white)
                 yield Start(gain, columns, white @ vectors[:, [np.abs(values).argmax()]])
 
+    def profile(self, residual: Floats, z: Floats) -> Start:
+        """The column along whose slices the residual's mean varies most, whatever the shape."""
+        residual = (residual - residual @ self.shares) * self.shares
+        top = np.argsort(
+            -np.square(self.X @ residual) - np.square(self._squares @ residual), kind="stable"
+        )[: self._paired]
+        n, count = len(residual), min(SLICES, len(residual))
+        sums = np.add.reduceat(
+            residual[np.argsort(self.X[top], axis=1)], np.arange(count) * n // count, axis=1
+        )
+        statistics = (
+            np.square(sums).sum(axis=1)
+            * count
+            / (residual @ residual + 1e-300)
+            * (self.variances[top] > 0)
+        )
+        j = top[statistics.argmax()]
+        columns = self.blocks.columns(self.blocks.owners[[j]])
+        gain = statistics.max() - chdtri(count - 1, self.thresholds.level / len(self.X))
+        return Start(gain, columns, 1.0 * (columns == j)[:, None])
+
     def starts(self, residuals: Floats, z: Floats) -> list[Start]:
-        """For one more direction: what the residuals follow among x, x times z, and x times x."""
+        """For one more direction: what the residuals follow of x, x·z, x·x and slices of x."""
         kept = np.flatnonzero(self.blocks.kept & (self.blocks.freedom > 0) & (len(z) == 0))
         linear = [*residuals, *residuals[0] * z.clip(-REACH, REACH)]
         found = [self.regression(response[None], z, kept) for response in linear]
         found += [start for residual in residuals for start in self.curvature(residual, z)]
+        found.append(self.profile(residuals[0], z))
         return sorted(filter(None, found), key=lambda start: -start.gain)

@@ -7,6 +7,10 @@ import pandas as pd
 
 from ..r._printing import format_matrix, wrap
 
+# The one scale on which loadings are shown, in words.
+LOADING = "Standardised loading (s.d. of the score per s.d. of the predictor)"
+LOADINGS = "Standardised loadings (s.d. of score per s.d. of predictor)"
+
 
 def selection_lines(names: list[str], p: int, most: int | None = None) -> list[str]:
     more = f" and {len(names) - most} more" if most is not None and len(names) > most else ""

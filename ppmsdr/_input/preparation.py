@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Floats, Mask
+from .._types import Floats, Indices, Mask
 from ..storage import Stored, derived
 from .data import Data
 from .knots import Knots, knots_of
@@ -48,6 +48,27 @@ class Preparation(Stored, home="ppmsdr"):
         """The preparation of fewer predictors."""
         kept = support[self.columns.owners][self.used & ~self.columns.is_level]
         return replace(self, support=support, knots=self.knots and self.knots.of(kept))
+
+    def read(self, x: Any, name: str = "x_new") -> Floats:
+        """New rows as coded columns. A table needs only the predictors in use; the rest are 0."""
+        if np.all(self.support):
+            return self.columns.code(x, name)
+        needed = self.columns.code(x, name, np.flatnonzero(self.support))
+        values = np.zeros((len(needed), len(self.used)), order="F")
+        values[:, self.used] = needed
+        return values
+
+    def loading_scale(self) -> tuple[Indices, Floats]:
+        """The coded columns whose loadings are shown, and the factors that standardise those.
+
+        A factor with two levels is shown as the 0/1 column of its second level. Its two slopes sum
+        to 0, so that column has twice the slope.
+        """
+        owners, scale = self.columns.owners, np.array(self.spread)
+        pairs = np.flatnonzero(np.bincount(owners)[owners] == 2)
+        scale[pairs[::2]], scale[pairs[1::2]] = 0, 2 * scale[pairs[1::2]]
+        rows = np.flatnonzero(self.used & (scale > 0))
+        return rows, scale[rows, None]
 
     def ranked(self, values: Floats) -> Floats:
         """A copy of the coded columns in use, as normal scores if it was fitted on those."""

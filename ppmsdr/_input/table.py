@@ -20,6 +20,7 @@ MAX_SQUARE = 10_000
 MIN_SPAN = 1e-60
 # A column that varies by less than this share of its size is constant, but for rounding.
 ROUNDING_SPAN = 1e-14
+ARRAY_CURE = "Pass an array of numbers, or a DataFrame."
 
 
 @dataclass(frozen=True)
@@ -55,40 +56,53 @@ class Columns(Stored, home="ppmsdr"):
         """The sum over each predictor's coded columns."""
         return np.bincount(self.owners, values, len(self.names)).astype(float)
 
-    def code(self, x: Any, name: str = "x_new") -> Floats:
-        """New rows in these columns, matched by name where both sides have names."""
+    def of(self, predictors: Indices) -> "Columns":
+        levels = {k: self.levels[j] for k, j in enumerate(predictors.tolist()) if j in self.levels}
+        return Columns([self.names[j] for j in predictors], self.named, levels)
+
+    def code(self, x: Any, name: str = "x_new", needed: Indices | None = None) -> Floats:
+        """New rows in these columns, or in those of the `needed` predictors alone.
+
+        They are matched by name where both sides have names, and otherwise by position.
+        """
         x, count = as_pandas(x), len(self.names)
+        wanted = self if needed is None else self.of(needed)
         if isinstance(x, pd.Series) and count > 1:
-            x = x.to_frame().T
-        if isinstance(x, pd.DataFrame):
-            x = self._matched(x, name)
-        elif self.levels:
-            x = pd.DataFrame(
-                np.array(x, dtype=object, ndmin=1).reshape(-1, np.shape(x)[-1] if count > 1 else 1)
-            )
+            is_column = wanted.names == [str(x.name)] and wanted.names[0] not in x.index
+            x = x.to_frame() if is_column else x.to_frame().T
+        if not isinstance(x, pd.DataFrame):
+            x = np.array(x, dtype=object, ndmin=1) if self.levels else as_array(name, x)
+            if x.ndim not in (1, 2):
+                raise ValueError(
+                    f"{name} must be a matrix or a vector; it has {x.ndim} dimensions."
+                )
+            x = x if x.ndim == 2 else x[None] if count > 1 else x[:, None]
         else:
-            one_row = np.ndim(x := as_array(name, x)) == 1 and count > 1
-            x = predictors(x[None] if one_row else x, name, min_rows=0).values
+            labels = list(map(str, x.columns.tolist()))
+            if labels != self.names and (self.named or set(self.names) <= set(labels)):
+                return _frame_values(name, x.iloc[:, self._matched(labels, wanted, name)], wanted)
         if x.shape[1] != count:
             raise ValueError(f"{name} has {x.shape[1]} columns, but the fit has {count}.")
-        return _frame_values(name, x, self) if isinstance(x, pd.DataFrame) else x
+        if isinstance(x, pd.DataFrame) or self.levels:
+            return _frame_values(
+                name, pd.DataFrame(x).iloc[:, slice(None) if needed is None else needed], wanted
+            )
+        values = as_floats(name, x if needed is None else x[:, needed], ARRAY_CURE)
+        require_finite(name, values, None if needed is None else wanted.names)
+        return values
 
-    def _matched(self, x: pd.DataFrame, name: str) -> pd.DataFrame:
-        if (labels := list(map(str, x.columns.tolist()))) == self.names:
-            return x
+    def _matched(self, labels: list[str], wanted: "Columns", name: str) -> list[int]:
         counts = Counter(labels)
-        if missing := [label for label in self.names if label not in counts]:
-            if self.named:
-                raise ValueError(f"{name} lacks columns that the fit used: {listing(missing)}.")
-            return x
+        if missing := [label for label in wanted.names if label not in counts]:
+            raise ValueError(f"{name} lacks columns that the fit used: {listing(missing)}.")
         counts.update(self.names)
-        if repeated := [label for label in dict.fromkeys(self.names) if counts[label] > 2]:
+        if repeated := [label for label in dict.fromkeys(wanted.names) if counts[label] > 2]:
             raise ValueError(
                 f"The columns of {name} cannot be matched by name, because these are "
                 f"repeated: {listing(repeated)}. Rename them, or pass an array."
             )
         position = {label: j for j, label in enumerate(labels)}
-        return x.iloc[:, [position[label] for label in self.names]]
+        return [position[label] for label in wanted.names]
 
 
 @dataclass(frozen=True)
@@ -130,7 +144,7 @@ def predictors(
                 columns.levels[j] = levels_of(where, column, factors == "declared")
         table = Predictors(_frame_values(name, x, columns), columns)
     else:
-        values = as_floats(name, as_array(name, x), "Pass an array of numbers, or a DataFrame.")
+        values = as_floats(name, as_array(name, x), ARRAY_CURE)
         if values.ndim not in (1, 2):
             raise ValueError(
                 f"{name} must be a matrix or a vector; it has {values.ndim} dimensions."

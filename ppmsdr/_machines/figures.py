@@ -2,13 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from .._display.figures import curves, predictors, rows
 from .._display.figures.style import require_selection
+from .._display.text import LOADING
 from .._input.arguments import integer
-from .subspace import basis_frame, per_unit, wanted_directions
+from .subspace import wanted_directions
 
 
 def _directions(fit: Any, d: int | None, default: int) -> int:
@@ -24,11 +26,12 @@ def scores(fit: Any, d: int | None, ax: Axes | None) -> Axes:
 
 def loadings(fit: Any, d: int | None, ax: Axes | None) -> Axes:
     summary = fit.summary(_directions(fit, d, 2))
-    basis = basis_frame(per_unit(summary.basis.to_numpy(), fit.unit), summary.basis.index)
-    ax = predictors.loadings(
-        basis.iloc[summary.selected if summary.printed is None else summary.printed], ax
-    )
-    ax.set_xlabel("Loading" if fit.unit is None else "Standardised loading")
+    if fit.unit is None:
+        return predictors.loadings(summary.basis.iloc[summary.selected], ax)
+    rows, scale = fit.preparation.only(np.isin(range(fit.p), summary.selected)).loading_scale()
+    spreads = fit._score_spreads(summary.basis.to_numpy())
+    ax = predictors.loadings(summary.basis.iloc[rows] * scale / spreads, ax)
+    ax.set_xlabel(LOADING)
     return ax
 
 

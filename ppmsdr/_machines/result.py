@@ -109,6 +109,9 @@ class PPMResult(Fitted, home="ppmsdr"):
         given = vars(self)["evectors"]
         return (self.leading if given is None else given)[:, : min(d, self.rank)]
 
+    def _score_spreads(self, basis: Floats) -> Floats:
+        return (self.x @ basis).std(axis=0, ddof=1)
+
     def summary(self, d: int = 2, tol: float = SELECTED) -> PPMSummary:
         """The first `d` directions, or all if the rank is lower, and the predictors they use."""
         basis = self._basis(requested := integer("d", d, 1))

@@ -49,8 +49,11 @@ def ridge(
         common = (totals(residuals.T * roots.T, clusters) / sizes).T[clusters] * roots
         return common / (1 - whole[k, :, None]).clip(min=1e-8) + (residuals - common) / room
 
-    best = min(range(len(RIDGES)), key=lambda k: np.vdot(miss := misses(k), miss))
-    shrunk, miss = shrinkers[best, :, None], misses(best)
+    losses = np.array([np.vdot(miss := misses(k), miss) for k in range(len(RIDGES))]) + 1e-300
+    best, miss = losses.argmin(), misses(int(losses.argmin()))
+    # With few rows many ridges are about as good, and their average is steadier than the best.
+    support = (losses / losses[best]) ** (-n / 2)
+    shrunk = (support @ shrinkers / support.sum())[:, None]
     slopes = (
         vectors @ (shrunk * moments) if p <= n else X.T @ (vectors @ (shrunk * (vectors.T @ Y)))
     )

@@ -5,10 +5,11 @@ That variance holds under any weights, tails and clusters. Arrays are columns ×
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc, chdtri
+from scipy.special import chdtrc, chdtri, erfc
 
 from .._input.clusters import totals
 from .._types import Floats, Indices, Mask
@@ -77,19 +78,22 @@ class Screen:
             np.square(terms @ self.X.T) / (np.maximum(variances, pooled) + 1e-300), self.owners
         )
 
+    @cached_property
     def chances(self) -> Floats:
         """Each block's p-value."""
-        return (chdtrc(self.freedom, self.observed) / self.shares).min(axis=0)
+        chances, wide = erfc(np.sqrt(self.observed / 2)), self.freedom > 1
+        chances[:, wide] = chdtrc(self.freedom[wide], self.observed[:, wide])
+        return (chances / self.shares).min(axis=0)
 
     def discoveries(self, rate: float) -> Mask:
         """The blocks that pass Benjamini and Hochberg's test at this false discovery rate."""
-        ordered = np.sort(chances := self.chances())
+        ordered = np.sort(chances := self.chances)
         passed = ordered[ordered <= rate * np.arange(1, len(ordered) + 1) / self.count]
         return chances <= passed.max(initial=-1)
 
     def beats_shuffles(self, level: float, seed: Any) -> bool:
         """Whether the best block shows more than it does in all but a share `level` of shuffles."""
-        if self.chances().min() * self.count < CLEAR * level:
+        if self.chances.min() * self.count < CLEAR * level:
             return True
         sizes, size_of = np.unique(self.freedom, return_inverse=True)
         bounds = chdtri(sizes, level * self.shares / self.count)[:, size_of]

@@ -20,6 +20,7 @@ class _Automatic(Projector):
     keep: Any = None
     group: Any = None
     margins: str = "none"
+    n_fold: int = 5
     random_state: RandomState = 0
     n_jobs: int | None = None
     verbose: bool = False
@@ -64,6 +65,11 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
                 raise TypeError("y must be numeric. PrincipalMachineClassifier takes categories.")
         return self
 
+    def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
+        """Lower and upper bounds, n × 2, that hold this share of new values of y."""
+        values = self._new_rows(X)
+        return self.result_._interval(values, level)
+
 
 class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estimators"):
     """`ppmsdr.ppm_auto` for classes, with what `PrincipalMachineRegressor` has and ``classes_``.
@@ -73,8 +79,8 @@ class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estim
     >>> from sklearn.datasets import load_wine
     >>> X, y = load_wine(return_X_y=True)
     >>> model = PrincipalMachineClassifier().fit(X[::2], y[::2])
-    >>> model.n_components_, model.score(X[1::2], y[1::2]) > 0.9
-    (2, True)
+    >>> model.score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
@@ -88,4 +94,4 @@ class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estim
     def predict_proba(self, X: Any) -> Floats:
         """The probabilities of ``classes_``."""
         values = self._new_rows(X)
-        return self.result_._probabilities(values)
+        return self.result_._forecasts(values)

@@ -14,7 +14,7 @@ NOISE = default_rng(5).standard_normal(200)
 
 
 def search(x, y, **options):
-    return ppm_auto(x, y, **options)
+    return ppm_auto(x, y, n_fold=0, **options)
 
 
 def unequal_weights(rng):
@@ -92,7 +92,9 @@ def test_a_repeated_record_keeps_its_row(function):
 def test_ratings_are_numbers_however_weak_copied_or_heavy(slope):
     x = np.exp(X)
     y = np.digitize(slope * (x[:, 0] - 1) + NOISE, [-1, 0, 1])
-    assert search(x, y).response == search(x.repeat(9, axis=0), y.repeat(9)).response == "numbers"
+    assert (
+        search(x, y).response == search(x.repeat(9, axis=0), y.repeat(9)).response == "continuous"
+    )
     weights = 1000 * (1 + np.arange(200) % 2)
     assert ppm(x, y, lambda_=1e-6, solver="exact", weights=weights).ytype == "continuous"
 

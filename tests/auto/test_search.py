@@ -26,7 +26,7 @@ def chained(p, correlation, seed):
 
 
 def search(x, y, **options):
-    return ppm_auto(x, y, **options)
+    return ppm_auto(x, y, n_fold=0, **options)
 
 
 @pytest.mark.parametrize(

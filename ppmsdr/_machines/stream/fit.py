@@ -48,6 +48,11 @@ class PPMStream(PPMResult, home="ppmsdr"):
         plan = Plan(self.options)
         return stream_result(read_batches(batches, y, plan, self.moments), plan)
 
+    def _score_spreads(self, basis: Floats) -> Floats:
+        gram = self.moments.grams.sum(axis=(0, 1))[:-1, :-1]
+        scatter = gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:]) / self.n
+        return np.sqrt(np.einsum("jk,jk->k", basis, scatter @ basis) / (self.n - 1))
+
     def plot(self, kind: str = "loadings", *, d: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw the ``"loadings"`` or the ``"eigenvalues"``."""
         return super().plot(choice("kind", kind, ("loadings", "eigenvalues")), d=d, ax=ax)

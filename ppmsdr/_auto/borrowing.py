@@ -1,0 +1,114 @@
+"""A ridge on all columns, from which predictions borrow what a short list of predictors misses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_softmax
+
+from .._input.data import Data
+from .._input.preparation import Preparation, Reduction
+from .._input.target import Target
+from .._machines.smoothing import ridge
+from .._types import Floats, Mask
+from ..storage import Stored
+from .link import sign_limits
+from .rows import dealt
+
+# The logistic ridge works on at most so many principal components.
+MAX_COMPONENTS = 400
+# Its ridges, as shares of the largest component's sum of squares, are tried until the loss rises.
+# A ridge also flattens the log-odds, which one of these factors may undo.
+SHARPENINGS = np.array([1, 1.4, 2])
+LOGISTIC_RIDGES, INNER_FOLDS = 4.0 ** -np.arange(-1, 11), 4
+
+
+@dataclass(frozen=True)
+class Dense(Stored, home="ppmsdr"):
+    """Outputs that are linear in all columns, and mean what a link's outputs do."""
+
+    reduction: Reduction
+    intercept: Floats
+    # For a numeric y: the spread of its errors, and the limits of its predictions.
+    spread: float | None = None
+    limits: tuple[float, float] = (-np.inf, np.inf)
+
+    def __call__(self, values: Floats) -> Floats:
+        outputs = self.reduction(values, capped=True) + self.intercept
+        if self.spread is None:
+            return outputs
+        return np.c_[outputs.clip(*self.limits), np.full(len(outputs), self.spread)]
+
+
+def fitted_ridge(preparation: Preparation, data: Data) -> Dense:
+    """`data` is what the `preparation` has prepared."""
+    x, target = data.x.values, data.target
+    if target.labels is not None:
+        slopes, intercept = _logistic_ridge(x, target)
+        return Dense(Reduction(preparation, slopes.T / preparation.unit), intercept)
+    fit = ridge(x, data.y[:, None], data.weights, target.clusters)
+    fitted, limits, weights = (
+        x @ fit.slopes[:, 0] + fit.intercept,
+        sign_limits(data.y),
+        target.worth(),
+    )
+    # Clipping at 0 would move the mean of the predictions, which this factor restores.
+    clipped = weights @ fitted.clip(*limits)
+    factor = weights @ fitted / clipped if 0 in limits and clipped else 1
+    reduction = Reduction(preparation, factor * fit.slopes.T / preparation.unit)
+    return Dense(reduction, factor * fit.intercept, float(fit.errors.mean() ** 0.5), limits)
+
+
+def _logistic_ridge(x: Floats, target: Target) -> tuple[Floats, Floats]:
+    """The multinomial logistic regression on centred x, with a cross-validated ridge."""
+    (n, p), codes = x.shape, np.unique(target.values, return_inverse=True)[1]
+    if codes.max() == 0:
+        return np.zeros((p, 1)), np.zeros(1)
+    weights = target.worth()
+    rooted = x * np.sqrt(weights)[:, None]
+    values, vectors = np.linalg.eigh(rooted.T @ rooted if p <= n else rooted @ rooted.T)
+    kept = np.flatnonzero(values > 1e-10 * values[-1])[-MAX_COMPONENTS:]
+    axes = vectors[:, kept] if p <= n else rooted.T @ (vectors[:, kept] / np.sqrt(values[kept]))
+    X, wanted = np.c_[np.ones(n), x @ axes].T.copy(), np.arange(codes.max() + 1)[:, None] == codes
+    folds = dealt(target, INNER_FOLDS)
+    thetas = np.zeros((folds.max() + 1, len(wanted), len(X)))
+    least, best = np.inf, (1.0, thetas[0].copy(), 1.0)
+    for strength in (values[-1] + 1e-9) * LOGISTIC_RIDGES:
+        outputs = np.empty((len(SHARPENINGS), *wanted.shape))
+        for k, theta in enumerate(thetas):
+            train, held_out = folds != k, folds == k
+            theta[:] = _newton(X[:, train], wanted[:, train], weights[train], strength, theta)
+            outputs[..., held_out] = SHARPENINGS[:, None, None] * (theta @ X[:, held_out])
+        losses = -log_softmax(outputs, axis=1)[:, codes, np.arange(n)].clip(-15) @ weights
+        if losses.min() < least:
+            least, best = (
+                losses.min(),
+                (strength, thetas.mean(axis=0), SHARPENINGS[losses.argmin()]),
+            )
+        elif losses.min() > 1.01 * least:
+            break
+    theta = best[2] * _newton(X, wanted, weights, *best[:2])
+    return axes @ theta[:, 1:].T, theta[:, 0]
+
+
+def _newton(X: Floats, wanted: Mask, weights: Floats, strength: float, theta: Floats) -> Floats:
+    """Each step takes the classes one by one, with a curvature that is exact for two of them."""
+    prior, count = np.r_[0.01, np.full(len(X) - 1, strength)], len(theta)
+
+    def posterior(theta: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(theta @ X, axis=0)
+        return (logs * wanted).sum(axis=0) @ weights - np.sum(prior * theta**2) / 2, logs
+
+    value, logs = posterior(theta)
+    for _ in range(30):
+        chances = np.exp(logs)
+        roots = np.sqrt(chances * (1 - chances) * weights * count / (count - 1))
+        H = np.array([(rooted := X * root) @ rooted.T + np.diag(prior) for root in roots])
+        gradient = (wanted - chances) * weights @ X.T - prior * theta
+        step, before = np.linalg.solve(H, gradient[..., None])[..., 0], value
+        step -= step.mean(axis=0)
+        while (tried := posterior(theta + step))[0] < before - 1e-9:
+            step /= 2
+        theta, (value, logs) = theta + step, tried
+        if value - before < -0.01 * value:
+            break
+    return theta

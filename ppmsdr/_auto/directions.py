@@ -1,0 +1,69 @@
+"""The directions that a search has found, as they are reported."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._input.data import Data
+from .._types import Floats, Indices
+from .forward import Fit
+from .search import Search
+
+# A score follows y clearly if its covariance with y is so many standard errors.
+CLEAR_TREND = 3
+# More slopes than this get no standard errors, which need a square matrix of them.
+MAX_SLOPES = 3000
+
+
+class Directions(NamedTuple):
+    columns: Indices
+    B: Floats  # columns × directions, whose scores are white and in order of strength
+    se: Floats
+    gains: Floats  # what each direction adds to twice the log-likelihood
+    criterion: Floats  # G for d = 0, 1, …
+    method: str
+    by_ranks: bool = True  # whether y was fitted on the scale of its normal scores
+
+    def scattered(self, values: Floats, unit: Floats) -> Floats:
+        """From an array like B to one with a row for every coded column, in that column's unit."""
+        whole = np.zeros((len(unit), values.shape[1]))
+        whole[self.columns] = values / unit[self.columns, None]
+        return whole
+
+    def signed(self, data: Data) -> "Directions":
+        """A score rises with y if it clearly follows it, and otherwise with its largest loading."""
+        weights, y = data.target.worth(), data.target.winsorised
+        terms = data.x.values[:, self.columns] @ self.B
+        terms *= ((y - np.average(y, weights=weights)) * weights)[:, None]
+        trend, largest = terms.sum(axis=0), [b[np.abs(b).round(9).argmax()] for b in self.B.T]
+        is_clear = trend**2 > CLEAR_TREND**2 * np.square(terms).sum(axis=0)
+        # Variances are reported with the divisor n − 1.
+        factor = np.sign(np.where(is_clear, trend, largest)) * math.sqrt(1 - 1 / data.n)
+        return self._replace(B=self.B * factor, se=self.se * np.abs(factor))
+
+
+def nothing(criterion: Floats | None = None) -> Directions:
+    empty, criterion = np.zeros((0, 0)), np.zeros(1) if criterion is None else criterion
+    return Directions(np.arange(0), empty, empty, np.zeros(0), criterion, "none")
+
+
+def of_fit(search: Search, fit: Fit, criterion: Floats) -> Directions:
+    """Those along the principal axes of the link, with what each adds to those before it."""
+    model, gains = search.model, [0.0]
+    if fit.d > 1:
+        turn, link = model.principal_axes(fit.link), model.empty.link
+        z = turn.T @ fit.link.basis.z
+        for k in range(1, fit.d):
+            gains.append((link := model.link(z[:k], link, sweeps=10)).gain)
+        fit = Fit(fit.columns, fit.B @ turn, model.link(z, fit.link, fit.link.basis.rows))
+    added = np.diff(np.maximum.accumulate([*gains, fit.link.gain]))
+    if search.blocks.freedom[search.blocks.of(fit.columns)].sum() <= fit.d:
+        se = np.zeros(fit.B.shape)  # the subspace is that of the columns themselves
+    elif fit.B.size > MAX_SLOPES:
+        se = np.full(fit.B.shape, np.nan)
+    else:
+        se = model.standard_errors(fit, search.data.target.clusters)
+    return Directions(
+        fit.columns, fit.B, se, added, criterion, "forward likelihood", search.by_ranks
+    )

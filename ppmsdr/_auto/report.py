@@ -1,0 +1,97 @@
+"""The printout of ppm_auto, which must fit a screen."""
+
+from typing import Any
+
+import pandas as pd
+
+from .._display.text import LOADINGS, selection_lines, table_html
+from ..r._printing import wrap
+from .search import MAX_DIRECTIONS
+
+PRINTED_ROWS, PRINTED_DIRECTIONS, PRINTED_NAMES = 10, 4, 20
+
+
+def text(fit: Any) -> str:
+    table = ["", *_title(fit), _table(fit).to_string()] if fit.d else []
+    after = notes(fit)
+    return "\n".join(heading(fit) + table + (after and ["", *after]))
+
+
+def html(fit: Any) -> str:
+    return table_html(heading(fit) + _title(fit) * bool(fit.d), _table(fit), notes(fit))
+
+
+def heading(fit: Any, names: bool = True) -> list[str]:
+    labels = "ordered levels" if fit.response == "ordered" else "classes"
+    kind = "numeric" if fit.classes is None else f"{len(fit.classes)} {labels}"
+    lines = [
+        "Principal machine with its own choice of predictors and dimension",
+        f"Data: n = {fit.n}, p = {fit.p}   Response: {fit.y_name} ({kind})",
+    ]
+    if fit.d == 0:
+        what = "mean of y" if fit.classes is None else "shares of the classes"
+        found = f"nothing was found at level {fit.level:g}"
+        lines += wrap(
+            f"Dimension d = 0: {found}" + ("." if fit.borrowed else f", so it predicts the {what}.")
+        )
+    else:
+        shares = ", ".join(f"{share:.0%}" if share >= 0.005 else "<1%" for share in fit.strength)
+        lines += wrap(
+            f"Dimension d = {fit.d}" + f"   What each adds to the fit: {shares}" * (fit.d > 1)
+        )
+        if fit.method == "forward likelihood" and fit.d == MAX_DIRECTIONS:
+            lines.append(f"The search stops at {MAX_DIRECTIONS} directions, so there may be more.")
+        if fit.method == "ridge" and fit.criterion.size == 2 and len(fit.selected) > 1:
+            lines.append("No short list of predictors does as well as all of them together.")
+        lines += selection_lines(fit.selected_names, fit.p, PRINTED_NAMES) if names else []
+    if fit.n_fold:
+        own, ridge, null = (f"{round(value, 2) + 0.0:.2f}" for value in fit.accuracy)
+        measure = "R²" if fit.classes is None else "log loss"
+        lines.append(
+            f"Held-out {measure}: {own}   A ridge on all columns: {ridge}   No predictors: {null}"
+        )
+    if fit.borrowed:
+        lines.append(
+            f"Predictions borrow {fit.borrowed:.0%} from that ridge, and need every column."
+        )
+    return lines
+
+
+def notes(fit: Any) -> list[str]:
+    lines, counts = [], (fit.frequency.iloc[fit.selected] * fit.n_fold).round()
+    if len(fragile := counts[counts < fit.n_fold / 2].sort_values(kind="stable")):
+        names = _listed([f"{name} ({count:.0f})" for name, count in fragile.items()], "more")
+        lines += wrap(f"Kept by under half of the {fit.n_fold} validation fits: {names}")
+    if fit.capped_y:
+        lines.append(f"Values of {fit.y_name} far beyond the rest, and capped: {fit.capped_y}")
+    if len(capped := fit.capped.sort_values(ascending=False, kind="stable")):
+        cells = _listed([f"{count} in {name}" for name, count in capped.items()], "more columns")
+        lines += wrap(f"Outliers capped while fitting: {cells}")
+    return lines
+
+
+def _listed(items: list[str], others: str, most: int = 5) -> str:
+    return ", ".join(items[:most]) + f" and {len(items) - most} {others}" * (len(items) > most)
+
+
+def _title(fit: Any) -> list[str]:
+    count, notes = len(fit.preparation.loading_scale()[0]), []
+    notes += [f"the largest {PRINTED_ROWS} of {count}"] * (count > PRINTED_ROWS)
+    notes += [f"{PRINTED_DIRECTIONS} of {fit.d} directions"] * (fit.d > PRINTED_DIRECTIONS)
+    notes += ["standard errors given these predictors"] * bool(fit.se.notna().any(axis=None))
+    return [f"{LOADINGS},", f"  {'; '.join(notes)}:"] if notes else [f"{LOADINGS}:"]
+
+
+def _table(fit: Any) -> pd.DataFrame:
+    loadings, se, owners = fit._standardised()
+    table = pd.DataFrame(index=loadings.index[:PRINTED_ROWS])
+    for name in loadings.columns[:PRINTED_DIRECTIONS]:
+        pairs = zip(loadings[name][:PRINTED_ROWS], se[name], strict=False)
+        table[name] = [
+            f"{round(value, 3) + 0.0:.3f}" + ("" if pd.isna(error) else f" ({error:.3f})")
+            for value, error in pairs
+        ]
+    if fit.n_fold:
+        shares = fit.frequency.iloc[owners[:PRINTED_ROWS]]
+        table["Kept"] = [f"{share * fit.n_fold:.0f}/{fit.n_fold}" for share in shares]
+    return table

@@ -1,0 +1,55 @@
+"""Which rows go where. No choice here depends on the order in which the caller gave them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._input.data import Data
+from .._input.target import Target
+from .._types import Indices
+
+# The search runs on at most so many rows, and is finished on all.
+SEARCH_ROWS = 4000
+
+
+def own_order(data: Data) -> Indices:
+    """An order of the rows that does not depend on the caller's, with each cluster's together."""
+    x, clusters = data.x.values, data.target.clusters
+    order = np.lexsort([data.y, np.einsum("ij,ij->i", x, x).astype(np.float32)])
+    return (
+        order
+        if clusters is None
+        else order[np.argsort(pd.factorize(clusters[order])[0], kind="stable")]
+    )
+
+
+def search_rows(target: Target) -> Indices:
+    """Rows that favour rare values of y. Choosing rows by y alone changes no direction."""
+    if (n := len(target.values)) <= SEARCH_ROWS:
+        return np.arange(n)
+    _, strata, counts = np.unique(target.values, return_inverse=True, return_counts=True)
+    if not target.is_classes:
+        strata = (10 * (counts.cumsum() - counts / 2) / n).astype(np.intp)[strata]
+    sizes = np.bincount(strata)
+    ordered = np.sort(sizes)
+    # The most that any stratum gives, once the small ones have given all that they have.
+    most = np.max((SEARCH_ROWS - ordered.cumsum() + ordered) / np.arange(len(sizes), 0, -1))
+    order = np.argsort(strata, kind="stable")
+    taken = np.minimum(most / sizes[strata[order]], 1).cumsum().round()
+    return np.sort(order[np.diff(taken, prepend=0) > 0])
+
+
+def dealt(target: Target, count: int, seed: Any = 0) -> Indices:
+    """Each row's fold. Clusters stay whole, and every fold gets its share of each range of y."""
+    clusters = np.arange(len(target.values)) if target.clusters is None else target.clusters
+    generator, sizes = np.random.default_rng(seed), np.bincount(clusters)
+    count = min(count, len(sizes))
+    # Classes go in order of their first rows, whatever they are called.
+    y = pd.factorize(target.values)[0] if target.is_classes else target.values
+    order = np.lexsort([generator.random(len(sizes)), np.bincount(clusters, y) / sizes])
+    hands = np.tile(np.arange(count), (-(-len(sizes) // count), 1))
+    hands = hands if target.is_classes else generator.permuted(hands, axis=1)
+    folds = np.empty(len(sizes), dtype=np.intp)
+    folds[order] = hands.ravel()[: len(sizes)]
+    return folds[clusters]

@@ -1,0 +1,140 @@
+"""Cross-validates the whole procedure: its accuracy, what it should borrow, and how far it errs."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from .._input.data import Data
+from .._input.target import Target
+from .._search.jobs import Jobs
+from .._types import Floats, Mask
+from ..storage import Stored
+from .borrowing import fitted_ridge
+from .link import fitted_link, sign_limits
+from .procedure import Plan, find
+from .rows import dealt
+
+# With more rows than this, the first fold alone is held out.
+MANY_ROWS = 10_000
+# Predictions borrow only if that gains so much in R², or in log loss.
+WORTH_BORROWING = 0.01
+SHARES = np.linspace(0, 1, 21)
+# So many quantiles of the errors are kept for intervals.
+QUANTILES = 1001
+
+
+class Forecasts(NamedTuple):
+    """Rows × the mean of y and its spread, or rows × the probabilities of the classes."""
+
+    sparse: Floats
+    ridge: Floats
+    null: Floats
+
+
+@dataclass(frozen=True)
+class Errors(Stored, home="ppmsdr"):
+    """How far a numeric y falls from its forecast, in units of the forecast's spread."""
+
+    quantiles: Floats  # at evenly spaced levels
+    least_spread: float  # which is added to each, so that any error has a finite ratio to it
+    limits: tuple[float, float]
+
+    @classmethod
+    def of(cls, forecasts: Floats, target: Target, inflation: float = 1) -> "Errors":
+        y, weights = target.values, target.worth()
+        least = 0.05 * np.average(forecasts[:, 1], weights=weights) + 1e-9 * np.ptp(y) + 1e-300
+        order = np.argsort(errors := (y - forecasts[:, 0]) / (forecasts[:, 1] + least))
+        # A new row falls below the k-th of n with chance k/(n + 1).
+        levels = (weights[order].cumsum() - weights[order] / 2 + 0.5) / (weights.sum() + 1)
+        quantiles = np.interp(np.linspace(0, 1, QUANTILES), levels, errors[order])
+        return cls(inflation * quantiles, float(least), sign_limits(y))
+
+    def interval(self, forecasts: Floats, level: float) -> Floats:
+        ends = np.interp([1 - level, 1 + level], np.linspace(0, 2, QUANTILES), self.quantiles)
+        return (forecasts[:, :1] + (forecasts[:, 1:] + self.least_spread) * ends).clip(*self.limits)
+
+
+class Validation(NamedTuple):
+    accuracy: Floats  # of the fit, the ridge and a constant
+    borrowed: float
+    kept: Floats  # the share of the fits that selected each predictor
+    errors: Errors | None
+    n_fold: int
+
+
+def blended(sparse: Floats, ridge: Floats, share: float) -> Floats:
+    return (1 - share) * sparse + share * ridge
+
+
+def validated(data: Data, plan: Plan, n_fold: int, is_empty: bool, jobs: Jobs) -> Validation:
+    """`is_empty` says that the fit to all rows has no direction."""
+    folds = dealt(data.target, n_fold, plan.random_state)
+    masks = [folds == k for k in range(1 if data.n > MANY_ROWS else folds.max() + 1)]
+    fits, supports = zip(
+        *jobs.run(partial(_held_out, data, plan), [(mask,) for mask in masks]), strict=True
+    )
+    sparse, ridge, null = (np.vstack(parts) for parts in zip(*fits, strict=True))
+    rows = np.concatenate([np.flatnonzero(mask) for mask in masks])
+    target = data.target.take(rows)
+    if target.labels is not None:
+        target = replace(target, values=np.unique(data.y, return_inverse=True)[1][rows])
+    weights = np.ones(len(null)) if target.weights is None else target.weights
+    losses = np.array(
+        [_losses(blended(null if is_empty else sparse, ridge, share), target) for share in SHARES]
+    )
+    gains, worth = losses[0] - losses, target.worth()
+    mean = np.average(gains, 1, weights)
+    error = np.sqrt(np.average(np.square(gains - mean[:, None]), 1, weights) / worth.sum())
+    # Where nothing was found the ridge alone would claim a signal, so doubt counts against it.
+    # Once it is worth borrowing at all, doubt counts for it, since it is the steadier of the two.
+    is_worthwhile = (mean - is_empty * error).max() > WORTH_BORROWING
+    share = SHARES[(mean + 2 * error).argmax()] if is_worthwhile else 0.0
+    forecasts = blended(sparse, ridge, share)
+    mean_losses = np.average(
+        [_losses(each, target) for each in (forecasts, ridge, null)], 1, weights
+    )
+    is_numeric, kept = target.labels is None, np.mean(supports, axis=0)
+    errors = Errors.of(forecasts, target) if is_numeric else None
+    return Validation(
+        1 - mean_losses if is_numeric else mean_losses, float(share), kept, errors, len(masks)
+    )
+
+
+def unvalidated(forecasts: Floats, data: Data, slopes: int) -> Validation:
+    """Intervals then rest on the training errors, widened for the `slopes` that were fitted."""
+    n, errors = data.target.worth().sum(), None
+    if data.target.labels is None:
+        errors = Errors.of(forecasts, data.target, n / max(n - slopes - 2, n / 3))
+    return Validation(np.full(3, np.nan), 0.0, np.full(data.p, np.nan), errors, 0)
+
+
+def _held_out(data: Data, plan: Plan, held_out: Mask) -> tuple[Forecasts, Mask]:
+    found, new = find(data.take(np.flatnonzero(~held_out)), plan), data.x.values[held_out]
+    scores, target = found.reduction(new, capped=True), found.data.target
+    outputs = [
+        fitted_link(found.scores, target, found.directions.by_ranks)(scores),
+        fitted_ridge(found.preparation, found.data)(new),
+        fitted_link(found.scores[:, :0], target, True)(scores[:, :0]),
+    ]
+    if target.labels is not None:
+        # A class that the training rows lack gets the chance of half a row.
+        floor = 0.5 / max(target.worth().sum(), len(target.labels))
+        seen = np.isin(np.unique(data.y), target.values)
+        for k, each in enumerate(outputs):
+            outputs[k] = np.full((len(new), len(seen)), floor)
+            outputs[k][:, seen] = softmax(each, axis=1) * (1 - np.sum(~seen) * floor)
+    return Forecasts(*outputs), found.reduction.preparation.support
+
+
+def _losses(forecasts: Floats, target: Target) -> Floats:
+    """Each row's log loss, or its squared error over the variance of y."""
+    y = target.values
+    if target.labels is not None:
+        return -np.log(forecasts[np.arange(len(y)), y.astype(np.intp)].clip(min=1e-15))
+    variance = np.average(
+        np.square(y - np.average(y, weights=target.weights)), weights=target.weights
+    )
+    return np.square(y - forecasts[:, 0]) / (variance or 1)
