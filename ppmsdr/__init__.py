@@ -4,6 +4,7 @@ from ._analysis.dimension import PPMDimension, ppm_dimension
 from ._analysis.stability import PPMStability, ppm_stability
 from ._auto.fit import ppm_auto
 from ._auto.result import PPMAuto
+from ._input.survival import Surv
 from ._machines.fit import ppm
 from ._machines.kernel.fit import PPMKernel, ppm_kernel
 from ._machines.model.formula import Loss
@@ -36,6 +37,7 @@ __all__ = [
     "PPMSummary",
     "PPMTuneResult",
     "RDepartureWarning",
+    "Surv",
     "coda",
     "coda_tune",
     "dcor",

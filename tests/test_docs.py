@@ -55,7 +55,9 @@ def test_the_api_page_names_every_public_name_and_field():
         assert {name, *getattr(getattr(ppmsdr, name), "__dataclass_fields__", ())} <= words
 
 
-@pytest.mark.parametrize(("name", "figures"), [("full_analysis", 4), ("coda_wdbc", 1)])
+@pytest.mark.parametrize(
+    ("name", "figures"), [("full_analysis", 4), ("coda_wdbc", 1), ("pbc_survival", 1)]
+)
 def test_a_vignette_draws_its_figures(name, figures):
     runpy.run_path(str(ROOT / "vignettes" / f"{name}.py"))
     assert len(list(Path("figures").iterdir())) == figures

@@ -37,7 +37,11 @@ def resampled(
 
 
 def _refit(data: Data, fit: Callable[[Data, Indices], Kept], bootstrap: bool, seed: Any) -> Kept:
-    generator, weights = np.random.default_rng(seed), data.weights
+    generator, weights, clusters = np.random.default_rng(seed), data.weights, data.target.clusters
+    while clusters is not None:  # only half-samples are drawn from clusters
+        chosen = generator.permutation(count := clusters.max() + 1) < max(count // 2, 2)
+        if np.ptp(data.target.take(rows := np.flatnonzero(chosen[clusters])).ordering) > 0:
+            return fit(data, rows)
     repeats = weights is not None and weights.sum() <= MAX_UNITS and not (weights % 1).any()
     ends = weights.cumsum() if weights is not None and repeats else np.arange(1, data.n + 1)
     while True:

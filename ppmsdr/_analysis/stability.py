@@ -27,11 +27,12 @@ from .._machines.solvers.base import Solution
 from .._machines.solvers.diagnostics import reported
 from .._machines.solvers.scoring import MIN_FOLD_ROWS, R_RATIOS
 from .._machines.subspace import basis_frame, per_unit, selection
-from .._search.folds import Folds
+from .._search.folds import Folds, dealt, splits_of
 from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
 from .._search.search import Search
 from .._types import Axes, Floats, Indices, RandomState
+from ..r._random import spawn_seeds
 from ..storage import Stored
 from .resampling import MAX_RESAMPLES, refits, resampled
 
@@ -148,6 +149,7 @@ def ppm_stability(
     weights: Any = None,
     l1_ratio: float = 1,
     response: str = "auto",
+    clusters: Any = None,
     auto: bool | Mapping[str, Any] = False,
 ) -> PPMStability:
     """Refit on random halves of the rows, to see which predictors and loadings hold.
@@ -169,9 +171,13 @@ def ppm_stability(
     solver : {"r", "exact"}, optional
         By default R's if `lambda_` is given, so that a λ carries over from `ppm`, and otherwise the
         exact one, which takes any table.
+    clusters : vector of length n, optional
+        A label for each row, such as its patient. Half-samples and folds then take whole clusters.
+        Without it, rows are taken to be independent.
     auto : bool or mapping
         Repeat the whole of `ppm_auto` on each half, in place of one machine. A mapping gives its
-        `level`, `keep` or `margins`. `d`, `group`, `weights` and `response` apply too.
+        `level`, `keep` or `margins`. `d`, `group`, `weights`, `clusters` and `response` apply too,
+        and so do missing values and `Surv`.
 
     Returns
     -------
@@ -202,7 +208,12 @@ def ppm_stability(
     d = min(integer("d", 2 if d is None else d, 1), most_directions(data, settings))
     tuning = Counter[str]()
     if lambda_ is None:
-        search = Search(Grid(default_ratios=R_RATIOS), Folds(FOLDS, random_state), jobs)
+        folds = Folds(FOLDS, random_state)
+        if data.target.clusters is not None:
+            folds = Folds(
+                given=splits_of(dealt(data.target, FOLDS, spawn_seeds(1, random_state)[0]))
+            )
+        search, data = Search(Grid(default_ratios=R_RATIOS), folds, jobs), replace(data, kept=None)
         scores = settings.solver.cross_validate(data, settings, d, search)
         lambda_, tuning = settings.solver.best_lambda(scores, settings), scores.outcomes
     full = solve(data, settings, lambda_)
@@ -227,6 +238,8 @@ def ppm_stability(
 
 
 def _require_halves(data: Data) -> None:
+    if data.target.clusters is not None and (count := data.target.clusters.max() + 1) < FOLDS:
+        raise ValueError(f"Half-samples need at least {FOLDS} clusters; there are {count}.")
     if data.n < FOLDS * MIN_FOLD_ROWS:
         raise ValueError(
             f"Half-samples need at least {FOLDS * MIN_FOLD_ROWS} rows of x; it has {data.n}."
@@ -236,7 +249,7 @@ def _require_halves(data: Data) -> None:
 def _of_auto(
     call: Call, options: Mapping[str, Any], level: float, sampling: tuple[Any, ...]
 ) -> PPMStability:
-    shared = {"d", "group", "weights", "response", "random_state"}
+    shared = {"d", "group", "weights", "clusters", "response", "random_state"}
     unused = call.changed().keys() - shared - {"auto", "level", "n_resamples", "n_jobs", "verbose"}
     if unused := unused | options.keys() - {"level", "keep", "margins"}:
         raise ValueError(f"With auto, these do not apply: {listing(sorted(unused))}.")

@@ -9,10 +9,11 @@ from .._input.data import Data
 from .._input.preparation import Preparation, Reduction
 from .._input.target import Target
 from .._machines.smoothing import ridge
+from .._search.folds import dealt
 from .._types import Floats, Mask
 from ..storage import Stored
+from .curves import Cox, fitted_cox
 from .link import sign_limits
-from .rows import dealt
 
 # The logistic ridge works on at most so many principal components.
 MAX_COMPONENTS = 400
@@ -39,9 +40,11 @@ class Dense(Stored, home="ppmsdr"):
         return np.c_[outputs.clip(*self.limits), np.full(len(outputs), self.spread)]
 
 
-def fitted_ridge(preparation: Preparation, data: Data) -> Dense:
+def fitted_ridge(preparation: Preparation, data: Data) -> Dense | Cox:
     """`data` is what the `preparation` has prepared."""
     x, target = data.x.values, data.target
+    if target.events is not None:
+        return fitted_cox(preparation, data)
     if target.labels is not None:
         slopes, intercept = _logistic_ridge(x, target)
         return Dense(Reduction(preparation, slopes.T / preparation.unit), intercept)

@@ -33,7 +33,8 @@ class Directions(NamedTuple):
 
     def signed(self, data: Data) -> "Directions":
         """A score rises with y if it clearly follows it, and otherwise with its largest loading."""
-        weights, y = data.target.worth(), data.target.winsorised
+        weights, target = data.target.worth(), data.target
+        y = target.winsorised if target.events is None else target.ordering
         terms = data.x.values[:, self.columns] @ self.B
         terms *= ((y - np.average(y, weights=weights)) * weights)[:, None]
         trend, largest = terms.sum(axis=0), [b[np.abs(b).round(9).argmax()] for b in self.B.T]

@@ -9,6 +9,7 @@ from scipy.special import softmax
 from .._display.figures import curves, predictors, rows, style
 from .._display.text import LOADING
 from .._input.arguments import integer
+from .._input.survival import kaplan_meier
 from .._machines.subspace import wanted_directions
 from .report import PRINTED_DIRECTIONS
 
@@ -37,6 +38,8 @@ def loadings(fit: Any, d: int | None, ax: Axes | None) -> Axes:
 def scores(fit: Any, d: int | None, ax: Axes | None) -> Axes:
     if fit.d == 0:
         return criterion(fit, d, ax)
+    if fit.events is not None:
+        return _by_thirds(fit, ax)
     by_class = fit.classes is not None
     count = wanted_directions(min(1 + by_class, fit.d) if d is None else d, fit.d)
     shown = fit.scores[:, : integer("d", count, 1, 2)]
@@ -49,6 +52,20 @@ def scores(fit: Any, d: int | None, ax: Axes | None) -> Axes:
         line = np.array([part.mean(axis=0) for part in slices])
         rows.link(ax, line[:, 0], line[:, 1:], by_class)
     return ax
+
+
+def _by_thirds(fit: Any, ax: Axes | None) -> Axes:
+    first = fit.scores[:, 0]
+    thirds = np.quantile(first, [1 / 3, 2 / 3]).searchsorted(first)
+    if len(values := np.unique(first)) <= 3:  # tied scores may have no thirds
+        thirds = values.searchsorted(first) * (2 if len(values) == 2 else 1)
+    steps = {}
+    for k in np.unique(thirds)[::-1]:
+        times, events = fit.y[thirds == k], fit.events[thirds == k]
+        found, survival = kaplan_meier(times, events, np.ones(len(times)))
+        name = f"{('Low', 'Middle', 'High')[k]} Dir1 (n = {len(times)})"
+        steps[name] = np.r_[0, found, times.max()], np.r_[survival, survival[-1]]
+    return curves.survival(steps, ax)
 
 
 PLOTS = {plot.__name__: plot for plot in (scores, loadings, criterion)}

@@ -9,23 +9,26 @@ import pandas as pd
 from .._input.arguments import integer
 from .._input.call import Call, option
 from .._input.data import Data, Inputs
+from .._input.filling import Filler, fitted_filler
 from .._input.grouping import positions
 from .._input.preparation import Preparation
 from .._machines.model.data import check_data
 from .._machines.model.losses import LOSSES
 from .._machines.subspace import basis_frame, direction_names
 from .._search.jobs import Jobs, one_blas_thread
-from .._types import Indices, RandomState
+from .._types import Indices, Mask, RandomState
 from ..r._random import spawn_seeds
 from .borrowing import fitted_ridge
+from .curves import time_grid
 from .link import fitted_link, without_gross_errors
-from .procedure import Plan, find
+from .procedure import Found, Plan, find
 from .result import PPMAuto
-from .validation import unvalidated, validated
+from .validation import can_hold_out, unvalidated, validated
 
 MAX_AUTO_CLASSES = 100
-# Fewer independent rows than this leave none to hold out.
-MIN_VALIDATED_ROWS = 5
+# Up to so many columns, a gap in any of them is filled from the others in new rows. Beyond it, that
+# is kept for the selected ones and those with gaps in training, and the rest take their means.
+MAX_FILLED_COLUMNS = 300
 
 
 def ppm_auto(
@@ -37,6 +40,7 @@ def ppm_auto(
     keep: Any = None,
     group: Any = None,
     weights: Any = None,
+    clusters: Any = None,
     response: str = "auto",
     margins: str = "none",
     n_fold: int = 5,
@@ -51,9 +55,10 @@ def ppm_auto(
     Parameters
     ----------
     x : array or DataFrame, n × p
-        In any units, with factors, and with p far above n if need be.
+        In any units, with factors, and with p far above n if need be. A missing number is filled
+        from the other columns, and in a factor it is a level.
     y : vector of length n
-        Numbers, ordered categories or classes.
+        Numbers, ordered categories, classes, or ``Surv(time, event)``. Rows with none are left out.
     d : int, optional
         The number of directions, if you know it. The fit has fewer if x or y allow no more.
     level : float
@@ -64,6 +69,8 @@ def ppm_auto(
         As in `ppm`.
     weights : vector of length n, optional
         Only their ratios count.
+    clusters : vector of length n, optional
+        A label for each row, such as its patient. Without it, rows are taken to be independent.
     margins : {"none", "rank"}
         ``"rank"`` fits on normal scores, so that no increasing transform of a column matters.
     n_fold : int
@@ -111,13 +118,20 @@ def auto_result(call: Call) -> PPMAuto:
             values=without_gross_errors(scores, found.data.target, directions.by_ranks)
         )
         link = fitted_link(scores, prepared.target, directions.by_ranks)
-        if n_fold and prepared.target.worth().sum() >= MIN_VALIDATED_ROWS:
+        if n_fold and can_hold_out(prepared.target):
             raw = replace(data.take(found.order), target=prepared.target)
             checked = validated(raw, plan, n_fold, scores.size == 0, jobs)
         else:
-            checked = unvalidated(link(scores), prepared, directions.B.size)
-        ridge = fitted_ridge(found.preparation, prepared) if checked.borrowed else None
-    d, gains, preparation = scores.shape[1], directions.gains, found.reduction.preparation
+            checked = unvalidated(link, scores, prepared, directions.B.size)
+        gaps = np.isnan(data.x.values).sum(axis=0)
+        filler = _filler(data, found, gaps > 0, checked.borrowed > 0)
+        whole, preparation = (
+            replace(each, filler=filler)
+            for each in (found.preparation, found.reduction.preparation)
+        )
+        ridge = fitted_ridge(whole, prepared) if checked.borrowed else None
+    d, gains, target = scores.shape[1], directions.gains, data.target
+    filled = pd.Series(columns.total(gaps).astype(np.intp), columns.names, name="filled")
     capped = pd.Series(_capped(data, preparation), columns.names, name="capped")
     return PPMAuto(
         preparation=preparation,
@@ -134,14 +148,17 @@ def auto_result(call: Call) -> PPMAuto:
         borrowed=checked.borrowed,
         capped=capped[capped > 0],
         capped_y=int(np.count_nonzero(prepared.y != found.data.y)),
+        filled=filled[filled > 0],
+        n_left_out=0 if data.kept is None else int(np.count_nonzero(~data.kept)),
+        n_clusters=None if target.clusters is None else int(target.clusters.max()) + 1,
+        events=target.events,
+        times=None if target.events is None else time_grid(target),
         method=directions.method,
-        response={"numbers": "continuous", "two numbers": "classes"}.get(
-            data.target.kind, data.target.kind
-        ),
+        response={"numbers": "continuous", "two numbers": "classes"}.get(target.kind, target.kind),
         scores=found.reduction(data.x.values, capped=True),
         y=data.y,
-        classes=data.target.labels,
-        y_name=data.target.name,
+        classes=target.labels,
+        y_name=target.name,
         n=data.n,
         p=data.p,
         level=plan.level,
@@ -153,6 +170,16 @@ def auto_result(call: Call) -> PPMAuto:
     )
 
 
+def _filler(data: Data, found: Found, has_gaps: Mask, needs_all: bool) -> Filler:
+    """One that can also fill new rows where the training rows were complete."""
+    wanted = found.reduction.preparation.used | (needs_all and len(has_gaps) <= MAX_FILLED_COLUMNS)
+    wanted = has_gaps | (wanted & ~data.x.columns.is_level)
+    filler = found.preparation.filler
+    if filler is None or wanted.sum() > len(filler.targets):
+        return fitted_filler(data.x.values, data.weights, np.flatnonzero(wanted))
+    return filler
+
+
 def _capped(data: Data, preparation: Preparation) -> Indices:
     """How many cells of each predictor are outliers. Normal scores have none to speak of."""
     (low, high), x = np.asarray(preparation.bounds), data.x.values
@@ -162,7 +189,9 @@ def _capped(data: Data, preparation: Preparation) -> Indices:
 
 def check_auto(call: Call) -> tuple[Data, Plan]:
     plan = call.options(Plan)
-    data = check_data(call.options(Inputs), LOSSES["lssvm"], any_table=True).as_evidence()
+    data = check_data(
+        call.options(Inputs), LOSSES["lssvm"], any_table=True, missing=True
+    ).as_evidence()
     if data.target.labels is not None and len(data.target.labels) > MAX_AUTO_CLASSES:
         raise ValueError(
             f"y has {len(data.target.labels)} classes; ppm_auto takes up to {MAX_AUTO_CLASSES}."

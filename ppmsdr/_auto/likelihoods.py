@@ -5,8 +5,9 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import helmert
 from scipy.ndimage import uniform_filter1d
-from scipy.special import expit, log_softmax, ndtr, ndtri, softmax
+from scipy.special import expit, log_softmax, ndtri, softmax
 
+from .._input.survival import kaplan_meier
 from .._input.target import Target
 from .._types import Floats, Indices
 
@@ -45,8 +46,9 @@ class Likelihood(Protocol):
 class Interval:
     """Each row's y marks an interval, in which a logistic variable has fallen.
 
-    The outputs are that variable's centre and log scale. A number gives a narrow interval and a tie
-    a wide one. Two classes give two half-lines, have no scale, and so get logistic regression.
+    The outputs are that variable's centre and log scale. A number gives a narrow interval, a tie a
+    wide one, and a censored time a half-line. Two classes give two half-lines and have no scale, so
+    they get logistic regression.
     """
 
     def __init__(
@@ -134,18 +136,29 @@ def likelihood_of(target: Target, by_ranks: bool = True) -> Likelihood:
 
 def interval_of(target: Target, by_ranks: bool) -> Interval:
     """y is cut on the scale of its normal scores, or else on its own."""
-    values, codes, counts = np.unique(target.values, return_inverse=True, return_counts=True)
-    shares = np.r_[0, np.bincount(codes, target.weights).cumsum()]
-    ends = ranked = ndtri(shares / shares[-1]).clip(-FAR, FAR)
-    spacing = np.zeros(len(values))
-    if not by_ranks:
-        middles = (values[1:] + values[:-1]) / 2
-        low, centre, high = np.interp([-1, 0, 1], ranked[1:-1], middles)
-        middles = (middles - centre) / ((high - low) / 2 or np.ptp(values))
-        ends = np.r_[-FAR, middles.clip(-FAR / 2, FAR / 2), FAR]
+    if target.events is None:
+        values, codes = np.unique(target.values, return_inverse=True)
+        below = np.r_[0, np.bincount(codes, target.weights).cumsum()]
+        below, first, last = below / below[-1], codes, codes + 1
+    else:  # a time's own scale is its logarithm, and its ranks are Kaplan and Meier's
+        times, survival = kaplan_meier(target.values, target.events, target.worth())
+        values, below = np.log(times + 1e-6 * times[-1] + 1e-300), 1 - survival
+        after = times.searchsorted(target.values, "right")
+        first, last = after - target.events, np.where(target.events, after, len(below))
+    ends = ranked = ndtri(below).clip(-FAR, FAR)
+    spacing = np.zeros(len(ends))
+    if not by_ranks and len(values) > 2:
+        middles = np.r_[values[1:] + values[:-1], 3 * values[-1] - values[-2]] / 2
+        low, centre, high = np.interp([-1, 0, 1], ranked[1:-1], middles[:-1])
+        middles = ((middles - centre) / ((high - low) / 2 or np.ptp(values))).clip(
+            -FAR / 2, FAR / 2
+        )
+        ends = np.where(np.abs(ranked) < FAR, np.r_[0, middles], ranked)
         own, even = np.diff(ends)[1:-1] + 1e-9, np.diff(ranked)[1:-1] + 1e-9
         local = uniform_filter1d(own, NEIGHBOURS) / uniform_filter1d(even, NEIGHBOURS)
-        spacing[1:-1] = np.log(own / even / local.clip(1e-12)) * (counts[1:-1] == 1)
-    low, high = ends[:-1], np.maximum(ends[1:], ends[:-1] + 1e-9)
-    stray = STRAY * (ndtr(ranked[1:]) - ndtr(ranked[:-1])) * np.exp(spacing)
-    return Interval(low[codes], high[codes], stray[codes], spacing[codes], target.weights)
+        is_single = np.bincount(first[last == first + 1], minlength=len(ends))[1:-2] == 1
+        spacing[1:-2] = np.log(own / even / local.clip(1e-12)) * is_single
+    spacing = spacing[first] * (last == first + 1)
+    low, high = ends[first], np.r_[ends, FAR][last]
+    stray = STRAY * (np.r_[below, 1][last] - below[first]) * np.exp(spacing)
+    return Interval(low, np.maximum(high, low + 1e-9), stray, spacing, target.weights)

@@ -8,10 +8,12 @@ from scipy.special import expit, ndtri
 
 from .._input.clusters import totals
 from .._input.scaling import MIN_ROWS_TO_CAP, centred
+from .._input.survival import kaplan_meier
 from .._input.target import Target
 from .._machines.smoothing import gaussian
-from .._types import Floats, Indices
+from .._types import Floats, Indices, Mask
 from ..storage import Stored
+from .curves import time_grid
 from .forward import Forward
 from .likelihoods import (
     LEAST_LOG_SCALE,
@@ -74,19 +76,25 @@ class Spline(Stored, home="ppmsdr"):
 
 
 @dataclass(frozen=True)
-class Distribution(Stored, home="ppmsdr"):
-    """A numeric y given the scores: the chance of each of its bins, from a logistic variable."""
+class Exceedance(Stored, home="ppmsdr"):
+    """The chances that y exceeds some values, given the scores, from a logistic variable."""
 
     latent: Spline  # that variable's centre and log scale
-    cuts: Floats  # its values between the bins
+    cuts: Floats  # where those values lie on it
+
+    def __call__(self, scores: Floats) -> Floats:
+        centre, log_scale = self.latent(scores).T[:, :, None]
+        return expit((centre - self.cuts) * np.exp(-log_scale.clip(LEAST_LOG_SCALE, 3)))
+
+
+@dataclass(frozen=True)
+class Distribution(Stored, home="ppmsdr"):
+    """A numeric y given the scores, as the chance of each of its bins."""
+
+    above: Exceedance  # at the ends of the bins
     values: Floats  # what y is worth in each bin
     slopes: Floats  # of the mean of y along the first score, below its training range and above
     limits: tuple[float, float]
-
-    def below(self, scores: Floats) -> Floats:
-        """Rows × cuts: the chance that y is in that bin or a lower one."""
-        centre, log_scale = self.latent(scores).T[:, :, None]
-        return expit((self.cuts - centre) * np.exp(-log_scale.clip(LEAST_LOG_SCALE, 3)))
 
     def __call__(self, scores: Floats) -> Floats:
         """The mean and the standard deviation of y, as two columns."""
@@ -94,15 +102,20 @@ class Distribution(Stored, home="ppmsdr"):
         steps = np.diff([rises, rises**2]).T
         for start in range(0, len(scores), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
-            moments[block] = (1 - self.below(scores[block])) @ steps
+            moments[block] = self.above(scores[block]) @ steps
         mean, square = moments.T
-        beyond = scores[:, 0] - scores[:, 0].clip(*self.latent.ends[:, 0])
+        beyond = scores[:, 0] - scores[:, 0].clip(*self.above.latent.ends[:, 0])
         continued = self.values[0] + mean + beyond * np.where(beyond < 0, *self.slopes)
         return np.c_[continued.clip(*self.limits), np.sqrt((square - mean**2).clip(min=0))]
 
 
-def fitted_link(scores: Floats, target: Target, by_ranks: bool) -> Link | Spline | Distribution:
-    """For labels, the outputs are their log-probabilities but for a shift."""
+AnyLink = Link | Spline | Exceedance | Distribution
+
+
+def fitted_link(scores: Floats, target: Target, by_ranks: bool) -> AnyLink:
+    """It gives y's mean and spread, a survival curve, or log-probabilities but for a shift."""
+    if target.events is not None:
+        return _survival(scores, target, target.events, by_ranks)
     weights, codes = target.worth(), np.unique(target.values, return_inverse=True)[1]
     if target.labels is None and scores.size:
         return _distribution(scores, target, interval_of(target, by_ranks), codes)
@@ -154,7 +167,7 @@ def _distribution(
     values = np.bincount(bins, weights * y) / np.bincount(bins, weights)
     # The logistic shape is only nearly right, so the mean of the predictions is set to that of y.
     # Scaling from the lowest value keeps them above it.
-    plain = Distribution(latent, cuts[:-1], values, np.zeros(2), sign_limits(y))
+    plain = Distribution(Exceedance(latent, cuts[:-1]), values, np.zeros(2), sign_limits(y))
     fitted = plain(scores)[:, 0]
     factor = weights @ (y - values[0]) / (weights @ (fitted - values[0]) or 1)
     # Beyond the training range, the mean goes on as it went in the outer quarters.
@@ -168,6 +181,17 @@ def _distribution(
             / (weights[outer] @ offsets**2 + 1e-3 * weights.mean())
         )
     return replace(plain, values=values[0] + factor * (values - values[0]), slopes=np.array(slopes))
+
+
+def _survival(scores: Floats, target: Target, events: Mask, by_ranks: bool) -> Link | Exceedance:
+    times, survival = kaplan_meier(target.values, events, weights := target.worth())
+    curve = survival[times.searchsorted(grid := time_grid(target), "right")]
+    if not scores.size:
+        return _linear(scores, np.zeros((0, len(curve))), curve)
+    likelihood = interval_of(target, by_ranks)
+    latent = _spline(scores, likelihood, weights, np.eye(len(likelihood.parts), 2))
+    rows = np.flatnonzero(events)[np.argsort(target.values[events])]
+    return Exceedance(latent, likelihood.high[rows[target.values[rows].searchsorted(grid)]])
 
 
 def _discriminant(scores: Floats, codes: Indices, weights: Floats) -> Link:
@@ -185,7 +209,7 @@ def without_gross_errors(scores: Floats, target: Target, by_ranks: bool) -> Floa
     One typing error would otherwise raise every prediction. A long tail or a small group is kept.
     """
     y = target.values
-    for sign in (1, -1) if target.labels is None and len(y) >= MIN_ROWS_TO_CAP else ():
+    for sign in (1, -1) if target.kind == "numbers" and len(y) >= MIN_ROWS_TO_CAP else ():
         ordered = np.sort(sign * y)
         tops, lowest = ordered[-GROSS_COUNT - 1 :], ordered[GROSS_COUNT]
         beyond = (np.diff(tops) > GROSS_GAP * (tops[:-1] - lowest)) & (tops[:-1] > lowest)

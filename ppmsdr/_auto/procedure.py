@@ -69,7 +69,7 @@ def find(data: Data, plan: Plan, proposal: Floats | None = None) -> Found:
 
 
 def _directions(data: Data, blocks: Blocks, plan: Plan, proposal: Floats | None) -> Directions:
-    is_empty = not blocks.freedom.any() or np.ptp(data.y) == 0
+    is_empty = not blocks.freedom.any() or np.ptp(data.target.ordering) == 0
     if plan.d == 0 or is_empty or data.target.worth().sum() < FEWEST_ROWS:
         return nothing()
     if data.target.is_classes and len(np.unique(data.y)) > FEW_DIRECTIONS + 1:
@@ -89,7 +89,8 @@ def _directions(data: Data, blocks: Blocks, plan: Plan, proposal: Floats | None)
         return dense
     if best.d == 0:
         return nothing(criterion)
-    if plan.d is None and (normal := inverse.of_normal_columns(search, best)):
+    can_invert = plan.d is None and data.target.events is None
+    if can_invert and (normal := inverse.of_normal_columns(search, best)):
         return normal._replace(criterion=criterion)
     return of_fit(search, best, criterion)
 
@@ -99,16 +100,13 @@ def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[Search, list[Fit]]
     sample = data.take(search_rows(data.target))
     search = Search(sample, blocks, plan.level)
     fits = search.run(search.rescaled(search.run([search.model.empty], 1)), plan.d)
-    if sample.n == data.n and data.target.clusters is None:
+    is_plain = data.target.clusters is None and data.doubts is None
+    if sample.n == data.n and (is_plain or len(fits) == 1):
         return search, fits
     fits = fits[: None if plan.d else search.best(fits).d + 1]
     if sample.n < data.n:
-        search = Search(data, blocks, plan.level, search.by_ranks)
-    if data.target.clusters is not None:
-        # What the fit explains of the differences among clusters no longer inflates any variance.
-        residuals = search.model.residuals(search.moved(fits)[-1].link)
-        search = Search(data, blocks, plan.level, search.by_ranks, residuals)
-    *fewer, last = search.moved(fits)
+        fits = (search := Search(data, blocks, plan.level, search.by_ranks)).moved(fits)
+    *fewer, last = fits if is_plain else search.reweighted(fits)
     return search, search.run([*fewer, search.settled(last) if fewer else last], plan.d)
 
 
@@ -122,7 +120,9 @@ def _dense(search: Search, best: Fit, level: float) -> Directions | None:
     # A short list is given up only for a single index that the rows can estimate.
     if min(data.n, len(columns)) > MAX_DENSE or (best.d and not is_narrow):
         return None
-    responses = functions_of_y(data.y, data.target.is_classes, data.weights, cosines=0).T
+    responses = functions_of_y(
+        data.target.ordering, data.target.is_classes, data.weights, cosines=0
+    ).T
     responses /= 1 if data.weights is None else np.sqrt(data.weights)[:, None]
     fit = ridge(model.X[columns].T, responses, data.weights, data.target.clusters)
     left = model.shares @ np.square(responses - fit.left_out) / (model.shares @ responses**2)

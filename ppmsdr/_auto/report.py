@@ -24,12 +24,15 @@ def html(fit: Any) -> str:
 def heading(fit: Any, names: bool = True) -> list[str]:
     labels = "ordered levels" if fit.response == "ordered" else "classes"
     kind = "numeric" if fit.classes is None else f"{len(fit.classes)} {labels}"
+    kind = kind if fit.events is None else f"censored; {fit.events.sum()} events"
+    clusters = "" if fit.n_clusters is None else f" in {fit.n_clusters} clusters"
     lines = [
         "Principal machine with its own choice of predictors and dimension",
-        f"Data: n = {fit.n}, p = {fit.p}   Response: {fit.y_name} ({kind})",
+        f"Data: n = {fit.n}{clusters}, p = {fit.p}   Response: {fit.y_name} ({kind})",
     ]
     if fit.d == 0:
         what = "mean of y" if fit.classes is None else "shares of the classes"
+        what = what if fit.events is None else "Kaplan–Meier curve"
         found = f"nothing was found at level {fit.level:g}"
         lines += wrap(
             f"Dimension d = 0: {found}" + ("." if fit.borrowed else f", so it predicts the {what}.")
@@ -46,9 +49,9 @@ def heading(fit: Any, names: bool = True) -> list[str]:
         lines += selection_lines(fit.selected_names, fit.p, PRINTED_NAMES) if names else []
     if fit.n_fold:
         own, ridge, null = (f"{round(value, 2) + 0.0:.2f}" for value in fit.accuracy)
-        measure = "R²" if fit.classes is None else "log loss"
+        measure = {"continuous": "R²", "survival": "concordance"}.get(fit.response, "log loss")
         lines.append(
-            f"Held-out {measure}: {own}   A ridge on all columns: {ridge}   No predictors: {null}"
+            f"Held-out {measure}: {own}   Ridge on all columns: {ridge}   No predictors: {null}"
         )
     if fit.borrowed:
         lines.append(
@@ -62,6 +65,11 @@ def notes(fit: Any) -> list[str]:
     if len(fragile := counts[counts < fit.n_fold / 2].sort_values(kind="stable")):
         names = _listed([f"{name} ({count:.0f})" for name, count in fragile.items()], "more")
         lines += wrap(f"Kept by under half of the {fit.n_fold} validation fits: {names}")
+    if len(filled := fit.filled.sort_values(ascending=False, kind="stable")):
+        cells = _listed([f"{count} in {name}" for name, count in filled.items()], "more columns")
+        lines += wrap(f"Missing cells filled: {filled.sum()} ({cells})")
+    if fit.n_left_out:
+        lines.append(f"Rows left out, having no y or no weight: {fit.n_left_out}")
     if fit.capped_y:
         lines.append(f"Values of {fit.y_name} far beyond the rest, and capped: {fit.capped_y}")
     if len(capped := fit.capped.sort_values(ascending=False, kind="stable")):

@@ -8,14 +8,16 @@ import pandas as pd
 from scipy.special import softmax
 
 from .._input.arguments import choice, integer, number
+from .._input.arrays import numbers
 from .._input.preparation import Fitted, Reduction
 from .._machines.result import PPMSummary, summarised
 from .._machines.subspace import scores_like, wanted_directions
-from .._types import Axes, Floats, Indices
+from .._types import Axes, Floats, Indices, Mask
 from ..storage import derived
 from . import report
 from .borrowing import Dense
-from .link import Distribution, Link, Spline
+from .curves import Cox, at_times, restricted_mean
+from .link import BLOCK_ROWS, AnyLink
 from .validation import Errors, blended
 
 
@@ -38,6 +40,11 @@ class PPMAuto(Fitted, home="ppmsdr"):
     borrowed: float
     capped: pd.Series
     capped_y: int
+    filled: pd.Series
+    n_left_out: int
+    n_clusters: int | None
+    events: Mask | None
+    times: Floats | None
     method: str
     response: str
     scores: Floats
@@ -49,8 +56,8 @@ class PPMAuto(Fitted, home="ppmsdr"):
     level: float
     margins: str
     call: str
-    link: Link | Spline | Distribution
-    ridge: Dense | None
+    link: AnyLink
+    ridge: Dense | Cox | None
     errors: Errors | None
     selected: Indices = derived(lambda fit: np.flatnonzero(fit.preparation.support))
     mean: Floats = derived(lambda fit: fit.preparation.mean)
@@ -80,8 +87,8 @@ class PPMAuto(Fitted, home="ppmsdr"):
     def _reduction(self) -> Reduction:
         return Reduction(self.preparation, self.basis.to_numpy().T)
 
-    def _read(self, x_new: Any) -> Floats:
-        return (self if self.ridge is None else self.ridge.reduction).preparation.read(x_new)
+    def _read(self, x_new: Any, name: str = "x_new") -> Floats:
+        return (self if self.ridge is None else self.ridge.reduction).preparation.read(x_new, name)
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
         """The scores of new rows on the first `d` directions, or on all. A DataFrame gives one.
@@ -92,7 +99,7 @@ class PPMAuto(Fitted, home="ppmsdr"):
         return scores_like(x_new, self._reduction(self.preparation.read(x_new))[:, :count])
 
     def predict(self, x_new: Any) -> np.ndarray:
-        """The mean of a numeric y, or the most probable class.
+        """The mean of y, the most probable class, or the mean survival time to the last event.
 
         A table needs only the selected columns, unless the fit has `borrowed` from the ridge.
         """
@@ -100,11 +107,20 @@ class PPMAuto(Fitted, home="ppmsdr"):
 
     def predict_proba(self, x_new: Any) -> Floats:
         """The probability of each of ``classes``."""
+        if self.times is not None:
+            raise ValueError("y is censored times, which have no classes. Use predict_survival.")
         if self.classes is None:
             raise ValueError(
                 'y was read as numbers, which have no probabilities. Refit with response="classes".'
             )
         return self._forecasts(self._read(x_new))
+
+    def predict_survival(self, x_new: Any, times: Any) -> Floats:
+        """The chance of outliving each of some times, as rows × times.
+
+        Nothing is known beyond the last event, ``fit.times[-1]``, so a curve stays level there.
+        """
+        return self._survival(self._read(x_new), times)
 
     def predict_interval(self, x_new: Any, level: float = 0.9) -> Floats:
         """Lower and upper bounds, as two columns, that hold this share of new values of y.
@@ -114,7 +130,7 @@ class PPMAuto(Fitted, home="ppmsdr"):
         return self._interval(self._read(x_new), level)
 
     def _forecasts(self, values: Floats) -> Floats:
-        """The probabilities of the classes, or the mean of y and its spread."""
+        """The mean of y and its spread, the probabilities of the classes, or survival curves."""
         outputs = [self.link(self._reduction(values, capped=True))]
         outputs += [] if self.ridge is None else [self.ridge(values)]
         if self.classes is not None:
@@ -122,13 +138,25 @@ class PPMAuto(Fitted, home="ppmsdr"):
         return outputs[0] if self.ridge is None else blended(outputs[0], outputs[1], self.borrowed)
 
     def _predict(self, values: Floats) -> np.ndarray:
+        if self.times is not None:
+            blocks = np.array_split(values, len(values) // BLOCK_ROWS + 1)
+            return np.concatenate(
+                [restricted_mean(self._forecasts(rows), self.times) for rows in blocks]
+            )
         forecasts = self._forecasts(values)
         return forecasts[:, 0] if self.classes is None else self.classes[forecasts.argmax(axis=1)]
+
+    def _survival(self, values: Floats, times: Any) -> Floats:
+        if self.times is None:
+            raise ValueError("y was not censored times. Fit with y=Surv(time, event).")
+        return at_times(self._forecasts(values), self.times, numbers("times", times))
 
     def _interval(self, values: Floats, level: float) -> Floats:
         level = number("level", level, 0, 1)
         if self.classes is not None:
             raise ValueError("y was read as classes, which have no intervals. Use predict_proba.")
+        if self.times is not None:
+            raise ValueError("y is censored, so its upper tail is unknown. Use predict_survival.")
         if self.errors is None:
             raise ValueError("This fit is from release 0.2.0, which had no intervals. Refit it.")
         return self.errors.interval(self._forecasts(values), level)
@@ -149,7 +177,8 @@ class PPMAuto(Fitted, home="ppmsdr"):
         """Draw y against the ``"scores"`` with the link, the ``"loadings"`` or the ``"criterion"``.
 
         `d` is how many directions the first two kinds show. Scores take 1 or 2. Loadings come with
-        95% intervals, by default for every direction that is printed.
+        95% intervals, by default for every direction that is printed. For censored times the first
+        kind draws Kaplan–Meier curves by thirds of the first score.
         """
         from .figures import PLOTS
 

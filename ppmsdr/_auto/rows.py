@@ -1,7 +1,5 @@
 """Which rows go where. No choice here depends on the order in which the caller gave them."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -16,7 +14,7 @@ SEARCH_ROWS = 4000
 def own_order(data: Data) -> Indices:
     """An order of the rows that does not depend on the caller's, with each cluster's together."""
     x, clusters = data.x.values, data.target.clusters
-    order = np.lexsort([data.y, np.einsum("ij,ij->i", x, x).astype(np.float32)])
+    order = np.lexsort([data.target.ordering, np.einsum("ij,ij->i", x, x).astype(np.float32)])
     return (
         order
         if clusters is None
@@ -29,7 +27,9 @@ def search_rows(target: Target) -> Indices:
     if (n := len(target.values)) <= SEARCH_ROWS:
         return np.arange(n)
     _, strata, counts = np.unique(target.values, return_inverse=True, return_counts=True)
-    if not target.is_classes:
+    if target.events is not None:  # censoring may depend on x, so times must not guide the choice
+        strata = 0 * strata
+    elif not target.is_classes:
         strata = (10 * (counts.cumsum() - counts / 2) / n).astype(np.intp)[strata]
     sizes = np.bincount(strata)
     ordered = np.sort(sizes)
@@ -38,18 +38,3 @@ def search_rows(target: Target) -> Indices:
     order = np.argsort(strata, kind="stable")
     taken = np.minimum(most / sizes[strata[order]], 1).cumsum().round()
     return np.sort(order[np.diff(taken, prepend=0) > 0])
-
-
-def dealt(target: Target, count: int, seed: Any = 0) -> Indices:
-    """Each row's fold. Clusters stay whole, and every fold gets its share of each range of y."""
-    clusters = np.arange(len(target.values)) if target.clusters is None else target.clusters
-    generator, sizes = np.random.default_rng(seed), np.bincount(clusters)
-    count = min(count, len(sizes))
-    # Classes go in order of their first rows, whatever they are called.
-    y = pd.factorize(target.values)[0] if target.is_classes else target.values
-    order = np.lexsort([generator.random(len(sizes)), np.bincount(clusters, y) / sizes])
-    hands = np.tile(np.arange(count), (-(-len(sizes) // count), 1))
-    hands = hands if target.is_classes else generator.permuted(hands, axis=1)
-    folds = np.empty(len(sizes), dtype=np.intp)
-    folds[order] = hands.ravel()[: len(sizes)]
-    return folds[clusters]

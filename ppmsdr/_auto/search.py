@@ -1,6 +1,6 @@
 """The search over predictors and directions, for the highest criterion G."""
 
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from .._input.data import Data
 from .._search.evidence import Evidence, Screen
 from .._types import Floats, Indices
 from .forward import Fit, Forward
-from .likelihoods import likelihood_of
+from .likelihoods import Likelihood, likelihood_of
 from .selection import Blocks, Stepwise, Thresholds
 from .starts import Proposer
 
@@ -22,43 +22,45 @@ CENTRE_SHARE = 0.8
 
 
 class Search:
-    """`data` is prepared. Design effects are those of the `residuals`, or else of y itself."""
+    """`data` is prepared. y is fitted on the scale of its ranks, or else on its own."""
 
-    def __init__(
-        self,
-        data: Data,
-        blocks: Blocks,
-        level: float,
-        by_ranks: bool = True,
-        residuals: Floats | None = None,
-    ) -> None:
+    def __init__(self, data: Data, blocks: Blocks, level: float, by_ranks: bool = True) -> None:
         weights = np.ones(data.n) if data.weights is None else data.weights
         X, likelihood = data.x.values.T.copy(), likelihood_of(data.target)
         X -= (X @ weights / weights.sum())[:, None]
-        self.data, self.blocks, clusters = data, blocks, data.target.clusters
-        null = likelihood.null_residuals()
-        evidence = Evidence(X, null, weights, clusters)
-        shares = (
-            [CENTRE_SHARE, 1 - CENTRE_SHARE]
-            if len(likelihood.parts) == 2
-            else [1 / len(null)] * len(null)
+        self.data, self.blocks, self.level, self.by_ranks = data, blocks, level, by_ranks
+        self.evidence = Evidence(
+            X, null := likelihood.null_residuals(), weights, data.target.clusters
         )
-        self.screen = Screen(evidence, blocks.owners, blocks.freedom, np.array(shares))
-        if residuals is not None:
-            evidence = Evidence(X, residuals, weights, clusters)
-        overall, effects = evidence.design_effects()
-        effects = np.bincount(blocks.owners, effects / overall) / np.bincount(blocks.owners)
-        self.by_ranks = by_ranks
-        self.model = Forward(
-            X, likelihood if by_ranks else likelihood_of(data.target, False), weights / overall
+        shares = [CENTRE_SHARE, 1 - CENTRE_SHARE] if len(likelihood.parts) == 2 else [1] * len(null)
+        self.screen = Screen(
+            self.evidence, blocks.owners, blocks.freedom, np.divide(shares, sum(shares))
         )
-        self.thresholds = Thresholds(
-            blocks, self.screen.discoveries(level), effects, level, self.model.n
-        )
+        self._weigh(likelihood if by_ranks else likelihood_of(data.target, by_ranks=False), null, 1)
 
-    @cached_property
-    def proposer(self) -> Proposer:
-        return Proposer(self.model.X, self.model.shares, self.thresholds)
+    def _weigh(self, likelihood: Likelihood, residuals: Floats, trust: Floats | float) -> None:
+        evidence, owners = replace(self.evidence, residuals=residuals), self.blocks.owners
+        overall, effects = evidence.design_effects()
+        effects = np.bincount(owners, effects / overall) / np.bincount(owners)
+        self.model = Forward(evidence.X, likelihood, evidence.weights * trust / overall)
+        associated = self.screen.discoveries(self.level)
+        self.thresholds = Thresholds(self.blocks, associated, effects, self.level, self.model.n)
+        self.proposer = Proposer(evidence.X, self.model.shares, self.thresholds)
+
+    def reweighted(self, fits: list[Fit]) -> list[Fit]:
+        """Weigh the rows again by what the last fit shows, and return the fits under those weights.
+
+        What it explains of the differences among clusters no longer inflates any variance. A row
+        with a filled gap loses what the fill's error adds to the noise in y. It loses that twice
+        over, because the error is no mere noise: other columns predict it.
+        """
+        model, fit, trust = self.model, fits[-1], np.ones(1)
+        if self.data.doubts is not None:
+            information = model.sensitivity(fit.link).information.sum(axis=2) / model.n
+            each = np.einsum("jd,de,je->j", fit.B, information, fit.B)
+            trust = (1 + self.data.doubts[:, fit.columns] @ each) ** -2
+        self._weigh(model.likelihood, model.residuals(fit.link), trust)
+        return self.moved(fits)
 
     def criterion(self, fit: Fit) -> float:
         return fit.link.gain - self.thresholds.total(self.blocks.of(fit.columns), max(fit.d, 1))
@@ -100,7 +102,7 @@ class Search:
     def rescaled(self, fits: list[Fit]) -> list[Fit]:
         """Leave the ranks of y for its own scale if that fits better, as under additive noise."""
         model, fit = self.model, fits[-1]
-        if len(model.likelihood.parts) < 2 or self.data.target.kind != "numbers" or fit.d == 0:
+        if len(model.likelihood.parts) < 2 or self.data.target.labels is not None or fit.d == 0:
             return fits
         other = Forward(model.X, likelihood_of(self.data.target, by_ranks=False), model.weights)
         new = other.at(fit.columns, fit.B, other.empty.link, sweeps=10)

@@ -62,7 +62,9 @@ class Warp(Stored, home="ppmsdr"):
 
 def _spread_rows(points: Floats, count: int) -> Indices:
     """Rows that fill the space of some points: each is the furthest from those before it."""
-    rows, gap = [int(np.square(points).sum(axis=0).argmin())], np.full(points.shape[1], np.inf)
+    # Single precision makes ties exact, so that row order settles them and not rounding.
+    gap = np.square(points).sum(axis=0).astype(np.float32)
+    rows, gap[:] = [int(gap.argmax())], np.inf
     while len(rows) < count:
         np.minimum(gap, np.square(points - points[:, rows[-1], None]).sum(axis=0), out=gap)
         if gap[row := int(gap.argmax())] < 2e-5:

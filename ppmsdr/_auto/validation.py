@@ -8,15 +8,20 @@ import numpy as np
 from scipy.special import softmax
 
 from .._input.data import Data
+from .._input.filling import fitted_filler
+from .._input.survival import concordance
 from .._input.target import Target
+from .._search.folds import dealt
 from .._search.jobs import Jobs
-from .._types import Floats, Mask
+from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .borrowing import fitted_ridge
-from .link import fitted_link, sign_limits
+from .curves import chance_of_outcome, restricted_mean, time_grid
+from .link import AnyLink, fitted_link, sign_limits
 from .procedure import Plan, find
-from .rows import dealt
 
+# Fewer independent rows than this leave none to hold out.
+FEWEST = 4.5
 # With more rows than this, the first fold alone is held out.
 MANY_ROWS = 10_000
 # Predictions borrow only if that gains so much in R², or in log loss.
@@ -27,7 +32,11 @@ QUANTILES = 1001
 
 
 class Forecasts(NamedTuple):
-    """Rows × the mean of y and its spread, or rows × the probabilities of the classes."""
+    """Each has a row for each held-out row.
+
+    The columns are the mean of y and its spread, the probabilities of the classes, or the mean
+    survival time and the chance of what was seen.
+    """
 
     sparse: Floats
     ridge: Floats
@@ -65,6 +74,12 @@ class Validation(NamedTuple):
     n_fold: int
 
 
+def can_hold_out(target: Target) -> bool:
+    """Whether there are enough independent rows, or independent events."""
+    informative = target if target.events is None else target.take(np.flatnonzero(target.events))
+    return bool(informative.worth().sum() >= FEWEST)
+
+
 def blended(sparse: Floats, ridge: Floats, share: float) -> Floats:
     return (1 - share) * sparse + share * ridge
 
@@ -93,26 +108,25 @@ def validated(data: Data, plan: Plan, n_fold: int, is_empty: bool, jobs: Jobs) -
     is_worthwhile = (mean - is_empty * error).max() > WORTH_BORROWING
     share = SHARES[(mean + 2 * error).argmax()] if is_worthwhile else 0.0
     forecasts = blended(sparse, ridge, share)
-    mean_losses = np.average(
-        [_losses(each, target) for each in (forecasts, ridge, null)], 1, weights
-    )
-    is_numeric, kept = target.labels is None, np.mean(supports, axis=0)
-    errors = Errors.of(forecasts, target) if is_numeric else None
+    accuracy = [_accuracy(each, target, folds[rows]) for each in (forecasts, ridge, null)]
+    errors = Errors.of(forecasts, target) if target.kind == "numbers" else None
     return Validation(
-        1 - mean_losses if is_numeric else mean_losses, float(share), kept, errors, len(masks)
+        np.array(accuracy), float(share), np.mean(supports, axis=0), errors, len(masks)
     )
 
 
-def unvalidated(forecasts: Floats, data: Data, slopes: int) -> Validation:
+def unvalidated(link: AnyLink, scores: Floats, data: Data, slopes: int) -> Validation:
     """Intervals then rest on the training errors, widened for the `slopes` that were fitted."""
     n, errors = data.target.worth().sum(), None
-    if data.target.labels is None:
-        errors = Errors.of(forecasts, data.target, n / max(n - slopes - 2, n / 3))
+    if data.target.kind == "numbers":
+        errors = Errors.of(link(scores), data.target, n / max(n - slopes - 2, n / 3))
     return Validation(np.full(3, np.nan), 0.0, np.full(data.p, np.nan), errors, 0)
 
 
 def _held_out(data: Data, plan: Plan, held_out: Mask) -> tuple[Forecasts, Mask]:
     found, new = find(data.take(np.flatnonzero(~held_out)), plan), data.x.values[held_out]
+    if found.preparation.filler is None and np.isnan(new).any():
+        new = fitted_filler(data.x.values[~held_out], None, np.arange(0))(new)[0]
     scores, target = found.reduction(new, capped=True), found.data.target
     outputs = [
         fitted_link(found.scores, target, found.directions.by_ranks)(scores),
@@ -126,15 +140,34 @@ def _held_out(data: Data, plan: Plan, held_out: Mask) -> tuple[Forecasts, Mask]:
         for k, each in enumerate(outputs):
             outputs[k] = np.full((len(new), len(seen)), floor)
             outputs[k][:, seen] = softmax(each, axis=1) * (1 - np.sum(~seen) * floor)
+    if target.events is not None:
+        grid, actual = time_grid(target), data.target.take(np.flatnonzero(held_out))
+        outputs = [
+            np.c_[restricted_mean(each, grid), chance_of_outcome(each, grid, actual)]
+            for each in outputs
+        ]
     return Forecasts(*outputs), found.reduction.preparation.support
 
 
 def _losses(forecasts: Floats, target: Target) -> Floats:
     """Each row's log loss, or its squared error over the variance of y."""
     y = target.values
+    if target.events is not None:  # per event, since censored rows say little
+        return -np.log(forecasts[:, 1].clip(min=1e-6)) / max(target.events.mean(), 1 / len(y))
     if target.labels is not None:
         return -np.log(forecasts[np.arange(len(y)), y.astype(np.intp)].clip(min=1e-15))
     variance = np.average(
         np.square(y - np.average(y, weights=target.weights)), weights=target.weights
     )
     return np.square(y - forecasts[:, 0]) / (variance or 1)
+
+
+def _accuracy(forecasts: Floats, target: Target, folds: Indices) -> float:
+    """R², the log loss, or the concordance within folds, whose forecasts are on one scale."""
+    weights = target.worth()
+    if target.events is None:
+        loss = np.average(_losses(forecasts, target), weights=weights)
+        return 1 - loss if target.labels is None else loss
+    parts = forecasts[:, 0], target.values, target.events, weights
+    each = np.array([concordance(*(part[folds == k] for part in parts)) for k in np.unique(folds)])
+    return each[~np.isnan(each)].mean() if np.isfinite(each).any() else np.nan

@@ -16,12 +16,14 @@ from .._types import Floats, Mask
 MAX_MAGNITUDE = 1e60
 
 
-def as_array(name: str, data: Any) -> NDArray[Any]:
+def as_array(name: str, data: Any, missing: bool = False) -> NDArray[Any]:
     if type(data) is np.ndarray:
         return data
     if issparse(data):
         raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
     if np.ma.is_masked(data):
+        if missing:
+            return data.astype(float if data.dtype.kind in "fiub" else object).filled(np.nan)
         raise ValueError(f"{name} has masked entries. Drop those rows or impute the values.")
     try:
         return np.asarray(data)
@@ -61,14 +63,20 @@ def listing(items: list[Any], most: int = 5) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
 
 
-def require_finite(name: str, values: Floats, labels: Sequence[str] | None = None) -> None:
+def require_finite(
+    name: str, values: Floats, labels: Sequence[str] | None = None, missing: bool = False
+) -> None:
+    """With `missing`, NaN is allowed."""
     flat = values.ravel("K") if values.flags.forc else None  # one pass settles nearly every case
     if flat is not None and np.vdot(flat, flat) <= MAX_MAGNITUDE**2:
         return
     if values.size == 0 or (values.max() <= MAX_MAGNITUDE and values.min() >= -MAX_MAGNITUDE):
         return
-    require_complete(name, np.isnan(values), labels)
-    position = tuple(np.argwhere(np.abs(values) > MAX_MAGNITUDE)[0])
+    if not missing:
+        require_complete(name, np.isnan(values), labels)
+    if not (beyond := np.abs(values) > MAX_MAGNITUDE).any():
+        return
+    position = tuple(np.argwhere(beyond)[0])
     place = _place(position, labels)
     if np.isinf(values[position]):
         raise ValueError(f"{name} has an infinite value in {place}. Drop such rows.")
@@ -94,7 +102,7 @@ def require_complete(name: str, missing: Mask, labels: Sequence[str] | None = No
         )
     raise ValueError(
         f"{name} has a missing value in {first}. NaN count: {totals}. Drop such rows, or fill "
-        "them in. In a factor they can be a level of their own."
+        "them in." + " ppm_auto takes missing values as they are." * (name.lower() in ("x", "y"))
     )
 
 

@@ -40,7 +40,7 @@ def copies(x: Floats, y: Floats) -> Indices | None:
     first = np.unique(records, return_index=True)[1]
     log_twins = np.full(len(first), np.log(len(first)))
     for column in x[first].T:
-        codes = pd.factorize(column)[0]
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
         log_twins += np.log(np.bincount(codes) / len(first))[codes]
     copied = (log_twins < np.log(CHANCE_TWINS))[records]
     clusters = pd.factorize(np.where(copied, records, len(y) + np.arange(len(y))))[0]

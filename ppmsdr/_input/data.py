@@ -1,14 +1,19 @@
 """The checked data of a fit."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
 
 from .._types import Floats, Indices, Mask
 from .arguments import one_of
+from .arrays import require_complete
 from .call import EXACT_ONLY, option
 from .clusters import copies
 from .grouping import Grouping, check_grouping
 from .rows import per_row, row_weights
+from .survival import as_surv
 from .table import Predictors, predictors
 from .target import KINDS, Target
 
@@ -23,6 +28,7 @@ class Inputs:
     group: Any = option(None, only=EXACT_ONLY)
     penalty_factor: Any = option(None, only=EXACT_ONLY)
     weights: Any = option(None, only=EXACT_ONLY)
+    clusters: Any = None
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,8 @@ class Data:
     x: Predictors
     target: Target
     grouping: Grouping | None = None
-    kept: Mask | None = None  # which of the caller's rows these are, if some had weight 0
+    kept: Mask | None = None  # which of the caller's rows these are, if some were left out
+    doubts: Floats | None = None  # the variance of each cell's error, once gaps have been filled
 
     @property
     def y(self) -> Floats:
@@ -57,26 +64,68 @@ class Data:
     def as_evidence(self) -> "Data":
         """With weights of mean 1, since only their ratios count, and copies as clusters."""
         weights = None if self.weights is None else self.weights / self.weights.mean()
-        return self.with_target(weights=weights, clusters=copies(self.x.values, self.y))
+        clusters = self.target.clusters
+        return self.with_target(
+            weights=weights,
+            clusters=copies(self.x.values, self.y) if clusters is None else clusters,
+        )
 
     def take(self, rows: Indices) -> "Data":
+        x, doubts = replace(self.x, values=self.x.values[rows]), self.doubts
         return Data(
-            replace(self.x, values=self.x.values[rows]), self.target.take(rows), self.grouping
+            x, self.target.take(rows), self.grouping, None, None if doubts is None else doubts[rows]
         )
 
 
-def read_rows(
-    inputs: Inputs, any_table: bool = True
-) -> tuple[Predictors, Any, Floats | None, Mask | None]:
-    """The rows that count: x, y as it was given, their weights, and which of all rows they are."""
+class Rows(NamedTuple):
+    """The rows that count."""
+
+    x: Predictors
+    y: Any  # as it was given
+    weights: Floats | None
+    clusters: Indices | None
+    kept: Mask | None  # which of all the rows they are
+
+
+def read_rows(inputs: Inputs, any_table: bool = True, missing: bool = False) -> Rows:
+    """`missing` admits gaps in x and censored times, and leaves out the rows that have no y."""
     cure = 'R\'s solver takes only numbers: use solver="exact", which takes factors.'
-    table = predictors(inputs.x, factors="used" if any_table else "refused", cure=cure)
-    y = per_row("y", inputs.y, inputs.x, len(table.values))
-    weights = row_weights(inputs.weights, inputs.x, len(y))
-    if weights is None or weights.all():
-        return table, y, weights, None
-    kept = weights > 0
-    return replace(table, values=table.values[kept]), y[kept], weights[kept], kept
+    table = predictors(
+        inputs.x, factors="used" if any_table else "refused", cure=cure, missing=missing
+    )
+    n = len(table.values)
+    y, weights = (
+        per_row("y", inputs.y, inputs.x, n, missing),
+        row_weights(inputs.weights, inputs.x, n),
+    )
+    clusters, kept = inputs.clusters, None if weights is None else weights > 0
+    if clusters is not None:
+        clusters = per_row("clusters", clusters, inputs.x, n)
+    if missing:
+        y = y if (times := as_surv(y)) is None else times
+        kept = ~np.asarray(pd.isna(y if times is None else y["time"])) & (
+            True if kept is None else kept
+        )
+        if np.count_nonzero(kept) < 2:
+            raise ValueError(
+                f"y is missing in all but {np.count_nonzero(kept)} of the rows that count."
+            )
+    if kept is None or kept.all():
+        return Rows(table, y, weights, _cluster_codes(clusters), None)
+    weights, clusters = (None if each is None else each[kept] for each in (weights, clusters))
+    return Rows(
+        replace(table, values=table.values[kept]), y[kept], weights, _cluster_codes(clusters), kept
+    )
+
+
+def _cluster_codes(labels: Any) -> Indices | None:
+    if labels is None:
+        return None
+    codes = pd.factorize(labels)[0]
+    require_complete("clusters", codes < 0)
+    if codes.max() == 0:
+        raise ValueError("clusters has only one label, so there are no independent units.")
+    return None if codes.max() == len(codes) - 1 else codes
 
 
 def grouping_of(inputs: Inputs, table: Predictors) -> Grouping | None:

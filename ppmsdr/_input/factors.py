@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._types import Mask
+from .._types import Floats
 from .arrays import listing
 
 MAX_LEVELS = 1000
@@ -64,11 +64,16 @@ def _require_labels(where: str, counts: pd.Series) -> None:
             )
 
 
-def dummies(where: str, column: pd.Series, levels: list[Any]) -> Mask:
-    codes = pd.Index(levels, dtype=object).get_indexer(pd.Index(column.astype(object)))
+def dummies(where: str, column: pd.Series, levels: list[Any]) -> Floats:
+    """The level None stands for a missing value. Without it, one is the average of all levels."""
+    named, gaps = [level for level in levels if level is not None], column.isna().to_numpy()
+    codes = pd.Index(named, dtype=object).get_indexer(pd.Index(column.astype(object)))
+    codes[gaps] = len(named)
     if (codes < 0).any():
         unseen = listing(column[codes < 0].drop_duplicates().tolist())
         raise ValueError(
             f"{where} has levels that the fit has not seen: {unseen}. It knows {listing(levels)}."
         )
-    return codes[:, None] == np.arange(len(levels))
+    return np.where(
+        codes[:, None] < len(levels), codes[:, None] == np.arange(len(levels)), 1 / len(levels)
+    )

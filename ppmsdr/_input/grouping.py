@@ -65,7 +65,11 @@ def _per_column(
         return [values.get(j, default(j)) for j in range(len(names))]
     listed = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
     if len(listed) != len(names):
+        cure = " A label for each row goes in clusters=, of ppm_auto or ppm_stability." * (
+            name == "group"
+        )
         raise ValueError(
             f"x has {len(names)} columns but {name} has {len(listed)} values. They must match."
+            + cure
         )
     return listed

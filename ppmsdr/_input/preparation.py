@@ -1,4 +1,4 @@
-"""From a table to the numbers that a fit works on: coding, ranks, caps and scale, in that order."""
+"""From a table to the numbers that a fit works on: coding, filling, ranks, caps and scale."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +9,7 @@ import numpy as np
 from .._types import Floats, Indices, Mask
 from ..storage import Stored, derived
 from .data import Data
+from .filling import Filler, fitted_filler
 from .knots import Knots, knots_of
 from .scaling import caps, standardised, tail_caps, units
 from .table import MIN_SPAN, ROUNDING_SPAN, Columns, steadied
@@ -31,6 +32,7 @@ class Preparation(Stored, home="ppmsdr"):
     unit: Any = None  # what a column is divided by: its spread, or that of its whole factor
     bounds: Floats | None = None  # the lowest and highest values that are not outliers
     knots: Knots | None = None  # for the normal scores of the numeric columns in use
+    filler: Filler | None = None  # without one, missing values are refused
     support: Any = True  # whether each predictor is in use
 
     @classmethod
@@ -50,12 +52,22 @@ class Preparation(Stored, home="ppmsdr"):
         return replace(self, support=support, knots=self.knots and self.knots.of(kept))
 
     def read(self, x: Any, name: str = "x_new") -> Floats:
-        """New rows as coded columns. A table needs only the predictors in use; the rest are 0."""
+        """New rows as coded columns. A table needs only the predictors in use; the rest are NaN.
+
+        Those that it does have are read as well, if they can help to fill a gap.
+        """
+        columns, fills = self.columns, self.filler is not None
         if np.all(self.support):
-            return self.columns.code(x, name)
-        needed = self.columns.code(x, name, np.flatnonzero(self.support))
-        values = np.zeros((len(needed), len(self.used)), order="F")
-        values[:, self.used] = needed
+            return columns.code(x, name, missing=fills)
+        needed = np.flatnonzero(self.support)
+        found = columns.code(x, name, needed, fills)
+        if self.filler is not None and np.isnan(found).any():
+            gaps = np.flatnonzero(self.used)[np.isnan(found).any(axis=0)]
+            helpers = columns.owners[self.filler.neighbours[np.isin(self.filler.targets, gaps)]]
+            needed = np.union1d(needed, np.intersect1d(helpers, columns.present_in(x)))
+            found = columns.code(x, name, needed, fills)
+        values = np.full((len(found), len(self.used)), np.nan, order="F")
+        values[:, np.isin(columns.owners, needed)] = found
         return values
 
     def loading_scale(self) -> tuple[Indices, Floats]:
@@ -71,8 +83,10 @@ class Preparation(Stored, home="ppmsdr"):
         return rows, scale[rows, None]
 
     def ranked(self, values: Floats) -> Floats:
-        """A copy of the coded columns in use, as normal scores if it was fitted on those."""
-        values = values[:, self.used]
+        """A filled copy of the coded columns in use, as normal scores if it was fitted on those."""
+        whole, values = values, values[:, self.used]
+        if self.filler is not None and (rows := np.flatnonzero(np.isnan(values).any(axis=1))).size:
+            values[rows] = self.filler(whole[rows])[0][:, self.used]
         if self.knots is not None:
             numeric = ~self.columns.is_level[self.used]
             values[:, numeric] = self.knots(values[:, numeric])
@@ -97,8 +111,14 @@ def prepare(
 
     Least squares needs long tails capped. That only biases a smooth link, which `keeps_tails`.
     """
-    by_ranks, columns = margins == "rank", data.x.columns
-    values, preparation = steadied(data.x, 0 if by_ranks else MIN_SPAN).values, Preparation(columns)
+    by_ranks, columns, filler = margins == "rank", data.x.columns, None
+    if (gaps := np.flatnonzero(np.isnan(data.x.values.sum(axis=0)))).size:
+        values, doubts = (filler := fitted_filler(data.x.values, data.weights, gaps))(data.x.values)
+        data = replace(data.with_values(values), doubts=doubts)
+    values, preparation = (
+        steadied(data.x, 0 if by_ranks else MIN_SPAN).values,
+        Preparation(columns, filler=filler),
+    )
     if by_ranks:
         knots = knots_of(values[:, ~columns.is_level], data.weights)
         values = (preparation := replace(preparation, knots=knots)).ranked(values)

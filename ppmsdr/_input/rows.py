@@ -11,7 +11,7 @@ from .arrays import as_array, as_floats, numbers, require_complete, require_fini
 from .frames import as_pandas
 
 
-def per_row(name: str, values: Any, x: Any, n: int) -> Any:
+def per_row(name: str, values: Any, x: Any, n: int, missing: bool = False) -> Any:
     """One value for each row of x, as an array or a Series."""
     given, values = values, as_pandas(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
@@ -20,11 +20,18 @@ def per_row(name: str, values: Any, x: Any, n: int) -> Any:
         # NumPy would turn a NaN among text into the label "nan".
         values = np.array(values, dtype=object)
     if not isinstance(values, pd.Series | pd.Categorical):
-        values = as_array(name, values)
+        values = as_array(name, values, missing)
         if values.ndim == 2 and values.shape[1] == 1:
             values = values[:, 0]
     if values.ndim != 1:
-        raise ValueError(f"{name} must be a vector or one column; its shape is {values.shape}.")
+        cure = " Censored times go in Surv(time, event)." * (
+            name == "y" and values.shape[1:] == (2,)
+        )
+        raise ValueError(
+            f"{name} must be a vector or one column; its shape is {values.shape}.{cure}"
+        )
+    if name == "y" and not missing and getattr(values.dtype, "names", None):
+        raise TypeError("y holds censored times, which only ppm_auto takes.")
     require_same_rows(name, given, len(values), x, n)
     return values
 

@@ -43,7 +43,7 @@ class Columns(Stored, home="ppmsdr"):
         if not self.levels:
             return self.names
         return [
-            f"{name}[{level}]" if j in self.levels else name
+            f"{name}[{'NA' if level is None else level}]" if j in self.levels else name
             for j, name in enumerate(self.names)
             for level in self.levels.get(j, [None])
         ]
@@ -60,10 +60,29 @@ class Columns(Stored, home="ppmsdr"):
         levels = {k: self.levels[j] for k, j in enumerate(predictors.tolist()) if j in self.levels}
         return Columns([self.names[j] for j in predictors], self.named, levels)
 
-    def code(self, x: Any, name: str = "x_new", needed: Indices | None = None) -> Floats:
+    def present_in(self, x: Any) -> Indices:
+        """The predictors that some new rows have. Unless they are matched by name, that is all."""
+        x = as_pandas(x)
+        labels = (
+            x.columns
+            if isinstance(x, pd.DataFrame)
+            else x.index
+            if isinstance(x, pd.Series)
+            else None
+        )
+        if labels is None or not self.named:
+            return np.arange(len(self.names))
+        return np.flatnonzero(
+            pd.Index(self.names).isin([*map(str, labels), str(getattr(x, "name", ""))])
+        )
+
+    def code(
+        self, x: Any, name: str = "x_new", needed: Indices | None = None, missing: bool = False
+    ) -> Floats:
         """New rows in these columns, or in those of the `needed` predictors alone.
 
-        They are matched by name where both sides have names, and otherwise by position.
+        They are matched by name where both sides have names, and otherwise by position. With
+        `missing`, a missing number stays NaN.
         """
         x, count = as_pandas(x), len(self.names)
         wanted = self if needed is None else self.of(needed)
@@ -71,7 +90,7 @@ class Columns(Stored, home="ppmsdr"):
             is_column = wanted.names == [str(x.name)] and wanted.names[0] not in x.index
             x = x.to_frame() if is_column else x.to_frame().T
         if not isinstance(x, pd.DataFrame):
-            x = np.array(x, dtype=object, ndmin=1) if self.levels else as_array(name, x)
+            x = np.array(x, dtype=object, ndmin=1) if self.levels else as_array(name, x, missing)
             if x.ndim not in (1, 2):
                 raise ValueError(
                     f"{name} must be a matrix or a vector; it has {x.ndim} dimensions."
@@ -80,15 +99,20 @@ class Columns(Stored, home="ppmsdr"):
         else:
             labels = list(map(str, x.columns.tolist()))
             if labels != self.names and (self.named or set(self.names) <= set(labels)):
-                return _frame_values(name, x.iloc[:, self._matched(labels, wanted, name)], wanted)
+                return _frame_values(
+                    name, x.iloc[:, self._matched(labels, wanted, name)], wanted, missing
+                )
         if x.shape[1] != count:
             raise ValueError(f"{name} has {x.shape[1]} columns, but the fit has {count}.")
         if isinstance(x, pd.DataFrame) or self.levels:
             return _frame_values(
-                name, pd.DataFrame(x).iloc[:, slice(None) if needed is None else needed], wanted
+                name,
+                pd.DataFrame(x).iloc[:, slice(None) if needed is None else needed],
+                wanted,
+                missing,
             )
         values = as_floats(name, x if needed is None else x[:, needed], ARRAY_CURE)
-        require_finite(name, values, None if needed is None else wanted.names)
+        require_finite(name, values, None if needed is None else wanted.names, missing)
         return values
 
     def _matched(self, labels: list[str], wanted: "Columns", name: str) -> list[int]:
@@ -107,7 +131,7 @@ class Columns(Stored, home="ppmsdr"):
 
 @dataclass(frozen=True)
 class Predictors:
-    """A finite float matrix, which may share memory with the caller's."""
+    """A float matrix, which may share memory with the caller's. Only ppm_auto's can hold NaN."""
 
     values: Floats
     columns: Columns
@@ -128,6 +152,7 @@ def predictors(
     min_rows: int = 2,
     factors: Literal["used", "declared", "refused"] = "refused",
     cure: str = "Drop the column or code it as numbers.",
+    missing: bool = False,
 ) -> Predictors:
     """Anything rectangular. A single vector is one column. `cure` follows a refused factor."""
     x = as_pandas(x)
@@ -142,15 +167,16 @@ def predictors(
                     what = "is categorical" if column.dtype == "category" else "holds text"
                     raise TypeError(f"{where} must be numeric, but {what}. {cure}")
                 columns.levels[j] = levels_of(where, column, factors == "declared")
-        table = Predictors(_frame_values(name, x, columns), columns)
+                columns.levels[j] += [None] * bool(missing and column.hasnans)
+        table = Predictors(_frame_values(name, x, columns, missing), columns)
     else:
-        values = as_floats(name, as_array(name, x), ARRAY_CURE)
+        values = as_floats(name, as_array(name, x, missing), ARRAY_CURE)
         if values.ndim not in (1, 2):
             raise ValueError(
                 f"{name} must be a matrix or a vector; it has {values.ndim} dimensions."
             )
         table = unnamed(values[:, None] if values.ndim == 1 else values)
-        require_finite(name, table.values)
+        require_finite(name, table.values, missing=missing)
     if len(table.values) < min_rows:
         raise ValueError(f"{name} needs at least {min_rows} rows; it has {len(table.values)}.")
     if not table.columns.names:
@@ -158,11 +184,12 @@ def predictors(
     return table
 
 
-def _frame_values(name: str, frame: pd.DataFrame, columns: Columns) -> Floats:
+def _frame_values(name: str, frame: pd.DataFrame, columns: Columns, missing: bool) -> Floats:
     if not columns.levels and all(dtype.kind in "fiub" for dtype in set(frame.dtypes)):
         values = frame.to_numpy(np.float64, na_value=np.nan)
     else:
-        require_complete(name, frame.isna().to_numpy(), columns.names)
+        if not missing:
+            require_complete(name, frame.isna().to_numpy(), columns.names)
         starts = columns.owners.searchsorted(range(frame.shape[1] + 1))
         values = np.empty((len(frame), starts[-1]), order="F")
         for j, (label, column) in enumerate(frame.items()):
@@ -171,7 +198,7 @@ def _frame_values(name: str, frame: pd.DataFrame, columns: Columns) -> Floats:
                 values[:, starts[j] : starts[j + 1]] = dummies(where, column, columns.levels[j])
             else:
                 values[:, starts[j]] = as_floats(where, column.to_numpy(), cure)
-    require_finite(name, values, columns.coded_names)
+    require_finite(name, values, columns.coded_names, missing)
     return values
 
 

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtri
 
-from .._types import Floats, Indices
+from .._types import Floats, Indices, Mask
 from .arrays import as_floats, require_finite
 from .clusters import copies, effective_rows, totals
 from .rows import labelled
 from .scaling import caps, standardised
+from .survival import kaplan_meier
 
 logger = logging.getLogger("ppmsdr")
 
@@ -35,11 +36,12 @@ class Target:
     """
 
     values: Floats
-    kind: Literal["numbers", "two numbers", "ordered", "classes"] = "numbers"
+    kind: Literal["numbers", "two numbers", "ordered", "classes", "survival"] = "numbers"
     labels: np.ndarray | None = None
     weights: Floats | None = None
     name: str = "y"
     clusters: Indices | None = None
+    events: Mask | None = None  # for "survival", whether each time is that of an event
 
     @property
     def is_classes(self) -> bool:
@@ -79,7 +81,21 @@ class Target:
         """Some rows, whose weights then have mean 1."""
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
         clusters = None if self.clusters is None else pd.factorize(self.clusters[rows])[0]
-        return replace(self, values=self.values[rows], weights=weights, clusters=clusters)
+        events = None if self.events is None else self.events[rows]
+        return replace(
+            self, values=self.values[rows], weights=weights, clusters=clusters, events=events
+        )
+
+    @cached_property
+    def ordering(self) -> Floats:
+        """Numbers that rise with y. For a censored time it is its expected rank."""
+        if self.events is None:
+            return self.values
+        times, survival = kaplan_meier(self.values, self.events, self.worth())
+        before, after = (
+            survival[times.searchsorted(self.values, side)] for side in ("left", "right")
+        )
+        return 1 - (after + before * self.events) / 2
 
     def worth(self) -> Floats:
         """The weights, scaled so that they sum to the number of independent rows."""
@@ -98,9 +114,23 @@ def name_of(y: Any) -> str:
     return "y" if getattr(y, "name", None) is None else str(y.name)
 
 
-def read_target(y: Any, kind: str, x: Floats | None, weights: Floats | None = None) -> Target:
+def read_target(
+    y: Any,
+    kind: str,
+    x: Floats | None,
+    weights: Floats | None = None,
+    clusters: Indices | None = None,
+) -> Target:
     """y is from `per_row`. Without x to judge by, "auto" takes numbers as they are."""
-    values, found, labels = read_values(y, kind, x, weights)
+    if getattr(y.dtype, "names", None):
+        if not y["event"].any():
+            raise ValueError("y has no events: every time is censored.")
+        if kind == "classes":
+            raise ValueError('y holds censored times, so response="classes" does not apply.')
+        return Target(
+            y["time"].copy(), "survival", None, weights, "time", clusters, y["event"].copy()
+        )
+    values, found, labels = read_values(y, kind, x, weights, clusters)
     if found == "classes":
         rows = len(y) if weights is None else weights.sum()
         if len(labels) > max(3, rows / 2):
@@ -110,11 +140,15 @@ def read_target(y: Any, kind: str, x: Floats | None, weights: Floats | None = No
             )
         if len(labels) == 2 and labels.dtype.kind in "fiub" and labels[0] < labels[1]:
             values, found = labels[values.astype(np.intp)].astype(float), "two numbers"
-    return Target(values, found, labels, weights, name_of(y))
+    return Target(values, found, labels, weights, name_of(y), clusters)
 
 
 def read_values(
-    y: Any, kind: str, x: Floats | None = None, weights: Floats | None = None
+    y: Any,
+    kind: str,
+    x: Floats | None = None,
+    weights: Floats | None = None,
+    clusters: Indices | None = None,
 ) -> tuple[Floats, Any, Any]:
     """The values, kind and labels of y or of a batch of it, which may be a single row."""
     categorical = isinstance(y.dtype, pd.CategoricalDtype)
@@ -130,7 +164,7 @@ def read_values(
         cure = 'Convert it to numbers or to an ordered categorical, or set response="classes".'
         values = np.array(as_floats("y", plain, cure))
         require_finite("y", values)
-        if kind == "continuous" or x is None or not _are_labels(values, x, weights):
+        if kind == "continuous" or x is None or not _are_labels(values, x, weights, clusters):
             return values, "numbers", None
     codes, classes = labelled("y", y)
     if len(classes) > MAX_CLASSES:
@@ -138,15 +172,16 @@ def read_values(
     return codes.astype(float), "classes", classes
 
 
-def _are_labels(y: Floats, x: Floats, weights: Floats | None) -> bool:
+def _are_labels(y: Floats, x: Floats, weights: Floats | None, clusters: Indices | None) -> bool:
     """Two or three repeated numbers are classes. More are classes only if x clearly says so."""
     if len(set(y[:100].tolist())) > MAX_NUMBERED_CLASSES:
         return False
     values, codes = np.unique(y, return_inverse=True)
     if len(values) <= 2 or len(values) > MAX_NUMBERED_CLASSES:
         return len(values) <= 2
-    target = Target(y, weights=weights, clusters=copies(x, y))
-    distinct = codes if target.clusters is None else codes[np.unique(target.clusters, True)[1]]
+    copied = copies(x, y)
+    target = Target(y, weights=weights, clusters=copied if clusters is None else clusters)
+    distinct = codes if copied is None else codes[np.unique(copied, return_index=True)[1]]
     rare = np.count_nonzero(np.bincount(distinct) < MIN_CLASS_ROWS)
     if rare and ((values % 1).any() or 2 * rare > len(values)):
         return False
@@ -155,6 +190,8 @@ def _are_labels(y: Floats, x: Floats, weights: Floats | None) -> bool:
 
 def _defies_order(x: Floats, codes: Indices, weights: Floats) -> bool:
     """Whether the means of x neither rise, fall nor bend smoothly from value to value."""
+    if (gaps := np.isnan(x)).any():
+        x = np.where(gaps, np.nansum(x, axis=0) / (~gaps).sum(axis=0).clip(min=1), x)
     sizes, scaled = np.bincount(codes, weights), standardised(x, weights / weights.mean())[0]
     sums = totals(scaled.clip(-3, 3, out=scaled).T * weights, codes)
     sums -= np.outer(sums.sum(axis=1), sizes / sizes.sum())

@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._input.arguments import integer
 from .._input.rows import labelled, per_row
+from .._input.target import Target
 from .._types import Indices, Mask, RandomState
 from ..r._random import permutation
 
@@ -97,3 +99,18 @@ def fold_labels(given: Any, splits: list[Split], kept: Mask | None = None) -> np
 def splits_of(codes: Indices) -> list[Split]:
     parts = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
     return [Split(rows, len(codes)) for rows in parts]
+
+
+def dealt(target: Target, count: int, seed: Any = 0) -> Indices:
+    """Each row's fold. Clusters stay whole, and every fold gets its share of each range of y."""
+    clusters = np.arange(len(target.values)) if target.clusters is None else target.clusters
+    generator, sizes = np.random.default_rng(seed), np.bincount(clusters)
+    count = min(count, len(sizes))
+    # Classes go in order of their first rows, whatever they are called.
+    y = pd.factorize(target.values)[0] if target.is_classes else target.ordering
+    order = np.lexsort([generator.random(len(sizes)), np.bincount(clusters, y) / sizes])
+    hands = np.tile(np.arange(count), (-(-len(sizes) // count), 1))
+    hands = hands if target.is_classes else generator.permuted(hands, axis=1)
+    folds = np.empty(len(sizes), dtype=np.intp)
+    folds[order] = hands.ravel()[: len(sizes)]
+    return folds[clusters]

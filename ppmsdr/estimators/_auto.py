@@ -1,13 +1,15 @@
 """ppm_auto as a regressor and as a classifier."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from .._auto.fit import auto_result, ppm_auto
 from .._input.call import Call
+from .._input.survival import as_surv, concordance
 from .._types import Floats, RandomState
 from ._base import Projector, class_labels
 
@@ -26,6 +28,13 @@ class _Automatic(Projector):
     verbose: bool = False
 
     _function = ppm_auto
+    _fills = True
+    # As for a splitter of groups, they are wanted whenever they are there.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def _new_rows(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.result_._read(self._validated(X, reset=False), "X")
 
     def _fit(self, call: Call, response: str) -> None:
         self.result_ = auto_result(call.but(d=self.n_components, response=response))
@@ -38,7 +47,7 @@ class _Automatic(Projector):
 
 
 class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimators"):
-    """`ppmsdr.ppm_auto` for a numeric y. It transforms as well as predicts.
+    """`ppmsdr.ppm_auto` for a numeric y or censored times. It transforms as well as predicts.
 
     `n_components` is its `d`. The other parameters are its own.
 
@@ -57,13 +66,25 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
     True
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """Choose the predictors and the dimension, and fit the link."""
-        with self._fitting(X, y, weights=sample_weight) as call:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
+        """Choose the predictors and the dimension, and fit the link. `groups` are `clusters`."""
+        with self._fitting(X, y, weights=sample_weight, clusters=groups) as call:
             self._fit(call, "continuous")
             if self.result_.classes is not None:
                 raise TypeError("y must be numeric. PrincipalMachineClassifier takes categories.")
         return self
+
+    def predict_survival(self, X: Any, times: Any) -> Floats:
+        """If y was ``Surv(time, event)``: the chance of outliving each time, as n × times."""
+        values = self._new_rows(X)
+        return self.result_._survival(values, times)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², or the concordance if y is censored times."""
+        if (times := as_surv(y)) is None:
+            return super().score(X, y, sample_weight)
+        weights = np.ones(len(times)) if sample_weight is None else np.asarray(sample_weight)
+        return concordance(self.predict(X), times["time"], times["event"], weights)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """Lower and upper bounds, n × 2, that hold this share of new values of y."""
@@ -83,9 +104,9 @@ class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estim
     True
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """Choose the predictors and the dimension, and fit the link."""
-        with self._fitting(X, y, weights=sample_weight) as call:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
+        """Choose the predictors and the dimension, and fit the link. `groups` are `clusters`."""
+        with self._fitting(X, y, weights=sample_weight, clusters=groups) as call:
             class_labels(call)
             self._fit(call, "classes")
             self.classes_ = self.result_.classes

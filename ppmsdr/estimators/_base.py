@@ -21,6 +21,7 @@ from .._input.data import Inputs
 from .._input.frames import as_pandas
 from .._input.preparation import Reduction
 from .._input.rows import labelled, per_row
+from .._input.survival import as_surv
 from .._input.table import Columns
 from .._search.folds import Folds, Split
 from .._search.grid import check_grid
@@ -32,6 +33,7 @@ from ..storage import Stored
 
 class Estimator(Stored, BaseEstimator):
     _columns: Columns  # of the training data
+    _fills: ClassVar = False  # whether it takes missing values
     _function: ClassVar[Any]  # the public function whose arguments the parameters are
 
     @contextmanager
@@ -50,7 +52,10 @@ class Estimator(Stored, BaseEstimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         y = as_pandas(y)
-        if not isinstance(y, pd.Series | pd.DataFrame | pd.Categorical | np.ma.MaskedArray | list):
+        if (
+            not isinstance(y, pd.Series | pd.DataFrame | pd.Categorical | np.ma.MaskedArray | list)
+            and as_surv(y) is None
+        ):
             y = column_or_1d(np.asarray(y), warn=True)
         arguments = self.get_params(deep=False) | {"x": X, "y": y}
         if arguments.get("random_state", 0) is None:
@@ -67,12 +72,17 @@ class Estimator(Stored, BaseEstimator):
         ours = isinstance(X, pd.DataFrame | np.ma.MaskedArray) or (
             not reset and self._columns.levels
         )
-        options = {"dtype": np.float64, "ensure_min_samples": least if reset else 1}
+        finite = "allow-nan" if self._fills else True
+        options = {
+            "dtype": np.float64,
+            "ensure_min_samples": least if reset else 1,
+            "ensure_all_finite": finite,
+        }
         return validate_data(self, X, reset=reset, skip_check_array=bool(ours), **options)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
+        tags.target_tags.required, tags.input_tags.allow_nan = True, self._fills
         return tags
 
 
@@ -132,7 +142,8 @@ class Searching(Estimator):
 def class_labels(call: Call) -> np.ndarray:
     """The classes in y. As in scikit-learn, fractions are refused."""
     inputs = call.options(Inputs)
-    classes = labelled("y", per_row("y", inputs.y, inputs.x, len(inputs.x)))[1]
+    y = per_row("y", inputs.y, inputs.x, len(inputs.x))
+    classes = labelled("y", y[~np.asarray(pd.isna(y))])[1]
     if classes.dtype.kind == "f":
         check_classification_targets(classes)
     return classes

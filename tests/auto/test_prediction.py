@@ -22,14 +22,15 @@ RISK = X[TRAIN, 0] - X[TRAIN, 1] / 2 + 2 * (X[TRAIN, 4] > 0.5) + NOISE[TRAIN] / 
 
 
 def test_many_small_effects_are_borrowed_from_the_ridge():
-    y = X.sum(axis=1) + 5 * X[:, 0] + NOISE
-    fit, alone = (ppm_auto(X[:30], y[:30], n_fold=count) for count in (5, 0))
+    y = X.sum(axis=1) + 7 * X[:, 0] + NOISE
+    x = pd.DataFrame(X[:30]).add_prefix("v")
+    fit, alone = (ppm_auto(x, y[:30], n_fold=count) for count in (5, 0))
     assert fit.borrowed > 0.5
     assert "borrow" in str(fit)
     assert r2_score(y[NEW], fit.predict(X[NEW])) > r2_score(y[NEW], alone.predict(X[NEW])) + 0.1
     assert_array_equal(fit.basis, alone.basis)
     assert alone.accuracy.isna().all()
-    table = pd.DataFrame(X[:3], columns=fit.feature_names)[fit.selected_names]
+    table = x[fit.selected_names][:3]
     assert_allclose(fit.transform(table), fit.transform(X[:3]))
     with pytest.raises(ValueError, match="lacks columns"):
         fit.predict(table)

@@ -149,6 +149,14 @@ def public(found):
     return {key: value for key, value in found.items() if not key.startswith("_")}
 
 
+def newer():
+    """Fits whose parts no release has stored yet. Move them to `objects` for the next fixture."""
+    many = np.random.default_rng(0).standard_normal((100, 40))
+    time = np.exp(many.sum(axis=1) / 4 + many[:, 0])
+    yield ppmsdr.ppm_auto(np.where(many > 2, np.nan, many), ppmsdr.Surv(time, time < 9))
+    yield ppmsdr.ppm_auto(many, time, 0, n_fold=0)
+
+
 def layout(results):
     """The format, and the stored attributes of each class that these results are made of."""
     found = {}
@@ -170,7 +178,7 @@ if __name__ == "__main__":
     for columns, x in TABLES.items():
         cases |= {(name, columns): stored for name, stored in objects(x)}
     if path.suffix == ".json":
-        path.write_text(json.dumps(layout(cases.values()), indent=2) + "\n")
+        path.write_text(json.dumps(layout([*cases.values(), *newer()]), indent=2) + "\n")
     else:
         for case, stored in cases.items():
             cases[case] = pickle.dumps(stored), public(answers(stored, TABLES[case[1]]))

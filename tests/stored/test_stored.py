@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from stored.make import TABLES, Y, answers, layout, objects
+from stored.make import TABLES, Y, answers, layout, newer, objects
 
 import ppmsdr
 from ppmsdr import estimators, storage
@@ -87,7 +87,8 @@ def test_each_migration_runs_only_on_the_formats_before_it(monkeypatch):
 
 def test_a_stored_class_does_not_change_without_a_new_format(todays):
     """Add a migration, unless the format is unreleased. Then run ``make.py layout.json``."""
-    found = layout(result for _, result in todays)
+    found = layout([*(result for _, result in todays), *newer()])
+    assert {*found} == {"format", *storage._classes}
     assert found == json.loads((HERE / "layout.json").read_text())
     # Migrated objects have the attributes of new ones, no more and no fewer.
     for name, attributes in layout(pickle.loads(old[0]) for old in FORMAT_1.values()).items():

@@ -30,6 +30,16 @@ def sequences(table: pd.DataFrame, ylabel: str, ax: Axes | None, mark: int | Non
     return ax
 
 
+def survival(steps: dict[str, tuple[Floats, Floats]], ax: Axes | None) -> Axes:
+    """A step function of time for each name."""
+    ax = axes(ax)
+    for (name, curve), colour, dashes in zip(steps.items(), COLOURS, DASHES, strict=False):
+        ax.step(*curve, where="post", color=colour, linestyle=dashes, label=name)
+    ax.set(xlabel="Time", ylabel="Survival (Kaplan–Meier)", xlim=(0, None), ylim=(0, 1.02))
+    legend(ax, *ax.get_legend_handles_labels())
+    return ax
+
+
 def tuning(cv: Any, mean: Floats, error: Floats, ylabel: str, ax: Axes | None) -> Axes:
     ax = axes(ax)
     ax.errorbar(cv.lambda_, mean, error, fmt="o-", color=COLOURS[0], markersize=4, elinewidth=0.8)

@@ -1,5 +1,7 @@
 """What each loss asks of the data."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..._input.arrays import listing
@@ -11,15 +13,15 @@ from ..._input.target import Target, name_of, read_target
 from .losses import WEIGHTED, LossEntry
 
 
-def check_data(inputs: Inputs, loss: LossEntry, any_table: bool) -> Data:
-    """`any_table` admits factors and classes."""
-    table, y, weights, kept = read_rows(inputs, any_table)
+def check_data(inputs: Inputs, loss: LossEntry, any_table: bool, missing: bool = False) -> Data:
+    """`any_table` admits factors and classes, and `missing` gaps and censored times."""
+    table, y, weights, clusters, kept = read_rows(inputs, any_table, missing)
     grouping = grouping_of(inputs, table)
     if loss.needs_two_classes:
-        target = _two_classes(y, weights, loss)
+        target = replace(_two_classes(y, weights, loss), clusters=clusters)
     else:
         judge = table.values if any_table and not loss.fits_y else None
-        target = read_target(y, inputs.response, judge, weights)
+        target = read_target(y, inputs.response, judge, weights, clusters)
         _require_suited(target, loss, any_table)
     return Data(table, target, grouping, kept)
 
@@ -37,7 +39,7 @@ def _two_classes(y: np.ndarray, weights: np.ndarray | None, loss: LossEntry) -> 
 
 def _require_suited(target: Target, loss: LossEntry, any_table: bool) -> None:
     low, high = target.range
-    if low == high:
+    if low == high and np.all(True if target.events is None else target.events):
         raise ValueError("y is constant: it has one class, and says nothing about x.")
     if target.classes is None:
         if loss.fits_y and high - low < MIN_SPAN:

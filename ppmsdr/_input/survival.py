@@ -1,0 +1,108 @@
+"""Right-censored times."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._types import Floats, Mask
+from .arrays import as_floats, listing, require_finite
+from .rows import per_row
+
+# A concordance compares every pair of rows, so it is estimated from at most so many.
+MAX_COMPARED = 5000
+
+
+def Surv(time: Any, event: Any) -> np.ndarray:
+    """Right-censored times, as y for `ppm_auto`.
+
+    Parameters
+    ----------
+    time : vector
+        The time of the event, or of the last follow-up. Rows without one are left out.
+    event : vector
+        Whether the event was seen. As in R it is coded 0/1, False/True or 1/2.
+
+    Returns
+    -------
+    structured array
+        It has the fields ``event`` and ``time``, as scikit-survival's do.
+
+    Examples
+    --------
+    >>> Surv([5, 8, 12], [2, 1, 2]).tolist()
+    [(True, 5.0), (False, 8.0), (True, 12.0)]
+    """
+    if len(time := _column("time", time, time)) != len(event := _column("event", event, time)):
+        raise ValueError(
+            f"time has {len(time)} values but event has {len(event)}. They must match."
+        )
+    times = as_floats("time", np.asarray(time), "Convert it to numbers, such as days.")
+    codes = as_floats("event", np.asarray(event), 'Pass a comparison such as status == "dead".')
+    require_finite("time", times, missing=True)
+    if (times < 0).any():
+        raise ValueError(
+            f"time has a negative value, {np.nanmin(times):g}, in row {np.nanargmin(times)}."
+        )
+    found = set(np.unique(codes[~np.isnan(codes)]).tolist())
+    if not (found <= {0, 1} or found <= {1, 2}):
+        raise ValueError(
+            f"event must be coded 0/1, False/True or 1/2, but it holds "
+            f"{listing([int(code) if code % 1 == 0 else code for code in sorted(found)])}. "
+            "Say which code is the event, as in status == 2."
+        )
+    y = np.empty(len(times), [("event", bool), ("time", float)])
+    y["event"], y["time"] = codes == 1 + (2 in found), np.where(np.isnan(codes), np.nan, times)
+    return y
+
+
+def _column(name: str, values: Any, beside: Any) -> Any:
+    if np.ndim(values) == 0 and not hasattr(values, "__len__"):
+        raise ValueError(f"{name} must have a value for each row; got {values!r}.")
+    return per_row(
+        name,
+        values,
+        beside if isinstance(beside, pd.Series) and len(beside) == len(values) else None,
+        len(values),
+    )
+
+
+def as_surv(y: Any) -> np.ndarray | None:
+    """A structured array of events and times under the names that Surv uses, or else None."""
+    names = y.dtype.names if isinstance(y, np.ndarray) else None
+    if names is None:
+        return None
+    if len(names) != 2 or [y.dtype[name].kind for name in names].count("b") != 1:
+        raise TypeError(
+            "A structured y must hold a boolean event and a time. Use Surv(time, event)."
+        )
+    event, time = sorted(names, key=lambda name: y.dtype[name].kind != "b")
+    return Surv(y[time], y[event])
+
+
+def at_risk(
+    times: Floats, events: Mask, weights: Floats, risks: Any = 1
+) -> tuple[Floats, Floats, Floats]:
+    """The times of events, and at each the weight of its events and of all rows still followed."""
+    distinct, codes = np.unique(times, return_inverse=True)
+    counts = np.bincount(codes, weights * events).astype(float)
+    followed = np.bincount(codes, weights * risks)[::-1].cumsum()[::-1]
+    return distinct[counts > 0], counts[counts > 0], followed[counts > 0]
+
+
+def kaplan_meier(times: Floats, events: Mask, weights: Floats) -> tuple[Floats, Floats]:
+    """The times of events, and the survival before the first and after each."""
+    distinct, counts, followed = at_risk(times, events, weights)
+    return distinct, np.r_[1, np.cumprod((1 - counts / followed).clip(min=0))]
+
+
+def concordance(predicted: Floats, times: Floats, events: Mask, weights: Floats) -> float:
+    """Harrell's C: of the pairs whose order is known, the share that is predicted in that order."""
+    rows = np.argsort(times, kind="stable")[:: len(times) // MAX_COMPARED + 1]
+    predicted, times, events, weights = predicted[rows], times[rows], events[rows], weights[rows]
+    agreed = known = 0.0
+    for first in np.array_split(np.flatnonzero(events), len(rows) // 200 + 1):
+        later = (times > times[first, None]) | ((times == times[first, None]) & ~events)
+        known += weights[first] @ later @ weights
+        agreed += weights[first] @ (later * np.sign(predicted - predicted[first, None])) @ weights
+    return (1 + agreed / known) / 2 if known else np.nan

@@ -1,0 +1,3 @@
+from typing import Any
+
+def keep_largest(block: Any, start: int, sizes: Any, others: Any, least: Any) -> None: ...
