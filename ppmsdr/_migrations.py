@@ -79,14 +79,16 @@ def _from_format_1(name: str, state: State, part: Part) -> None:
             or state.pop("layout", None)
             or (state.pop("feature_names"), state.pop("named", True), state.pop("levels"))
         )
-        columns = new("Columns", names=names, named=named, levels=levels)
+        columns = new("Columns", names=names, named=named, levels=levels, declared={})
     else:
         columns = None
     match name:
         case "PPMResult" | "PPMStream" | "PPMPath":
             state["preparation"] = preparation(columns, state.pop("unit"))
         case "Moments":
-            state["columns"] = columns
+            state |= {"columns": columns, "y_levels": None, "by_content": False}
+        case "RankMargins":
+            state["gaps"] = np.zeros((len(state["ordered"]), 2))
         case "PPMAuto":
             support = np.isin(np.arange(state["p"]), state.pop("selected"))
             fields = {key: state.pop(key) for key in ("unit", "knots", "mean", "bounds")}

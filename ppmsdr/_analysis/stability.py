@@ -27,12 +27,11 @@ from .._machines.solvers.base import Solution
 from .._machines.solvers.diagnostics import reported
 from .._machines.solvers.scoring import MIN_FOLD_ROWS, R_RATIOS
 from .._machines.subspace import basis_frame, per_unit, selection
-from .._search.folds import Folds, dealt, splits_of
+from .._search.folds import Folds
 from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
 from .._search.search import Search
 from .._types import Axes, Floats, Indices, RandomState
-from ..r._random import spawn_seeds
 from ..storage import Stored
 from .resampling import MAX_RESAMPLES, refits, resampled
 
@@ -208,12 +207,7 @@ def ppm_stability(
     d = min(integer("d", 2 if d is None else d, 1), most_directions(data, settings))
     tuning = Counter[str]()
     if lambda_ is None:
-        folds = Folds(FOLDS, random_state)
-        if data.target.clusters is not None:
-            folds = Folds(
-                given=splits_of(dealt(data.target, FOLDS, spawn_seeds(1, random_state)[0]))
-            )
-        search, data = Search(Grid(default_ratios=R_RATIOS), folds, jobs), replace(data, kept=None)
+        search = Search(Grid(default_ratios=R_RATIOS), Folds(FOLDS, random_state), jobs)
         scores = settings.solver.cross_validate(data, settings, d, search)
         lambda_, tuning = settings.solver.best_lambda(scores, settings), scores.outcomes
     full = solve(data, settings, lambda_)

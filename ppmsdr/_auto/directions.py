@@ -24,6 +24,7 @@ class Directions(NamedTuple):
     criterion: Floats  # G for d = 0, 1, …
     method: str
     by_ranks: bool = True  # whether y was fitted on the scale of its normal scores
+    weights: Floats | None = None  # what each row was worth in the forward model
 
     def scattered(self, values: Floats, unit: Floats) -> Floats:
         """From an array like B to one with a row for every coded column, in that column's unit."""
@@ -66,5 +67,12 @@ def of_fit(search: Search, fit: Fit, criterion: Floats) -> Directions:
     else:
         se = model.standard_errors(fit, search.data.target.clusters)
     return Directions(
-        fit.columns, fit.B, se, added, criterion, "forward likelihood", search.by_ranks
+        fit.columns,
+        fit.B,
+        se,
+        added,
+        criterion,
+        "forward likelihood",
+        search.by_ranks,
+        model.weights,
     )

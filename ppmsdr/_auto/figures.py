@@ -63,7 +63,7 @@ def _by_thirds(fit: Any, ax: Axes | None) -> Axes:
     for k in np.unique(thirds)[::-1]:
         times, events = fit.y[thirds == k], fit.events[thirds == k]
         found, survival = kaplan_meier(times, events, np.ones(len(times)))
-        name = f"{('Low', 'Middle', 'High')[k]} Dir1 (n = {len(times)})"
+        name = f"{('Low', 'Middle', 'High')[k]} Dir1"
         steps[name] = np.r_[0, found, times.max()], np.r_[survival, survival[-1]]
     return curves.survival(steps, ax)
 

@@ -10,6 +10,7 @@ from .._input.arguments import integer
 from .._input.call import Call, option
 from .._input.data import Data, Inputs
 from .._input.filling import Filler, fitted_filler
+from .._input.frames import label_text
 from .._input.grouping import positions
 from .._input.preparation import Preparation
 from .._machines.model.data import check_data
@@ -115,9 +116,9 @@ def auto_result(call: Call) -> PPMAuto:
         found = find(data, plan)
         directions, scores, columns = found.directions, found.scores, data.x.columns
         prepared = found.data.with_target(
-            values=without_gross_errors(scores, found.data.target, directions.by_ranks)
+            values=without_gross_errors(scores, found.data.target, directions)
         )
-        link = fitted_link(scores, prepared.target, directions.by_ranks)
+        link = fitted_link(scores, prepared.target, directions)
         if n_fold and can_hold_out(prepared.target):
             raw = replace(data.take(found.order), target=prepared.target)
             checked = validated(raw, plan, n_fold, scores.size == 0, jobs)
@@ -196,9 +197,10 @@ def check_auto(call: Call) -> tuple[Data, Plan]:
         raise ValueError(
             f"y has {len(data.target.labels)} classes; ppm_auto takes up to {MAX_AUTO_CLASSES}."
         )
-    keep = plan.keep
-    if keep is not None and np.ndim(keep) == 0 and not isinstance(keep, set):
-        keep = [keep]
-    kept = positions("keep", [] if keep is None else list(keep), data.x.columns.names)
+    keep, names = [] if plan.keep is None else plan.keep, data.x.columns.names
+    is_one = isinstance(keep, str) or not np.iterable(keep) or label_text(keep) in names
+    kept = sorted(
+        {j for found in positions("keep", [keep] if is_one else list(keep), names) for j in found}
+    )
     d = None if plan.d is None else integer("d", plan.d, 1 if kept else 0)
     return data, replace(plan, d=d, keep=kept, random_state=spawn_seeds(1, plan.random_state)[0])

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._input.clusters import totals
+from .._input.scaling import whitener
 from .._types import Floats, Indices
 from .likelihoods import Likelihood
 from .spline import Basis, Smooth, smooth
@@ -235,12 +236,17 @@ class Forward:
             terms -= shift @ (link.basis.values[:, None] * (score * self.weights)).reshape(
                 shift.shape[1], -1
             )
-        covariance, sums = np.linalg.inv(H), totals(terms, clusters)
-        variances = np.square(covariance @ sums).sum(axis=1)
+        # Only the prior holds the sum of a factor's slopes, which no score depends on.
+        X = self.X[fit.columns]
+        white = whitener(gram := X * self.shares @ X.T)
+        estimable = np.kron(white @ white.T @ gram, np.eye(fit.d))
+        covariance, sums = np.linalg.solve(H, estimable).T, totals(terms, clusters)
+        variances, count = np.square(covariance @ sums).sum(axis=1), float(sums.shape[1])
         if clusters is None:
-            variances = np.maximum(variances, covariance.diagonal())
+            variances, count = np.maximum(variances, (covariance * estimable).sum(axis=1)), self.n
+        else:  # a few clusters have leverage, and Student's tails
+            variances, count = variances * (count / max(count - 2, 1)) ** 2, len(clusters)
         used = len(H) + sum(found.freedom for found in link.smooths)
-        count = max(self.n, sums.shape[1] * (clusters is not None))
         return np.sqrt(variances * count / max(count - used, 1)).reshape(fit.B.shape)
 
     def climb(self, fit: Fit, steps: int = 8) -> Fit:

@@ -7,13 +7,16 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit, ndtri
 
 from .._input.clusters import totals
+from .._input.preparation import Reduction
 from .._input.scaling import MIN_ROWS_TO_CAP, centred
 from .._input.survival import kaplan_meier
 from .._input.target import Target
 from .._machines.smoothing import gaussian
+from .._search.rows import search_rows
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .curves import time_grid
+from .directions import Directions
 from .forward import Forward
 from .likelihoods import (
     LEAST_LOG_SCALE,
@@ -23,7 +26,6 @@ from .likelihoods import (
     Multinomial,
     interval_of,
 )
-from .rows import search_rows
 from .spline import Warp
 
 # The width of y's bins in normal scores, so that its tails get many.
@@ -95,6 +97,7 @@ class Distribution(Stored, home="ppmsdr"):
     values: Floats  # what y is worth in each bin
     slopes: Floats  # of the mean of y along the first score, below its training range and above
     limits: tuple[float, float]
+    explained: Floats  # the variance of y that each score accounts for
 
     def __call__(self, scores: Floats) -> Floats:
         """The mean and the standard deviation of y, as two columns."""
@@ -112,13 +115,27 @@ class Distribution(Stored, home="ppmsdr"):
 AnyLink = Link | Spline | Exceedance | Distribution
 
 
-def fitted_link(scores: Floats, target: Target, by_ranks: bool) -> AnyLink:
+def outputs_of(link: AnyLink, reduction: Reduction, values: Floats) -> Floats:
+    """The link's outputs for coded rows. A filled gap adds its error to the spread of y."""
+    outputs, preparation = link(reduction(values, capped=True)), reduction.preparation
+    if isinstance(link, Distribution) and preparation.filler is not None:
+        rows = np.flatnonzero(np.isnan(values[:, preparation.used]).any(axis=1))
+        if rows.size:
+            each = link.explained @ np.square(reduction.components * preparation.unit)
+            outputs[rows, 1] = np.sqrt(
+                outputs[rows, 1] ** 2 + preparation.filler(values[rows])[1] @ each
+            )
+    return outputs
+
+
+def fitted_link(scores: Floats, target: Target, found: Directions) -> AnyLink:
     """It gives y's mean and spread, a survival curve, or log-probabilities but for a shift."""
+    by_ranks, codes = found.by_ranks, np.unique(target.values, return_inverse=True)[1]
+    weights = target.worth() if found.weights is None or not scores.size else found.weights
     if target.events is not None:
-        return _survival(scores, target, target.events, by_ranks)
-    weights, codes = target.worth(), np.unique(target.values, return_inverse=True)[1]
+        return _survival(scores, target, target.events, interval_of(target, by_ranks), weights)
     if target.labels is None and scores.size:
-        return _distribution(scores, target, interval_of(target, by_ranks), codes)
+        return _distribution(scores, target, interval_of(target, by_ranks), weights, found.gains)
     if target.labels is None:
         mean = np.average(target.values, weights=weights)
         spread = np.average(np.square(target.values - mean), weights=weights) ** 0.5
@@ -155,10 +172,14 @@ def _spline(scores: Floats, likelihood: Likelihood, weights: Floats, outputs: Fl
 
 
 def _distribution(
-    scores: Floats, target: Target, likelihood: Interval, codes: Indices
+    scores: Floats, target: Target, likelihood: Interval, weights: Floats, gains: Floats
 ) -> Distribution:
-    y, weights = target.values, target.worth()
     latent = _spline(scores, likelihood, weights, np.eye(len(likelihood.parts), 2))
+    y, weights, codes = (
+        target.values,
+        target.worth(),
+        np.unique(target.values, return_inverse=True)[1],
+    )
     shares = np.bincount(codes, weights) / weights.sum()
     middles = ndtri((shares.cumsum() - shares / 2).clip(1e-9, 1 - 1e-9))
     bins = np.unique((middles / BIN_WIDTH).round(), return_inverse=True)[1][codes]
@@ -167,7 +188,7 @@ def _distribution(
     values = np.bincount(bins, weights * y) / np.bincount(bins, weights)
     # The logistic shape is only nearly right, so the mean of the predictions is set to that of y.
     # Scaling from the lowest value keeps them above it.
-    plain = Distribution(Exceedance(latent, cuts[:-1]), values, np.zeros(2), sign_limits(y))
+    plain = Distribution(Exceedance(latent, cuts[:-1]), values, np.zeros(2), sign_limits(y), gains)
     fitted = plain(scores)[:, 0]
     factor = weights @ (y - values[0]) / (weights @ (fitted - values[0]) or 1)
     # Beyond the training range, the mean goes on as it went in the outer quarters.
@@ -180,15 +201,21 @@ def _distribution(
             @ fitted[outer]
             / (weights[outer] @ offsets**2 + 1e-3 * weights.mean())
         )
-    return replace(plain, values=values[0] + factor * (values - values[0]), slopes=np.array(slopes))
+    return replace(
+        plain,
+        values=values[0] + factor * (values - values[0]),
+        slopes=np.array(slopes),
+        explained=fitted.var() * (gains + 1e-300) / (gains + 1e-300).sum(),
+    )
 
 
-def _survival(scores: Floats, target: Target, events: Mask, by_ranks: bool) -> Link | Exceedance:
-    times, survival = kaplan_meier(target.values, events, weights := target.worth())
+def _survival(
+    scores: Floats, target: Target, events: Mask, likelihood: Interval, weights: Floats
+) -> Link | Exceedance:
+    times, survival = kaplan_meier(target.values, events, target.worth())
     curve = survival[times.searchsorted(grid := time_grid(target), "right")]
     if not scores.size:
         return _linear(scores, np.zeros((0, len(curve))), curve)
-    likelihood = interval_of(target, by_ranks)
     latent = _spline(scores, likelihood, weights, np.eye(len(likelihood.parts), 2))
     rows = np.flatnonzero(events)[np.argsort(target.values[events])]
     return Exceedance(latent, likelihood.high[rows[target.values[rows].searchsorted(grid)]])
@@ -203,7 +230,7 @@ def _discriminant(scores: Floats, codes: Indices, weights: Floats) -> Link:
     return _linear(scores, slopes, np.log(sizes / sizes.sum()) - (means * slopes).sum(axis=0) / 2)
 
 
-def without_gross_errors(scores: Floats, target: Target, by_ranks: bool) -> Floats:
+def without_gross_errors(scores: Floats, target: Target, found: Directions) -> Floats:
     """y, with a few values capped if they lie far beyond all others and no score sets them apart.
 
     One typing error would otherwise raise every prediction. A long tail or a small group is kept.
@@ -215,7 +242,7 @@ def without_gross_errors(scores: Floats, target: Target, by_ranks: bool) -> Floa
         beyond = (np.diff(tops) > GROSS_GAP * (tops[:-1] - lowest)) & (tops[:-1] > lowest)
         if beyond.any():
             gross = sign * y > (cap := tops[beyond.argmax()])
-            fitted = sign * fitted_link(scores, target, by_ranks)(scores)[:, 0]
+            fitted = sign * fitted_link(scores, target, found)(scores)[:, 0]
             if np.count_nonzero(fitted >= np.median(fitted[gross])) > 2 * gross.sum():
                 y = np.where(gross, sign * cap, y)
     return y

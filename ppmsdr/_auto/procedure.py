@@ -10,16 +10,17 @@ from scipy.special import chdtri
 
 from .._input.arguments import number, one_of
 from .._input.call import option
+from .._input.clusters import effective_rows
 from .._input.data import Data
 from .._input.preparation import MARGINS, Preparation, Reduction, prepare
 from .._input.scaling import freedom
 from .._machines.model.functions import functions_of_y
 from .._machines.smoothing import ridge
+from .._search.rows import own_order, search_rows
 from .._types import Floats, Indices
 from . import inverse
 from .directions import Directions, nothing, of_fit
 from .forward import Fit
-from .rows import own_order, search_rows
 from .search import Search
 from .selection import Blocks
 
@@ -70,7 +71,7 @@ def find(data: Data, plan: Plan, proposal: Floats | None = None) -> Found:
 
 def _directions(data: Data, blocks: Blocks, plan: Plan, proposal: Floats | None) -> Directions:
     is_empty = not blocks.freedom.any() or np.ptp(data.target.ordering) == 0
-    if plan.d == 0 or is_empty or data.target.worth().sum() < FEWEST_ROWS:
+    if plan.d == 0 or is_empty or effective_rows(data.n, data.weights, None) < FEWEST_ROWS:
         return nothing()
     if data.target.is_classes and len(np.unique(data.y)) > FEW_DIRECTIONS + 1:
         if isinstance(simpler := _of_many_classes(data, blocks, plan), Directions):

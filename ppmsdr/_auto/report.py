@@ -24,7 +24,7 @@ def html(fit: Any) -> str:
 def heading(fit: Any, names: bool = True) -> list[str]:
     labels = "ordered levels" if fit.response == "ordered" else "classes"
     kind = "numeric" if fit.classes is None else f"{len(fit.classes)} {labels}"
-    kind = kind if fit.events is None else f"censored; {fit.events.sum()} events"
+    kind = kind if fit.events is None else f"censored; events: {fit.events.sum()}"
     clusters = "" if fit.n_clusters is None else f" in {fit.n_clusters} clusters"
     lines = [
         "Principal machine with its own choice of predictors and dimension",
@@ -66,14 +66,14 @@ def notes(fit: Any) -> list[str]:
         names = _listed([f"{name} ({count:.0f})" for name, count in fragile.items()], "more")
         lines += wrap(f"Kept by under half of the {fit.n_fold} validation fits: {names}")
     if len(filled := fit.filled.sort_values(ascending=False, kind="stable")):
-        cells = _listed([f"{count} in {name}" for name, count in filled.items()], "more columns")
-        lines += wrap(f"Missing cells filled: {filled.sum()} ({cells})")
+        cells = _listed([f"{count} in {name}" for name, count in filled.items()], "more")
+        lines += wrap(f"Missing cells filled: {filled.sum()} in all; {cells}")
     if fit.n_left_out:
         lines.append(f"Rows left out, having no y or no weight: {fit.n_left_out}")
     if fit.capped_y:
         lines.append(f"Values of {fit.y_name} far beyond the rest, and capped: {fit.capped_y}")
     if len(capped := fit.capped.sort_values(ascending=False, kind="stable")):
-        cells = _listed([f"{count} in {name}" for name, count in capped.items()], "more columns")
+        cells = _listed([f"{count} in {name}" for name, count in capped.items()], "more")
         lines += wrap(f"Outliers capped while fitting: {cells}")
     return lines
 

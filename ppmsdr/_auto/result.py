@@ -17,7 +17,7 @@ from ..storage import derived
 from . import report
 from .borrowing import Dense
 from .curves import Cox, at_times, restricted_mean
-from .link import BLOCK_ROWS, AnyLink
+from .link import BLOCK_ROWS, AnyLink, outputs_of
 from .validation import Errors, blended
 
 
@@ -131,7 +131,7 @@ class PPMAuto(Fitted, home="ppmsdr"):
 
     def _forecasts(self, values: Floats) -> Floats:
         """The mean of y and its spread, the probabilities of the classes, or survival curves."""
-        outputs = [self.link(self._reduction(values, capped=True))]
+        outputs = [outputs_of(self.link, self._reduction, values)]
         outputs += [] if self.ridge is None else [self.ridge(values)]
         if self.classes is not None:
             outputs = [softmax(each, axis=1) for each in outputs]

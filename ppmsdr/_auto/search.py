@@ -1,7 +1,5 @@
 """The search over predictors and directions, for the highest criterion G."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from .._input.data import Data
@@ -36,13 +34,22 @@ class Search:
         self.screen = Screen(
             self.evidence, blocks.owners, blocks.freedom, np.divide(shares, sum(shares))
         )
-        self._weigh(likelihood if by_ranks else likelihood_of(data.target, by_ranks=False), null, 1)
+        likelihood = likelihood if by_ranks else likelihood_of(data.target, by_ranks=False)
+        self._weigh(likelihood, null, X[blocks.owners == self.screen.chances.argmin()], 1)
 
-    def _weigh(self, likelihood: Likelihood, residuals: Floats, trust: Floats | float) -> None:
-        evidence, owners = replace(self.evidence, residuals=residuals), self.blocks.owners
-        overall, effects = evidence.design_effects()
-        effects = np.bincount(owners, effects / overall) / np.bincount(owners)
-        self.model = Forward(evidence.X, likelihood, evidence.weights * trust / overall)
+    def _weigh(
+        self, likelihood: Likelihood, residuals: Floats, z: Floats, trust: Floats | float
+    ) -> None:
+        """The likelihood is tempered by the design effect of the scores z, or of a guess."""
+        evidence, owners = self.evidence, self.blocks.owners
+        self.effect = max(
+            evidence.expected_effects(z).max(initial=0),
+            evidence.weights @ evidence.weights / self.data.n,
+        )
+        effects = np.bincount(
+            owners, evidence.design_effects(residuals) / self.effect
+        ) / np.bincount(owners)
+        self.model = Forward(evidence.X, likelihood, evidence.weights * trust / self.effect)
         associated = self.screen.discoveries(self.level)
         self.thresholds = Thresholds(self.blocks, associated, effects, self.level, self.model.n)
         self.proposer = Proposer(evidence.X, self.model.shares, self.thresholds)
@@ -50,7 +57,7 @@ class Search:
     def reweighted(self, fits: list[Fit]) -> list[Fit]:
         """Weigh the rows again by what the last fit shows, and return the fits under those weights.
 
-        What it explains of the differences among clusters no longer inflates any variance. A row
+        What it explains no longer inflates the variance of a score within clusters. A row
         with a filled gap loses what the fill's error adds to the noise in y. It loses that twice
         over, because the error is no mere noise: other columns predict it.
         """
@@ -59,11 +66,16 @@ class Search:
             information = model.sensitivity(fit.link).information.sum(axis=2) / model.n
             each = np.einsum("jd,de,je->j", fit.B, information, fit.B)
             trust = (1 + self.data.doubts[:, fit.columns] @ each) ** -2
-        self._weigh(model.likelihood, model.residuals(fit.link), trust)
+        self._weigh(model.likelihood, model.residuals(fit.link), fit.link.basis.z, trust)
         return self.moved(fits)
 
     def criterion(self, fit: Fit) -> float:
-        return fit.link.gain - self.thresholds.total(self.blocks.of(fit.columns), max(fit.d, 1))
+        """G. Where the scores vary more between clusters than was assumed, the link costs more."""
+        gain = fit.link.gain - self.thresholds.total(self.blocks.of(fit.columns), max(fit.d, 1))
+        if self.evidence.clusters is None or fit.d == 0:
+            return gain
+        excess = self.evidence.expected_effects(fit.link.basis.z).max() / self.effect - 1
+        return gain - 2 * max(excess, 0) * sum(part.freedom - 1 for part in fit.link.smooths)
 
     def run(self, fits: list[Fit], wanted: int | None) -> list[Fit]:
         """Add to the fits for d = 0, 1, …, until one is no better or d is `wanted`."""

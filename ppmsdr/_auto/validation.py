@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from .._input.clusters import effective_rows, totals
 from .._input.data import Data
 from .._input.filling import fitted_filler
 from .._input.survival import concordance
@@ -17,15 +18,17 @@ from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .borrowing import fitted_ridge
 from .curves import chance_of_outcome, restricted_mean, time_grid
-from .link import AnyLink, fitted_link, sign_limits
+from .link import AnyLink, fitted_link, outputs_of, sign_limits
 from .procedure import Plan, find
 
-# Fewer independent rows than this leave none to hold out.
+# Fewer rows than this leave none to hold out.
 FEWEST = 4.5
 # With more rows than this, the first fold alone is held out.
 MANY_ROWS = 10_000
 # Predictions borrow only if that gains so much in R², or in log loss.
 WORTH_BORROWING = 0.01
+# Where nothing was found, it must gain up to so much more.
+MOST_DOUBT = 0.02
 SHARES = np.linspace(0, 1, 21)
 # So many quantiles of the errors are kept for intervals.
 QUANTILES = 1001
@@ -53,7 +56,10 @@ class Errors(Stored, home="ppmsdr"):
 
     @classmethod
     def of(cls, forecasts: Floats, target: Target, inflation: float = 1) -> "Errors":
-        y, weights = target.values, target.worth()
+        y, weights = (
+            target.values,
+            np.ones(len(forecasts)) if target.weights is None else target.weights,
+        )
         least = 0.05 * np.average(forecasts[:, 1], weights=weights) + 1e-9 * np.ptp(y) + 1e-300
         order = np.argsort(errors := (y - forecasts[:, 0]) / (forecasts[:, 1] + least))
         # A new row falls below the k-th of n with chance k/(n + 1).
@@ -75,9 +81,10 @@ class Validation(NamedTuple):
 
 
 def can_hold_out(target: Target) -> bool:
-    """Whether there are enough independent rows, or independent events."""
-    informative = target if target.events is None else target.take(np.flatnonzero(target.events))
-    return bool(informative.worth().sum() >= FEWEST)
+    """Whether there are enough rows or events, in enough clusters."""
+    rows = target if target.events is None else target.take(np.flatnonzero(target.events))
+    is_spread = rows.clusters is None or rows.clusters.max() >= 2
+    return bool(is_spread and effective_rows(len(rows.values), rows.weights, None) >= FEWEST)
 
 
 def blended(sparse: Floats, ridge: Floats, share: float) -> Floats:
@@ -100,12 +107,15 @@ def validated(data: Data, plan: Plan, n_fold: int, is_empty: bool, jobs: Jobs) -
     losses = np.array(
         [_losses(blended(null if is_empty else sparse, ridge, share), target) for share in SHARES]
     )
-    gains, worth = losses[0] - losses, target.worth()
+    gains = losses[0] - losses
     mean = np.average(gains, 1, weights)
-    error = np.sqrt(np.average(np.square(gains - mean[:, None]), 1, weights) / worth.sum())
+    error = (
+        np.linalg.norm(totals((gains - mean[:, None]) * weights, target.clusters), axis=1)
+        / weights.sum()
+    )
     # Where nothing was found the ridge alone would claim a signal, so doubt counts against it.
     # Once it is worth borrowing at all, doubt counts for it, since it is the steadier of the two.
-    is_worthwhile = (mean - is_empty * error).max() > WORTH_BORROWING
+    is_worthwhile = (mean - is_empty * error.clip(max=MOST_DOUBT)).max() > WORTH_BORROWING
     share = SHARES[(mean + 2 * error).argmax()] if is_worthwhile else 0.0
     forecasts = blended(sparse, ridge, share)
     accuracy = [_accuracy(each, target, folds[rows]) for each in (forecasts, ridge, null)]
@@ -117,7 +127,7 @@ def validated(data: Data, plan: Plan, n_fold: int, is_empty: bool, jobs: Jobs) -
 
 def unvalidated(link: AnyLink, scores: Floats, data: Data, slopes: int) -> Validation:
     """Intervals then rest on the training errors, widened for the `slopes` that were fitted."""
-    n, errors = data.target.worth().sum(), None
+    n, errors = effective_rows(data.n, data.weights, None), None
     if data.target.kind == "numbers":
         errors = Errors.of(link(scores), data.target, n / max(n - slopes - 2, n / 3))
     return Validation(np.full(3, np.nan), 0.0, np.full(data.p, np.nan), errors, 0)
@@ -127,11 +137,11 @@ def _held_out(data: Data, plan: Plan, held_out: Mask) -> tuple[Forecasts, Mask]:
     found, new = find(data.take(np.flatnonzero(~held_out)), plan), data.x.values[held_out]
     if found.preparation.filler is None and np.isnan(new).any():
         new = fitted_filler(data.x.values[~held_out], None, np.arange(0))(new)[0]
-    scores, target = found.reduction(new, capped=True), found.data.target
+    target = found.data.target
     outputs = [
-        fitted_link(found.scores, target, found.directions.by_ranks)(scores),
+        outputs_of(fitted_link(found.scores, target, found.directions), found.reduction, new),
         fitted_ridge(found.preparation, found.data)(new),
-        fitted_link(found.scores[:, :0], target, True)(scores[:, :0]),
+        fitted_link(found.scores[:, :0], target, found.directions)(new[:, :0]),
     ]
     if target.labels is not None:
         # A class that the training rows lack gets the chance of half a row.

@@ -8,7 +8,7 @@ import pandas as pd
 from ..r._printing import format_matrix, wrap
 
 # The one scale on which loadings are shown, in words.
-LOADING = "Standardised loading (s.d. of the score per s.d. of the predictor)"
+LOADING = "Loading (s.d. of score per s.d. of predictor)"
 LOADINGS = "Standardised loadings (s.d. of score per s.d. of predictor)"
 
 

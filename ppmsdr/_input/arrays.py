@@ -102,7 +102,9 @@ def require_complete(name: str, missing: Mask, labels: Sequence[str] | None = No
         )
     raise ValueError(
         f"{name} has a missing value in {first}. NaN count: {totals}. Drop such rows, or fill "
-        "them in." + " ppm_auto takes missing values as they are." * (name.lower() in ("x", "y"))
+        "them in."
+        + " ppm_auto takes missing values, and so does ppm_stability with auto=True."
+        * (name.lower() in ("x", "y"))
     )
 
 

@@ -1,6 +1,7 @@
 """The checked data of a fit."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from .arguments import one_of
 from .arrays import require_complete
 from .call import EXACT_ONLY, option
 from .clusters import copies
+from .frames import as_pandas
 from .grouping import Grouping, check_grouping
 from .rows import per_row, row_weights
 from .survival import as_surv
@@ -90,9 +92,10 @@ class Rows(NamedTuple):
 def read_rows(inputs: Inputs, any_table: bool = True, missing: bool = False) -> Rows:
     """`missing` admits gaps in x and censored times, and leaves out the rows that have no y."""
     cure = 'R\'s solver takes only numbers: use solver="exact", which takes factors.'
-    table = predictors(
-        inputs.x, factors="used" if any_table else "refused", cure=cure, missing=missing
+    read = partial(
+        predictors, factors="used" if any_table else "refused", cure=cure, missing=missing
     )
+    table = read(x := as_pandas(inputs.x))
     n = len(table.values)
     y, weights = (
         per_row("y", inputs.y, inputs.x, n, missing),
@@ -113,9 +116,9 @@ def read_rows(inputs: Inputs, any_table: bool = True, missing: bool = False) -> 
     if kept is None or kept.all():
         return Rows(table, y, weights, _cluster_codes(clusters), None)
     weights, clusters = (None if each is None else each[kept] for each in (weights, clusters))
-    return Rows(
-        replace(table, values=table.values[kept]), y[kept], weights, _cluster_codes(clusters), kept
-    )
+    # The levels are those of the rows that count.
+    table = read(x[kept]) if table.columns.levels else replace(table, values=table.values[kept])
+    return Rows(table, y[kept], weights, _cluster_codes(clusters), kept)
 
 
 def _cluster_codes(labels: Any) -> Indices | None:

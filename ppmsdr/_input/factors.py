@@ -1,15 +1,20 @@
 """Categorical and text columns. A factor gets a 0/1 column for every level, with no reference."""
 
 import re
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from .._types import Floats
+from ..exceptions import warn
 from .arrays import listing
 
 MAX_LEVELS = 1000
+MOST_NUMBERED_LABELS = 10
+# What becomes of a level that the training rows lacked.
+Unseen = Literal["refused", "reported", "ignored"]
 _NUMBER = r"[<>~(]?\s*[-+−]?[$€£¥]?\s*[-+−]?[.,]?\d[\d.,' ]*(e[-+]?\d+)?\s*[%$€£¥)]?"
 # Text that spells something else: the pattern, and the fewest levels at which it is suspect.
 DISGUISES = [
@@ -41,6 +46,7 @@ def levels_of(where: str, column: pd.Series, declared: bool) -> list[Any]:
     else:
         counts = column.value_counts()
         _require_labels(where, counts)
+        require_one_spelling(where, counts.index)
         levels = sorted(counts.index.tolist(), key=str)
     if len(levels) > min(MAX_LEVELS, max(len(column) / 2, 5)):
         raise ValueError(
@@ -64,16 +70,51 @@ def _require_labels(where: str, counts: pd.Series) -> None:
             )
 
 
-def dummies(where: str, column: pd.Series, levels: list[Any]) -> Floats:
-    """The level None stands for a missing value. Without it, one is the average of all levels."""
+def require_one_spelling(where: str, labels: Iterable[Any]) -> None:
+    seen: dict[str, Any] = {}
+    for label in labels:
+        if (other := seen.setdefault(" ".join(str(label).split()).casefold(), label)) is not label:
+            raise ValueError(
+                f"{where} has the labels {other!r} and {label!r}, which differ only in case, "
+                'blanks or type. Spell them alike, or use .astype("category") if they differ.'
+            )
+
+
+def require_no_measurements(labels: Any, counts: Any) -> None:
+    """Refuse many text labels in y that spell numbers, unless they are codes from 0 or 1."""
+    if len(labels) <= MOST_NUMBERED_LABELS:
+        return
+    texts = [str(label).strip() for label in labels]
+    codes = {frozenset(map(str, range(first, first + len(texts)))) for first in (0, 1)}
+    are_codes = frozenset(texts) in codes and np.sum(counts < 3) <= 1
+    if not are_codes and np.mean([bool(re.fullmatch(_NUMBER, text)) for text in texts]) > 0.5:
+        raise TypeError(
+            f"y holds {len(texts):,} different numbers written as text, such as {texts[0]!r}. If "
+            'they are measurements, convert it to numbers. If not, set response="classes".'
+        )
+
+
+def dummies(
+    where: str, column: pd.Series, levels: list[Any], declared: Any, unseen: Unseen
+) -> Floats:
+    """A value that is none of the levels is an equal mixture of them, and so has their mean effect.
+
+    The level None stands for a missing value. `declared` are levels that the training rows lacked.
+    """
     named, gaps = [level for level in levels if level is not None], column.isna().to_numpy()
     codes = pd.Index(named, dtype=object).get_indexer(pd.Index(column.astype(object)))
-    codes[gaps] = len(named)
-    if (codes < 0).any():
-        unseen = listing(column[codes < 0].drop_duplicates().tolist())
-        raise ValueError(
-            f"{where} has levels that the fit has not seen: {unseen}. It knows {listing(levels)}."
+    codes[gaps] = len(named) if len(named) < len(levels) else -1
+    strange = (codes < 0) & ~gaps
+    if (
+        unseen != "ignored"
+        and strange.any()
+        and (strange := strange & ~column.isin(declared).to_numpy()).any()
+    ):
+        found = listing(column[strange].drop_duplicates().tolist())
+        message = (
+            f"{where} has levels that the fit has not seen: {found}. It knows {listing(named)}."
         )
-    return np.where(
-        codes[:, None] < len(levels), codes[:, None] == np.arange(len(levels)), 1 / len(levels)
-    )
+        if unseen == "refused" or (strange | gaps).all():
+            raise ValueError(message)
+        warn(f"{message} They get the factor's average effect.")
+    return np.where(codes[:, None] < 0, 1 / len(levels), codes[:, None] == np.arange(len(levels)))

@@ -1,18 +1,35 @@
 """Tables of other libraries, such as polars, to pandas and back."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from .._types import Floats
+
+# polars hands over a lazy table in batches of so many rows.
+BATCH_ROWS = 50_000
 
 
 def as_pandas(data: Any) -> Any:
     """Any library's table or column as pandas has it. Anything else passes through."""
-    if isinstance(data, np.ndarray | pd.DataFrame | pd.Series):
+    if isinstance(data, np.ndarray):
+        return data.astype(object) if data.dtype.kind == "T" else data
+    if isinstance(data, pd.Series):
+        return _from_arrow(data) if _is_dictionary(data.dtype) else data
+    if isinstance(data, pd.DataFrame):
+        if any(map(_is_dictionary, set(data.dtypes))):
+            data = data.copy(deep=False)
+            for j, (_, column) in enumerate(list(data.items())):
+                data.isetitem(j, as_pandas(column))
         return data
+    if isinstance(data, Mapping) and not issparse(data):
+        return pd.DataFrame(data if any(map(np.ndim, data.values())) else [data])
+    if type(data).__module__.startswith("pyarrow") and hasattr(data, "to_pandas"):
+        return data.to_pandas()
     data = nw.from_native(data, pass_through=True, allow_series=True)
     if isinstance(data, nw.LazyFrame):
         raise TypeError("A lazy table must be collected first. ppm_stream takes one in batches.")
@@ -25,12 +42,40 @@ def as_pandas(data: Any) -> Any:
     return pd.DataFrame({column.name: _column(column) for column in data.iter_columns()})
 
 
-def _column(column: nw.Series[Any]) -> Any:
-    if column.dtype == nw.Enum:  # its levels are declared, and sort in that order
-        return pd.Categorical(column.to_numpy(), column.cat.get_categories().to_list())
-    return (
-        pd.Categorical(column.to_numpy()) if column.dtype == nw.Categorical else column.to_numpy()
-    )
+def _is_dictionary(dtype: Any) -> bool:
+    return isinstance(dtype, pd.ArrowDtype) and dtype.type is pd.CategoricalDtype.type
+
+
+def _from_arrow(column: Any) -> pd.Series:
+    return column.array.__arrow_array__().to_pandas().set_axis(column.index).rename(column.name)
+
+
+def _column(column: Any) -> Any:
+    if isinstance(dtype := column.dtype, nw.Enum):  # its levels are declared, in their own order
+        return pd.Categorical(column.to_numpy(), list(dtype.categories))
+    return pd.Categorical(column.to_numpy()) if dtype == nw.Categorical else column.to_numpy()
+
+
+def batches_of(table: Any) -> Iterable[Any] | None:
+    """Those of a lazy table of polars or DuckDB, or None for anything else."""
+    if nw.dependencies.is_polars_lazyframe(table):
+        return table.collect_batches(chunk_size=BATCH_ROWS)
+    if isinstance(nw.from_native(table, pass_through=True), nw.LazyFrame):
+        from pyarrow import RecordBatchReader
+
+        return RecordBatchReader.from_stream(table)
+    return None
+
+
+def is_table(data: Any) -> bool:
+    return nw.dependencies.is_into_dataframe(data) or type(data).__name__ == "RecordBatch"
+
+
+def label_text(label: Any) -> str:
+    """A column's name. NumPy's numbers in a tuple are written as Python's."""
+    if isinstance(label, tuple):
+        return str(tuple(part.item() if isinstance(part, np.generic) else part for part in label))
+    return str(label)
 
 
 def frame_like(x: Any, values: Floats, names: Any) -> Any:
@@ -51,4 +96,4 @@ def labelled_like(x: Any, values: Floats, columns: Any = None) -> Any:
         return pd.Series(values.ravel(), index, name=x.name)
     if nw.dependencies.is_into_dataframe(x):
         return frame_like(x, values, as_pandas(x).columns if columns is None else columns)
-    return values.reshape(np.shape(x))
+    return values if isinstance(x, Mapping) else values.reshape(np.shape(x))

@@ -1,13 +1,15 @@
 """Which predictors share a penalty, and how strong it is."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from .._types import Floats, Indices
 from .arrays import listing, numbers
+from .frames import label_text
 
 
 class Grouping(NamedTuple):
@@ -41,13 +43,18 @@ def check_grouping(group: Any, penalty_factor: Any, names: list[str]) -> Groupin
     return Grouping(groups, shared)
 
 
-def positions(name: str, keys: Any, names: list[str]) -> list[int]:
-    """The columns that some names, or positions from 0, refer to."""
-    places = {label: j for j, label in enumerate(names)}
-    found = [places.get(str(key), key if _is_position(key, len(names)) else None) for key in keys]
-    if unknown := [key for key, j in zip(keys, found, strict=True) if j is None]:
+def positions(name: str, keys: list[Any], names: list[str]) -> list[list[int]]:
+    """For each key, the columns of that name. An integer is a position, unless a name is one."""
+    places = defaultdict(list)
+    for j, label in enumerate(names):
+        places[label].append(j)
+    count = 0 if any(label.lstrip("-").isdigit() for label in places) else len(names)
+    found = [
+        [int(key)] if _is_position(key, count) else places.get(label_text(key), []) for key in keys
+    ]
+    if unknown := [key for key, columns in zip(keys, found, strict=True) if not columns]:
         raise ValueError(f"{name} names columns that x does not have: {listing(unknown)}.")
-    return cast(list[int], found)
+    return found
 
 
 def _is_position(key: Any, count: int) -> bool:
@@ -58,10 +65,10 @@ def _per_column(
     name: str, given: Any, names: list[str], default: Callable[[int], Any]
 ) -> list[Any]:
     """From a sequence, or from a mapping that may leave columns out."""
-    if isinstance(given, Mapping | pd.Series):
-        values = dict(
-            zip(positions(name, list(given.keys()), names), dict(given).values(), strict=True)
-        )
+    is_aligned = isinstance(given, pd.Series) and list(map(label_text, given.index)) == names
+    if isinstance(given, Mapping | pd.Series) and not is_aligned:
+        found = zip(positions(name, list(given.keys()), names), given.items(), strict=True)
+        values = {j: value for columns, (_, value) in found for j in columns}
         return [values.get(j, default(j)) for j in range(len(names))]
     listed = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
     if len(listed) != len(names):

@@ -58,14 +58,14 @@ class Preparation(Stored, home="ppmsdr"):
         """
         columns, fills = self.columns, self.filler is not None
         if np.all(self.support):
-            return columns.code(x, name, missing=fills)
+            return columns.code(x, name, missing=fills, in_use=True)
         needed = np.flatnonzero(self.support)
-        found = columns.code(x, name, needed, fills)
+        found = columns.code(x, name, needed, fills, self.support)
         if self.filler is not None and np.isnan(found).any():
             gaps = np.flatnonzero(self.used)[np.isnan(found).any(axis=0)]
             helpers = columns.owners[self.filler.neighbours[np.isin(self.filler.targets, gaps)]]
             needed = np.union1d(needed, np.intersect1d(helpers, columns.present_in(x)))
-            found = columns.code(x, name, needed, fills)
+            found = columns.code(x, name, needed, fills, self.support)
         values = np.full((len(found), len(self.used)), np.nan, order="F")
         values[:, np.isin(columns.owners, needed)] = found
         return values

@@ -19,10 +19,15 @@ def per_row(name: str, values: Any, x: Any, n: int, missing: bool = False) -> An
     if isinstance(values, list | tuple) and any(isinstance(value, str) for value in values):
         # NumPy would turn a NaN among text into the label "nan".
         values = np.array(values, dtype=object)
+    plain = getattr(getattr(values, "dtype", None), "numpy_dtype", None)
+    if plain is not None and plain.kind in "fiub" and not pd.isna(values).any():
+        values = pd.Series(values).astype(plain)  # a nullable type, with no gap
     if not isinstance(values, pd.Series | pd.Categorical):
         values = as_array(name, values, missing)
         if values.ndim == 2 and values.shape[1] == 1:
             values = values[:, 0]
+    if values.ndim == 0:
+        raise ValueError(f"{name} must have a value for each row, such as a column; got {given!r}.")
     if values.ndim != 1:
         cure = " Censored times go in Surv(time, event)." * (
             name == "y" and values.shape[1:] == (2,)
@@ -31,7 +36,9 @@ def per_row(name: str, values: Any, x: Any, n: int, missing: bool = False) -> An
             f"{name} must be a vector or one column; its shape is {values.shape}.{cure}"
         )
     if name == "y" and not missing and getattr(values.dtype, "names", None):
-        raise TypeError("y holds censored times, which only ppm_auto takes.")
+        raise TypeError(
+            "y holds censored times, which only ppm_auto and ppm_stability(auto=True) take."
+        )
     require_same_rows(name, given, len(values), x, n)
     return values
 

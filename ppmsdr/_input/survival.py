@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .._types import Floats, Mask
 from .arrays import as_floats, listing, require_finite
@@ -57,14 +56,8 @@ def Surv(time: Any, event: Any) -> np.ndarray:
 
 
 def _column(name: str, values: Any, beside: Any) -> Any:
-    if np.ndim(values) == 0 and not hasattr(values, "__len__"):
-        raise ValueError(f"{name} must have a value for each row; got {values!r}.")
-    return per_row(
-        name,
-        values,
-        beside if isinstance(beside, pd.Series) and len(beside) == len(values) else None,
-        len(values),
-    )
+    count = len(values) if hasattr(values, "__len__") else 1
+    return per_row(name, values, beside if np.size(beside) == count else None, count)
 
 
 def as_surv(y: Any) -> np.ndarray | None:

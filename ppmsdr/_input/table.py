@@ -1,7 +1,7 @@
 """The predictors x, as a checked matrix with named columns."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
@@ -11,8 +11,8 @@ import pandas as pd
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .arrays import as_array, as_floats, listing, require_complete, require_finite
-from .factors import dummies, is_factor, levels_of
-from .frames import as_pandas
+from .factors import Unseen, dummies, is_factor, levels_of
+from .frames import as_pandas, label_text
 
 # A matrix with a row and a column per predictor stops here, at 800 MB.
 MAX_SQUARE = 10_000
@@ -30,6 +30,7 @@ class Columns(Stored, home="ppmsdr"):
     names: list[str]
     named: bool  # if not, the names are x1, x2, …
     levels: dict[int, list[Any]]  # of each factor, by its position
+    declared: dict[int, list[Any]] = field(default_factory=dict)  # and those that had no row
 
     @cached_property
     def owners(self) -> Indices:
@@ -57,8 +58,11 @@ class Columns(Stored, home="ppmsdr"):
         return np.bincount(self.owners, values, len(self.names)).astype(float)
 
     def of(self, predictors: Indices) -> "Columns":
-        levels = {k: self.levels[j] for k, j in enumerate(predictors.tolist()) if j in self.levels}
-        return Columns([self.names[j] for j in predictors], self.named, levels)
+        levels, declared = (
+            {k: each[j] for k, j in enumerate(predictors.tolist()) if j in each}
+            for each in (self.levels, self.declared)
+        )
+        return Columns([self.names[j] for j in predictors], self.named, levels, declared)
 
     def present_in(self, x: Any) -> Indices:
         """The predictors that some new rows have. Unless they are matched by name, that is all."""
@@ -77,15 +81,26 @@ class Columns(Stored, home="ppmsdr"):
         )
 
     def code(
-        self, x: Any, name: str = "x_new", needed: Indices | None = None, missing: bool = False
+        self,
+        x: Any,
+        name: str = "x_new",
+        needed: Indices | None = None,
+        missing: bool = False,
+        in_use: Any = None,
     ) -> Floats:
         """New rows in these columns, or in those of the `needed` predictors alone.
 
         They are matched by name where both sides have names, and otherwise by position. With
-        `missing`, a missing number stays NaN.
+        `missing`, a missing number stays NaN. An unseen level is refused, unless `in_use` says
+        which predictors the fit uses.
         """
         x, count = as_pandas(x), len(self.names)
         wanted = self if needed is None else self.of(needed)
+        in_use = (
+            None
+            if in_use is None
+            else np.broadcast_to(in_use, count)[... if needed is None else needed]
+        )
         if isinstance(x, pd.Series) and count > 1:
             is_column = wanted.names == [str(x.name)] and wanted.names[0] not in x.index
             x = x.to_frame() if is_column else x.to_frame().T
@@ -97,10 +112,10 @@ class Columns(Stored, home="ppmsdr"):
                 )
             x = x if x.ndim == 2 else x[None] if count > 1 else x[:, None]
         else:
-            labels = list(map(str, x.columns.tolist()))
+            labels = list(map(label_text, x.columns.tolist()))
             if labels != self.names and (self.named or set(self.names) <= set(labels)):
                 return _frame_values(
-                    name, x.iloc[:, self._matched(labels, wanted, name)], wanted, missing
+                    name, x.iloc[:, self._matched(labels, wanted, name)], wanted, missing, in_use
                 )
         if x.shape[1] != count:
             raise ValueError(f"{name} has {x.shape[1]} columns, but the fit has {count}.")
@@ -110,6 +125,7 @@ class Columns(Stored, home="ppmsdr"):
                 pd.DataFrame(x).iloc[:, slice(None) if needed is None else needed],
                 wanted,
                 missing,
+                in_use,
             )
         values = as_floats(name, x if needed is None else x[:, needed], ARRAY_CURE)
         require_finite(name, values, None if needed is None else wanted.names, missing)
@@ -159,7 +175,7 @@ def predictors(
     if isinstance(x, pd.Series) and x.name is not None:
         x = x.to_frame()
     if isinstance(x, pd.DataFrame):
-        columns = Columns(list(map(str, x.columns.tolist())), True, {})
+        columns = Columns(list(map(label_text, x.columns.tolist())), True, {})
         for j in (j for j, dtype in enumerate(x.dtypes) if dtype.kind in "OU"):
             if is_factor(column := x.iloc[:, j]):
                 where = f"Column {x.columns[j]!r} of {name}"
@@ -167,6 +183,9 @@ def predictors(
                     what = "is categorical" if column.dtype == "category" else "holds text"
                     raise TypeError(f"{where} must be numeric, but {what}. {cure}")
                 columns.levels[j] = levels_of(where, column, factors == "declared")
+                if isinstance(column.dtype, pd.CategoricalDtype):
+                    known = column.cat.categories
+                    columns.declared[j] = known[~known.isin(columns.levels[j])].tolist()
                 columns.levels[j] += [None] * bool(missing and column.hasnans)
         table = Predictors(_frame_values(name, x, columns, missing), columns)
     else:
@@ -184,7 +203,9 @@ def predictors(
     return table
 
 
-def _frame_values(name: str, frame: pd.DataFrame, columns: Columns, missing: bool) -> Floats:
+def _frame_values(
+    name: str, frame: pd.DataFrame, columns: Columns, missing: bool, in_use: Mask | None = None
+) -> Floats:
     if not columns.levels and all(dtype.kind in "fiub" for dtype in set(frame.dtypes)):
         values = frame.to_numpy(np.float64, na_value=np.nan)
     else:
@@ -195,7 +216,12 @@ def _frame_values(name: str, frame: pd.DataFrame, columns: Columns, missing: boo
         for j, (label, column) in enumerate(frame.items()):
             where, cure = f"Column {label!r} of {name}", "Drop the column or code it as numbers."
             if j in columns.levels:
-                values[:, starts[j] : starts[j + 1]] = dummies(where, column, columns.levels[j])
+                unseen: Unseen = (
+                    "refused" if in_use is None else "reported" if in_use[j] else "ignored"
+                )
+                values[:, starts[j] : starts[j + 1]] = dummies(
+                    where, column, columns.levels[j], columns.declared.get(j, []), unseen
+                )
             else:
                 values[:, starts[j]] = as_floats(where, column.to_numpy(), cure)
     require_finite(name, values, columns.coded_names, missing)

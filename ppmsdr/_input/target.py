@@ -12,6 +12,7 @@ from scipy.special import chdtri
 from .._types import Floats, Indices, Mask
 from .arrays import as_floats, require_finite
 from .clusters import copies, effective_rows, totals
+from .factors import require_no_measurements, require_one_spelling
 from .rows import labelled
 from .scaling import caps, standardised
 from .survival import kaplan_meier
@@ -132,6 +133,13 @@ def read_target(
         )
     values, found, labels = read_values(y, kind, x, weights, clusters)
     if found == "classes":
+        if (
+            kind == "auto"
+            and labels.dtype.kind in "OU"
+            and not isinstance(y.dtype, pd.CategoricalDtype)
+        ):
+            require_one_spelling("y", labels.tolist())
+            require_no_measurements(labels, np.bincount(values.astype(np.intp)))
         rows = len(y) if weights is None else weights.sum()
         if len(labels) > max(3, rows / 2):
             raise ValueError(

@@ -6,6 +6,7 @@ Each row becomes z = (1, x − origin, y − origin), and goes to a fold and to 
 import numpy as np
 
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from .interrupt cimport poll
 from .model.square cimport add_square
@@ -13,19 +14,22 @@ from .model.square cimport add_square
 cdef enum:
     PANEL = 128  # rows per rank update of a Gram matrix
     PITCH = PANEL + 8
+    HASHED = 64
 
 # 2³² over the golden ratio. Its multiples deal rows evenly to folds, and have no period.
 cdef uint32_t GOLDEN = 2654435769u
+cdef uint64_t MIXER = 0x9E3779B97F4A7C15ULL
 
 
 def add_batch(
     const double[:, :] x, const double[::1] y, const double[::1] origin, const double[::1] edges,
-    uint64_t seen, double[:, :, :, ::1] grams, double[:, :, ::1] sums,
+    uint64_t seen, bint by_content, double[:, :, :, ::1] grams, double[:, :, ::1] sums,
 ):
     """Add zzᵀ to `grams` and z to `sums`, for rows that follow `seen` others.
 
     `sums` is folds × bins × z, where bin b holds edges[b] ≤ y < edges[b + 1]. `grams` is folds ×
-    strata × z × z, with one stratum or one for each bin; only a triangle is written.
+    strata × z × z, with one stratum or one for each bin; only a triangle is written. A row's
+    fold follows from its position, or `by_content`, so that copies of it share one.
     """
     cdef Py_ssize_t folds = grams.shape[0], strata = grams.shape[1], i, cell, fold, place, count
     cdef int width = grams.shape[2]
@@ -36,7 +40,10 @@ def add_batch(
     cdef double work = 0
     with nogil:
         for i in range(x.shape[0]):
-            fold = (<uint64_t> <uint32_t> ((seen + i) * GOLDEN) * folds) >> 32
+            if by_content:
+                fold = (hashed(min(width - 2, <int> HASHED), &x[i, 0], step) * folds) >> 32
+            else:
+                fold = (<uint64_t> <uint32_t> ((seen + i) * GOLDEN) * folds) >> 32
             if i % PANEL == 0:
                 count = min(<Py_ssize_t> PANEL, x.shape[0] - i)
                 find_bins(count, &y[i], edges.shape[0], &edges[0], places)
@@ -51,6 +58,20 @@ def add_batch(
         for cell in range(folds * strata):
             flush(width, &held[cell], &panels[cell, 0, 0],
                   &grams[cell // strata, cell % strata, 0, 0])
+
+
+cdef inline uint64_t hashed(
+    Py_ssize_t count, const double* x, Py_ssize_t step
+) noexcept nogil:
+    """32 bits that depend on the first values of x, and on nothing else."""
+    cdef uint64_t bits, mixed = 0
+    cdef Py_ssize_t j
+    cdef double value
+    for j in range(count):
+        value = x[j * step] + 0.0  # which turns −0 into 0
+        memcpy(&bits, &value, sizeof(bits))
+        mixed += (bits ^ (bits >> 32)) * (2 * j + 1) * MIXER
+    return ((mixed ^ (mixed >> 29)) * MIXER) >> 32
 
 
 cdef void find_bins(

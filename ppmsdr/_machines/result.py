@@ -124,8 +124,10 @@ class PPMResult(Fitted, home="ppmsdr"):
         By default d is 2, or 1 if the fit has no more. A DataFrame is matched by column name,
         and gives a DataFrame.
         """
-        basis = self._basis(wanted_directions(d, self.rank))
-        return scores_like(x_new, self.preparation.columns.code(x_new) @ basis)
+        basis, columns = self._basis(wanted_directions(d, self.rank)), self.preparation.columns
+        return scores_like(
+            x_new, columns.code(x_new, in_use=columns.total(basis.any(axis=1))) @ basis
+        )
 
     def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw ``"scores"``, ``"loadings"``, ``"eigenvalues"`` or the ``"objective"`` path.

@@ -26,28 +26,37 @@ class Evidence:
     weights: Floats
     clusters: Indices | None  # whose rows lie together
 
-    def design_effects(self) -> tuple[float, Floats]:
-        """By how much weights and clusters inflate the variance of a score.
+    def _effect(self, terms: Floats) -> Floats:
+        w = self.weights
+        return np.square(totals(terms * w, self.clusters)).sum(axis=-1) / (
+            np.square(terms) @ w + 1e-300
+        )
 
-        The first is for a column that is constant within clusters, and the rest for those of X.
-        """
-        X, w, clusters = self.X, self.weights, self.clusters
-        if clusters is None and (w == 1).all():
-            return 1.0, np.ones(len(X))
-
-        def effect(terms: Floats) -> Floats:
-            plain = np.square(terms) @ w + 1e-300
-            return np.square(totals(terms * w, clusters)).sum(axis=-1) / plain
-
-        squares = np.square(self.residuals).sum(axis=0) + 1e-300
+    @cached_property
+    def _ends(self) -> tuple[float, float, float, float]:
+        """The design effects of weights alone and of whole clusters, then those for a constant."""
+        w, squares = self.weights, np.square(self.residuals).sum(axis=0) + 1e-300
         of_weights = squares @ w**2 / (squares @ w)
-        overall = max(effect(self.residuals).max(), of_weights)
-        # Moulton's formula keeps a column's own estimate from falling by chance.
-        most = effect(np.ones((1, len(w))))[0] - w @ w / w.sum()
-        between = (effect(X) - w @ w / w.sum()) / most if most > 1e-9 else np.zeros(len(X))
-        expected = of_weights + (overall - of_weights) * between.clip(max=1)
-        own = np.max([effect(X * r) for r in self.residuals[:2]], axis=0)
-        return overall, np.maximum(own, expected)
+        whole = max(self._effect(self.residuals).max(), of_weights)
+        return of_weights, whole, w @ w / w.sum(), self._effect(np.ones((1, len(w))))[0]
+
+    def expected_effects(self, X: Floats) -> Floats:
+        """By how much weights and clusters inflate the variance of some columns' scores.
+
+        This is Moulton's formula, which goes by how much of a column lies between the clusters.
+        """
+        least, most, plain, constant = self._ends
+        if self.clusters is None:
+            return np.full(len(X), least)
+        between = (self._effect(X) - plain) / max(constant - plain, 1e-9)
+        return least + (most - least) * between.clip(max=1)
+
+    def design_effects(self, residuals: Floats) -> Floats:
+        """Those of the columns given a fit's residuals, unless they fall short by chance."""
+        if self.clusters is None and (self.weights == 1).all():
+            return np.ones(len(self.X))
+        own = np.max([self._effect(self.X * r) for r in residuals[:2]], axis=0)
+        return np.maximum(own, self.expected_effects(self.X))
 
 
 class Screen:

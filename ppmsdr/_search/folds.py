@@ -51,7 +51,9 @@ class Folds:
         ]
         return replace(self, given=[split for split in splits if len(split.held_out)])
 
-    def splits(self, n: int, most: int, classes: Indices | None = None) -> list[Split]:
+    def splits(
+        self, n: int, most: int, classes: Indices | None = None, clusters: Indices | None = None
+    ) -> list[Split]:
         """At most `most` drawn folds: R's ``sample(rep_len(1:count, n))``, or stratified ones."""
         if self.given is not None:
             if not self.given:
@@ -60,6 +62,12 @@ class Folds:
                     "pass a list or a splitter."
                 )
             return self.given
+        if clusters is not None:  # each goes where its first row would
+            first = np.unique(clusters, return_index=True)[1]
+            folds = self.splits(
+                len(first), min(most, len(first)), None if classes is None else classes[first]
+            )
+            return splits_of(fold_labels(None, folds)[clusters] - 1)
         places = permutation(n, self.random_state)
         if classes is not None:  # in order of their first rows, whatever they are called
             first_rows = np.unique(classes, return_index=True)[1]

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 from uuid import uuid4
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -20,30 +20,52 @@ from .._kernels import interrupt
 
 Result = TypeVar("Result")
 
-_limit_lock = threading.Lock()
-
 
 @cache
-def _blas() -> list[Any]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+def _libraries(user_api: str) -> ThreadpoolController:
+    return ThreadpoolController().select(user_api=user_api)
+
+
+def _set_threads(counts: list[tuple[Any, int]]) -> None:
+    # threadpoolctl lets only one thread change OpenBLAS, until it leaves a limit's context.
+    # This context limits no library, but hands the right on.
+    with _libraries("none").limit():
+        for blas, count in counts:
+            blas.set_num_threads(count)
+
+
+def _is_shared(blas: Any) -> bool:
+    """Whether a limit holds for the whole process. Under OpenMP and MKL it is for one thread."""
+    return blas.internal_api != "mkl" and getattr(blas, "threading_layer", None) != "openmp"
+
+
+class _Limits:
+    """The limits on the whole process, which the last of some overlapping fits lifts."""
+
+    lock, users = threading.Lock(), 0
+    changed: ClassVar[list[tuple[Any, int]]] = []
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Keeps jobs from oversubscribing the cores, and results from depending on their number.
-
-    A limit is per thread under OpenMP and MKL, and otherwise only the thread that set it can lift
-    it. So each thread restores what it changed, and changes nothing if it sees one thread already.
-    """
-    with _limit_lock:
-        changed = [(blas, count) for blas in _blas() if (count := blas.get_num_threads()) != 1]
-        for blas, _ in changed:
-            blas.set_num_threads(1)
+    """Keeps jobs from oversubscribing the cores, and results from depending on their number."""
+    with _Limits.lock:
+        libraries = _libraries("blas").lib_controllers
+        found = [(blas, count) for blas in libraries if (count := blas.get_num_threads()) != 1]
+        if found:
+            _set_threads([(blas, 1) for blas, _ in found])
+            _Limits.changed += [pair for pair in found if _is_shared(pair[0])]
+        _Limits.users += 1
     try:
         yield
     finally:
-        for blas, count in changed:
-            blas.set_num_threads(count)
+        with _Limits.lock:
+            _Limits.users -= 1
+            lifted = [pair for pair in found if not _is_shared(pair[0])]
+            if not _Limits.users:
+                lifted, _Limits.changed = lifted + _Limits.changed, []
+            if lifted:
+                _set_threads(lifted)
 
 
 class _Batch:
@@ -92,7 +114,8 @@ class Jobs:
         try:
             with one_blas_thread():
                 queue = tqdm(tasks, unit="job") if self.verbose else tasks
-                return Parallel(self.n_jobs, prefer="threads")(
+                # Preferring threads would make joblib forget the n_jobs of its parallel_config.
+                return Parallel(effective_n_jobs(self.n_jobs), prefer="threads")(
                     delayed(_run)(batch, *task) for task in queue
                 )
         except BaseException:

@@ -72,17 +72,19 @@ def coda(
     call = Call(coda, locals())
     lambda_ = None if lambda_ is None else number("lambda_", lambda_)
     problem = check_problem(call, MIN_CLASS_ROWS)
-    can_hold_out = np.bincount(problem.positive).min() >= MIN_TUNING_ROWS
+    can_hold_out = np.bincount(problem.positive[problem.distinct]).min() >= MIN_TUNING_ROWS
     if lambda_ is None and not can_hold_out:
         raise ValueError(
             f"Choosing lambda_ takes {MIN_TUNING_ROWS} rows of each class. Give a lambda_."
         )
     with one_blas_thread():
-        model, scores, (n, d) = Model(problem), None, problem.x.values.shape
-        if lambda_ is None or (can_hold_out and n < ROWS_PER_FEATURE * d):
+        model, scores, d = Model(problem), None, problem.x.values.shape[1]
+        if lambda_ is None or (can_hold_out and len(problem.distinct) < ROWS_PER_FEATURE * d):
             grid, count = (
                 (Grid(count=40), 10) if lambda_ is None else (Grid(np.array([lambda_])), 5)
             )
-            scores = tuned(problem, model, Search(grid, dealt_folds(model, count), Jobs()), "brier")
+            scores = tuned(
+                problem, model, Search(grid, dealt_folds(problem, model, count), Jobs()), "brier"
+            )
             lambda_ = scores.choose()
         return fit_result(problem, model, cast(float, lambda_), scores, call.text())

@@ -13,6 +13,9 @@ from .._kernels.ranks.ranks import midranks, shift_quantiles
 from .._types import Floats, Mask
 from ..storage import Stored
 
+# Classes that lie so far apart order 98% of their pairs.
+SEPARATING_SHIFT = 3
+
 
 @dataclass(frozen=True)
 class RankMargins(Stored, home="ppmsdr"):
@@ -21,6 +24,7 @@ class RankMargins(Stored, home="ppmsdr"):
     ordered: Floats
     shifts: Floats
     share: float  # of class 1
+    gaps: Floats  # for each feature, the ends of a gap between the classes; equal if it has none
 
     @staticmethod
     def latent(features: Floats, positive: Mask) -> Floats:
@@ -31,11 +35,24 @@ class RankMargins(Stored, home="ppmsdr"):
 
     @classmethod
     def fit(cls, features: Floats, positive: Mask) -> RankMargins:
-        return cls(np.sort(features), _shifts(midranks(features), positive), float(positive.mean()))
+        ordered, shifts = np.sort(features), _shifts(midranks(features), positive)
+        return cls(ordered, shifts, float(positive.mean()), _gaps(ordered, shifts))
 
     def __call__(self, features: Floats) -> Floats:
         ranks = ranks_among(self.ordered, features)
+        # By its rank a value in such a gap would belong to neither side, so it takes the nearer.
+        low, high = self.gaps.T[:, :, None]
+        ranks += ((low < features) & (features < high)) * np.sign(2 * features - low - high) / 2
         return _mixture_scores(ranks, self.ordered.shape[1], self.shifts, self.share)
+
+
+def _gaps(ordered: Floats, shifts: Floats) -> Floats:
+    """In a feature that tells the classes apart, a gap that is wider than all else together."""
+    places = np.diff(ordered).argmax(axis=1)[:, None] + np.arange(2)
+    ends = np.take_along_axis(ordered, places, axis=1)
+    parts_rows = (places[:, 0] > 0) & (places[:, 1] < ordered.shape[1] - 1)
+    is_wide = 2 * np.ptp(ends, axis=1) > np.ptp(ordered, axis=1)
+    return ends * (parts_rows & is_wide & (np.abs(shifts) > SEPARATING_SHIFT))[:, None]
 
 
 def _shifts(ranks: Floats, positive: Mask) -> Floats:

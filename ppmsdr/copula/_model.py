@@ -12,6 +12,7 @@ import pandas as pd
 from .._input.arguments import number, one_of
 from .._input.arrays import listing
 from .._input.call import Call, option
+from .._input.clusters import copies
 from .._input.rows import labelled, per_row
 from .._input.table import MIN_SPAN, Predictors, predictors, require_square_fits, steadied
 from .._ranks.correlation import METHODS
@@ -36,6 +37,14 @@ class Problem:
     projection: str
     nu: float | None
     priors: Floats
+    copies: Indices | None  # the clusters of copied records, which must share a fold
+
+    @property
+    def distinct(self) -> Indices:
+        """One row for each record."""
+        if self.copies is None:
+            return np.arange(len(self.positive))
+        return np.unique(self.copies, return_index=True)[1]
 
 
 def _balance(name: str, nu: Any) -> float:
@@ -74,7 +83,17 @@ def check_problem(call: Call, min_class_rows: int) -> Problem:
             f"{classes.tolist()[sizes.argmin()]!r} has {sizes.min()}."
         )
     priors = _priors(given.priors, classes.tolist(), sizes)
-    return Problem(x, codes == 1, classes, margins, correlation, given.projection, given.nu, priors)
+    return Problem(
+        x,
+        codes == 1,
+        classes,
+        margins,
+        correlation,
+        given.projection,
+        given.nu,
+        priors,
+        copies(x.values, codes.astype(float)),
+    )
 
 
 def _priors(given: Any, classes: list[Any], sizes: Indices) -> Floats:

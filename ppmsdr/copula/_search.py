@@ -46,7 +46,9 @@ class HeldOutScores:
 def tuned(problem: Problem, model: Model, search: Search, measure: str) -> Scores:
     """The negated errors."""
     classes = problem.positive.astype(np.intp)
-    splits = search.folds.splits(len(classes), np.bincount(classes).min(), classes)
+    splits = search.folds.splits(
+        len(classes), np.bincount(classes[problem.distinct]).min(), classes, problem.copies
+    )
     for fold, split in enumerate(splits, 1):
         sizes = np.bincount(classes[split.train], minlength=2)
         if sizes.min() < MIN_CLASS_ROWS:
@@ -83,14 +85,15 @@ def _pooled(problem: Problem, scores: Scores, candidates: slice) -> tuple[Floats
     return u, own, problem.positive[np.concatenate([split.held_out for split in scores.splits])]
 
 
-def dealt_folds(model: Model, count: int) -> Folds:
+def dealt_folds(problem: Problem, model: Model, count: int) -> Folds:
     """Stratified folds that need no random numbers, and do not depend on the order of the rows."""
-    key, positive = (model.key / (model.key.max() or 1)).round(9), model.positive
+    key = (model.key / (model.key.max() or 1)).round(9)[problem.distinct]
+    positive = model.positive[problem.distinct]
     folds = np.empty(len(key), dtype=np.intp)
     count = min(count, np.bincount(positive).min())
     for rows in (np.flatnonzero(positive), np.flatnonzero(~positive)):
         folds[rows[np.argsort(key[rows], kind="stable")]] = np.arange(len(rows)) % count
-    return Folds(given=splits_of(folds))
+    return Folds(given=splits_of(folds if problem.copies is None else folds[problem.copies]))
 
 
 def fit_result(

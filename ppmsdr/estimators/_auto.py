@@ -5,13 +5,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._auto.fit import auto_result, ppm_auto
+from .._input.arrays import as_floats
 from .._input.call import Call
 from .._input.survival import as_surv, concordance
 from .._types import Floats, RandomState
-from ._base import Projector, class_labels
+from ._base import Projector, with_sorted_classes
 
 
 @dataclass(eq=False, repr=False)
@@ -80,11 +82,14 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
         return self.result_._survival(values, times)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², or the concordance if y is censored times."""
-        if (times := as_surv(y)) is None:
-            return super().score(X, y, sample_weight)
-        weights = np.ones(len(times)) if sample_weight is None else np.asarray(sample_weight)
-        return concordance(self.predict(X), times["time"], times["event"], weights)
+        """R², or the concordance if y is censored times. Rows with no y are left out."""
+        times, predicted = as_surv(y), self.predict(X)
+        y = as_floats("y", np.ravel(y), "") if times is None else times["time"]
+        known = ~np.isnan(y)
+        weights = (np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight))[known]
+        if times is None:
+            return r2_score(y[known], predicted[known], sample_weight=weights)
+        return concordance(predicted[known], y[known], times["event"][known], weights)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """Lower and upper bounds, n × 2, that hold this share of new values of y."""
@@ -107,12 +112,16 @@ class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estim
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
         """Choose the predictors and the dimension, and fit the link. `groups` are `clusters`."""
         with self._fitting(X, y, weights=sample_weight, clusters=groups) as call:
-            class_labels(call)
+            call, classes = with_sorted_classes(call)
             self._fit(call, "classes")
-            self.classes_ = self.result_.classes
+            self.classes_ = classes
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """The probabilities of ``classes_``."""
         values = self._new_rows(X)
-        return self.result_._forecasts(values)
+        chances = np.zeros((len(values), len(self.classes_)))  # a class of weight 0 has none
+        chances[:, np.isin(self.classes_, np.asarray(self.result_.classes))] = (
+            self.result_._forecasts(values)
+        )
+        return chances

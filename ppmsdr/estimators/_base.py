@@ -64,7 +64,8 @@ class Estimator(Stored, BaseEstimator):
 
     def _new_rows(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self._columns.code(self._validated(X, reset=False), "X")
+        in_use = getattr(self, "support_", True)
+        return self._columns.code(self._validated(X, reset=False), "X", in_use=in_use)
 
     def _validated(self, X: Any, reset: bool, least: int = 2) -> Any:
         """A table gets our checks alone, which name the column at fault and let factors in."""
@@ -134,19 +135,25 @@ class Searching(Estimator):
     def get_metadata_routing(self) -> MetadataRouter:
         """`groups` goes to the splitter, as in ``LassoCV``."""
         to_split = MethodMapping().add(caller="fit", callee="split")
+        # Before scikit-learn 1.9, a pipeline asks for this method and not for `fit`.
+        to_split.add(caller="fit_transform", callee="split")
         splitter = check_cv(self.cv if hasattr(self.cv, "split") else None)
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
         return router.add(splitter=splitter, method_mapping=to_split)
 
 
-def class_labels(call: Call) -> np.ndarray:
-    """The classes in y. As in scikit-learn, fractions are refused."""
+def with_sorted_classes(call: Call) -> tuple[Call, np.ndarray]:
+    """scikit-learn takes ``classes_`` to be sorted, and refuses fractions."""
     inputs = call.options(Inputs)
     y = per_row("y", inputs.y, inputs.x, len(inputs.x))
+    if isinstance(y.dtype, pd.CategoricalDtype):
+        y = pd.Series(y).cat.as_unordered()
+        y = y.cat.reorder_categories(y.cat.categories.sort_values())
+        call = call.but(y=y)
     classes = labelled("y", y[~np.asarray(pd.isna(y))])[1]
     if classes.dtype.kind == "f":
         check_classification_targets(classes)
-    return classes
+    return call, classes
 
 
 class Selecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):

@@ -15,7 +15,7 @@ from .._types import Floats, RandomState
 from ..copula._model import Model, check_problem
 from ..copula._search import MEASURES, MIN_TUNING_ROWS, fit_result, tuned
 from ..copula._tune import coda_tune
-from ._base import Searching, class_labels
+from ._base import Searching, with_sorted_classes
 
 
 @dataclass(eq=False, repr=False)
@@ -68,7 +68,8 @@ class CopulaDiscriminant(ClassifierMixin, Searching, home="ppmsdr.estimators"):
         with self._fitting(X, y) as call, one_blas_thread():
             measure = choice("measure", self.measure, MEASURES)
             rule = choice("rule", self.rule, RULES)
-            if len(labels := class_labels(call)) > 2:
+            call, labels = with_sorted_classes(call)
+            if len(labels) > 2:
                 raise ValueError(
                     f"Only binary classification is supported. y has {len(labels)} classes."
                 )

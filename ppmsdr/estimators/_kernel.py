@@ -4,8 +4,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from .._input.arguments import integer
-from .._machines.kernel.fit import kernel_result, ppm_kernel
 from .._machines.model.formula import Loss
+from .._nonlinear.fit import kernel_result, ppm_kernel
 from .._types import Floats, RandomState
 from ._base import Selecting
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._input.arguments import flag, integer
-from .._input.arrays import listing, numbers
+from .._input.arrays import as_array, as_floats, listing, numbers, require_finite
 from .._input.frames import as_pandas, labelled_like
 from .._input.scaling import order_statistics
 from .._input.table import Predictors, predictors, steadied
@@ -50,7 +51,8 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
 
     `center` and `scale` are True, False, or a number for each column; a Series is matched by name.
     Without centring, True divides by the root mean square. A DataFrame or Series keeps its labels,
-    and a vector stays a vector. `scaling` gives the numbers that put new rows on the same scale.
+    a vector stays a vector, and NaN stays NaN. `scaling` gives the numbers that put new rows on
+    the same scale.
 
     Examples
     --------
@@ -59,7 +61,7 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     >>> scale([4, 5], *scaling([1, 2, 3])).tolist()
     [2.0, 3.0]
     """
-    table = predictors(x, min_rows=1)
+    table = predictors(x, min_rows=1, missing=True)
     middle, unit = _scaling(table, center, scale)
     return labelled_like(x, (table.values - middle) / unit)
 
@@ -67,23 +69,25 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
 def scaling(x: Any, center: Any = True, scale: Any = True) -> Scaling:
     """What `scale` subtracts and divides by: R's ``"scaled:center"`` and ``"scaled:scale"``."""
     x = as_pandas(x)
-    parts = _scaling(predictors(x, min_rows=1), center, scale)
+    parts = _scaling(predictors(x, min_rows=1, missing=True), center, scale)
     return Scaling(
         *(pd.Series(part, x.columns) if isinstance(x, pd.DataFrame) else part for part in parts)
     )
 
 
 def _scaling(table: Predictors, center: Any, scale: Any) -> tuple[Floats, Floats]:
-    values = table.values
+    seen = ~np.isnan(table.values)
+    values, counts = np.where(seen, table.values, 0), seen.sum(axis=0)
     if isinstance(center, bool | np.bool_):
-        middle = values.mean(axis=0) if center else np.zeros(values.shape[1])
+        middle = values.sum(axis=0) / counts.clip(min=1) if center else np.zeros(values.shape[1])
     else:
         middle = _for_columns("center", center, table)
     if not isinstance(scale, bool | np.bool_):
         unit = _for_columns("scale", scale, table)
     elif scale:
-        unit = np.sqrt(np.square(values - middle).sum(axis=0) / max(len(values) - 1, 1))
-        unit[(np.ptp(steadied(table).values, axis=0) == 0) & (center is True)] = 0
+        unit = np.sqrt(np.square((values - middle) * seen).sum(axis=0) / (counts - 1).clip(min=1))
+        whole = replace(table, values=np.where(seen, values, middle))
+        unit[(np.ptp(steadied(whole).values, axis=0) == 0) & (center is True)] = 0
     else:
         unit = np.ones_like(middle)
     if not unit.all():
@@ -119,15 +123,22 @@ def cut(
     >>> list(cut([1, 7], [0, 5, 10]))
     ['(0,5]', '(5,10]']
     """
-    values, ends = numbers("x", x), np.sort(numbers("breaks", breaks))
+    values, ends = (
+        np.ravel(
+            as_floats(name, as_array(name, as_pandas(given), True), "Pass numbers."), order="F"
+        )
+        for name, given in (("x", x), ("breaks", breaks))
+    )
+    ends = np.sort(ends[~np.isnan(ends)])
     if len(ends) == 1:
-        low, high, count = values.min(), values.max(), integer("breaks", ends.item(), 2)
+        low, high, count = np.nanmin(values), np.nanmax(values), integer("breaks", ends.item(), 2)
+        require_finite("x", values, missing=True)
         margin = (high - low or abs(low) or 1) / 1000
         ends = np.linspace(
             *((low, high) if low < high else (low - margin, high + margin)), count + 1
         )
         ends[[0, -1]] = low - margin, high + margin
-    if len(ends) < 2 or not np.diff(ends).all():
+    if len(ends) < 2 or (ends[1:] == ends[:-1]).any():
         raise ValueError("breaks must be a number of intervals, or distinct ends for them.")
     closed, right = flag("include_lowest", include_lowest), flag("right", right)
     codes = ends.searchsorted(values, "left" if right else "right")
@@ -141,11 +152,15 @@ def cut(
         raise ValueError(
             f"labels has {len(names)} values, but there are {len(ends) - 1} intervals."
         )
-    return pd.Categorical.from_codes(codes - 1, pd.Index(names))
+    merged, distinct = pd.factorize(pd.Index(names))
+    return pd.Categorical.from_codes(np.r_[-1, merged][codes], distinct)
 
 
 def _interval_names(ends: Floats, closed: bool, right: bool) -> list[str]:
-    written = ([f"{end + 0:.{digits}g}" for end in ends] for digits in range(3, 18))
+    written = (
+        [f"{end + 0:.{digits}g}".replace("inf", "Inf" if end < 0 else " Inf") for end in ends]
+        for digits in range(3, 18)
+    )
     texts = next(texts for texts in written if len(set(texts)) == len(ends))
     names = [
         ("({},{}]" if right else "[{},{})").format(*pair) for pair in itertools.pairwise(texts)

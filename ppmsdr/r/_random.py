@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from scipy import linalg
@@ -165,7 +165,10 @@ def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = N
 
 
 def _positions(n: int, size: Any, replace: Any, prob: Any) -> Indices:
-    size, replace = n if size is None else integer("size", size, 0), flag("replace", replace)
+    size, replace = (
+        n if size is None else int(number("size", size, or_equal=True)),
+        flag("replace", replace),
+    )
     shares = None if prob is None else numbers("prob", prob)
     if shares is not None and (len(shares) != n or (shares < 0).any() or not shares.any()):
         raise ValueError(f"prob must be {n} numbers, none negative and not all 0.")

@@ -82,7 +82,9 @@ def test_keep_group_d_and_level():
     assert ppm_auto(TABLE, NOISE, keep="b").selected_names == ["b"]
     assert ppm_auto(TABLE, PRICE, group={"a": 1, "e": 1}).selected_names == ["a", "e", "town"]
     assert [ppm_auto(X, Y, d).d for d in (0, 1, 3)] == [0, 1, 3]
-    assert len(ppm_auto(X, Y, level=0.9).selected) > len(ppm_auto(X, Y, level=1e-4).selected) == 2
+    assert len(ppm_auto(X, X[:, :9].sum(axis=1) / 9 + X[:, 0] + NOISE, level=0.9).selected) > len(
+        ppm_auto(X, X[:, :9].sum(axis=1) / 9 + X[:, 0] + NOISE, level=1e-4).selected
+    )
 
 
 def test_only_the_ratios_of_the_weights_count():

@@ -66,6 +66,25 @@ def test_any_kind_of_gap_in_any_table():
         ppm_auto(plain.assign(empty=np.inf), y)
 
 
+def test_intervals_widen_where_a_predictor_was_filled():
+    fit, lacks = ppm_auto(GAPPY[:300], Y[:300]), np.isnan(GAPPY[300:, :2]).any(axis=1)
+    low, high = fit.predict_interval(GAPPY[300:]).T
+    covered = (low < Y[300:]) & (Y[300:] < high)
+    assert min(covered[lacks].mean(), covered[~lacks].mean()) >= 0.8
+
+
+def test_a_curve_within_few_subjects_is_found_and_not_flattened():
+    drug, trees = data("datasets", "Theoph"), data("datasets", "Orange")
+    assert ppm_auto(drug[["Time"]], drug["conc"], clusters=drug["Subject"]).accuracy["fit"] > 0.65
+    assert ppm_auto(trees[["age"]], trees["circumference"], clusters=trees["Tree"]).d == 1
+
+
+def test_one_huge_cluster_hides_no_effect_within_clusters():
+    clusters = np.maximum(np.arange(600) - 400, 0) // 2
+    fit = ppm_auto(X, 2 * X[:, 0] + OTHER[clusters] + NOISE, clusters=clusters)
+    assert fit.selected_names == ["x1"]
+
+
 def patient_level(seed):
     rng = default_rng(seed)
     levels = rng.standard_normal((100, 11))[PATIENTS]

@@ -34,7 +34,7 @@ def test_many_small_effects_are_borrowed_from_the_ridge():
     assert_allclose(fit.transform(table), fit.transform(X[:3]))
     with pytest.raises(ValueError, match="lacks columns"):
         fit.predict(table)
-    assert_array_equal(PrincipalMachineRegressor().fit(X[:30], y[:30]).predict(X), fit.predict(X))
+    assert_array_equal(PrincipalMachineRegressor().fit(x, y[:30]).predict(x), fit.predict(x))
 
 
 def test_classes_borrow_too():
@@ -112,6 +112,12 @@ def test_standard_errors_are_the_spread_of_the_loadings():
     assert_allclose(np.mean([fit.se for fit in fits], axis=0), spread, rtol=0.3)
 
 
+def test_a_factor_has_the_standard_errors_of_its_0_1_column():
+    coded = TABLE.assign(smoker=TABLE["smoker"] == "yes")
+    factor, plain = (ppm_auto(x, RISK, n_fold=0).se["Dir1"] for x in (TABLE, coded))
+    assert 2 * factor["smoker[yes]"] == pytest.approx(plain["smoker"], rel=0.1)
+
+
 def test_loadings_have_one_scale_everywhere():
     fit = ppm_auto(TABLE, RISK)
     columns = np.c_[TABLE[["a", "b"]], TABLE["smoker"] == "yes"]
@@ -126,7 +132,7 @@ def test_loadings_have_one_scale_everywhere():
     for result in (fit, stability, ppm(TABLE, RISK, **exact), ppm_stability(TABLE, RISK, **exact)):
         ax = result.plot("loadings")
         place = [label.get_text() for label in ax.get_yticklabels()].index("a")
-        assert "s.d. of the score per s.d." in ax.get_xlabel()
+        assert "s.d. of score per s.d." in ax.get_xlabel()
         assert ax.lines[1].get_xdata()[place] == pytest.approx(expected["a"], abs=0.05)
 
 

@@ -280,3 +280,19 @@ def test_many_folds_take_no_memory_for_their_training_rows():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 600 * x.nbytes / 4
+
+
+def test_a_value_in_a_wide_gap_joins_the_nearer_class():
+    rng, rare = np.random.default_rng(0), np.r_[np.arange(300) < 6, np.ones(500, dtype=bool)]
+    x = rng.standard_normal((800, 3)) + np.outer(rare, [20, 0, 0])
+    fit = coda(x[:300], rare[:300])
+    assert fit.predict(x[300:]).all()
+    assert fit.predict([[5, 0, 0], [15, 0, 0]]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("fit", [coda, lambda x, y: coda_tune(x, y).fit])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_copies_share_a_fold_and_make_no_noise_certain(fit):
+    x, new = np.random.default_rng(0).standard_normal((2, 40, 300))
+    chances = fit(x.repeat(2, axis=0), (np.arange(40) % 2).repeat(2)).predict_proba(new)
+    assert chances.max(axis=1).mean() < 0.8

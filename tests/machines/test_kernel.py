@@ -67,3 +67,23 @@ def test_the_ridge_is_tuned_for_the_loss():
     y, truth = (np.sin(2 * rows[:, 0]) + rows[:, 1] ** 2 / 2 for rows in (x, new))
     fit = ppm_kernel(x, y + 0.2 * rng.standard_normal(300), "logit", C=100)
     assert spearmanr(fit.transform(new, 1)[:, 0], truth)[0] > 0.982
+
+
+@pytest.mark.filterwarnings("ignore::ppmsdr.EmptyModelWarning")
+def test_noise_seldom_has_a_direction():
+    assert sum(ppm_kernel(sample(300, 30, seed=seed)[0], NOISE).rank > 0 for seed in range(8)) <= 1
+
+
+def test_a_rare_class_and_a_crowded_out_predictor_are_found():
+    x = sample(20_000, 6)[0]
+    radius = x[:, 0] ** 2 + x[:, 1] ** 2 + np.resize(NOISE, 20_000)
+    assert {"x1", "x2"} <= set(ppm_kernel(x, radius > np.quantile(radius, 0.995)).selected_names)
+    crowd = np.c_[X[:, :1] + 0.1 * sample(300, 60, seed=1)[0], X[:, 1]]
+    assert "x61" in ppm_kernel(crowd, X[:, 0] + 0.7 * X[:, 1] + NOISE / 10).selected_names
+
+
+def test_relabelling_classes_changes_nothing():
+    x = sample(2000, 4)[0]
+    codes = np.digitize(x[:, 0] ** 2 + x[:, 1], [0, 1.5])
+    fits = [ppm_kernel(x, np.array(names)[codes]) for names in (list("abc"), list("cab"))]
+    assert_allclose(fits[0].scores, fits[1].scores, atol=1e-3)

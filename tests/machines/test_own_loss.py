@@ -82,3 +82,25 @@ def test_an_unsound_loss_is_refused_with_the_cause(arguments, message):
 def test_rs_solver_points_to_the_exact_one():
     with pytest.raises(ValueError, match='solver="exact"'):
         ppm(X, Y, LOGISTIC)
+
+
+@pytest.mark.parametrize("power", [1.2, 1.5])
+def test_a_steep_derivative_is_no_kink(power):
+    loss = Loss(
+        lambda u: abs(u) ** power,
+        lambda u: power * np.sign(u) * abs(u) ** (power - 1),
+        of="residual",
+    )
+    assert len(loss.kinks) == 0
+    assert ppm(X, Y, loss, lambda_=0.1, solver="exact").status == "converged"
+
+
+def test_functions_may_write_to_their_argument():
+    def derivative(u):
+        u -= 1
+        u *= 2
+        return u
+
+    writing = Loss(lambda u: np.square(1 - u, out=u), derivative)
+    fits = [ppm(X, Y, loss, lambda_=0.05, solver="exact") for loss in (writing, "lssvm")]
+    assert_allclose(fits[0].theta, fits[1].theta, atol=1e-5)

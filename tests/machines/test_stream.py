@@ -136,3 +136,63 @@ def test_partial_fit_is_the_transformer_on_all_rows():
 def test_bad_input(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         ppm_stream(**arguments)
+
+
+def test_x_and_y_of_one_dask_frame_stay_paired(tmp_path):
+    table, options = TABLE[:1200].assign(key=range(1200)), {"lambda_": 0.01, "cutoffs": CUTOFFS}
+    names, expected = list("abcdefgh"), ppm_stream([TABLE[:1200]], "y", **options).theta
+    left, right = table.drop(columns="y"), table[["key", "y"]][::-1].reset_index(drop=True)
+    dd.from_pandas(table, 12).to_parquet(tmp_path)
+    for frame in (
+        dd.from_pandas(left, 6).merge(dd.from_pandas(right, 6), on="key"),
+        dd.read_parquet(tmp_path),
+    ):
+        assert_allclose(ppm_stream(frame[names], frame["y"], **options).theta, expected, atol=1e-7)
+
+
+def test_dask_partitions_behave_as_batches():
+    table = TABLE[:601].assign(
+        town=np.where(np.arange(601) < 200, np.resize(list("uvw"), 601), "u")
+    )
+    fits = [
+        ppm_stream(source, "y", cutoffs=CUTOFFS)
+        for source in ([table], dd.from_pandas(table, chunksize=200))
+    ]
+    assert_allclose(fits[0].theta, fits[1].theta, atol=1e-7)
+    assert fits[0].update(dd.from_pandas(table.iloc[:, ::-1], 2), "y").n == 1202
+    assert ppm_stream(dd.from_pandas(TABLE[:40], 40), "y", H=3).n == 40
+
+
+def test_every_batch_follows_the_first_ones_order_of_y():
+    grades = pd.qcut(Y, 3, ["low", "mid", "high"])
+    upper = np.flatnonzero(grades != "low")
+    parts = [(X, grades), (X[upper], grades[upper].remove_unused_categories())]
+    whole = ppm_stream([(X, grades), (X[upper], grades[upper])], lambda_=0.01)
+    assert_allclose(ppm_stream(parts, lambda_=0.01).theta, whole.theta)
+    with pytest.raises(ValueError, match="Batch 2: y has the ordered levels"):
+        ppm_stream(parts[::-1])
+    two = pd.Categorical(np.where(Y > 0, "ill", "well"), ["well", "ill"])
+    fit = ppm_stream(batches(X, two), lambda_=0.01)
+    assert (list(fit.classes), fit.evectors[0, 0] > 0) == (["well", "ill"], True)
+
+
+@pytest.mark.parametrize("period", [2, 7, 24])
+def test_periodic_rows_are_cut_at_their_quantiles(period):
+    x, y = sample(4096 * (period - 1) + 20_000 * (period == 2) + 100, 3)
+    y -= 10 * (np.arange(len(y)) % period == 0)
+    shares = [np.mean(y < cutoff) for cutoff in ppm_stream([(x, y)], lambda_=0.01).cutoffs]
+    assert_allclose(shares, np.arange(1, 10) / 10, atol=0.02)
+
+
+def test_one_outlier_drops_no_predictor_and_flips_no_sign():
+    x, y = sample(20_000, 10)
+    x[777, 0], y[np.argmin(x[:, 0])] = 100, 1e9
+    summary = ppm_stream(batches(x, y, 20)).summary()
+    assert {"x1", "x2"} <= set(summary.selected_names)
+    assert summary.basis.iloc[0, 0] > 0
+
+
+@pytest.mark.filterwarnings("ignore::ppmsdr.EmptyModelWarning")
+def test_copies_of_noise_are_not_a_signal():
+    x, y = sample(100, 40)[0].round(2), Y[:100].round(2)
+    assert ppm_stream([(x, y)] * 5).summary().n_selected <= 3

@@ -88,7 +88,7 @@ def test_an_unseen_level_is_named_but_breaks_no_fold():
     rare = TABLE.assign(town=np.r_[["centre"], TOWN[1:]])
     assert np.isfinite(ppm_tune(rare, PRICE, **EXACT).dcor[2:]).all()
     for fitted in (ppm(TABLE, PRICE, **EXACT), PrincipalMachine().fit(TABLE, PRICE)):
-        with pytest.raises(ValueError, match=r"'town'.*not seen: 'centre'"):
+        with pytest.warns(UserWarning, match=r"'town'.*not seen: 'centre'"):
             fitted.transform(rare)
 
 

@@ -98,3 +98,8 @@ def test_verbose_prints_rs_lines(capsys):
         f"lambda = 0.002       mean dCor = {cv.dcor[1]:.4f}",
     ]
     assert "100%" in printed.err
+
+
+def test_the_exact_solver_keeps_copies_in_one_fold():
+    cv = ppm_tune(X[:50].repeat(3, axis=0), Y[:50].repeat(3), solver="exact")
+    assert np.ptp(cv.folds.reshape(50, 3), axis=1).max() == 0

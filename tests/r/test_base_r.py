@@ -147,3 +147,14 @@ def test_a_matrix_of_numbers_holds_fractions():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_what_r_takes_beyond_plain_numbers():
+    assert cut([1, 5, 9], [-np.inf, 3, np.inf], labels=False).tolist() == [1, 2, 2]
+    assert list(cut([1, 5], [-np.inf, 3, np.inf])) == ["(-Inf,3]", "(3, Inf]"]
+    assert list(cut([1, 2, 3, 4], [0, 1, 2, 4], labels=list("aba"))) == list("abaa")
+    assert_allclose(cut([-1, None, 1], 2, labels=False), [1, np.nan, 2])
+    assert_allclose(scale([1, np.nan, 3]), [-(0.5**0.5), np.nan, 0.5**0.5])
+    set_seed(3)
+    drawn = sample(506, 0.7 * 506)
+    assert (len(drawn), drawn[:5].tolist()) == (354, [261, 186, 140, 487, 36])

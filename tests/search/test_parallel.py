@@ -146,3 +146,23 @@ def test_overlapping_fits_leave_the_users_limit_as_it_was():
         assert blas_threads() == before
         with threadpool_limits(2):
             assert blas_threads() == limited
+
+
+def test_blas_stays_limited_until_the_last_of_overlapping_fits_ends():
+    first, second, before = one_blas_thread(), one_blas_thread(), blas_threads()
+    with ThreadPoolExecutor(1) as other:
+        other.submit(first.__enter__).result()
+        with second:
+            other.submit(first.__exit__, None, None, None).result()
+            assert blas_threads() == {1}
+        assert blas_threads() == before
+
+
+def test_n_jobs_comes_from_joblibs_configuration(monkeypatch):
+    seen, solve = set(), RIteration.solve
+    monkeypatch.setattr(
+        RIteration, "solve", lambda *args: seen.add(threading.get_ident()) or solve(*args)
+    )
+    with joblib.parallel_config(n_jobs=2):
+        ppm_tune(X, Y)
+    assert len(seen) > 1

@@ -71,6 +71,11 @@ def test_release_0_2_0_opens_whole_and_can_be_stored_again(case):
     loaded = pickle.loads(stored)
     if any(word in case[0] for word in ("auto", "stability", "regressor", "classifier")):
         expected = {key: value for key, value in expected.items() if "text" not in key}  # reworded
+    if case == (
+        "stream, cutoffs",
+        "factors",
+    ):  # an update tunes λ anew, and now resists its outlier
+        expected = {key: value for key, value in expected.items() if key != "updated"}
     for opened in (loaded, pickle.loads(pickle.dumps(loaded))):
         # Kernels and links sum large terms of both signs, whose last digits depend on the BLAS.
         assert_includes(answers(opened, TABLES[case[1]]), expected, 1e-8)

@@ -39,7 +39,7 @@ def _two_classes(y: np.ndarray, weights: np.ndarray | None, loss: LossEntry) -> 
 
 def _require_suited(target: Target, loss: LossEntry, any_table: bool) -> None:
     low, high = target.range
-    if low == high and np.all(True if target.events is None else target.events):
+    if low == high:
         raise ValueError("y is constant: it has one class, and says nothing about x.")
     if target.classes is None:
         if loss.fits_y and high - low < MIN_SPAN:

@@ -71,7 +71,7 @@ class Loss(Stored, home="ppmsdr"):
                 fits | np.isin(np.arange(len(fits)), PROBES.searchsorted(self.kinks[:, 0]) - 1),
                 "curvature is at odds with the slope of derivative",
             )
-        before, after, far = self.derivative(np.array([-1e-9, 1e-9, 500]))
+        before, after, far = self.slope(np.array([-1e-9, 1e-9, 500]))
         if self.of == "residual" and not (before <= 0 <= after and slopes[0] < 0 < slopes[-1]):
             raise ValueError("A loss of the residual must be least at 0, and rise on both sides.")
         if self.of == "margin" and not (after < 0 and far > 1e-3 * before):
@@ -84,20 +84,29 @@ class Loss(Stored, home="ppmsdr"):
     def kinks(self) -> Floats:
         """For each jump in the derivative: where it is, and the derivative before and after."""
         low, high = PROBES[:-1], PROBES[1:]
-        whole = self.derivative(high) - self.derivative(low)
+        whole = self.slope(high) - self.slope(low)
         for _ in range(45):  # follow the half of each interval in which the derivative rises more
             middle = (low + high) / 2
-            left = 2 * self.derivative(middle) > self.derivative(low) + self.derivative(high)
+            left = 2 * self.slope(middle) > self.slope(low) + self.slope(high)
             low, high = np.where(left, low, middle), np.where(left, middle, high)
-        before, after = self.derivative(low - 1e-14), self.derivative(high + 1e-14)
+        before, after = self.slope(low - 1e-14), self.slope(high + 1e-14)
+        # A jump is as high however closely it is seen. A steep rise, as of |u|^1.2 at 0, is not.
+        is_step = after - before > 0.8 * (self.slope(high + 1e-10) - self.slope(low - 1e-10))
         jumps = after - before > np.maximum(1e-3 * whole, 1e-7 * (np.abs(before) + np.abs(after)))
-        return np.c_[high.round(13), before, after][jumps]
+        return np.c_[high.round(13), before, after][jumps & is_step]
+
+    # The user's functions get copies, since they may write to their argument.
+    def at(self, u: Floats) -> Floats:
+        return self.value(u.copy())
+
+    def slope(self, u: Floats) -> Floats:
+        return self.derivative(u.copy())
 
     def bend(self, u: Floats, slope: Floats) -> Floats:
         """L″, given L′."""
         if self.curvature is not None:
-            return self.curvature(u)
-        return np.maximum(self.derivative(u + STEP) - slope, 0) / STEP
+            return self.curvature(u.copy())
+        return np.maximum(self.slope(u + STEP) - slope, 0) / STEP
 
 
 def _probed(name: str, function: Any) -> Floats:

@@ -133,7 +133,9 @@ def sparser_lambda(scores: Scores, settings: Settings) -> float:
 
 def checked_splits(data: Data, folds: Folds, stratify: bool) -> list[Split]:
     classes = np.unique(data.y, return_inverse=True)[1] if stratify else None
-    splits = folds.among(data.kept).splits(data.n, data.n // MIN_FOLD_ROWS, classes)
+    splits = folds.among(data.kept).splits(
+        data.n, data.n // MIN_FOLD_ROWS, classes, data.target.clusters
+    )
     for fold, split in enumerate(splits, 1):
         if len(split.held_out) < MIN_FOLD_ROWS:
             raise ValueError(

@@ -12,8 +12,10 @@ import numpy as np
 from ..._input.arguments import choice, integer, number
 from ..._input.arrays import numbers
 from ..._input.call import Call, option
+from ..._input.factors import require_no_measurements, require_one_spelling
 from ..._input.grouping import check_grouping
 from ..._input.preparation import Preparation, Reduction
+from ..._input.scaling import TAIL
 from ..._search.folds import Folds, Split
 from ..._search.grid import Grid
 from ..._search.jobs import Jobs, one_blas_thread
@@ -32,7 +34,11 @@ from ..solvers.exact.coordinates import Coordinates
 from ..solvers.exact.smooth import Quadratic
 from ..solvers.exact.solver import ExactSolver
 from ..subspace import selection, span_of
-from .moments import FOLDS, Moments, Reader
+from .moments import FOLDS, Moments
+from .reading import Reader
+
+# So many standard errors above the other folds', a variance is put down to an outlier.
+OUTLYING_FOLD = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -83,7 +89,7 @@ def ppm_stream(
 
     Parameters
     ----------
-    batches : iterable of (x, y) or of tables, or a Dask DataFrame or array
+    batches : iterable of (x, y) or of tables, or a lazy table of Dask, polars or DuckDB
         Dask's partitions are reduced on its workers. A factor needs all its levels in the first
         batch, or in a categorical type.
     y : column name, or Dask series or array, optional
@@ -221,11 +227,38 @@ class Machines:
         spread = np.sqrt(np.diag(gram)[1:-1].clip(min=0) / (gram[0, 0] - 1))
         preparation = Preparation.from_moments(self.columns, part.origin[1:-1], spread)
         coordinates = Coordinates(preparation, self.grouping, self.settings.standardize)
-        coordinates.trend = self.y @ part.sums[:, 1:-1] if part.is_classes else gram[-1, 1:-1]
+        coordinates.trend = self._trend(part, gram)
         factor = np.r_[1, coordinates.factor][coordinates.order]
         return ExactSolver(
             self.quadratic(part, coordinates.order, factor), coordinates, self.settings
         )
+
+    def _trend(self, part: Moments, gram: Floats) -> Floats:
+        """Each column's covariance with y, or with its rank if y has a gross outlier."""
+        counts, sums = part.sums[:, 0], part.sums[:, 1:-1]
+        if part.is_classes:
+            return self.y @ sums
+        ranks = (counts.cumsum() - counts / 2) / counts.sum()
+        bulk = self.y[(np.abs(ranks - 0.5) < 0.5 - TAIL) & np.isfinite(self.y)]
+        is_robust = len(bulk) > 1 and gram[-1, -1] / gram[0, 0] < np.ptp(bulk) ** 2
+        return gram[-1, 1:-1] if is_robust else ranks @ sums
+
+    def splits(self) -> list[Split]:
+        """The folds to hold out, less up to two in which an outlier inflates a column's variance.
+
+        Its one squared error would decide that fold's score, and with it the choice of λ.
+        """
+        grams = self.moments.grams.sum(axis=1)
+        folds = np.flatnonzero((sizes := grams[:, 0, 0]) >= 2)
+        if len(folds) == FOLDS:
+            variances = (
+                np.einsum("kjj->kj", grams)[:, 1:-1] / sizes[:, None]
+                - (grams[:, 0, 1:-1] / sizes[:, None]) ** 2
+            )
+            ratios = variances / (np.median(variances, axis=0) + 1e-300) * ~self.columns.is_level
+            excess = (ratios.max(axis=1) - 1) / np.sqrt(2 / sizes)
+            folds = folds[(excess < OUTLYING_FOLD) | (excess <= np.median(excess))]
+        return [Split(np.array([k]), FOLDS) for k in folds]
 
     def lambda_max(self) -> float:
         return self.solver(self.sums(np.arange(FOLDS))).lambda_max()
@@ -246,12 +279,18 @@ class Machines:
 
 
 def stream_result(moments: Moments, plan: Plan) -> PPMStream:
+    moments = moments.in_order()
+    if (
+        plan.inputs.response == "auto"
+        and moments.keys.dtype.kind in "OU"
+        and moments.y_levels is None
+    ):
+        require_one_spelling("y", moments.keys.tolist())
+        require_no_measurements(moments.keys, moments.sums[..., 0].sum(axis=0))
     machines, lambda_, outcomes = Machines(moments, plan), plan.options.lambda_, Counter[str]()
     settings = machines.settings
     if lambda_ is None:
-        sizes = moments.sums[..., 0].sum(axis=1)
-        splits = [Split(np.array([k]), FOLDS) for k in range(FOLDS) if sizes[k] >= 2]
-        if not splits:
+        if not (splits := machines.splits()):
             raise ValueError(f"{moments.n} rows are too few to hold any out. Give lambda_.")
         scores = Search(Grid(adapts=True), Folds(), Jobs()).run(machines, splits)
         lambda_, outcomes = settings.solver.best_lambda(scores, settings), scores.outcomes

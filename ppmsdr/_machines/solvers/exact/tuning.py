@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri
 
+from ...._input.clusters import copies
 from ...._input.data import Data
 from ...._input.scaling import centred
 from ...._search.search import Scores, Search
@@ -57,6 +58,8 @@ class ExactDependence(HeldOutDependence):
 def cross_validate(
     data: Data, settings: Settings, d: int, search: Search, stratify: bool = False
 ) -> Scores:
+    if data.target.clusters is None:  # copies of a record share a fold
+        data = data.with_target(clusters=copies(data.x.values, data.y))
     splits = checked_splits(data, search.folds, stratify or data.target.is_classes)
     pooled = any(lacks_variation(data, splits))
     if not pooled and search.grid.given is None:

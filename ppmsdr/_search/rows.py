@@ -22,19 +22,20 @@ def own_order(data: Data) -> Indices:
     )
 
 
-def search_rows(target: Target) -> Indices:
+def search_rows(target: Target, count: int = SEARCH_ROWS) -> Indices:
     """Rows that favour rare values of y. Choosing rows by y alone changes no direction."""
-    if (n := len(target.values)) <= SEARCH_ROWS:
+    if (n := len(target.values)) <= count:
         return np.arange(n)
     _, strata, counts = np.unique(target.values, return_inverse=True, return_counts=True)
     if target.events is not None:  # censoring may depend on x, so times must not guide the choice
         strata = 0 * strata
     elif not target.is_classes:
         strata = (10 * (counts.cumsum() - counts / 2) / n).astype(np.intp)[strata]
+    strata = pd.factorize(strata)[0]  # in order of their first rows, whatever they are called
     sizes = np.bincount(strata)
     ordered = np.sort(sizes)
     # The most that any stratum gives, once the small ones have given all that they have.
-    most = np.max((SEARCH_ROWS - ordered.cumsum() + ordered) / np.arange(len(sizes), 0, -1))
+    most = np.max((count - ordered.cumsum() + ordered) / np.arange(len(sizes), 0, -1))
     order = np.argsort(strata, kind="stable")
     taken = np.minimum(most / sizes[strata[order]], 1).cumsum().round()
     return np.sort(order[np.diff(taken, prepend=0) > 0])

@@ -8,33 +8,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._display.text import selection_lines
-from ..._input.arguments import choice, flag, integer, number
-from ..._input.call import Call, option
-from ..._input.data import Data
-from ..._input.preparation import Fitted, prepare
-from ..._input.scaling import standardised
-from ..._input.table import unnamed
-from ..._search.folds import Folds
-from ..._search.grid import Grid
-from ..._search.jobs import Jobs, one_blas_thread
-from ..._search.search import Search
-from ..._types import Axes, Floats, Indices, RandomState
-from ...exceptions import EmptyModelWarning, warn
-from ...storage import Stored
-from ..arguments import check_settings
-from ..fit import solve
-from ..model.data import check_data, with_robust_y
-from ..model.formula import Loss
-from ..model.losses import LOSSES, TARGET, row_terms
-from ..model.problem import build_machines
-from ..model.settings import Settings
-from ..smoothing import gaussian, spread_rows
-from ..solvers.base import Solution
-from ..solvers.diagnostics import reported
-from ..solvers.exact.tuning import cross_validate, for_ranking
-from ..solvers.scoring import MIN_FOLD_ROWS
-from ..subspace import scores_like, wanted_directions
+from .._auto.procedure import Plan, find
+from .._display.text import selection_lines
+from .._input.arguments import choice, flag, integer, number
+from .._input.call import Call, option
+from .._input.data import Data
+from .._input.preparation import Fitted, prepare
+from .._input.scaling import standardised
+from .._input.table import unnamed
+from .._machines.arguments import check_settings
+from .._machines.fit import solve
+from .._machines.model.data import check_data, with_robust_y
+from .._machines.model.formula import Loss
+from .._machines.model.losses import LOSSES, TARGET, row_terms
+from .._machines.model.problem import build_machines
+from .._machines.model.settings import Settings
+from .._machines.smoothing import gaussian
+from .._machines.solvers.base import Solution
+from .._machines.solvers.diagnostics import reported
+from .._machines.solvers.exact.tuning import cross_validate, for_ranking
+from .._machines.solvers.scoring import MIN_FOLD_ROWS
+from .._machines.subspace import scores_like, wanted_directions
+from .._search.folds import Folds
+from .._search.grid import Grid
+from .._search.jobs import Jobs, one_blas_thread
+from .._search.rows import own_order, search_rows
+from .._search.search import Search
+from .._types import Axes, Floats, Indices, RandomState
+from ..exceptions import EmptyModelWarning, warn
+from ..r._random import spawn_seeds
+from ..storage import Stored
 from .metric import STRETCHES, Metric, Trained
 
 # The kernel and λ are chosen on at most so many rows. The final fit uses all of them.
@@ -112,14 +115,19 @@ class PPMKernel(Fitted, home="ppmsdr"):
     def transform(self, x_new: Any, d: int | None = None) -> Any:
         """The scores of new rows on the first `d` directions: by default 2, or 1 if that is all."""
         count = wanted_directions(d, self.rank, "set select=False")
-        return scores_like(x_new, self._scores(self.preparation.columns.code(x_new))[:, :count])
+        return scores_like(
+            x_new,
+            self._scores(
+                self.preparation.columns.code(x_new, in_use=self.relevance.to_numpy() > 0)
+            )[:, :count],
+        )
 
     def _scores(self, values: Floats) -> Floats:
         return self.map(self.preparation(values))
 
     def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw the ``"scores"``, on 1 or 2 directions, or each predictor's ``"relevance"``."""
-        from ..._display.figures import predictors, rows, style
+        from .._display.figures import predictors, rows, style
 
         style.require_selection(self.rank)
         if choice("kind", kind, ("scores", "relevance")) == "relevance":
@@ -201,10 +209,10 @@ def kernel_result(call: Call) -> PPMKernel:
         # New rows are clipped to the training range, beyond which the bumps would fade to 0.
         ends = preparation.mean + preparation.unit * np.array([scaled.min(0), scaled.max(0)])
         preparation = replace(preparation, bounds=ends)
-        rows = np.lexsort([np.square(scaled).sum(axis=1).round(9), data.y])
-        rows = rows[spread_rows(np.arange(data.n), TUNING_ROWS)]
+        rows = own_order(data)
+        rows = rows[search_rows(data.target.take(rows), TUNING_ROWS)]
         stretches = STRETCHES if options.bandwidth is None else [1 / options.bandwidth]
-        relevance, trained = _kernel(data.take(rows), settings, stretches, options.select)
+        relevance, trained = _kernel(data.take(rows), settings, stretches, options)
         used = np.flatnonzero(trained.stretch * relevance.any())
         reach, landmarks = trained.stretch / preparation.unit, trained.landmarks[:, : len(used)]
         features = KernelMap(used, trained.stretch[used], landmarks, trained.whitener)
@@ -217,7 +225,8 @@ def kernel_result(call: Call) -> PPMKernel:
             scoring, evalues = _scoring(features, data, solution)
         else:
             warn(
-                "The fit selects no predictor: none predicts y on held-out rows.", EmptyModelWarning
+                "The fit selects no predictor: none shows more than chance would.",
+                EmptyModelWarning,
             )
             scoring, evalues = replace(features, heights=features.heights[:, :0]), np.zeros(0)
     selected, reach = np.flatnonzero(relevance), columns.total(reach) / np.bincount(columns.owners)
@@ -256,22 +265,31 @@ def _scoring(features: KernelMap, data: Data, solution: Solution) -> tuple[Kerne
     """The map to standard scores, and their eigenvalues. `data` holds the features."""
     slopes = solution.projection(len(solution.theta)).T
     scores, offset, spread = standardised(data.x.values @ slopes, data.weights)
-    trend = data.y * (1 if data.weights is None else data.weights) @ scores
+    # Three classes or more have no order to rise with, so there the long tail points up.
+    rising = np.square(scores) if data.target.one_against_rest else data.y[:, None]
+    trend = np.average(rising * scores, 0, data.weights)
     factor = np.where(trend < 0, -1, 1) / np.where(spread > 0, spread, 1)
     scoring = replace(features, heights=features.heights @ slopes * factor, offset=offset * factor)
     return scoring, solution.directions().values
 
 
 def _kernel(
-    data: Data, settings: Settings, stretches: Sequence[float], select: bool
+    data: Data, settings: Settings, stretches: Sequence[float], options: _Options
 ) -> tuple[Floats, Trained]:
     """Each predictor's relevance, which is 0 if it is dropped, and the kernel on the others."""
     squares = replace(settings, loss=LOSSES["lssvm"], H=2 if data.target.binary else 10)
     targets = row_terms(build_machines(data, squares, np.arange(data.n)), data.y, TARGET).T
     metric = Metric(data.x.values, targets, data.weights, data.x.columns)
-    if select:
-        relevance = metric.relevance()
-        kept = metric.selected(relevance, stretches[1:3] or stretches)
+    if options.select:
+        # ppm_auto decides whether there is any signal, and what it selects is sure to be tried.
+        plan = Plan(random_state=spawn_seeds(1, options.random_state)[0])
+        support = find(data, plan).reduction.preparation.support
+        relevance = metric.relevance(support)
+        kept = (
+            metric.selected(relevance, stretches[1:3] or stretches)
+            if support.any()
+            else 0 * relevance
+        )
     else:
         kept = relevance = (data.x.columns.total(data.x.values.any(axis=0)) > 0).astype(float)
     return relevance * (kept > 0), metric.best(kept if kept.any() else relevance, stretches)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._input.scaling import centred, standardised
-from ..._input.table import Columns
-from ..._search.search import Scores, Trial
-from ..._types import Floats
-from ..smoothing import Ridge, gaussian, nystrom, ridge, spread_rows
+from .._input.scaling import centred, standardised
+from .._input.table import Columns
+from .._machines.smoothing import Ridge, gaussian, nystrom, ridge, spread_rows
+from .._search.search import Scores, Trial
+from .._types import Floats, Mask
 
 # Typical distances between rows, in bandwidths, that are tried.
 STRETCHES = (0.25, 0.5, 1.0, 2.0)
@@ -56,9 +56,9 @@ class Metric:
             ridge(gaussian(points, landmarks) @ whitener, self.targets, self.weights),
         )
 
-    def relevance(self) -> Floats:
+    def relevance(self, known: Mask) -> Floats:
         """Each predictor's share of the fit's squared gradient. Refitting under it sharpens it."""
-        relevance = self._marginal()
+        relevance = self._marginal(known)
         for _ in range(ROUNDS):
             scale, landmarks, whitener, fit = self.train(relevance, STRETCHES[2])
             points = self.x[:, scale > 0] * scale[scale > 0]
@@ -76,8 +76,8 @@ class Metric:
             relevance = self.columns.total(energy) / energy.sum()
         return relevance
 
-    def _marginal(self) -> Floats:
-        """A start that favours predictors whose value or square follows y."""
+    def _marginal(self, known: Mask) -> Floats:
+        """A start that favours `known` predictors, and those whose value or square follows y."""
         roots = 1 if self.weights is None else np.sqrt(self.weights)[:, None]
         targets = centred(self.targets, self.weights)[0] * roots
         terms = (
@@ -90,6 +90,9 @@ class Metric:
         )
         varies = self.columns.total(self.x.any(axis=0))
         shown = (self.columns.total(shown) / varies.clip(min=1) + 4) * (varies > 0)
+        shown[known] = np.maximum(
+            shown[known], np.sort(shown)[-min(MAX_CONSIDERED // 5, len(shown))]
+        )
         shown[np.argsort(-shown, kind="stable")[MAX_CONSIDERED:]] = 0
         return shown / shown.sum()
 
