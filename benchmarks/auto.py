@@ -1,4 +1,4 @@
-"""ppm_auto at its defaults: subspace errors, false predictors, noise and times.
+"""ppm_auto at its defaults: subspace errors, false predictors and noise.
 
 python benchmarks/auto.py [samples]
 """
@@ -7,8 +7,8 @@ import sys
 
 import numpy as np
 import pandas as pd
-from common import best_time, replicates, show, tables, timed
-from designs import NOISE, RATIO, SETS, design
+from common import replicates, show, timed
+from designs import NOISE, SETS
 
 from ppmsdr import ppm_auto, subspace_distance
 
@@ -39,20 +39,8 @@ def finds_nothing(seed, draw):
     return ppm_auto(x, y, weights=weights[0] if weights else None, n_fold=0).d == 0
 
 
-def times(real):
-    rng = np.random.default_rng(0)
-    inputs = {
-        f"{n} × {p}": design(*RATIO, n=n, p=p)(rng)[:2]
-        for n, p in [(200, 1000), (200, 20_000), (100_000, 50)]
-    }
-    return [
-        {"data": name, "seconds": best_time(ppm_auto, *data)}
-        for name, data in (inputs | {"ames": real["ames"]}).items()
-    ]
-
-
 if __name__ == "__main__":
-    count, real = int(sys.argv[1]) if len(sys.argv) > 1 else 50, tables()
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 50
     for title in SETS:
         simulations(title, count)
     rates = [
@@ -60,4 +48,3 @@ if __name__ == "__main__":
         for name, draw in NOISE.items()
     ]
     show(f"Pure noise, {4 * count} samples", rates)
-    show("Time", times(real))

@@ -17,6 +17,8 @@ from .link import sign_limits
 
 # The logistic ridge works on at most so many principal components.
 MAX_COMPONENTS = 400
+# Its ridge is a prior, which so many rows are enough to choose.
+TUNING_ROWS = 3000
 # Its ridges, as shares of the largest component's sum of squares, are tried until the loss rises.
 # A ridge also flattens the log-odds, which one of these factors may undo.
 SHARPENINGS = np.array([1, 1.4, 2])
@@ -72,7 +74,9 @@ def _logistic_ridge(x: Floats, target: Target) -> tuple[Floats, Floats]:
     kept = np.flatnonzero(values > 1e-10 * values[-1])[-MAX_COMPONENTS:]
     axes = vectors[:, kept] if p <= n else rooted.T @ (vectors[:, kept] / np.sqrt(values[kept]))
     X, wanted = np.c_[np.ones(n), x @ axes].T.copy(), np.arange(codes.max() + 1)[:, None] == codes
-    folds = dealt(target, INNER_FOLDS)
+    whole, step = (X, wanted, weights), (n - 1) // TUNING_ROWS + 1
+    X, wanted, weights, codes = X[:, ::step], wanted[:, ::step], weights[::step], codes[::step]
+    folds = dealt(target.take(np.arange(0, n, step)), INNER_FOLDS)
     thetas = np.zeros((folds.max() + 1, len(wanted), len(X)))
     least, best = np.inf, (1.0, thetas[0].copy(), 1.0)
     for strength in (values[-1] + 1e-9) * LOGISTIC_RIDGES:
@@ -81,7 +85,7 @@ def _logistic_ridge(x: Floats, target: Target) -> tuple[Floats, Floats]:
             train, held_out = folds != k, folds == k
             theta[:] = _newton(X[:, train], wanted[:, train], weights[train], strength, theta)
             outputs[..., held_out] = SHARPENINGS[:, None, None] * (theta @ X[:, held_out])
-        losses = -log_softmax(outputs, axis=1)[:, codes, np.arange(n)].clip(-15) @ weights
+        losses = -log_softmax(outputs, axis=1)[:, codes, np.arange(len(codes))].clip(-15) @ weights
         if losses.min() < least:
             least, best = (
                 losses.min(),
@@ -89,7 +93,7 @@ def _logistic_ridge(x: Floats, target: Target) -> tuple[Floats, Floats]:
             )
         elif losses.min() > 1.01 * least:
             break
-    theta = best[2] * _newton(X, wanted, weights, *best[:2])
+    theta = best[2] * _newton(*whole, *best[:2])
     return axes @ theta[:, 1:].T, theta[:, 0]
 
 
@@ -102,16 +106,19 @@ def _newton(X: Floats, wanted: Mask, weights: Floats, strength: float, theta: Fl
         return (logs * wanted).sum(axis=0) @ weights - np.sum(prior * theta**2) / 2, logs
 
     value, logs = posterior(theta)
+    step = max(X.shape[1] * count // (100 * TUNING_ROWS), 1)  # the curvature needs only a sample
     for _ in range(30):
         chances = np.exp(logs)
-        roots = np.sqrt(chances * (1 - chances) * weights * count / (count - 1))
-        H = np.array([(rooted := X * root) @ rooted.T + np.diag(prior) for root in roots])
+        roots = np.sqrt((chances * (1 - chances) * weights)[:, ::step] * step * count / (count - 1))
+        H = np.array(
+            [(rooted := X[:, ::step] * root) @ rooted.T + np.diag(prior) for root in roots]
+        )
         gradient = (wanted - chances) * weights @ X.T - prior * theta
-        step, before = np.linalg.solve(H, gradient[..., None])[..., 0], value
-        step -= step.mean(axis=0)
-        while (tried := posterior(theta + step))[0] < before - 1e-9:
-            step /= 2
-        theta, (value, logs) = theta + step, tried
+        move, before = np.linalg.solve(H, gradient[..., None])[..., 0], value
+        move -= move.mean(axis=0)
+        while (tried := posterior(theta + move))[0] < before - 1e-9:
+            move /= 2
+        theta, (value, logs) = theta + move, tried
         if value - before < -0.01 * value:
             break
     return theta

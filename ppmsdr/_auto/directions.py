@@ -32,6 +32,12 @@ class Directions(NamedTuple):
         whole[self.columns] = values / unit[self.columns, None]
         return whole
 
+    def on_all_rows(self, data: Data) -> "Directions":
+        """For directions that were found on a sample: the same, with white scores on all rows."""
+        scores, weights = data.x.values[:, self.columns] @ self.B, data.target.worth()
+        turn = np.linalg.inv(np.linalg.cholesky(scores.T * weights @ scores / weights.sum())).T
+        return self._replace(B=self.B @ turn, se=np.sqrt(self.se**2 @ turn**2), weights=None)
+
     def signed(self, data: Data) -> "Directions":
         """A score rises with y if it clearly follows it, and otherwise with its largest loading."""
         weights, target = data.target.worth(), data.target

@@ -9,10 +9,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dgetrf, dgetrs
 
 from .._input.clusters import totals
 from .._input.scaling import whitener
 from .._types import Floats, Indices
+from .design import Design
 from .likelihoods import Likelihood
 from .spline import Basis, Smooth, smooth
 
@@ -20,7 +22,9 @@ from .spline import Basis, Smooth, smooth
 SMALL_STEP, SMALL_SWEEP = 0.3, 2
 # A link gets so many sweeps, and so many times more for classes, which may separate.
 SWEEPS, SEPARATION = 5, 4
-# Knots for each of 8 + ∛n, with one, two and more directions. A part has at most so many terms.
+# With more slopes than this, a climb keeps its first information matrix.
+MANY_SLOPES = 100
+# Knots for each of 8 + ∛n up to 28, with one, two or more directions; and the most terms in a part.
 KNOTS, MAX_TERMS = (1, 2.5, 4), 200
 
 
@@ -60,15 +64,20 @@ class Fit:
         return self.B.shape[1]
 
     @cached_property
+    def prior(self) -> Floats:
+        """The precision of each row of B."""
+        return len(self.B) * np.linalg.inv(self.B.T @ self.B)
+
+    @cached_property
     def posterior(self) -> float:
         return self.link.gain - len(self.B) * np.linalg.slogdet(self.B.T @ self.B)[1]
 
 
 class Forward:
-    """`X` is columns × rows, and centred. A row's weight is the share of a row that it is worth."""
+    """A row's weight is the share of a row that it is worth."""
 
-    def __init__(self, X: Floats, likelihood: Likelihood, weights: Floats) -> None:
-        self.X, self.likelihood, self.weights = X, likelihood, weights
+    def __init__(self, design: Design, likelihood: Likelihood, weights: Floats) -> None:
+        self.design, self.X, self.likelihood, self.weights = design, design.X, likelihood, weights
         self.n = float(weights.sum())
         self.shares = weights / self.n
 
@@ -89,7 +98,7 @@ class Forward:
     ) -> Link:
         outputs = len(self.likelihood.start[self.likelihood.parts[0]])
         count = min(
-            (8 + self.n ** (1 / 3)) * KNOTS[min(len(z), len(KNOTS)) - 1],
+            (8 + min(self.n ** (1 / 3), 20)) * KNOTS[min(len(z), len(KNOTS)) - 1],
             self.n / 3,
             MAX_TERMS / outputs,
         )
@@ -154,7 +163,7 @@ class Forward:
         sweeps: int = SWEEPS,
     ) -> Fit | None:
         """The fit with these directions, or None if they are not independent."""
-        z = B.T @ self.X[columns]
+        z = self.design.scores(columns, B)
         values, vectors = np.linalg.eigh(z * self.shares @ z.T)
         if not values[0] > 1e-10 * values[-1] + 1e-100:
             return None
@@ -206,27 +215,38 @@ class Forward:
 
         The fit's own columns come first.
         """
-        X, link, s, d = self.X[columns], fit.link, len(columns), fit.d
+        design, link, s, d = self.design, fit.link, len(columns), fit.d
         score, information, shared = self.sensitivity(link)
+        # The products for two directions come from those for their sum, which are semidefinite.
+        pairs = [(a, b) for a in range(d) for b in range(a + 1)]
+        sums = [
+            information[a, a] + (a > b) * (information[b, b] + 2 * information[a, b])
+            for a, b in pairs
+        ]
         H = np.empty((s, d, s, d))
-        for a in range(d):
-            for b in range(a + 1):
-                H[:, a, :, b] = H[:, b, :, a] = X * information[a, b] @ X.T
-        flat = H.reshape(s * d, s * d)
-        shifts = []
+        grams = dict(
+            zip(pairs, design.grams(columns, [each.clip(min=0) for each in sums]), strict=True)
+        )
+        for a, b in pairs:
+            H[:, a, :, b] = H[:, b, :, a] = (
+                grams[a, a] if a == b else (grams[a, b] - grams[a, a] - grams[b, b]) / 2
+            )
+        flat, shifts = H.reshape(s * d, s * d), []
         for part, found in zip(shared, link.smooths, strict=True):
-            cross = np.array([[X * row @ link.basis.values.T for row in output] for output in part])
-            cross = cross.transpose(2, 1, 3, 0).reshape(s * d, -1)
+            terms = link.basis.values[:, None] * part.transpose(1, 0, 2)[:, None]
+            cross = design.times(columns, terms.reshape(-1, terms.shape[-1])).reshape(s * d, -1)
             shifts.append(cross @ found.covariance)
             flat -= shifts[-1] @ cross.T
         # Mixing the directions among themselves changes nothing, so steps that way are barred.
-        along, size = X @ (link.basis.z * self.shares).T, abs(flat.trace()) + 1
+        along, size = design.times(columns, link.basis.z * self.shares), abs(flat.trace()) + 1
         H[:, range(d), :, range(d)] += 10 * size * along @ along.T
-        prior = len(fit.B) * np.linalg.inv(fit.B.T @ fit.B)
-        H[range(s), :, range(s)] += prior + 1e-9 * size * np.eye(d)
-        g = X @ score.T
-        g[: len(fit.B)] -= fit.B @ prior
-        return Quadratic(g.ravel(), flat, shifts)
+        H[range(s), :, range(s)] += fit.prior + 1e-9 * size * np.eye(d)
+        return Quadratic(self._gradient(fit, columns, score), flat, shifts)
+
+    def _gradient(self, fit: Fit, columns: Indices, score: Floats) -> Floats:
+        gradient = self.design.times(columns, score)
+        gradient[: len(fit.B)] -= fit.B @ fit.prior
+        return gradient.ravel()
 
     def standard_errors(self, fit: Fit, clusters: Indices | None) -> Floats:
         """Of B: the larger of the model's own and the sandwich's, which counts clusters."""
@@ -237,8 +257,7 @@ class Forward:
                 shift.shape[1], -1
             )
         # Only the prior holds the sum of a factor's slopes, which no score depends on.
-        X = self.X[fit.columns]
-        white = whitener(gram := X * self.shares @ X.T)
+        white = whitener(gram := self.design.grams(fit.columns, [self.shares])[0])
         estimable = np.kron(white @ white.T @ gram, np.eye(fit.d))
         covariance, sums = np.linalg.solve(H, estimable).T, totals(terms, clusters)
         variances, count = np.square(covariance @ sums).sum(axis=1), float(sums.shape[1])
@@ -251,9 +270,14 @@ class Forward:
 
     def climb(self, fit: Fit, steps: int = 8) -> Fit:
         """Gauss–Newton steps in B."""
+        factors = None
         for _ in range(steps if len(fit.columns) > fit.d else 0):
-            g, H, _ = self.quadratic(fit, fit.columns)
-            step, before = np.linalg.solve(H, g), fit.posterior
+            if factors is None or fit.B.size <= MANY_SLOPES:
+                g, H, _ = self.quadratic(fit, fit.columns)
+                factors = dgetrf(H)[:2]
+            else:
+                g = self._gradient(fit, fit.columns, self.sensitivity(fit.link).score)
+            step, before = dgetrs(*factors, g)[0], fit.posterior
             for size in (1, 0.4) if g @ step > SMALL_STEP else ():
                 new = self.at(fit.columns, fit.B + size * step.reshape(-1, fit.d), fit.link, True)
                 if new is not None and new.posterior > before:

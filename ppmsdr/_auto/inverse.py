@@ -9,6 +9,7 @@ from scipy.special import chdtri
 
 from .._input.clusters import totals
 from .._input.data import Data
+from .._input.scaling import whitener
 from .._machines.model.functions import functions_of_y
 from .._types import Floats, Indices
 from .directions import Directions, nothing
@@ -59,9 +60,10 @@ def _canonical(
     proposer: Proposer, F: Floats, columns: Indices, d: int | None
 ) -> tuple[Directions, Floats]:
     """So many directions, or those that pass Bartlett's test, and the variates that they follow."""
-    X, thresholds = proposer.X[columns], proposer.thresholds
-    white = proposer.white(X)
-    left, rho, right = np.linalg.svd(white.T @ (X * proposer.shares @ F.T), full_matrices=False)
+    white, thresholds = whitener(proposer.covariances(columns, columns)), proposer.thresholds
+    left, rho, right = np.linalg.svd(
+        white.T @ proposer.design.times(columns, F * proposer.shares), full_matrices=False
+    )
     s, r, k, squares = len(left), len(F), np.arange(len(rho)), (rho**2).clip(1e-12, 1 - 1e-12)
     rows = max(thresholds.n - (s + r + 3) / 2, 1)
     gains = -rows * np.log1p(-squares)

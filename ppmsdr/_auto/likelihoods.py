@@ -1,5 +1,6 @@
 """How y depends on smooth outputs η. Arrays are outputs × rows, and not yet weighted."""
 
+from copy import copy
 from typing import Protocol
 
 import numpy as np
@@ -60,6 +61,12 @@ class Interval:
         self.parts = [slice(0, 1), slice(1, 2)][: 1 + self.has_scale]
         self.start = np.zeros((len(self.parts), len(low)))
         self.start[1:] = np.log(np.sqrt(3) / np.pi)
+
+    def take(self, rows: slice) -> "Interval":
+        part = copy(self)
+        part.low, part.high, part.stray = self.low[rows], self.high[rows], self.stray[rows]
+        part.start = self.start[:, rows]
+        return part
 
     def _ends(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
         scale = np.exp(eta[1].clip(LEAST_LOG_SCALE, 3)) if self.has_scale else np.ones(1)

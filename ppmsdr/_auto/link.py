@@ -16,6 +16,7 @@ from .._search.rows import search_rows
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .curves import time_grid
+from .design import Design
 from .directions import Directions
 from .forward import Forward
 from .likelihoods import (
@@ -32,8 +33,9 @@ from .spline import Warp
 BIN_WIDTH = 0.1
 # Rows are predicted in blocks, since each needs a number for every knot and bin.
 BLOCK_ROWS = 8192
-# A link for classes is fitted to a sample once its rows' information has more numbers than this.
-MAX_INFORMATION = 2 * 10**6
+# A link is fitted to at most so many rows; for many classes, to those whose information matrices
+# hold so many numbers.
+MAX_ROWS, MAX_INFORMATION = 50_000, 2 * 10**6
 # Up to so many values of y are gross errors if a gap of so many ranges parts them from the rest.
 GROSS_COUNT, GROSS_GAP = 3, 10
 
@@ -142,12 +144,18 @@ def fitted_link(scores: Floats, target: Target, found: Directions) -> AnyLink:
         return _linear(scores, np.zeros((0, 2)), np.array([mean, spread]))
     if codes.max() >= MAX_CLASSES or not scores.size:
         return _discriminant(scores, codes, weights)
-    if len(codes) * codes.max() ** 2 > MAX_INFORMATION:
-        rows, sizes = search_rows(replace(target, kind="classes")), np.bincount(codes, weights)
-        scores, codes, weights = scores[rows], codes[rows], weights[rows]
-        weights = (
-            weights * (sizes / np.bincount(codes, weights))[codes] * len(rows) / len(target.values)
-        )
+    rows = search_rows(
+        replace(target, kind="classes"),
+        min(MAX_ROWS, max(MAX_INFORMATION // codes.max() ** 2, 4000)),
+    )
+    sizes, scores, codes, weights = (
+        np.bincount(codes, weights),
+        scores[rows],
+        codes[rows],
+        weights[rows],
+    )
+    # Each class gets back its share, which the sample has changed.
+    weights = weights * (sizes / np.bincount(codes, weights))[codes] * weights.sum() / sizes.sum()
     likelihood = Multinomial(codes, weights)
     return _spline(scores, likelihood, weights, likelihood.contrasts)
 
@@ -165,16 +173,23 @@ def _linear(scores: Floats, slopes: Floats, intercept: Floats) -> Link:
 def _spline(scores: Floats, likelihood: Likelihood, weights: Floats, outputs: Floats) -> Spline:
     """`outputs` turns those of the likelihood into the ones that are kept."""
     z = np.ascontiguousarray(scores.T)
-    basis, _, smooths, _ = Forward(z, likelihood, weights).link(z, None, sweeps=12)
+    basis, _, smooths, _ = Forward(Design(z), likelihood, weights).link(z, None, sweeps=12)
     a, d = np.hstack([part.coefficients for part in smooths]) @ outputs, len(z)
     ends = np.array([z.min(axis=1), z.max(axis=1)])
     return Spline(ends, basis.warp, basis.knots.T, basis.mix.T @ a[d + 1 :], a[1 : d + 1], a[0])
 
 
+def _latent(scores: Floats, likelihood: Interval, weights: Floats) -> Spline:
+    rows = slice(None, None, (len(scores) - 1) // MAX_ROWS + 1)
+    return _spline(
+        scores[rows], likelihood.take(rows), weights[rows], np.eye(len(likelihood.parts), 2)
+    )
+
+
 def _distribution(
     scores: Floats, target: Target, likelihood: Interval, weights: Floats, gains: Floats
 ) -> Distribution:
-    latent = _spline(scores, likelihood, weights, np.eye(len(likelihood.parts), 2))
+    latent = _latent(scores, likelihood, weights)
     y, weights, codes = (
         target.values,
         target.worth(),
@@ -216,7 +231,7 @@ def _survival(
     curve = survival[times.searchsorted(grid := time_grid(target), "right")]
     if not scores.size:
         return _linear(scores, np.zeros((0, len(curve))), curve)
-    latent = _spline(scores, likelihood, weights, np.eye(len(likelihood.parts), 2))
+    latent = _latent(scores, likelihood, weights)
     rows = np.flatnonzero(events)[np.argsort(target.values[events])]
     return Exceedance(latent, likelihood.high[rows[target.values[rows].searchsorted(grid)]])
 

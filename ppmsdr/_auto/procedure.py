@@ -26,6 +26,9 @@ from .selection import Blocks
 
 # A line passes through two rows, so fewer than this show nothing.
 FEWEST_ROWS = 2.5
+# The search starts on a sample, looks for further directions on a larger one, and is finished on
+# at most so many rows.
+SEARCH_ROWS, DEEPENING_ROWS, FINISHING_ROWS = 4000, 20_000, 100_000
 # With more directions among classes than this, inverse regression proposes them all at once.
 FEW_DIRECTIONS = 3
 # A ridge on all columns is tried if they or the rows are at most so many.
@@ -86,11 +89,17 @@ def _directions(data: Data, blocks: Blocks, plan: Plan, proposal: Floats | None)
     if not is_signal and (proposal is None or proposal.size):
         is_signal = search.screen.beats_shuffles(plan.level, plan.random_state)
     best = best if is_signal else search.of_kept()
+    found = _reported(search, best, criterion, plan)
+    return found if search.data.n == data.n else found.on_all_rows(data)
+
+
+def _reported(search: Search, best: Fit, criterion: Floats, plan: Plan) -> Directions:
+    """The best forward fit, unless a ridge or inverse regression sees what it cannot."""
     if best.d <= 1 and plan.d in (None, 1) and (dense := _dense(search, best, plan.level)):
         return dense
     if best.d == 0:
         return nothing(criterion)
-    can_invert = plan.d is None and data.target.events is None
+    can_invert = plan.d is None and search.data.target.events is None
     if can_invert and (normal := inverse.of_normal_columns(search, best)):
         return normal._replace(criterion=criterion)
     return of_fit(search, best, criterion)
@@ -98,17 +107,21 @@ def _directions(data: Data, blocks: Blocks, plan: Plan, proposal: Floats | None)
 
 def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[Search, list[Fit]]:
     """The best fit for each d."""
-    sample = data.take(search_rows(data.target))
-    search = Search(sample, blocks, plan.level)
+    search = Search(data.take(search_rows(data.target, SEARCH_ROWS)), blocks, plan.level)
     fits = search.run(search.rescaled(search.run([search.model.empty], 1)), plan.d)
     is_plain = data.target.clusters is None and data.doubts is None
-    if sample.n == data.n and (is_plain or len(fits) == 1):
-        return search, fits
-    fits = fits[: None if plan.d else search.best(fits).d + 1]
-    if sample.n < data.n:
-        fits = (search := Search(data, blocks, plan.level, search.by_ranks)).moved(fits)
-    *fewer, last = fits if is_plain else search.reweighted(fits)
-    return search, search.run([*fewer, search.settled(last) if fewer else last], plan.d)
+    for rows in (DEEPENING_ROWS, FINISHING_ROWS):
+        is_all = search.data.n == data.n
+        if is_all and (is_plain or len(fits) == 1 or rows > DEEPENING_ROWS):
+            break
+        fits = fits[: None if plan.d else search.best(fits).d + 1]
+        if not is_all:
+            sample = data.take(search_rows(data.target, rows))
+            fits = (search := Search(sample, blocks, plan.level, search.by_ranks)).moved(fits)
+        *fewer, last = fits if is_plain else search.reweighted(fits)
+        fits = [*fewer, search.settled(last) if fewer else last]
+        fits = search.run(fits, plan.d) if rows == DEEPENING_ROWS else fits
+    return search, fits
 
 
 def _dense(search: Search, best: Fit, level: float) -> Directions | None:
@@ -119,7 +132,11 @@ def _dense(search: Search, best: Fit, level: float) -> Directions | None:
         model.likelihood.parts
     )
     # A short list is given up only for a single index that the rows can estimate.
-    if min(data.n, len(columns)) > MAX_DENSE or (best.d and not is_narrow):
+    if (
+        min(data.n, len(columns)) > MAX_DENSE
+        or (best.d and not is_narrow)
+        or data.n > DEEPENING_ROWS
+    ):
         return None
     responses = functions_of_y(
         data.target.ordering, data.target.is_classes, data.weights, cosines=0
@@ -157,7 +174,7 @@ def _of_many_classes(data: Data, blocks: Blocks, plan: Plan) -> Directions | Dat
         return nothing(found.criterion)
     if len(found.gains) <= FEW_DIRECTIONS:
         return simpler
-    model = Search(simpler.take(search_rows(simpler.target)), blocks, plan.level).model
+    model = Search(simpler.take(search_rows(simpler.target, SEARCH_ROWS)), blocks, plan.level).model
     few, many = (
         model.at(found.columns, found.B[:, :d], model.empty.link)
         for d in (FEW_DIRECTIONS, inverse.MERGED_CLASSES - 1)

@@ -5,6 +5,7 @@ import numpy as np
 from .._input.data import Data
 from .._search.evidence import Evidence, Screen
 from .._types import Floats, Indices
+from .design import Design
 from .forward import Fit, Forward
 from .likelihoods import Likelihood, likelihood_of
 from .selection import Blocks, Stepwise, Thresholds
@@ -27,6 +28,7 @@ class Search:
         X, likelihood = data.x.values.T.copy(), likelihood_of(data.target)
         X -= (X @ weights / weights.sum())[:, None]
         self.data, self.blocks, self.level, self.by_ranks = data, blocks, level, by_ranks
+        self.design = Design(X, data.x.columns.is_level)
         self.evidence = Evidence(
             X, null := likelihood.null_residuals(), weights, data.target.clusters
         )
@@ -49,10 +51,10 @@ class Search:
         effects = np.bincount(
             owners, evidence.design_effects(residuals) / self.effect
         ) / np.bincount(owners)
-        self.model = Forward(evidence.X, likelihood, evidence.weights * trust / self.effect)
+        self.model = Forward(self.design, likelihood, evidence.weights * trust / self.effect)
         associated = self.screen.discoveries(self.level)
         self.thresholds = Thresholds(self.blocks, associated, effects, self.level, self.model.n)
-        self.proposer = Proposer(evidence.X, self.model.shares, self.thresholds)
+        self.proposer = Proposer(self.design, self.model.shares, self.thresholds)
 
     def reweighted(self, fits: list[Fit]) -> list[Fit]:
         """Weigh the rows again by what the last fit shows, and return the fits under those weights.
@@ -116,7 +118,7 @@ class Search:
         model, fit = self.model, fits[-1]
         if len(model.likelihood.parts) < 2 or self.data.target.labels is not None or fit.d == 0:
             return fits
-        other = Forward(model.X, likelihood_of(self.data.target, by_ranks=False), model.weights)
+        other = Forward(self.design, likelihood_of(self.data.target, by_ranks=False), model.weights)
         new = other.at(fit.columns, fit.B, other.empty.link, sweeps=10)
         if (
             new is None
@@ -139,7 +141,14 @@ class Search:
         """The best fit with one more direction. Unless that is `forced`, a start must show one."""
         model, tried = self.model, []
         starts = self.proposer.starts(self.leading_residuals(fit), fit.link.basis.z)
-        for start in [start for start in starts if forced or start.gain > 0][:FITTED]:
+        # The present predictors get higher thresholds too, of which chance earns a part.
+        inside, total = self.blocks.of(fit.columns), self.thresholds.total
+        rise = (
+            total(inside, fit.d + 1)
+            - total(inside, max(fit.d, 1))
+            - 2 * self.blocks.freedom[inside].sum()
+        )
+        for start in [start for start in starts if forced or start.gain > max(rise, 0)][:FITTED]:
             B = np.zeros((len(model.X), fit.d + 1))
             B[fit.columns, :-1], B[start.columns, -1:] = fit.B, start.slopes
             tried.append(self.at(np.r_[fit.columns, start.columns], B, fit))

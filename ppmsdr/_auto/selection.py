@@ -17,6 +17,8 @@ OTHER, ASSOCIATED, FREE = range(3)
 LEAST_FAMILY = 10
 # Moves past the best subset at which a walk ends. Looking past a fall finds contrasts of columns.
 LOOK_AHEAD = 3
+# A block with more columns than this is costly to move, so it is moved only for a gain.
+WIDE = 12
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,7 @@ class Stepwise:
         widths = thresholds.blocks.widths(pool)
         depth, self.size = len(H) // widths.sum(), len(H)
         self.pool, self.thresholds, self.d = pool, thresholds, depth * C.shape[1]
+        self.is_wide = widths > WIDE
         self.ends = np.r_[0, depth * widths.cumsum()]
         # Blocks of one width are tested together.
         self.batches = [
@@ -153,10 +156,15 @@ class Stepwise:
         self._sweep(slice(self.ends[j], self.ends[j + 1]), self.inside[j])
         self.inside[j] ^= True
 
-    def _statistics(self) -> Floats:
-        """Each block's score statistic, or its Wald statistic if it is inside."""
-        found = np.empty(len(self.pool))
+    def _statistics(self, earlier: Floats | None) -> Floats:
+        """Each block's score statistic, or its Wald statistic if it is inside.
+
+        That of a wide block is costly, and other moves change it little, so it stays as `earlier`.
+        """
+        found = np.empty(len(self.pool)) if earlier is None else earlier.copy()
         for blocks, places in self.batches:
+            if earlier is not None and self.is_wide[blocks[0]]:
+                continue
             C, H = self.T[places, self.size :], self.T[places[:, :, None], places[:, None]]
             solved = C / H if places.shape[1] == 1 else np.linalg.solve(H, C)
             found[blocks] = np.abs(np.einsum("jab,jab->j", C, solved))
@@ -168,7 +176,7 @@ class Stepwise:
         return Subset(gain, blocks, self.T[: self.size, self.size :][rows].reshape(-1, self.d))
 
     def _walk(self, found: list[Subset], leaving: bool) -> None:
-        blocks, misses = self.thresholds.blocks, 0
+        blocks, misses, statistics = self.thresholds.blocks, 0, None
         while misses < LOOK_AHEAD * (1 + leaving):
             inside, allowed = self.pool[self.inside], self.inside == leaving
             if leaving:
@@ -176,10 +184,18 @@ class Stepwise:
                 allowed &= ~blocks.kept[self.pool] & (left >= self.d)
             if not allowed.any():
                 return
-            gains = self._statistics()
-            gains -= self.thresholds.marginal(inside, self.pool, ~self.inside, self.d)
-            gains = np.where(allowed, -gains if leaving else gains, -np.inf)
-            self.move(j := int(gains.argmax()))
+            statistics = self._statistics(statistics)
+            thresholds = self.thresholds.marginal(inside, self.pool, ~self.inside, self.d)
+            gains = (thresholds - statistics) * (1 if leaving else -1)
+            # No few further moves would make up for the loss of a strong block or a wide idle one.
+            is_hopeless = (
+                (statistics > (1 + LOOK_AHEAD) * thresholds)
+                if leaving
+                else self.is_wide & (gains < 0)
+            )
+            if not (allowed := allowed & ~is_hopeless).any():
+                return
+            self.move(j := int(np.where(allowed, gains, -np.inf).argmax()))
             misses += gains[j] < 0 or not leaving
             if (subset := self.subset()).gain > found[-1].gain + 1e-3:
                 found.append(subset)

@@ -86,7 +86,9 @@ class Basis:
         self.rows = _spread_rows(self.u, rows) if isinstance(rows, int) else rows
         self.knots = self.u[:, self.rows]
         self.distances = r = cdist(self.knots.T, self.u.T)
-        cubes, self.mix = r * r * r, np.zeros((0, len(r)))
+        cubes = r * r
+        cubes *= r
+        self.mix = np.zeros((0, len(r)))
         if len(r) > d + 1:
             free = np.linalg.qr(np.c_[np.ones(len(r)), self.knots.T], "complete")[0][:, d + 1 :]
             roughness = free.T @ cubes[:, self.rows] @ free
@@ -94,7 +96,9 @@ class Basis:
             self.mix = solve_triangular(
                 dpotrf(roughness, lower=1)[0], free.T, lower=True, check_finite=False
             )
-        self.values = np.vstack([np.ones(z.shape[1]), z, self.mix @ cubes])
+        self.values = np.empty((1 + d + len(self.mix), z.shape[1]))
+        self.values[0], self.values[1 : d + 1] = 1, z
+        np.matmul(self.mix, cubes, out=self.values[d + 1 :])
 
     def gradient(self, coefficients: Floats) -> Floats:
         """Of each output at each row, as outputs × directions × rows."""

@@ -5,15 +5,19 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.special import chdtri
 
 from .._input.scaling import whitener
 from .._types import Floats, Indices
-from .selection import Stepwise, Thresholds
+from .design import Design
+from .selection import WIDE, Stepwise, Thresholds
 
 # So many blocks are candidates in a round of selection, and so many columns are tried in pairs.
 POOL, PAIRED = 20, 40
 SLICES = 12
+# Up to so many columns, all their covariances are formed once.
+MAX_GRAM = 1500
 # Columns and scores are clipped here before they are multiplied, so that no row decides alone.
 REACH = 3
 
@@ -25,13 +29,28 @@ class Start(NamedTuple):
 
 
 class Proposer:
-    """`X` is columns × rows, centred under the `shares` of the rows. Scores z are white."""
+    """The columns are centred under the `shares` of the rows. Scores z are white."""
 
-    def __init__(self, X: Floats, shares: Floats, thresholds: Thresholds) -> None:
-        self.X, self.shares, self.thresholds, self.blocks = X, shares, thresholds, thresholds.blocks
+    def __init__(self, design: Design, shares: Floats, thresholds: Thresholds) -> None:
+        self.design, self.shares, self.thresholds, self.blocks = (
+            design,
+            shares,
+            thresholds,
+            thresholds.blocks,
+        )
+        X = self.X = design.X
         # All columns are tried in pairs if that is cheap.
         self._paired = len(X) if len(X) ** 2 * max(X.shape[1], 1000) <= 1e8 else PAIRED
         self.variances = np.einsum("ji,ji,i->j", X, X, shares)
+
+    @cached_property
+    def _gram(self) -> Floats:
+        return self.design.grams(np.arange(len(self.X)), [self.shares])[0]
+
+    def covariances(self, columns: Indices, others: Indices | slice) -> Floats:
+        if len(self.X) <= min(self.X.shape[1], MAX_GRAM):
+            return self._gram[columns][:, others]
+        return self.X[columns] * self.shares @ self.X[others].T
 
     def white(self, rows: Floats, tolerance: float = 1e-10) -> Floats:
         return whitener(rows * self.shares @ rows.T, tolerance)
@@ -43,17 +62,29 @@ class Proposer:
 
     def pool(self, inside: Indices, residuals: Floats) -> Indices:
         """Some blocks, and then those that would add most to them in explaining the residuals."""
-        own = self.X[self.blocks.columns(inside)]
-        own = self.white(own).T @ own
-        residuals = self.beside(residuals, own)
-        residuals = self.white(residuals).T @ residuals
-        d, everything = max(len(residuals), 1), np.arange(len(self.blocks.kept))
-        products = np.square(np.vstack([residuals, own]) * self.shares @ self.X.T)
-        rest = self.variances - products[len(residuals) :].sum(axis=0)
-        shown = products[: len(residuals)].sum(axis=0) * (rest > 1e-9) / rest.clip(1e-9)
+        columns, everything = self.blocks.columns(inside), np.arange(len(self.blocks.kept))
+        residuals = residuals - (residuals @ self.shares)[:, None]
+        products, own = residuals * self.shares @ self.X.T, self.covariances(columns, slice(None))
+        root = np.linalg.cholesky(own[:, columns] + 1e-9 * np.eye(len(columns)))
+        own = (
+            solve_triangular(
+                root, np.c_[own, products[:, columns].T], lower=True, check_finite=False
+            )
+            if len(columns)
+            else np.zeros((0, len(self.X) + len(residuals)))
+        )
+        own, fitted = own[:, : len(self.X)], own[:, len(self.X) :]
+        white = whitener(residuals * self.shares @ residuals.T - fitted.T @ fitted)
+        rest, d = self.variances - np.einsum("kj,kj->j", own, own), max(white.shape[1], 1)
+        shown = (
+            np.square(white.T @ (products - fitted.T @ own)).sum(axis=0)
+            * (rest > 1e-7)
+            / rest.clip(1e-7)
+        )
         thresholds = self.thresholds.marginal(inside, everything, True, d)
         worth = np.bincount(self.blocks.owners, shown) / (thresholds + 1e-9)
         worth[inside] = 0
+        worth[(self.blocks.widths(everything) > WIDE) & (self.thresholds.n * worth < 0.5)] = 0
         top = np.argsort(-worth, kind="stable")[:POOL]
         return np.r_[inside, top[worth[top] > 0]]
 
@@ -64,17 +95,19 @@ class Proposer:
         for _ in range(10 * bool(len(responses))):
             if not len(pool := self.pool(inside, residuals)):
                 break
-            X = self.beside(self.X[self.blocks.columns(pool)], z)
+            columns = self.blocks.columns(pool)
+            along, C = np.split(
+                self.design.times(columns, np.vstack([z, responses]) * self.shares), [len(z)], 1
+            )
             spread = np.sqrt((np.square(residuals) @ self.shares).clip(min=1e-4))
-            H = n * (X * self.shares @ X.T + 1e-6 * np.eye(len(X)))
-            C = n * X @ (responses * self.shares).T / spread
-            stepwise = Stepwise(H, C, pool, len(inside), self.thresholds)
+            H = n * (self.covariances(columns, columns) - along @ along.T + 1e-6 * np.eye(len(C)))
+            stepwise = Stepwise(H, n * C / spread, pool, len(inside), self.thresholds)
             if not len(inside):
                 stepwise.move(0)
             subsets = [stepwise.subset(), *stepwise.improvements()]
             inside, slopes = subsets[-1].blocks, subsets[-1].slopes * spread
             columns = self.blocks.columns(inside)
-            residuals = responses - self.beside(slopes.T @ self.X[columns], z)
+            residuals = responses - self.beside(self.design.scores(columns, slopes), z)
             gain = -n * np.log(np.square(residuals) @ self.shares + 1e-12).sum()
             start, first = (
                 Start(gain - self.thresholds.total(inside, len(spread)), columns, slopes),
@@ -107,7 +140,7 @@ class Proposer:
         )
         partners = np.argsort(-np.maximum(products[a], products[b]), kind="stable")[:4]
         for places in ([a, b], [a, b, *partners, *range(min(2, len(top)))]):
-            columns = self.blocks.columns(np.unique(self.blocks.owners[top[places]]))
+            columns = np.unique(top[places])
             X = self.beside(self.X[columns], z)
             if (white := self.white(X, 1e-3)).size:
                 values, vectors = np.linalg.eigh(white.T @ (X * terms @ X.T) @ white)
@@ -130,9 +163,8 @@ class Proposer:
             * (self.variances[top] > 0)
         )
         j = top[statistics.argmax()]
-        columns = self.blocks.columns(self.blocks.owners[[j]])
         gain = statistics.max() - chdtri(count - 1, self.thresholds.level / len(self.X))
-        return Start(gain, columns, 1.0 * (columns == j)[:, None])
+        return Start(gain, np.array([j]), np.ones((1, 1)))
 
     def starts(self, residuals: Floats, z: Floats) -> list[Start]:
         """For one more direction: what the residuals follow of x, x·z, x·x and slices of x."""

@@ -23,8 +23,8 @@ from .procedure import Plan, find
 
 # Fewer rows than this leave none to hold out.
 FEWEST = 4.5
-# With more rows than this, the first fold alone is held out.
-MANY_ROWS = 10_000
+# With more rows than this, the first fold alone is held out, and of at most so many rows.
+MANY_ROWS, MOST_ROWS = 10_000, 25_000
 # Predictions borrow only if that gains so much in R², or in log loss.
 WORTH_BORROWING = 0.01
 # Where nothing was found, it must gain up to so much more.
@@ -93,8 +93,14 @@ def blended(sparse: Floats, ridge: Floats, share: float) -> Floats:
 
 def validated(data: Data, plan: Plan, n_fold: int, is_empty: bool, jobs: Jobs) -> Validation:
     """`is_empty` says that the fit to all rows has no direction."""
+    count = 1 if data.n > MANY_ROWS else None
+    data = (
+        data.take(np.arange(0, data.n, (data.n - 1) // MOST_ROWS + 1))
+        if data.n > MOST_ROWS
+        else data
+    )
     folds = dealt(data.target, n_fold, plan.random_state)
-    masks = [folds == k for k in range(1 if data.n > MANY_ROWS else folds.max() + 1)]
+    masks = [folds == k for k in range(folds.max() + 1)][:count]
     fits, supports = zip(
         *jobs.run(partial(_held_out, data, plan), [(mask,) for mask in masks]), strict=True
     )

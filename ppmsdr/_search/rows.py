@@ -7,9 +7,6 @@ from .._input.data import Data
 from .._input.target import Target
 from .._types import Indices
 
-# The search runs on at most so many rows, and is finished on all.
-SEARCH_ROWS = 4000
-
 
 def own_order(data: Data) -> Indices:
     """An order of the rows that does not depend on the caller's, with each cluster's together."""
@@ -22,8 +19,8 @@ def own_order(data: Data) -> Indices:
     )
 
 
-def search_rows(target: Target, count: int = SEARCH_ROWS) -> Indices:
-    """Rows that favour rare values of y. Choosing rows by y alone changes no direction."""
+def search_rows(target: Target, count: int) -> Indices:
+    """So many rows, with rare values of y favoured. Choosing by y alone changes no direction."""
     if (n := len(target.values)) <= count:
         return np.arange(n)
     _, strata, counts = np.unique(target.values, return_inverse=True, return_counts=True)

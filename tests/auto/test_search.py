@@ -164,3 +164,21 @@ def test_strength_is_what_each_direction_adds():
     fit = search(X, X[:, 0] + X[:, 5] ** 2 / 2 + NOISE / 2)
     # The variance left is 1.75 at first, 0.75 with x1 alone, and 0.25 with both.
     assert_allclose(np.sort(fit.strength), np.log([1.75 / 0.75, 3]) / np.log(7), atol=0.1)
+
+
+def test_a_factor_with_many_levels_is_fitted_as_if_its_columns_were_dense(monkeypatch):
+    rng = default_rng(0)
+    codes, effects = rng.integers(80, size=2000), rng.standard_normal(80)
+    x = pd.DataFrame({"a": rng.standard_normal(2000), "site": pd.Categorical(codes)})
+    y = np.tanh(x["a"] + effects[codes]) + rng.standard_normal(2000) / 5
+    fit = search(x, y)
+    assert np.corrcoef(fit.basis["Dir1"][1:], effects)[0, 1] > 0.97
+    monkeypatch.setattr("ppmsdr._auto.design.SPARSE_COST", np.inf)
+    assert_allclose(search(x, y).basis, fit.basis, atol=1e-5)
+
+
+def test_directions_from_a_sample_are_white_on_all_rows(monkeypatch):
+    for stage, rows in (("SEARCH", 200), ("DEEPENING", 300), ("FINISHING", 400)):
+        monkeypatch.setattr(f"ppmsdr._auto.procedure.{stage}_ROWS", rows)
+    fit = search(X, X[:, 0] + X[:, 5] ** 2 + NOISE / 2)
+    assert_allclose(np.cov(fit.scores.T), np.eye(2), atol=1e-9)

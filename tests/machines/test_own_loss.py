@@ -84,14 +84,14 @@ def test_rs_solver_points_to_the_exact_one():
         ppm(X, Y, LOGISTIC)
 
 
-@pytest.mark.parametrize("power", [1.2, 1.5])
-def test_a_steep_derivative_is_no_kink(power):
+@pytest.mark.parametrize("power", [1.02, 1.1, 1.2, 1.5])
+def test_a_steep_derivative_is_solved(power):
     loss = Loss(
         lambda u: abs(u) ** power,
         lambda u: power * np.sign(u) * abs(u) ** (power - 1),
         of="residual",
     )
-    assert len(loss.kinks) == 0
+    assert len(loss.kinks) == (power < 1.2)
     assert ppm(X, Y, loss, lambda_=0.1, solver="exact").status == "converged"
 
 

@@ -90,9 +90,13 @@ class Loss(Stored, home="ppmsdr"):
             left = 2 * self.slope(middle) > self.slope(low) + self.slope(high)
             low, high = np.where(left, low, middle), np.where(left, middle, high)
         before, after = self.slope(low - 1e-14), self.slope(high + 1e-14)
-        # A jump is as high however closely it is seen. A steep rise, as of |u|^1.2 at 0, is not.
-        is_step = after - before > 0.8 * (self.slope(high + 1e-10) - self.slope(low - 1e-10))
+        # A jump is as high however closely it is seen, and the steep rise of |u|^1.2 at 0 is not.
+        # That of |u|^1.1 is too steep for Newton's method, and is solved as a jump across ±2·STEP.
+        wider = self.slope(high + 1e-10) - self.slope(low - 1e-10)
+        is_step, is_sheer = after - before > 0.17 * wider, after - before > 0.999 * wider
         jumps = after - before > np.maximum(1e-3 * whole, 1e-7 * (np.abs(before) + np.abs(after)))
+        before = np.where(is_sheer, before, self.slope(high - 2 * STEP))
+        after = np.where(is_sheer, after, self.slope(high + 2 * STEP))
         return np.c_[high.round(13), before, after][jumps & is_step]
 
     # The user's functions get copies, since they may write to their argument.

@@ -11,7 +11,7 @@ from ...model.losses import TARGET, levels, row_terms
 from ...model.problem import Problem
 
 # Newton steps to a loss's proximal point between two kinks. One is exact where it is straight.
-PROXIMAL_STEPS = 8
+PROXIMAL_STEPS = 40
 
 
 class FormulaRows:
