@@ -11,7 +11,7 @@ import pandas as pd
 from .._auto.procedure import Plan, find
 from .._display.text import table_lines
 from .._input.arguments import integer
-from .._input.call import Call
+from .._input.call import Call, without_clusters
 from .._input.data import Data
 from .._input.preparation import prepare
 from .._input.scaling import whitener
@@ -76,6 +76,7 @@ class PPMDimension(Stored, home="ppmsdr"):
         return sequences(table, "Ladle criterion and its parts", ax, mark=self.d)
 
 
+@without_clusters
 def ppm_dimension(
     x: Any,
     y: Any,

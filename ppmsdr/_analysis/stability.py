@@ -69,10 +69,8 @@ class PPMStability(Stored, home="ppmsdr"):
         return tables if self.scale is None else [table * self.scale for table in tables]
 
     def __repr__(self) -> str:
-        frequency, tables = (
-            self.frequency.iloc[self.owners].set_axis(self.loadings.index),
-            self._shown(),
-        )
+        frequency = self.frequency.iloc[self.owners].set_axis(self.loadings.index)
+        tables = self._shown()
         rows = np.argsort(-frequency.to_numpy(), kind="stable")
         if self.scale is not None and self.scale.size:
             rows = rows[self.scale[rows, 0] > 0]

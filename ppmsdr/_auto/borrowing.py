@@ -51,11 +51,8 @@ def fitted_ridge(preparation: Preparation, data: Data) -> Dense | Cox:
         slopes, intercept = _logistic_ridge(x, target)
         return Dense(Reduction(preparation, slopes.T / preparation.unit), intercept)
     fit = ridge(x, data.y[:, None], data.weights, target.clusters)
-    fitted, limits, weights = (
-        x @ fit.slopes[:, 0] + fit.intercept,
-        sign_limits(data.y),
-        target.worth(),
-    )
+    fitted = x @ fit.slopes[:, 0] + fit.intercept
+    limits, weights = sign_limits(data.y), target.worth()
     # Clipping at 0 would move the mean of the predictions, which this factor restores.
     clipped = weights @ fitted.clip(*limits)
     factor = weights @ fitted / clipped if 0 in limits and clipped else 1
@@ -87,10 +84,8 @@ def _logistic_ridge(x: Floats, target: Target) -> tuple[Floats, Floats]:
             outputs[..., held_out] = SHARPENINGS[:, None, None] * (theta @ X[:, held_out])
         losses = -log_softmax(outputs, axis=1)[:, codes, np.arange(len(codes))].clip(-15) @ weights
         if losses.min() < least:
-            least, best = (
-                losses.min(),
-                (strength, thetas.mean(axis=0), SHARPENINGS[losses.argmin()]),
-            )
+            least = losses.min()
+            best = strength, thetas.mean(axis=0), SHARPENINGS[losses.argmin()]
         elif losses.min() > 1.01 * least:
             break
     theta = best[2] * _newton(*whole, *best[:2])

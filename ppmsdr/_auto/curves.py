@@ -34,10 +34,8 @@ def restricted_mean(curves: Floats, grid: Floats) -> Floats:
 
 def chance_of_outcome(curves: Floats, grid: Floats, target: Target) -> Floats:
     """That of an event in the row's step of the grid, or of outliving a censored time."""
-    rows, padded = (
-        np.arange(len(curves)),
-        np.c_[np.ones(len(curves)), curves, np.zeros(len(curves))],
-    )
+    rows = np.arange(len(curves))
+    padded = np.c_[np.ones(len(curves)), curves, np.zeros(len(curves))]
     before, after = (grid.searchsorted(target.values, side) for side in ("left", "right"))
     return np.where(
         np.asarray(target.events),

@@ -99,11 +99,9 @@ def _is_normal_given(proposer: Proposer, F: Floats, columns: Indices) -> bool:
     """
     if not 0 < len(columns) <= MOST_NORMAL:
         return False
-    rest, shares, n = (
-        proposer.beside(proposer.X[columns], F),
-        proposer.shares,
-        proposer.thresholds.n,
-    )
+    rest = proposer.beside(proposer.X[columns], F)
+    shares = proposer.shares
+    n = proposer.thresholds.n
     U = proposer.white(rest).T @ rest
     s, pairs = len(U), (U[:, None] * U * shares).reshape(-1, len(shares))
     kurtosis = rest**4 @ shares / (np.square(rest**2 @ shares) + 1e-300) - 3

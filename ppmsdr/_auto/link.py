@@ -148,12 +148,10 @@ def fitted_link(scores: Floats, target: Target, found: Directions) -> AnyLink:
         replace(target, kind="classes"),
         min(MAX_ROWS, max(MAX_INFORMATION // codes.max() ** 2, 4000)),
     )
-    sizes, scores, codes, weights = (
-        np.bincount(codes, weights),
-        scores[rows],
-        codes[rows],
-        weights[rows],
-    )
+    sizes = np.bincount(codes, weights)
+    scores = scores[rows]
+    codes = codes[rows]
+    weights = weights[rows]
     # Each class gets back its share, which the sample has changed.
     weights = weights * (sizes / np.bincount(codes, weights))[codes] * weights.sum() / sizes.sum()
     likelihood = Multinomial(codes, weights)
@@ -190,11 +188,9 @@ def _distribution(
     scores: Floats, target: Target, likelihood: Interval, weights: Floats, gains: Floats
 ) -> Distribution:
     latent = _latent(scores, likelihood, weights)
-    y, weights, codes = (
-        target.values,
-        target.worth(),
-        np.unique(target.values, return_inverse=True)[1],
-    )
+    y = target.values
+    weights = target.worth()
+    codes = np.unique(target.values, return_inverse=True)[1]
     shares = np.bincount(codes, weights) / weights.sum()
     middles = ndtri((shares.cumsum() - shares / 2).clip(1e-9, 1 - 1e-9))
     bins = np.unique((middles / BIN_WIDTH).round(), return_inverse=True)[1][codes]

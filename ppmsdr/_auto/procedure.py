@@ -128,21 +128,16 @@ def _dense(search: Search, best: Fit, level: float) -> Directions | None:
     """A ridge on all columns, if it predicts left-out rows clearly better than `best` fits."""
     data, model, blocks = search.data, search.model, search.blocks
     columns = blocks.columns(np.flatnonzero(blocks.freedom))
-    is_narrow = len(best.columns) < len(columns) < model.n and len(model.empty.link.eta) <= len(
-        model.likelihood.parts
-    )
-    # A short list is given up only for a single index that the rows can estimate.
-    if (
-        min(data.n, len(columns)) > MAX_DENSE
-        or (best.d and not is_narrow)
-        or data.n > DEEPENING_ROWS
-    ):
+    if min(data.n, len(columns)) > MAX_DENSE or data.n > DEEPENING_ROWS:
         return None
-    responses = functions_of_y(
-        data.target.ordering, data.target.is_classes, data.weights, cosines=0
-    ).T
+    # A short list is given up only for a single index that the rows can estimate.
+    is_one_index = len(model.empty.link.eta) <= len(model.likelihood.parts)
+    if best.d and not (is_one_index and len(best.columns) < len(columns) < model.n):
+        return None
+    target = data.target
+    responses = functions_of_y(target.ordering, target.is_classes, data.weights, cosines=0).T
     responses /= 1 if data.weights is None else np.sqrt(data.weights)[:, None]
-    fit = ridge(model.X[columns].T, responses, data.weights, data.target.clusters)
+    fit = ridge(model.X[columns].T, responses, data.weights, target.clusters)
     left = model.shares @ np.square(responses - fit.left_out) / (model.shares @ responses**2)
     k, threshold = left.argmin(), chdtri(1, level * RIDGE_SHARE)
     if -model.n * np.log(left[k] + 1e-300) < threshold:

@@ -29,13 +29,11 @@ class Search:
         X -= (X @ weights / weights.sum())[:, None]
         self.data, self.blocks, self.level, self.by_ranks = data, blocks, level, by_ranks
         self.design = Design(X, data.x.columns.is_level)
-        self.evidence = Evidence(
-            X, null := likelihood.null_residuals(), weights, data.target.clusters
-        )
-        shares = [CENTRE_SHARE, 1 - CENTRE_SHARE] if len(likelihood.parts) == 2 else [1] * len(null)
-        self.screen = Screen(
-            self.evidence, blocks.owners, blocks.freedom, np.divide(shares, sum(shares))
-        )
+        null = likelihood.null_residuals()
+        self.evidence = Evidence(X, null, weights, data.target.clusters)
+        has_spread = len(likelihood.parts) == 2
+        shares = np.array([CENTRE_SHARE, 1 - CENTRE_SHARE]) if has_spread else np.ones(len(null))
+        self.screen = Screen(self.evidence, blocks.owners, blocks.freedom, shares / shares.sum())
         likelihood = likelihood if by_ranks else likelihood_of(data.target, by_ranks=False)
         self._weigh(likelihood, null, X[blocks.owners == self.screen.chances.argmin()], 1)
 
@@ -48,9 +46,8 @@ class Search:
             evidence.expected_effects(z).max(initial=0),
             evidence.weights @ evidence.weights / self.data.n,
         )
-        effects = np.bincount(
-            owners, evidence.design_effects(residuals) / self.effect
-        ) / np.bincount(owners)
+        of_columns = evidence.design_effects(residuals) / self.effect
+        effects = np.bincount(owners, of_columns) / np.bincount(owners)
         self.model = Forward(self.design, likelihood, evidence.weights * trust / self.effect)
         associated = self.screen.discoveries(self.level)
         self.thresholds = Thresholds(self.blocks, associated, effects, self.level, self.model.n)
@@ -119,12 +116,10 @@ class Search:
         if len(model.likelihood.parts) < 2 or self.data.target.labels is not None or fit.d == 0:
             return fits
         other = Forward(self.design, likelihood_of(self.data.target, by_ranks=False), model.weights)
-        new = other.at(fit.columns, fit.B, other.empty.link, sweeps=10)
-        if (
-            new is None
-            or other.evidence((new := other.climb(new, 2)).link)
-            < model.evidence(fit.link) + CLEARLY
-        ):
+        if (new := other.at(fit.columns, fit.B, other.empty.link, sweeps=10)) is None:
+            return fits
+        new = other.climb(new, 2)
+        if other.evidence(new.link) < model.evidence(fit.link) + CLEARLY:
             return fits
         self.model, self.by_ranks = other, False
         return [other.empty, self.settled(new)]
@@ -143,21 +138,15 @@ class Search:
         starts = self.proposer.starts(self.leading_residuals(fit), fit.link.basis.z)
         # The present predictors get higher thresholds too, of which chance earns a part.
         inside, total = self.blocks.of(fit.columns), self.thresholds.total
-        rise = (
-            total(inside, fit.d + 1)
-            - total(inside, max(fit.d, 1))
-            - 2 * self.blocks.freedom[inside].sum()
-        )
+        by_chance = 2 * self.blocks.freedom[inside].sum()
+        rise = total(inside, fit.d + 1) - total(inside, max(fit.d, 1)) - by_chance
         for start in [start for start in starts if forced or start.gain > max(rise, 0)][:FITTED]:
             B = np.zeros((len(model.X), fit.d + 1))
             B[fit.columns, :-1], B[start.columns, -1:] = fit.B, start.slopes
             tried.append(self.at(np.r_[fit.columns, start.columns], B, fit))
         best = sorted(filter(None, tried), key=self.criterion, reverse=True)[:CLIMBED]
-        return (
-            self.settled(max((model.climb(f, 2) for f in best), key=self.criterion))
-            if best
-            else None
-        )
+        climbed = [model.climb(each, 2) for each in best]
+        return self.settled(max(climbed, key=self.criterion)) if climbed else None
 
     def of_kept(self) -> Fit:
         """The fit on the blocks that must stay, and no others."""
@@ -194,17 +183,14 @@ class Search:
     def reselected(self, fit: Fit) -> Fit:
         """Wald and score statistics propose changes, and a refit confirms all, half or one."""
         model, inside = self.model, self.blocks.of(fit.columns)
-        pool = self.proposer.pool(
-            inside, model.sensitivity(fit.link).score / model.weights.clip(1e-300)
-        )
+        scores = model.sensitivity(fit.link).score / model.weights.clip(1e-300)
+        pool = self.proposer.pool(inside, scores)
         g, H, _ = model.quadratic(fit, self.blocks.columns(pool))
         C = g + H[:, : fit.B.size] @ fit.B.ravel()
         path = Stepwise(H, C[:, None], pool, len(inside), self.thresholds).improvements()
         for k in sorted({len(path) - 1, (len(path) - 1) // 2, 0}, reverse=True) if path else []:
-            new = model.at(
-                self.blocks.columns(path[k].blocks), path[k].slopes, fit.link, same_knots=True
-            )
-            if new is not None:
+            columns = self.blocks.columns(path[k].blocks)
+            if (new := model.at(columns, path[k].slopes, fit.link, same_knots=True)) is not None:
                 new = model.climb(new, 1 if self.criterion(new) > self.criterion(fit) else 3)
                 if self.criterion(new) > self.criterion(fit):
                     return new

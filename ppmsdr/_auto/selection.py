@@ -127,19 +127,11 @@ class Stepwise:
         self.is_wide = widths > WIDE
         self.ends = np.r_[0, depth * widths.cumsum()]
         # Blocks of one width are tested together.
-        self.batches = [
-            (
-                same := np.flatnonzero(widths == width),
-                self.ends[same, None] + np.arange(depth * width),
-            )
-            for width in set(widths.tolist())
-        ]
-        self.T = np.zeros((len(H) + C.shape[1],) * 2)
-        self.T[: len(H), : len(H)], self.T[: len(H), len(H) :], self.T[len(H) :, : len(H)] = (
-            H,
-            C,
-            C.T,
-        )
+        self.batches = []
+        for width in set(widths.tolist()):
+            same = np.flatnonzero(widths == width)
+            self.batches.append((same, self.ends[same, None] + np.arange(depth * width)))
+        self.T = np.vstack([np.hstack([H, C]), np.hstack([C.T, np.zeros((C.shape[1],) * 2)])])
         self.inside = np.arange(len(pool)) < count
         self._sweep(slice(self.ends[count]), leaving=False)
 
@@ -188,11 +180,8 @@ class Stepwise:
             thresholds = self.thresholds.marginal(inside, self.pool, ~self.inside, self.d)
             gains = (thresholds - statistics) * (1 if leaving else -1)
             # No few further moves would make up for the loss of a strong block or a wide idle one.
-            is_hopeless = (
-                (statistics > (1 + LOOK_AHEAD) * thresholds)
-                if leaving
-                else self.is_wide & (gains < 0)
-            )
+            is_strong = statistics > (1 + LOOK_AHEAD) * thresholds
+            is_hopeless = is_strong if leaving else self.is_wide & (gains < 0)
             if not (allowed := allowed & ~is_hopeless).any():
                 return
             self.move(j := int(np.where(allowed, gains, -np.inf).argmax()))

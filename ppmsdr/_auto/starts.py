@@ -32,12 +32,10 @@ class Proposer:
     """The columns are centred under the `shares` of the rows. Scores z are white."""
 
     def __init__(self, design: Design, shares: Floats, thresholds: Thresholds) -> None:
-        self.design, self.shares, self.thresholds, self.blocks = (
-            design,
-            shares,
-            thresholds,
-            thresholds.blocks,
-        )
+        self.design = design
+        self.shares = shares
+        self.thresholds = thresholds
+        self.blocks = thresholds.blocks
         X = self.X = design.X
         # All columns are tried in pairs if that is cheap.
         self._paired = len(X) if len(X) ** 2 * max(X.shape[1], 1000) <= 1e8 else PAIRED
@@ -109,10 +107,8 @@ class Proposer:
             columns = self.blocks.columns(inside)
             residuals = responses - self.beside(self.design.scores(columns, slopes), z)
             gain = -n * np.log(np.square(residuals) @ self.shares + 1e-12).sum()
-            start, first = (
-                Start(gain - self.thresholds.total(inside, len(spread)), columns, slopes),
-                start is None,
-            )
+            first = start is None
+            start = Start(gain - self.thresholds.total(inside, len(spread)), columns, slopes)
             if len(subsets) == 1 and not (first and gain > 0 and len(responses) > 1):
                 break
         return start

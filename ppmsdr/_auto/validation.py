@@ -56,10 +56,8 @@ class Errors(Stored, home="ppmsdr"):
 
     @classmethod
     def of(cls, forecasts: Floats, target: Target, inflation: float = 1) -> "Errors":
-        y, weights = (
-            target.values,
-            np.ones(len(forecasts)) if target.weights is None else target.weights,
-        )
+        y = target.values
+        weights = np.ones(len(y)) if target.weights is None else target.weights
         least = 0.05 * np.average(forecasts[:, 1], weights=weights) + 1e-9 * np.ptp(y) + 1e-300
         order = np.argsort(errors := (y - forecasts[:, 0]) / (forecasts[:, 1] + least))
         # A new row falls below the k-th of n with chance k/(n + 1).
@@ -94,31 +92,24 @@ def blended(sparse: Floats, ridge: Floats, share: float) -> Floats:
 def validated(data: Data, plan: Plan, n_fold: int, is_empty: bool, jobs: Jobs) -> Validation:
     """`is_empty` says that the fit to all rows has no direction."""
     count = 1 if data.n > MANY_ROWS else None
-    data = (
-        data.take(np.arange(0, data.n, (data.n - 1) // MOST_ROWS + 1))
-        if data.n > MOST_ROWS
-        else data
-    )
+    if data.n > MOST_ROWS:
+        data = data.take(np.arange(0, data.n, (data.n - 1) // MOST_ROWS + 1))
     folds = dealt(data.target, n_fold, plan.random_state)
     masks = [folds == k for k in range(folds.max() + 1)][:count]
-    fits, supports = zip(
-        *jobs.run(partial(_held_out, data, plan), [(mask,) for mask in masks]), strict=True
-    )
+    results = jobs.run(partial(_held_out, data, plan), [(mask,) for mask in masks])
+    fits, supports = zip(*results, strict=True)
     sparse, ridge, null = (np.vstack(parts) for parts in zip(*fits, strict=True))
     rows = np.concatenate([np.flatnonzero(mask) for mask in masks])
     target = data.target.take(rows)
     if target.labels is not None:
         target = replace(target, values=np.unique(data.y, return_inverse=True)[1][rows])
     weights = np.ones(len(null)) if target.weights is None else target.weights
-    losses = np.array(
-        [_losses(blended(null if is_empty else sparse, ridge, share), target) for share in SHARES]
-    )
+    own = null if is_empty else sparse
+    losses = np.array([_losses(blended(own, ridge, share), target) for share in SHARES])
     gains = losses[0] - losses
     mean = np.average(gains, 1, weights)
-    error = (
-        np.linalg.norm(totals((gains - mean[:, None]) * weights, target.clusters), axis=1)
-        / weights.sum()
-    )
+    deviations = totals((gains - mean[:, None]) * weights, target.clusters)
+    error = np.linalg.norm(deviations, axis=1) / weights.sum()
     # Where nothing was found the ridge alone would claim a signal, so doubt counts against it.
     # Once it is worth borrowing at all, doubt counts for it, since it is the steadier of the two.
     is_worthwhile = (mean - is_empty * error.clip(max=MOST_DOUBT)).max() > WORTH_BORROWING

@@ -97,10 +97,8 @@ def read_rows(inputs: Inputs, any_table: bool = True, missing: bool = False) -> 
     )
     table = read(x := as_pandas(inputs.x))
     n = len(table.values)
-    y, weights = (
-        per_row("y", inputs.y, inputs.x, n, missing),
-        row_weights(inputs.weights, inputs.x, n),
-    )
+    y = per_row("y", inputs.y, inputs.x, n, missing)
+    weights = row_weights(inputs.weights, inputs.x, n)
     clusters, kept = inputs.clusters, None if weights is None else weights > 0
     if clusters is not None:
         clusters = per_row("clusters", clusters, inputs.x, n)

@@ -46,19 +46,16 @@ class Filler(Stored, home="ppmsdr"):
         filled, k = known.copy(), self.neighbours.shape[1] - 1
         all_rows, all_slots = np.nonzero(missing[:, self.targets])
         for start in range(0, len(all_rows) * bool(k), CELL_BLOCK):
-            rows, slots = (
-                all_rows[start : start + CELL_BLOCK],
-                all_slots[start : start + CELL_BLOCK],
-            )
+            block = slice(start, start + CELL_BLOCK)
+            rows, slots = all_rows[block], all_slots[block]
             cells = rows[:, None], self.neighbours[slots, 1:]
             # Cells of one column that lack the same neighbours share a regression.
             patterns = (slots << k) + missing[cells] @ (1 << np.arange(k))
             _, first, which = np.unique(patterns, return_index=True, return_inverse=True)
             seen, covariance = ~missing[cells][first], self.covariances[slots[first]]
             among = np.where(seen[:, :, None] & seen[:, None], covariance[:, 1:, 1:], np.eye(k))
-            slopes = np.linalg.solve(among, (cross := covariance[:, 0, 1:] * seen)[..., None])[
-                ..., 0
-            ]
+            cross = covariance[:, 0, 1:] * seen
+            slopes = np.linalg.solve(among, cross[..., None])[..., 0]
             columns = self.targets[slots]
             filled[rows, columns] = np.einsum("ck,ck->c", slopes[which], known[cells])
             variances[rows, columns] = (1 - np.einsum("ck,ck->c", slopes, cross)).clip(0, 1)[which]
@@ -82,13 +79,11 @@ def fitted_filler(values: Floats, weights: Floats | None, targets: Indices) -> F
     neighbours, useful = _neighbours((known := np.where(missing, 0, Z)) * roots, targets, rows)
     filled, variances = known, missing
     for rounds_left in range(ROUNDS if missing.any() else 1, 0, -1):
-        covariances = _covariances(filled * roots, neighbours) * (
-            useful[:, :, None] & useful[:, None]
-        )
+        covariances = _covariances(filled * roots, neighbours)
+        covariances *= useful[:, :, None] & useful[:, None]
         diagonal = np.arange(neighbours.shape[1])
-        covariances[:, diagonal, diagonal] += (roots[:, 0] ** 2 @ variances + RIDGE_ROWS / rows)[
-            neighbours
-        ]
+        unexplained = roots[:, 0] ** 2 @ variances + RIDGE_ROWS / rows
+        covariances[:, diagonal, diagonal] += unexplained[neighbours]
         filler = replace(filler, neighbours=neighbours, covariances=covariances)
         if rounds_left > 1:
             filled, variances = filler._standard_fill(Z)
@@ -107,10 +102,8 @@ def _neighbours(Z: Floats, targets: Indices, rows: float) -> tuple[Indices, np.n
     """Each target, then the columns most correlated with it; and whether each is beyond chance."""
     p, count = Z.shape[1], len(targets)
     order = np.r_[targets, np.delete(np.arange(p), targets)]
-    single, chance = (
-        Z.T[order].astype(np.float32),
-        -ndtri(0.05 / p) / rows**0.5 * (p > NEIGHBOURS + 1),
-    )
+    single = Z.T[order].astype(np.float32)
+    chance = -ndtri(0.05 / p) / rows**0.5 * (p > NEIGHBOURS + 1)
     sizes = np.full((count, NEIGHBOURS), chance, np.float32)
     others = np.repeat(np.arange(count)[:, None], NEIGHBOURS, axis=1)
     least = np.r_[sizes[:, 0], np.full(p - count, np.inf, np.float32)]

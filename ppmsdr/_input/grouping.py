@@ -72,9 +72,8 @@ def _per_column(
         return [values.get(j, default(j)) for j in range(len(names))]
     listed = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
     if len(listed) != len(names):
-        cure = " A label for each row goes in clusters=, of ppm_auto or ppm_stability." * (
-            name == "group"
-        )
+        for_rows = " A label for each row goes in clusters=, of ppm_auto or ppm_stability."
+        cure = for_rows if name == "group" else ""
         raise ValueError(
             f"x has {len(names)} columns but {name} has {len(listed)} values. They must match."
             + cure

@@ -115,10 +115,8 @@ def prepare(
     if (gaps := np.flatnonzero(np.isnan(data.x.values.sum(axis=0)))).size:
         values, doubts = (filler := fitted_filler(data.x.values, data.weights, gaps))(data.x.values)
         data = replace(data.with_values(values), doubts=doubts)
-    values, preparation = (
-        steadied(data.x, 0 if by_ranks else MIN_SPAN).values,
-        Preparation(columns, filler=filler),
-    )
+    values = steadied(data.x, 0 if by_ranks else MIN_SPAN).values
+    preparation = Preparation(columns, filler=filler)
     if by_ranks:
         knots = knots_of(values[:, ~columns.is_level], data.weights)
         values = (preparation := replace(preparation, knots=knots)).ranked(values)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._input.arguments import number
-from .._input.call import Call
+from .._input.call import Call, without_clusters
 from .._input.data import Data
 from .._input.preparation import Preparation
 from .._input.table import Columns
@@ -19,6 +19,7 @@ from .solvers.base import Solution, solver_for
 from .solvers.diagnostics import reported, require_estimate
 
 
+@without_clusters
 def ppm(
     x: Any,
     y: Any,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._display.text import grid_line
 from .._input.arguments import number
-from .._input.call import Call
+from .._input.call import Call, without_clusters
 from .._input.preparation import Fitted, Preparation
 from .._search.grid import check_grid
 from .._search.jobs import one_blas_thread
@@ -84,6 +84,7 @@ class PPMPath(Fitted, home="ppmsdr"):
         )
 
 
+@without_clusters
 def ppm_path(
     x: Any,
     y: Any,

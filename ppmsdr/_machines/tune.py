@@ -8,7 +8,7 @@ import numpy as np
 
 from .._display.text import grid_line
 from .._input.arguments import choice, integer, number
-from .._input.call import Call
+from .._input.call import Call, without_clusters
 from .._search.folds import check_folds, fold_labels
 from .._search.grid import check_grid
 from .._search.jobs import Jobs
@@ -88,6 +88,7 @@ class _Default(float):
 R_LAMBDA_MAX = _Default(0.1)
 
 
+@without_clusters
 def ppm_tune(
     x: Any,
     y: Any,

@@ -11,7 +11,7 @@ import pandas as pd
 from .._auto.procedure import Plan, find
 from .._display.text import selection_lines
 from .._input.arguments import choice, flag, integer, number
-from .._input.call import Call, option
+from .._input.call import Call, option, without_clusters
 from .._input.data import Data
 from .._input.preparation import Fitted, prepare
 from .._input.scaling import standardised
@@ -139,6 +139,7 @@ class PPMKernel(Fitted, home="ppmsdr"):
         return rows.scores(self.scores[:, :count], self.y, self.y_name, by_class, self.classes, ax)
 
 
+@without_clusters
 def ppm_kernel(
     x: Any,
     y: Any,

@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 
 from .._input.arguments import number
-from .._input.call import Call
+from .._input.call import Call, without_clusters
 from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
 from .._search.search import Search
@@ -17,6 +17,7 @@ from ._search import MIN_TUNING_ROWS, dealt_folds, fit_result, tuned
 ROWS_PER_FEATURE = 5
 
 
+@without_clusters
 def coda(
     x: Any,
     y: Any,

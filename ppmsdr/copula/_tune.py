@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._input.arguments import choice
-from .._input.call import Call
+from .._input.call import Call, without_clusters
 from .._search.folds import check_folds, fold_labels
 from .._search.grid import check_grid
 from .._search.jobs import Jobs, one_blas_thread
@@ -15,6 +15,7 @@ from ._results import CODATuneResult
 from ._search import MEASURES, MIN_TUNING_ROWS, fit_result, tuned
 
 
+@without_clusters
 def coda_tune(
     x: Any,
     y: Any,

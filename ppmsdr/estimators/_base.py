@@ -173,11 +173,9 @@ class Projector(Selecting):
     def _keep(self, reduction: Reduction, eigenvalues: Floats) -> None:
         self._reduction, self.eigenvalues_, prepared = reduction, eigenvalues, reduction.preparation
         self._columns, self.support_ = prepared.columns, prepared.support
-        self.mean_, self.scale_, self.components_ = (
-            prepared.mean,
-            prepared.unit,
-            reduction.components,
-        )
+        self.mean_ = prepared.mean
+        self.scale_ = prepared.unit
+        self.components_ = reduction.components
         self.knots_ = None if prepared.knots is None else prepared.knots.values
         self.n_components_ = self._n_features_out = len(reduction.components)
 

@@ -165,10 +165,8 @@ def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = N
 
 
 def _positions(n: int, size: Any, replace: Any, prob: Any) -> Indices:
-    size, replace = (
-        n if size is None else int(number("size", size, or_equal=True)),
-        flag("replace", replace),
-    )
+    size = n if size is None else int(number("size", size, or_equal=True))
+    replace = flag("replace", replace)
     shares = None if prob is None else numbers("prob", prob)
     if shares is not None and (len(shares) != n or (shares < 0).any() or not shares.any()):
         raise ValueError(f"prob must be {n} numbers, none negative and not all 0.")

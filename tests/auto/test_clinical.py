@@ -207,3 +207,21 @@ def test_all_three_together_with_weights_and_factors():
 def test_bad_input(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ppm",
+        "ppm_tune",
+        "ppm_path",
+        "ppm_dimension",
+        "ppm_kernel",
+        "ppm_stream",
+        "coda",
+        "coda_tune",
+    ],
+)
+def test_a_function_without_clusters_names_those_that_have_them(name):
+    with pytest.raises(TypeError, match=f"{name} takes .* ppm_auto"):
+        getattr(ppmsdr, name)(np.eye(4), np.arange(4), clusters=np.arange(4))

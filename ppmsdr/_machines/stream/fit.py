@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._input.arguments import choice, integer, number
 from ..._input.arrays import numbers
-from ..._input.call import Call, option
+from ..._input.call import Call, option, without_clusters
 from ..._input.factors import require_no_measurements, require_one_spelling
 from ..._input.grouping import check_grouping
 from ..._input.preparation import Preparation, Reduction
@@ -64,6 +64,7 @@ class PPMStream(PPMResult, home="ppmsdr"):
         return super().plot(choice("kind", kind, ("loadings", "eigenvalues")), d=d, ax=ax)
 
 
+@without_clusters
 def ppm_stream(
     batches: Any,
     y: Any = None,
