@@ -1,6 +1,5 @@
 """The steps of ppm_auto, from checked data to directions. docs/auto.md describes them."""
 
-import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -85,7 +84,7 @@ def _directions(data: Data, blocks: Blocks, plan: Plan, proposal: Floats | None)
     best = fits[-1] if plan.d else search.best(fits)
     criterion = np.array([search.criterion(fit) for fit in fits])
     # A set can be clear although none of its members is by itself.
-    is_signal = bool(plan.d) or search.criterion(best) > -2 * math.log(plan.level)
+    is_signal = bool(plan.d) or search.is_clear(best)
     if not is_signal and (proposal is None or proposal.size):
         is_signal = search.screen.beats_shuffles(plan.level, plan.random_state)
     best = best if is_signal else search.of_kept()

@@ -76,6 +76,15 @@ class Search:
         excess = self.evidence.expected_effects(fit.link.basis.z).max() / self.effect - 1
         return gain - 2 * max(excess, 0) * sum(part.freedom - 1 for part in fit.link.smooths)
 
+    def is_clear(self, fit: Fit) -> bool:
+        """Whether the odds of a signal exceed 1/level without the row that adds most to them.
+
+        A link can bend to one row far out in a long tail, which χ² does not allow for.
+        """
+        model = self.model
+        gains = model.likelihood(fit.link.eta) - model.likelihood(model.empty.link.eta)
+        return bool(self.criterion(fit) / 2 - np.max(model.weights * gains) > -np.log(self.level))
+
     def run(self, fits: list[Fit], wanted: int | None) -> list[Fit]:
         """Add to the fits for d = 0, 1, …, until one is no better or d is `wanted`."""
         while fits[-1].d < min(MAX_DIRECTIONS, MAX_DIRECTIONS if wanted is None else wanted):

@@ -16,6 +16,7 @@ MOST_NUMBERED_LABELS = 10
 # What becomes of a level that the training rows lacked.
 Unseen = Literal["refused", "reported", "ignored"]
 _NUMBER = r"[<>~(]?\s*[-+−]?[$€£¥]?\s*[-+−]?[.,]?\d[\d.,' ]*(e[-+]?\d+)?\s*[%$€£¥)]?"
+_UNIT = r"(\s*[^\d\s]{1,6})"
 # Text that spells something else: the pattern, and the fewest levels at which it is suspect.
 DISGUISES = [
     (
@@ -26,7 +27,7 @@ DISGUISES = [
         1,
     ),
     ("numbers", re.compile(_NUMBER, re.IGNORECASE), 1),
-    ("numbers with a unit", re.compile(_NUMBER + r"\s*[^\d\s]{1,6}", re.IGNORECASE), 20),
+    ("numbers with a unit", re.compile(_NUMBER + _UNIT, re.IGNORECASE), 20),
 ]
 
 
@@ -87,7 +88,10 @@ def require_no_measurements(labels: Any, counts: Any) -> None:
     texts = [str(label).strip() for label in labels]
     codes = {frozenset(map(str, range(first, first + len(texts)))) for first in (0, 1)}
     are_codes = frozenset(texts) in codes and np.sum(counts < 3) <= 1
-    if not are_codes and np.mean([bool(re.fullmatch(_NUMBER, text)) for text in texts]) > 0.5:
+    if (
+        not are_codes
+        and np.mean([bool(re.fullmatch(_NUMBER + _UNIT + "?", text)) for text in texts]) > 0.5
+    ):
         raise TypeError(
             f"y holds {len(texts):,} different numbers written as text, such as {texts[0]!r}. If "
             'they are measurements, convert it to numbers. If not, set response="classes".'
@@ -114,7 +118,11 @@ def dummies(
         message = (
             f"{where} has levels that the fit has not seen: {found}. It knows {listing(named)}."
         )
-        if unseen == "refused" or (strange | gaps).all():
+        if unseen == "refused":
+            raise ValueError(
+                f"{message} Declare all levels in a categorical type; in Dask, by categorize()."
+            )
+        if (strange | gaps).all():
             raise ValueError(message)
         warn(f"{message} They get the factor's average effect.")
     return np.where(codes[:, None] < 0, 1 / len(levels), codes[:, None] == np.arange(len(levels)))

@@ -108,3 +108,14 @@ def test_the_printout_tells_the_kinds_of_y_apart():
     }
     for text, y in kinds.items():
         assert f"({text})" in str(search(X, y))
+
+
+@pytest.mark.parametrize("seed", [50043, 50181, 50188])
+def test_one_row_in_a_long_tail_is_no_signal(seed):
+    rng = default_rng(seed)
+    assert search(rng.standard_t(2, (200, 1000)), rng.standard_t(2, 200)).d == 0
+
+
+def test_measurements_with_a_unit_are_not_classes():
+    with pytest.raises(TypeError, match="numbers written as text"):
+        search(X, [f"{value:.0f} g" for value in 3000 + 10 * NOISE])

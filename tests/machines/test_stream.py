@@ -196,3 +196,9 @@ def test_one_outlier_drops_no_predictor_and_flips_no_sign():
 def test_copies_of_noise_are_not_a_signal():
     x, y = sample(100, 40)[0].round(2), Y[:100].round(2)
     assert ppm_stream([(x, y)] * 5).summary().n_selected <= 3
+
+
+@pytest.mark.filterwarnings("ignore::ppmsdr.EmptyModelWarning")
+def test_copies_are_seen_in_a_few_coarse_columns():
+    draws = (sample(200, 4, seed=seed)[0].round(1).repeat(5, axis=0) for seed in range(10))
+    assert sum(ppm_stream([(x[:, 1:], x[:, 0])]).rank > 0 for x in draws) <= 3

@@ -216,6 +216,7 @@ def _declared(y: Any) -> list[Any] | None:
 def _rows_are_distinct(x: Floats, y: Floats) -> bool:
     """Whether, going by some first rows, equal rows of x can only be copies of one record."""
     x, y = x[:1000, :64], y[:1000]
+    if len(np.unique(x, axis=0)) < len(x):
+        return copies(x, y) is not None
     shares = (np.bincount(pd.factorize(column)[0]) / len(x) for column in x.T)
-    repeats = len(np.unique(x, axis=0)) < len(x) and copies(x, y) is None
-    return bool(np.prod([share @ share for share in shares]) < CHANCE_EQUAL and not repeats)
+    return bool(np.prod([share @ share for share in shares]) < CHANCE_EQUAL)
