@@ -107,7 +107,7 @@ def _reported(search: Search, best: Fit, criterion: Floats, plan: Plan) -> Direc
 def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[Search, list[Fit]]:
     """The best fit for each d."""
     search = Search(data.take(search_rows(data.target, SEARCH_ROWS)), blocks, plan.level)
-    fits = search.run(search.rescaled(search.run([search.model.empty], 1)), plan.d)
+    fits = search.on_best_scale(plan.d)
     is_plain = data.target.clusters is None and data.doubts is None
     for rows in (DEEPENING_ROWS, FINISHING_ROWS):
         is_all = search.data.n == data.n

@@ -16,6 +16,8 @@ MAX_DIRECTIONS = 6
 FITTED, CLIMBED = 6, 3
 # In twice the log-likelihood, so much decides for another scale of y.
 CLEARLY = 10
+# Normal scores err with a variance near 2/n. That matters if a fit leaves under this over n.
+TIGHT = 10
 # The share of a test's level that goes to y's centre. The rest goes to its spread.
 CENTRE_SHARE = 0.8
 
@@ -119,19 +121,29 @@ class Search:
             fits = [*fits, fit]
         return fits
 
-    def rescaled(self, fits: list[Fit]) -> list[Fit]:
-        """Leave the ranks of y for its own scale if that fits better, as under additive noise."""
-        model, fit = self.model, fits[-1]
-        if len(model.likelihood.parts) < 2 or self.data.target.labels is not None or fit.d == 0:
-            return fits
-        other = Forward(self.design, likelihood_of(self.data.target, by_ranks=False), model.weights)
-        if (new := other.at(fit.columns, fit.B, other.empty.link, sweeps=10)) is None:
-            return fits
-        new = other.climb(new, 2)
-        if other.evidence(new.link) < model.evidence(fit.link) + CLEARLY:
-            return fits
-        self.model, self.by_ranks = other, False
-        return [other.empty, self.settled(new)]
+    def on_best_scale(self, wanted: int | None) -> list[Fit]:
+        """All the fits, on the ranks of y or, as suits additive noise, on its own scale.
+
+        One direction is enough to tell, unless the ranks' own error hides what more would add.
+        """
+        ranked, fits = self.model, self.run([self.model.empty], 1)
+        if len(ranked.likelihood.parts) < 2 or self.data.target.labels is not None or not fits[1:]:
+            return self.run(fits, wanted)
+        own = Forward(self.design, likelihood_of(self.data.target, by_ranks=False), ranked.weights)
+        if (first := own.at(fits[1].columns, fits[1].B, own.empty.link, sweeps=10)) is None:
+            return self.run(fits, wanted)
+        first, to_beat = own.climb(first, 2), -np.inf
+        if own.evidence(first.link) < ranked.evidence(fits[1].link) + CLEARLY:
+            best = self.best(fits := self.run(fits, wanted))
+            if ranked.n * np.exp(-best.link.gain / ranked.n) > TIGHT:
+                return fits
+            to_beat = self.criterion(best) + ranked.evidence(ranked.empty.link) + CLEARLY
+        self.model, self.by_ranks = own, False
+        others = self.run([own.empty, self.settled(first)], wanted)
+        if self.criterion(self.best(others)) + own.evidence(own.empty.link) > to_beat:
+            return others
+        self.model, self.by_ranks = ranked, True
+        return fits
 
     def reconsidered(self, fit: Fit, deeper: Fit) -> Fit:
         """A deeper fit can win only by escaping a poor optimum, so try its leading directions."""

@@ -158,3 +158,11 @@ def test_stability_of_a_raw_table_needs_no_solver_and_shows_no_empty_interval():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_spectra_are_fitted_more_tightly_than_the_ranks_of_y_allow():
+    meats = data("modeldata", "meats")
+    x, y, new = meats.filter(like="x_"), meats["fat"], np.arange(len(meats)) % 5 == 4
+    fit = ppm_auto(x[~new], y[~new], n_fold=0)
+    assert fit.d >= 2
+    assert np.mean((fit.predict(x[new]) - y[new]) ** 2) < 0.02 * y.var()
