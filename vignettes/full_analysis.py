@@ -45,7 +45,7 @@ price = x.pop("medv")
 auto = ppm_auto(x, price)
 print(auto)
 
-figure, axes = pyplot.subplots(1, 3, figsize=(11, 3.4), layout="constrained")
+figure, axes = pyplot.subplots(1, 3, figsize=(11, 4), layout="constrained")
 auto.plot(ax=axes[0]).set(ylabel="Median price ($1000)")
 auto.plot("loadings", ax=axes[1])
 auto.plot("criterion", ax=axes[2])
@@ -54,7 +54,8 @@ figure.savefig(figures / "boston.png")
 # %% [markdown]
 # ### How many directions?
 #
-# The eigenvalues fall until the true dimension, and the eigenvectors start to wander after it.
+# The ladle counts the directions that linear machines can see: their eigenvalues fall until then,
+# and their eigenvectors wander after it. The weaker ones need the smooth link of `ppm_auto`.
 
 # %%
 dimension = ppm_dimension(x, price, random_state=1)
@@ -67,9 +68,9 @@ print(dimension)
 # largest λ within one standard error of the best, which keeps fewer of them.
 
 # %%
-cv = ppm_tune(x, price, d=dimension.d, solver="exact", random_state=1)
+cv = ppm_tune(x, price, d=dimension.ladle, solver="exact", random_state=1)
 fit = cv.fit_1se
-print(cv, fit.summary(dimension.d), sep="\n\n")
+print(cv, fit.summary(dimension.ladle), sep="\n\n")
 
 figure, axes = pyplot.subplots(1, 3, figsize=(14, 4), layout="constrained")
 dimension.plot(ax=axes[0])
@@ -82,7 +83,7 @@ figure.savefig(figures / "boston_choices.png")
 
 # %%
 stability = ppm_stability(
-    x, price, d=dimension.d, lambda_=fit.lambda_, solver="exact", random_state=1
+    x, price, d=dimension.ladle, lambda_=fit.lambda_, solver="exact", random_state=1
 )
 print(stability)
 

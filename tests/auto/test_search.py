@@ -182,3 +182,13 @@ def test_directions_from_a_sample_are_white_on_all_rows(monkeypatch):
         monkeypatch.setattr(f"ppmsdr._auto.procedure.{stage}_ROWS", rows)
     fit = search(X, X[:, 0] + X[:, 5] ** 2 + NOISE / 2)
     assert_allclose(np.cov(fit.scores.T), np.eye(2), atol=1e-9)
+
+
+def test_a_fast_wave_is_found_by_slicing_its_column():
+    x = sample(300, 20)[0]
+    assert search(x, np.sin(4 * x[:, 0]) + 0.3 * NOISE[:300]).selected_names == ["x1"]
+
+
+def test_a_second_direction_is_not_kept_for_having_led_to_a_better_first():
+    wave = np.sin(2 * (STANDARD.iloc[:, [6, 9, 10]] @ [1, 1, -1]))
+    assert search(BOSTON, wave + 0.2 * NOISE).d == 1

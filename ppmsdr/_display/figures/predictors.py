@@ -23,6 +23,8 @@ def loadings(
     lower, upper = bounds or (0 * basis, basis)
     d, sizes = basis.shape[1], np.abs([basis, lower, upper]).max(axis=(0, 2), initial=0)
     ax, shown = _named_lines(basis.index, sizes, ax, rows_per_name=max(1, 0.6 * d))
+    for row in range(1, len(shown), 2) if d > 1 else []:  # bands keep a predictor's marks together
+        ax.axhspan(row - 0.5, row + 0.5, color=GREY, alpha=0.12, linewidth=0, zorder=0)
     handles = []
     for k, name in enumerate(basis):
         colour, marker = COLOURS[k % len(COLOURS)], MARKERS[k % len(MARKERS)]
