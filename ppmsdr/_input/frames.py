@@ -6,6 +6,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from narwhals.dependencies import is_duckdb_relation
 from scipy.sparse import issparse
 
 from .._types import Floats
@@ -60,7 +61,7 @@ def batches_of(table: Any) -> Iterable[Any] | None:
     """Those of a lazy table of polars or DuckDB, or None for anything else."""
     if nw.dependencies.is_polars_lazyframe(table):
         return table.collect_batches(chunk_size=BATCH_ROWS)
-    if isinstance(nw.from_native(table, pass_through=True), nw.LazyFrame):
+    if is_duckdb_relation(table):
         from pyarrow import RecordBatchReader
 
         return RecordBatchReader.from_stream(table)
