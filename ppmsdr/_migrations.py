@@ -125,22 +125,22 @@ def _from_format_1(name: str, state: State, part: Part) -> None:
 
 def _unvalidated(state: State, names: list[str]) -> State:
     """What a fit of ppm_auto would have had, if it had been made with n_fold=0."""
-    return (
-        {
-            "response": "continuous" if state["classes"] is None else "classes",
-            "se": state["basis"] * np.nan,
-            "accuracy": pd.Series(np.nan, ["fit", "ridge", "null"], name="accuracy"),
-            "frequency": pd.Series(np.nan, names, name="frequency"),
-        }
-        | {"n_fold": 0, "borrowed": 0.0, "capped_y": 0, "ridge": None, "errors": None}
-        | {
-            "filled": state["capped"][:0],
-            "n_left_out": 0,
-            "n_clusters": None,
-            "events": None,
-            "times": None,
-        }
-    )
+    return {
+        "response": "continuous" if state["classes"] is None else "classes",
+        "se": state["basis"] * np.nan,
+        "accuracy": pd.Series(np.nan, ["fit", "ridge", "null"], name="accuracy"),
+        "frequency": pd.Series(np.nan, names, name="frequency"),
+        "n_fold": 0,
+        "borrowed": 0.0,
+        "capped_y": 0,
+        "ridge": None,
+        "errors": None,
+        "filled": state["capped"][:0],
+        "n_left_out": 0,
+        "n_clusters": None,
+        "events": None,
+        "times": None,
+    }
 
 
 def _stability_scale(state: State) -> Any:

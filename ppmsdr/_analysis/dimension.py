@@ -179,7 +179,7 @@ def ppm_dimension(
 
 def _whitened(data: Data) -> tuple[Data, Floats]:
     """Uncorrelated columns, and the map to them. Constant and collinear columns drop out."""
-    scaled, weights = data.x.values, np.ones(data.n) if data.weights is None else data.weights
+    scaled, weights = data.x.values, data.target.weights_or_ones
     white = whitener(scaled.T * weights @ scaled / (weights.sum() - 1), 1e-12)
     if white.shape[1] < 2:
         raise ValueError(

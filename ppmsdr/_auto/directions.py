@@ -26,6 +26,11 @@ class Directions(NamedTuple):
     by_ranks: bool = True  # whether y was fitted on the scale of its normal scores
     weights: Floats | None = None  # what each row was worth in the forward model
 
+    @property
+    def strength(self) -> Floats:
+        """Each direction's share of the gains."""
+        return (self.gains + 1e-300) / (self.gains + 1e-300).sum()
+
     def scattered(self, values: Floats, unit: Floats) -> Floats:
         """From an array like B to one with a row for every coded column, in that column's unit."""
         whole = np.zeros((len(unit), values.shape[1]))
@@ -56,7 +61,7 @@ def nothing(criterion: Floats | None = None) -> Directions:
     return Directions(np.arange(0), empty, empty, np.zeros(0), criterion, "none")
 
 
-def of_fit(search: Search, fit: Fit, criterion: Floats) -> Directions:
+def of_fit(search: Search, fit: Fit, criterion: Floats, with_se: bool) -> Directions:
     """Those along the principal axes of the link, with what each adds to those before it."""
     model, gains = search.model, [0.0]
     if fit.d > 1:
@@ -68,7 +73,7 @@ def of_fit(search: Search, fit: Fit, criterion: Floats) -> Directions:
     added = np.diff(np.maximum.accumulate([*gains, fit.link.gain]))
     if search.blocks.freedom[search.blocks.of(fit.columns)].sum() <= fit.d:
         se = np.zeros(fit.B.shape)  # the subspace is that of the columns themselves
-    elif fit.B.size > MAX_SLOPES:
+    elif not with_se or fit.B.size > MAX_SLOPES:
         se = np.full(fit.B.shape, np.nan)
     else:
         se = model.standard_errors(fit, search.data.target.clusters)

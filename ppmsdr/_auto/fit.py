@@ -113,7 +113,7 @@ def auto_result(call: Call) -> PPMAuto:
     n_fold, jobs = call.options(_Options).n_fold, call.options(Jobs)
     data, plan = check_auto(call)
     with one_blas_thread():
-        found = find(data, plan)
+        found = find(data, replace(plan, with_se=True))
         directions, scores, columns = found.directions, found.scores, data.x.columns
         prepared = found.data.with_target(
             values=without_gross_errors(scores, found.data.target, directions)
@@ -131,7 +131,7 @@ def auto_result(call: Call) -> PPMAuto:
             for each in (found.preparation, found.reduction.preparation)
         )
         ridge = fitted_ridge(whole, prepared) if checked.borrowed else None
-    d, gains, target = scores.shape[1], directions.gains, data.target
+    d, target = scores.shape[1], data.target
     filled = pd.Series(columns.total(gaps).astype(np.intp), columns.names, name="filled")
     capped = pd.Series(_capped(data, preparation), columns.names, name="capped")
     return PPMAuto(
@@ -139,9 +139,7 @@ def auto_result(call: Call) -> PPMAuto:
         d=d,
         basis=basis_frame(found.reduction.components.T, columns.coded_names),
         se=basis_frame(directions.scattered(directions.se, preparation.unit), columns.coded_names),
-        strength=pd.Series(
-            (gains + 1e-300) / (gains + 1e-300).sum(), direction_names(d), name="strength"
-        ),
+        strength=pd.Series(directions.strength, direction_names(d), name="strength"),
         criterion=pd.Series(directions.criterion, name="criterion").rename_axis("d"),
         accuracy=pd.Series(checked.accuracy, ["fit", "ridge", "null"], name="accuracy"),
         frequency=pd.Series(checked.kept, columns.names, name="frequency"),

@@ -20,6 +20,8 @@ STRAY = 0.01
 NEIGHBOURS = 25
 # The latent scale stays above this, or a y without noise would magnify a spline's error.
 LEAST_LOG_SCALE = np.log(0.01)
+# A fit and its stored link must bound that scale alike.
+MOST_LOG_SCALE = 3
 # A row that the fit finds very unlikely has almost no curvature. This much keeps its step short.
 DAMPING = 0.1
 # The information matrix of more classes than this is too large to form for each row.
@@ -69,7 +71,8 @@ class Interval:
         return part
 
     def _ends(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
-        scale = np.exp(eta[1].clip(LEAST_LOG_SCALE, 3)) if self.has_scale else np.ones(1)
+        log_scale = eta[1].clip(LEAST_LOG_SCALE, MOST_LOG_SCALE) if self.has_scale else np.zeros(1)
+        scale = np.exp(log_scale)
         return (self.low - eta[0]) / scale, (self.high - eta[0]) / scale, scale
 
     def __call__(self, eta: Floats) -> Floats:
@@ -135,9 +138,8 @@ class Multinomial:
 
 
 def likelihood_of(target: Target, by_ranks: bool = True) -> Likelihood:
-    values, codes = np.unique(target.values, return_inverse=True)
-    if target.is_classes and len(values) > 2:
-        return Multinomial(codes, target.weights)
+    if target.is_classes and not target.binary:
+        return Multinomial(np.unique(target.values, return_inverse=True)[1], target.weights)
     return interval_of(target, by_ranks)
 
 

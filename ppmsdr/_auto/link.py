@@ -22,6 +22,7 @@ from .forward import Forward
 from .likelihoods import (
     LEAST_LOG_SCALE,
     MAX_CLASSES,
+    MOST_LOG_SCALE,
     Interval,
     Likelihood,
     Multinomial,
@@ -88,7 +89,9 @@ class Exceedance(Stored, home="ppmsdr"):
 
     def __call__(self, scores: Floats) -> Floats:
         centre, log_scale = self.latent(scores).T[:, :, None]
-        return expit((centre - self.cuts) * np.exp(-log_scale.clip(LEAST_LOG_SCALE, 3)))
+        return expit(
+            (centre - self.cuts) * np.exp(-log_scale.clip(LEAST_LOG_SCALE, MOST_LOG_SCALE))
+        )
 
 
 @dataclass(frozen=True)
@@ -137,7 +140,7 @@ def fitted_link(scores: Floats, target: Target, found: Directions) -> AnyLink:
     if target.events is not None:
         return _survival(scores, target, target.events, interval_of(target, by_ranks), weights)
     if target.labels is None and scores.size:
-        return _distribution(scores, target, interval_of(target, by_ranks), weights, found.gains)
+        return _distribution(scores, target, interval_of(target, by_ranks), weights, found.strength)
     if target.labels is None:
         mean = np.average(target.values, weights=weights)
         spread = np.average(np.square(target.values - mean), weights=weights) ** 0.5
@@ -185,7 +188,7 @@ def _latent(scores: Floats, likelihood: Interval, weights: Floats) -> Spline:
 
 
 def _distribution(
-    scores: Floats, target: Target, likelihood: Interval, weights: Floats, gains: Floats
+    scores: Floats, target: Target, likelihood: Interval, weights: Floats, strength: Floats
 ) -> Distribution:
     latent = _latent(scores, likelihood, weights)
     y = target.values
@@ -199,7 +202,9 @@ def _distribution(
     values = np.bincount(bins, weights * y) / np.bincount(bins, weights)
     # The logistic shape is only nearly right, so the mean of the predictions is set to that of y.
     # Scaling from the lowest value keeps them above it.
-    plain = Distribution(Exceedance(latent, cuts[:-1]), values, np.zeros(2), sign_limits(y), gains)
+    plain = Distribution(
+        Exceedance(latent, cuts[:-1]), values, np.zeros(2), sign_limits(y), strength
+    )
     fitted = plain(scores)[:, 0]
     factor = weights @ (y - values[0]) / (weights @ (fitted - values[0]) or 1)
     # Beyond the training range, the mean goes on as it went in the outer quarters.
@@ -216,7 +221,7 @@ def _distribution(
         plain,
         values=values[0] + factor * (values - values[0]),
         slopes=np.array(slopes),
-        explained=fitted.var() * (gains + 1e-300) / (gains + 1e-300).sum(),
+        explained=fitted.var() * strength,
     )
 
 

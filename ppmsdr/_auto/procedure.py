@@ -43,6 +43,7 @@ class Plan:
     keep: Any = ()  # once checked, the positions of predictors that must stay
     margins: str = option("none", one_of(*MARGINS))
     random_state: Any = 0  # once checked, a seed
+    with_se: bool = False  # folds and resamples have no use for standard errors
 
 
 class Found(NamedTuple):
@@ -94,14 +95,14 @@ def _directions(data: Data, blocks: Blocks, plan: Plan, proposal: Floats | None)
 
 def _reported(search: Search, best: Fit, criterion: Floats, plan: Plan) -> Directions:
     """The best forward fit, unless a ridge or inverse regression sees what it cannot."""
-    if best.d <= 1 and plan.d in (None, 1) and (dense := _dense(search, best, plan.level)):
+    if best.d <= 1 and plan.d in (None, 1) and (dense := _dense(search, best, plan)):
         return dense
     if best.d == 0:
         return nothing(criterion)
     can_invert = plan.d is None and search.data.target.events is None
     if can_invert and (normal := inverse.of_normal_columns(search, best)):
         return normal._replace(criterion=criterion)
-    return of_fit(search, best, criterion)
+    return of_fit(search, best, criterion, plan.with_se)
 
 
 def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[Search, list[Fit]]:
@@ -123,7 +124,7 @@ def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[Search, list[Fit]]
     return search, fits
 
 
-def _dense(search: Search, best: Fit, level: float) -> Directions | None:
+def _dense(search: Search, best: Fit, plan: Plan) -> Directions | None:
     """A ridge on all columns, if it predicts left-out rows clearly better than `best` fits."""
     data, model, blocks = search.data, search.model, search.blocks
     columns = blocks.columns(np.flatnonzero(blocks.freedom))
@@ -138,7 +139,7 @@ def _dense(search: Search, best: Fit, level: float) -> Directions | None:
     responses /= 1 if data.weights is None else np.sqrt(data.weights)[:, None]
     fit = ridge(model.X[columns].T, responses, data.weights, target.clusters)
     left = model.shares @ np.square(responses - fit.left_out) / (model.shares @ responses**2)
-    k, threshold = left.argmin(), chdtri(1, level * RIDGE_SHARE)
+    k, threshold = left.argmin(), chdtri(1, plan.level * RIDGE_SHARE)
     if -model.n * np.log(left[k] + 1e-300) < threshold:
         return None
     z = search.proposer.beside(fit.left_out[:, [k]].T, model.X[:0])
@@ -150,8 +151,8 @@ def _dense(search: Search, best: Fit, level: float) -> Directions | None:
     if len(columns) < model.n:
         criterion = search.criterion(sparse := search.settled(whole))
         if criterion > max(search.criterion(best), 0) and sparse.link.gain > gain:
-            return of_fit(search, sparse, np.array([0, criterion]))
-    return of_fit(search, whole, np.array([0, gain]))._replace(method="ridge")
+            return of_fit(search, sparse, np.array([0, criterion]), plan.with_se)
+    return of_fit(search, whole, np.array([0, gain]), plan.with_se)._replace(method="ridge")
 
 
 def _of_many_classes(data: Data, blocks: Blocks, plan: Plan) -> Directions | Data:

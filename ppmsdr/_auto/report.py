@@ -63,23 +63,23 @@ def heading(fit: Any, names: bool = True) -> list[str]:
 def notes(fit: Any) -> list[str]:
     lines, counts = [], (fit.frequency.iloc[fit.selected] * fit.n_fold).round()
     if len(fragile := counts[counts < fit.n_fold / 2].sort_values(kind="stable")):
-        names = _listed([f"{name} ({count:.0f})" for name, count in fragile.items()], "more")
+        names = _listed([f"{name} ({count:.0f})" for name, count in fragile.items()])
         lines += wrap(f"Kept by under half of the {fit.n_fold} validation fits: {names}")
     if len(filled := fit.filled.sort_values(ascending=False, kind="stable")):
-        cells = _listed([f"{count} in {name}" for name, count in filled.items()], "more")
+        cells = _listed([f"{count} in {name}" for name, count in filled.items()])
         lines += wrap(f"Missing cells filled: {filled.sum()} in all; {cells}")
     if fit.n_left_out:
         lines.append(f"Rows left out, having no y or no weight: {fit.n_left_out}")
     if fit.capped_y:
         lines.append(f"Values of {fit.y_name} far beyond the rest, and capped: {fit.capped_y}")
     if len(capped := fit.capped.sort_values(ascending=False, kind="stable")):
-        cells = _listed([f"{count} in {name}" for name, count in capped.items()], "more")
+        cells = _listed([f"{count} in {name}" for name, count in capped.items()])
         lines += wrap(f"Outliers capped while fitting: {cells}")
     return lines
 
 
-def _listed(items: list[str], others: str, most: int = 5) -> str:
-    return ", ".join(items[:most]) + f" and {len(items) - most} {others}" * (len(items) > most)
+def _listed(items: list[str], most: int = 5) -> str:
+    return ", ".join(items[:most]) + f" and {len(items) - most} more" * (len(items) > most)
 
 
 def _title(fit: Any) -> list[str]:

@@ -26,7 +26,7 @@ class Search:
     """`data` is prepared. y is fitted on the scale of its ranks, or else on its own."""
 
     def __init__(self, data: Data, blocks: Blocks, level: float, by_ranks: bool = True) -> None:
-        weights = np.ones(data.n) if data.weights is None else data.weights
+        weights = data.target.weights_or_ones
         X, likelihood = data.x.values.T.copy(), likelihood_of(data.target)
         X -= (X @ weights / weights.sum())[:, None]
         self.data, self.blocks, self.level, self.by_ranks = data, blocks, level, by_ranks

@@ -142,7 +142,7 @@ class Proposer:
                 values, vectors = np.linalg.eigh(white.T @ (X * terms @ X.T) @ white)
                 yield Start(gain, columns, white @ vectors[:, [np.abs(values).argmax()]])
 
-    def profile(self, residual: Floats, z: Floats) -> Start:
+    def profile(self, residual: Floats) -> Start:
         """The column along whose slices the residual's mean varies most, whatever the shape."""
         residual = (residual - residual @ self.shares) * self.shares
         top = np.argsort(
@@ -168,5 +168,5 @@ class Proposer:
         linear = [*residuals, *residuals[0] * z.clip(-REACH, REACH)]
         found = [self.regression(response[None], z, kept) for response in linear]
         found += [start for residual in residuals for start in self.curvature(residual, z)]
-        found.append(self.profile(residuals[0], z))
+        found.append(self.profile(residuals[0]))
         return sorted(filter(None, found), key=lambda start: -start.gain)

@@ -57,7 +57,7 @@ class Errors(Stored, home="ppmsdr"):
     @classmethod
     def of(cls, forecasts: Floats, target: Target, inflation: float = 1) -> "Errors":
         y = target.values
-        weights = np.ones(len(y)) if target.weights is None else target.weights
+        weights = target.weights_or_ones
         least = 0.05 * np.average(forecasts[:, 1], weights=weights) + 1e-9 * np.ptp(y) + 1e-300
         order = np.argsort(errors := (y - forecasts[:, 0]) / (forecasts[:, 1] + least))
         # A new row falls below the k-th of n with chance k/(n + 1).
@@ -103,7 +103,7 @@ def validated(data: Data, plan: Plan, n_fold: int, is_empty: bool, jobs: Jobs) -
     target = data.target.take(rows)
     if target.labels is not None:
         target = replace(target, values=np.unique(data.y, return_inverse=True)[1][rows])
-    weights = np.ones(len(null)) if target.weights is None else target.weights
+    weights = target.weights_or_ones
     own = null if is_empty else sparse
     losses = np.array([_losses(blended(own, ridge, share), target) for share in SHARES])
     gains = losses[0] - losses
@@ -134,11 +134,11 @@ def _held_out(data: Data, plan: Plan, held_out: Mask) -> tuple[Forecasts, Mask]:
     found, new = find(data.take(np.flatnonzero(~held_out)), plan), data.x.values[held_out]
     if found.preparation.filler is None and np.isnan(new).any():
         new = fitted_filler(data.x.values[~held_out], None, np.arange(0))(new)[0]
-    target = found.data.target
+    scores, target = found.scores, found.data.target
     outputs = [
-        outputs_of(fitted_link(found.scores, target, found.directions), found.reduction, new),
+        outputs_of(fitted_link(scores, target, found.directions), found.reduction, new),
         fitted_ridge(found.preparation, found.data)(new),
-        fitted_link(found.scores[:, :0], target, found.directions)(new[:, :0]),
+        fitted_link(scores[:, :0], target, found.directions)(new[:, :0]),
     ]
     if target.labels is not None:
         # A class that the training rows lack gets the chance of half a row.

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from .._kernels.neighbours import keep_largest
 from .._types import Floats, Indices
 from ..storage import Stored
+from .clusters import effective_rows
 from .scaling import tail_caps
 
 NEIGHBOURS = 16
@@ -75,7 +76,7 @@ def fitted_filler(values: Floats, weights: Floats | None, targets: Indices) -> F
     ends, unit = np.array([plain.min(axis=0), plain.max(axis=0)]), np.where(spread > 0, spread, 1)
     filler = Filler(ends, mean, unit, targets, targets[:, None], np.ones((len(targets), 1, 1)))
     Z, roots = filler._standard(values), np.sqrt(weights / weights.sum())[:, None]
-    rows = weights.sum() ** 2 / (weights @ weights)
+    rows = effective_rows(n, weights, None)
     neighbours, useful = _neighbours((known := np.where(missing, 0, Z)) * roots, targets, rows)
     filled, variances = known, missing
     for rounds_left in range(ROUNDS if missing.any() else 1, 0, -1):

@@ -98,9 +98,13 @@ class Target:
         )
         return 1 - (after + before * self.events) / 2
 
+    @property
+    def weights_or_ones(self) -> Floats:
+        return np.ones(len(self.values)) if self.weights is None else self.weights
+
     def worth(self) -> Floats:
         """The weights, scaled so that they sum to the number of independent rows."""
-        weights = np.ones(len(self.values)) if self.weights is None else self.weights
+        weights = self.weights_or_ones
         return weights * (effective_rows(len(weights), weights, self.clusters) / weights.sum())
 
     def as_signs(self) -> "Target":

@@ -50,7 +50,7 @@ class ExactMethod(Method):
 
     def for_bootstrap(self, data: Data, settings: Settings) -> tuple[Data, Settings]:
         # One factorisation solves a ridge, and with weights a row drawn twice is fitted once.
-        weights = np.ones(data.n) if data.weights is None else data.weights
+        weights = data.target.weights_or_ones
         return data.with_target(weights=weights), replace(settings, standardize=False, l1_ratio=0)
 
     def may_differ_from_r(self, scores: Scores) -> bool:
