@@ -1,62 +1,140 @@
-"""The centred columns, and their weighted products."""
+"""The columns that a search works on, and their weighted products. Arrays are columns × rows."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from .._input.clusters import totals
+from .._kernels.forward.products import Chosen, dense_gram, dense_products
 from .._types import Floats, Indices, Mask
 
-# A sparse product costs about so many times a dense one for each pair of entries.
-SPARSE_COST = 200
+# Fewer levels than this, over all factors, are multiplied faster as dense columns.
+FEW_LEVELS = 40
 
 
 class Design:
-    """`X` is columns × rows. A level's column is one value in most rows, so it is sparse."""
+    """Dense columns."""
 
-    def __init__(self, X: Floats, is_level: Mask | None = None) -> None:
-        self.X, self.is_level = X, np.zeros(len(X), dtype=bool) if is_level is None else is_level
+    def __init__(self, X: Floats) -> None:
+        self.X, self.n = np.ascontiguousarray(X), X.shape[1]
+        self.all = np.arange(len(X))
 
-    @cached_property
-    def _sparse(self) -> tuple[Any, Floats]:
-        """S and the offsets, with X = S + offsets."""
-        offsets = self.X.min(axis=1) * self.is_level
-        rows, places = np.nonzero(offsets[:, None] != self.X)
-        return csr_array(
-            (self.X[rows, places] - offsets[rows], (rows, places)), self.X.shape
-        ), offsets
+    def rows(self, columns: Indices, part: slice = slice(None)) -> Floats:
+        return self.X[columns, part]
 
-    def _is_sparse(self, columns: Indices) -> bool:
-        levels = np.count_nonzero(self.is_level[columns])
-        if len(columns) ** 2 <= SPARSE_COST * (len(columns) - levels + 1) ** 2:
-            return False
-        per_row = np.diff(self._sparse[0].indptr)[columns].sum() / self.X.shape[1]
-        return bool(len(columns) ** 2 > SPARSE_COST * per_row**2)
+    def mapped(self, function: Callable[[Floats, Any], Floats]) -> "Design":
+        """With ``function(value, column)`` in place of each value."""
+        return Design(function(self.X, self.all[:, None]))
 
-    def grams(self, columns: Indices, weights: list[Floats]) -> list[Floats]:
-        """X·diag(w)·Xᵀ of some columns, for each w, which must not be negative."""
-        if not self._is_sparse(columns):
-            X = self.X[columns]
-            return [(rooted := X * np.sqrt(w)) @ rooted.T for w in weights]
-        S, offsets = self._sparse[0][columns], self._sparse[1][columns]
-        halves = (np.outer(S @ w + w.sum() / 2 * offsets, offsets) for w in weights)
-        return [
-            (S.multiply(w) @ S.T).toarray() + half + half.T
-            for w, half in zip(weights, halves, strict=True)
-        ]
+    def times(self, others: Floats) -> Floats:
+        """The products of every column with some others, or with one."""
+        return self.X @ others.T
 
-    def times(self, columns: Indices, rows: Floats) -> Floats:
-        """The products of some columns with some other rows."""
-        if not self._is_sparse(columns):
-            # Taking most of the columns out would cost more than multiplying the rest too.
-            is_most = 4 * len(columns) > 3 * len(self.X)
-            return (self.X @ rows.T)[columns] if is_most else self.X[columns] @ rows.T
-        S, offsets = self._sparse[0][columns], self._sparse[1][columns]
-        return S @ rows.T + np.outer(offsets, rows.sum(axis=1))
+    def products(self, columns: Indices, weights: Floats, others: Floats) -> Floats:
+        return dense_products(self.X, columns, weights, np.ascontiguousarray(others))
+
+    def gram(self, columns: Indices, weights: Floats) -> Floats:
+        """The weights must not be negative."""
+        return dense_gram(self.X, columns, weights)
 
     def scores(self, columns: Indices, B: Floats) -> Floats:
-        if not self._is_sparse(columns):
-            return B.T @ self.X[columns]
-        S, offsets = self._sparse[0][columns], self._sparse[1][columns]
-        return (S.T @ B + offsets @ B).T
+        return B.T @ self.X[columns]
+
+    def cluster_squares(self, terms: Floats, clusters: Indices) -> Floats:
+        """For each column, the sum of the squares of its products with `terms` in each cluster."""
+        sums = totals(self.X, clusters, terms)
+        return np.einsum("jc,jc->j", sums, sums)
+
+    @cached_property
+    def squared(self) -> "Design":
+        return self.mapped(lambda values, _: np.square(values))
+
+    def centred(self, shares: Floats) -> "Design":
+        means = self.times(shares)
+        return self.mapped(lambda values, column: values - means[column])
+
+
+class FactorDesign(Design):
+    """A level's column holds one value, its offset, in most rows. So X = dense + sparse + offsets.
+
+    The sparse matrix is rows × columns, and `X` holds only the columns that are not levels.
+    """
+
+    def __init__(self, dense: Floats, sparse: Any, offsets: Floats, is_level: Mask) -> None:
+        super().__init__(dense)
+        self.sparse, self.offsets, self.is_level = sparse, offsets, is_level
+        self.all, self.slots = np.arange(len(is_level)), np.cumsum(~is_level) - 1
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self.sparse.T.tocsr()
+
+    def _parts(self, columns: Indices) -> tuple[Mask, Indices]:
+        """Which of some columns are levels, and where the others lie in X."""
+        is_level = self.is_level[columns]
+        return is_level, self.slots[columns[~is_level]]
+
+    def rows(self, columns: Indices, part: slice = slice(None)) -> Floats:
+        is_level, slots = self._parts(columns)
+        rows = self.sparse[part][:, columns].T.toarray(order="C")
+        rows += self.offsets[columns, None]
+        rows[~is_level] = self.X[slots, part]
+        return rows
+
+    def mapped(self, function: Callable[[Floats, Any], Floats]) -> Design:
+        sparse, offsets = self.sparse.copy(), function(self.offsets, self.all) * self.is_level
+        columns = sparse.indices
+        sparse.data = function(sparse.data + self.offsets[columns], columns) - offsets[columns]
+        dense = function(self.X, self.all[~self.is_level, None])
+        return FactorDesign(dense, sparse, offsets, self.is_level)
+
+    def times(self, others: Floats) -> Floats:
+        found = self._by_column @ others.T + np.multiply.outer(self.offsets, others.sum(axis=-1))
+        found[~self.is_level] = super().times(others)
+        return found
+
+    def products(self, columns: Indices, weights: Floats, others: Floats) -> Floats:
+        (is_level, slots), others = self._parts(columns), np.ascontiguousarray(others)
+        found = Chosen(self.sparse, columns).products(weights, others)
+        found += np.outer(self.offsets[columns], others @ weights)
+        found[~is_level] = super().products(slots, weights, others)
+        return found
+
+    def gram(self, columns: Indices, weights: Floats) -> Floats:
+        (is_level, slots), offsets = self._parts(columns), self.offsets[columns]
+        sums = (self._by_column @ weights)[columns] + weights.sum() / 2 * offsets
+        found = Chosen(self.sparse, columns).gram(weights)
+        found += np.c_[sums, offsets] @ np.array([offsets, sums])
+        found[:, ~is_level] = self.products(columns, weights, self.X[slots])
+        found[~is_level] = found[:, ~is_level].T
+        return found
+
+    def scores(self, columns: Indices, B: Floats) -> Floats:
+        whole = np.zeros((len(self.all), B.shape[1]))
+        whole[columns] = B
+        return whole[~self.is_level].T @ self.X + (self.sparse @ whole + self.offsets @ whole).T
+
+    def cluster_squares(self, terms: Floats, clusters: Indices) -> Floats:
+        sums, own = totals(self._by_column, clusters, terms), np.bincount(clusters, terms)
+        found = sums.power(2).sum(axis=1) + self.offsets * (
+            2 * sums @ own + own @ own * self.offsets
+        )
+        found[~self.is_level] = super().cluster_squares(terms, clusters)
+        return found.clip(min=0)
+
+
+def design_of(values: Floats, is_level: Mask) -> Design:
+    """From a table of rows × columns, which are about centred."""
+    if np.count_nonzero(is_level) < FEW_LEVELS:
+        return Design(values.T)
+    low, high = values.min(axis=0), values.max(axis=0)
+    offsets = np.where(-low < high, low, high) * is_level
+    is_entry = offsets[:, None] != values.T
+    is_entry[~is_level] = False
+    columns, rows = np.divmod(np.flatnonzero(is_entry), len(values))
+    places = rows.astype(np.intc), columns.astype(np.intc)
+    sparse = csr_array((values[rows, columns] - offsets[columns], places), values.shape)
+    return FactorDesign(values.T[~is_level], sparse, offsets, is_level)

@@ -37,9 +37,12 @@ class Directions(NamedTuple):
         whole[self.columns] = values / unit[self.columns, None]
         return whole
 
+    def scores(self, data: Data) -> Floats:
+        return data.x.values @ self.scattered(self.B, np.ones(data.x.values.shape[1]))
+
     def on_all_rows(self, data: Data) -> "Directions":
         """For directions that were found on a sample: the same, with white scores on all rows."""
-        scores, weights = data.x.values[:, self.columns] @ self.B, data.target.worth()
+        scores, weights = self.scores(data), data.target.worth()
         turn = np.linalg.inv(np.linalg.cholesky(scores.T * weights @ scores / weights.sum())).T
         return self._replace(B=self.B @ turn, se=np.sqrt(self.se**2 @ turn**2), weights=None)
 
@@ -47,7 +50,7 @@ class Directions(NamedTuple):
         """A score rises with y if it clearly follows it, and otherwise with its largest loading."""
         weights, target = data.target.worth(), data.target
         y = target.winsorised if target.events is None else target.ordering
-        terms = data.x.values[:, self.columns] @ self.B
+        terms = self.scores(data)
         terms *= ((y - np.average(y, weights=weights)) * weights)[:, None]
         trend, largest = terms.sum(axis=0), [b[np.abs(b).round(9).argmax()] for b in self.B.T]
         is_clear = trend**2 > CLEAR_TREND**2 * np.square(terms).sum(axis=0)

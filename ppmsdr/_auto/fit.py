@@ -22,14 +22,16 @@ from ..r._random import spawn_seeds
 from .borrowing import fitted_ridge
 from .curves import time_grid
 from .link import fitted_link, without_gross_errors
-from .procedure import Found, Plan, find
+from .procedure import Plan, find
 from .result import PPMAuto
-from .validation import can_hold_out, unvalidated, validated
+from .validation import Ordered, can_hold_out, unvalidated, validated
 
 MAX_AUTO_CLASSES = 100
 # Up to so many columns, a gap in any of them is filled from the others in new rows. Beyond it, that
 # is kept for the selected ones and those with gaps in training, and the rest take their means.
 MAX_FILLED_COLUMNS = 300
+# A complete table needs only so many of its rows to learn how new rows are filled.
+FILLER_ROWS = 3000
 
 
 def ppm_auto(
@@ -113,31 +115,30 @@ def auto_result(call: Call) -> PPMAuto:
     n_fold, jobs = call.options(_Options).n_fold, call.options(Jobs)
     data, plan = check_auto(call)
     with one_blas_thread():
-        found = find(data, replace(plan, with_se=True))
-        directions, scores, columns = found.directions, found.scores, data.x.columns
-        prepared = found.data.with_target(
-            values=without_gross_errors(scores, found.data.target, directions)
-        )
-        link = fitted_link(scores, prepared.target, directions)
-        if n_fold and can_hold_out(prepared.target):
-            raw = replace(data.take(found.order), target=prepared.target)
-            checked = validated(raw, plan, n_fold, scores.size == 0, jobs)
+        reduction, directions, whole, prepared, order = find(data, replace(plan, with_se=True))
+        scores, ordered, columns = directions.scores(prepared), prepared.target, data.x.columns
+        del prepared  # which is as large as x
+        bounded = replace(ordered, values=without_gross_errors(scores, ordered, directions))
+        link = fitted_link(scores, bounded, directions)
+        if n_fold and can_hold_out(bounded):
+            checked = validated(Ordered(data, order, bounded), plan, n_fold, scores.size == 0, jobs)
         else:
-            checked = unvalidated(link, scores, prepared, directions.B.size)
-        gaps = np.isnan(data.x.values).sum(axis=0)
-        filler = _filler(data, found, gaps > 0, checked.borrowed > 0)
-        whole, preparation = (
-            replace(each, filler=filler)
-            for each in (found.preparation, found.reduction.preparation)
-        )
-        ridge = fitted_ridge(whole, prepared) if checked.borrowed else None
+            checked = unvalidated(link, scores, bounded, directions.B.size, data.p)
+        gaps, ridge = np.isnan(data.x.values).sum(axis=0), None
+        filler = _filler(data, order, reduction.preparation, gaps > 0, checked.borrowed > 0)
+        if checked.borrowed:
+            prepared = replace(
+                data.with_values(whole(data.x.values)).reordered(order), target=bounded
+            )
+            ridge = fitted_ridge(replace(whole, filler=filler), prepared)
+    preparation = replace(reduction.preparation, filler=filler)
     d, target = scores.shape[1], data.target
     filled = pd.Series(columns.total(gaps).astype(np.intp), columns.names, name="filled")
     capped = pd.Series(_capped(data, preparation), columns.names, name="capped")
     return PPMAuto(
         preparation=preparation,
         d=d,
-        basis=basis_frame(found.reduction.components.T, columns.coded_names),
+        basis=basis_frame(reduction.components.T, columns.coded_names),
         se=basis_frame(directions.scattered(directions.se, preparation.unit), columns.coded_names),
         strength=pd.Series(directions.strength, direction_names(d), name="strength"),
         criterion=pd.Series(directions.criterion, name="criterion").rename_axis("d"),
@@ -146,7 +147,7 @@ def auto_result(call: Call) -> PPMAuto:
         n_fold=checked.n_fold,
         borrowed=checked.borrowed,
         capped=capped[capped > 0],
-        capped_y=int(np.count_nonzero(prepared.y != found.data.y)),
+        capped_y=int(np.count_nonzero(bounded.values != ordered.values)),
         filled=filled[filled > 0],
         n_left_out=0 if data.kept is None else int(np.count_nonzero(~data.kept)),
         n_clusters=None if target.clusters is None else int(target.clusters.max()) + 1,
@@ -154,7 +155,7 @@ def auto_result(call: Call) -> PPMAuto:
         times=None if target.events is None else time_grid(target),
         method=directions.method,
         response={"numbers": "continuous", "two numbers": "classes"}.get(target.kind, target.kind),
-        scores=found.reduction(data.x.values, capped=True),
+        scores=reduction(data.x.values, capped=True),
         y=data.y,
         classes=target.labels,
         y_name=target.name,
@@ -169,14 +170,17 @@ def auto_result(call: Call) -> PPMAuto:
     )
 
 
-def _filler(data: Data, found: Found, has_gaps: Mask, needs_all: bool) -> Filler:
+def _filler(
+    data: Data, order: Indices, preparation: Preparation, has_gaps: Mask, needs_all: bool
+) -> Filler:
     """One that can also fill new rows where the training rows were complete."""
-    wanted = found.reduction.preparation.used | (needs_all and len(has_gaps) <= MAX_FILLED_COLUMNS)
-    wanted = has_gaps | (wanted & ~data.x.columns.is_level)
-    filler = found.preparation.filler
-    if filler is None or wanted.sum() > len(filler.targets):
-        return fitted_filler(data.x.values, data.weights, np.flatnonzero(wanted))
-    return filler
+    wanted = preparation.used | (needs_all and len(has_gaps) <= MAX_FILLED_COLUMNS)
+    wanted, filler = has_gaps | (wanted & ~data.x.columns.is_level), preparation.filler
+    if filler is not None and wanted.sum() <= len(filler.targets):
+        return filler
+    if filler is None and data.n > 2 * FILLER_ROWS:
+        data = data.take(order[:: data.n // FILLER_ROWS])
+    return fitted_filler(data.x.values, data.weights, np.flatnonzero(wanted))
 
 
 def _capped(data: Data, preparation: Preparation) -> Indices:

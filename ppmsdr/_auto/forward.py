@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.linalg.lapack import dgetrf, dgetrs
 
 from .._input.clusters import totals
@@ -24,6 +25,8 @@ SMALL_STEP, SMALL_SWEEP = 0.3, 2
 SWEEPS, SEPARATION = 5, 4
 # With more slopes than this, a climb keeps its first information matrix.
 MANY_SLOPES = 100
+# The sandwich sums over so many rows or clusters at a time.
+UNITS = 2000
 # Knots for each of 8 + ∛n up to 28, with one, two or more directions; and the most terms in a part.
 KNOTS, MAX_TERMS = (1, 2.5, 4), 200
 
@@ -77,13 +80,13 @@ class Forward:
     """A row's weight is the share of a row that it is worth."""
 
     def __init__(self, design: Design, likelihood: Likelihood, weights: Floats) -> None:
-        self.design, self.X, self.likelihood, self.weights = design, design.X, likelihood, weights
+        self.design, self.likelihood, self.weights = design, likelihood, weights
         self.n = float(weights.sum())
         self.shares = weights / self.n
 
     @cached_property
     def _constant(self) -> Link:
-        return self._link(Basis(self.X[:0], 0), None, 20)
+        return self._link(Basis(np.empty((0, self.design.n)), 0), None, 20)
 
     def evidence(self, link: Link) -> float:
         """Twice the log marginal likelihood, which can be compared between scales of y."""
@@ -130,8 +133,7 @@ class Forward:
                 moved += SMALL_SWEEP * (found.precision < min(0.7 * precisions[k], 0.02))
                 precisions[k] = found.precision
                 if k + 1 < len(parts):
-                    variance = np.einsum("ji,ji->i", found.covariance @ basis.values, basis.values)
-                    leverage = np.minimum(information[0, 0] * variance, 1)
+                    leverage = np.minimum(information[0, 0] * basis.variances(found.covariance), 1)
             if moved < SMALL_SWEEP:
                 break
         gain = 2 * float(weights @ likelihood(eta)) - sum(found.complexity for found in smooths)
@@ -210,57 +212,61 @@ class Forward:
             found.information[:] += np.einsum("adi,aei->dei", gradient, found.shared[-1])
         return found
 
-    def quadratic(self, fit: Fit, columns: Indices) -> Quadratic:
+    def quadratic(self, fit: Fit, columns: Indices, sensitivity: Sensitivity) -> Quadratic:
         """The score and information of some rows of B, with the link profiled out.
 
         The fit's own columns come first.
         """
         design, link, s, d = self.design, fit.link, len(columns), fit.d
-        score, information, shared = self.sensitivity(link)
-        # The products for two directions come from those for their sum, which are semidefinite.
-        pairs = [(a, b) for a in range(d) for b in range(a + 1)]
-        sums = [
-            information[a, a] + (a > b) * (information[b, b] + 2 * information[a, b])
-            for a, b in pairs
-        ]
+        score, information, shared = sensitivity
         H = np.empty((s, d, s, d))
-        grams = dict(
-            zip(pairs, design.grams(columns, [each.clip(min=0) for each in sums]), strict=True)
-        )
-        for a, b in pairs:
-            H[:, a, :, b] = H[:, b, :, a] = (
-                grams[a, a] if a == b else (grams[a, b] - grams[a, a] - grams[b, b]) / 2
-            )
+        for a in range(d):
+            H[:, a, :, a] = design.gram(columns, information[a, a].clip(min=0))
+            for b in range(a):
+                # The products for two directions come from those of their sum, a semidefinite one.
+                both = information[a, a] + information[b, b] + 2 * information[a, b]
+                gram = design.gram(columns, both.clip(min=0)) - H[:, a, :, a] - H[:, b, :, b]
+                H[:, a, :, b] = H[:, b, :, a] = gram / 2
         flat, shifts = H.reshape(s * d, s * d), []
         for part, found in zip(shared, link.smooths, strict=True):
-            terms = link.basis.values[:, None] * part.transpose(1, 0, 2)[:, None]
-            cross = design.times(columns, terms.reshape(-1, terms.shape[-1])).reshape(s * d, -1)
+            each = [[design.products(columns, w, link.basis.values) for w in row] for row in part]
+            cross = np.transpose(each, (2, 1, 3, 0)).reshape(s * d, -1)
             shifts.append(cross @ found.covariance)
             flat -= shifts[-1] @ cross.T
         # Mixing the directions among themselves changes nothing, so steps that way are barred.
-        along, size = design.times(columns, link.basis.z * self.shares), abs(flat.trace()) + 1
-        H[:, range(d), :, range(d)] += 10 * size * along @ along.T
+        along, size = design.products(columns, self.shares, link.basis.z), abs(flat.trace()) + 1
+        for a in range(d):
+            H[:, a, :, a] += 10 * size * along @ along.T
         H[range(s), :, range(s)] += fit.prior + 1e-9 * size * np.eye(d)
         return Quadratic(self._gradient(fit, columns, score), flat, shifts)
 
     def _gradient(self, fit: Fit, columns: Indices, score: Floats) -> Floats:
-        gradient = self.design.times(columns, score)
+        gradient = self.design.products(columns, np.ones(self.design.n), score)
         gradient[: len(fit.B)] -= fit.B @ fit.prior
         return gradient.ravel()
 
     def standard_errors(self, fit: Fit, clusters: Indices | None) -> Floats:
         """Of B: the larger of the model's own and the sandwich's, which counts clusters."""
-        (_, H, shifts), link = self.quadratic(fit, fit.columns), fit.link
-        terms = (self.X[fit.columns, None] * self.sensitivity(link).score).reshape(len(H), -1)
-        for shift, (score, _) in zip(shifts, self._derivatives(link), strict=True):
-            terms -= shift @ (link.basis.values[:, None] * (score * self.weights)).reshape(
-                shift.shape[1], -1
+        link, sensitivity = fit.link, self.sensitivity(fit.link)
+        (_, H, shifts), own = self.quadratic(fit, fit.columns, sensitivity), sensitivity.score
+        of_link = [score * self.weights for score, _ in self._derivatives(link)]
+        units = np.arange(self.design.n) if clusters is None else clusters
+        starts = np.flatnonzero(np.diff(units, prepend=-1))
+        scatter, count = np.zeros_like(H), float(len(starts))
+        for rows in map(slice, starts[::UNITS], [*starts[UNITS::UNITS], None]):
+            terms = (self.design.rows(fit.columns, rows)[:, None] * own[:, rows]).reshape(
+                len(H), -1
             )
+            for shift, score in zip(shifts, of_link, strict=True):
+                products = link.basis.values[:, None, rows] * score[:, rows]
+                terms -= shift @ products.reshape(shift.shape[1], -1)
+            sums = totals(terms, None if clusters is None else pd.factorize(clusters[rows])[0])
+            scatter += sums @ sums.T
         # Only the prior holds the sum of a factor's slopes, which no score depends on.
-        white = whitener(gram := self.design.grams(fit.columns, [self.shares])[0])
+        white = whitener(gram := self.design.gram(fit.columns, self.shares))
         estimable = np.kron(white @ white.T @ gram, np.eye(fit.d))
-        covariance, sums = np.linalg.solve(H, estimable).T, totals(terms, clusters)
-        variances, count = np.square(covariance @ sums).sum(axis=1), float(sums.shape[1])
+        covariance = np.linalg.solve(H, estimable).T
+        variances = (covariance @ scatter * covariance).sum(axis=1).clip(min=0)
         if clusters is None:
             variances, count = np.maximum(variances, (covariance * estimable).sum(axis=1)), self.n
         else:  # a few clusters have leverage, and Student's tails
@@ -272,11 +278,12 @@ class Forward:
         """Gauss–Newton steps in B."""
         factors = None
         for _ in range(steps if len(fit.columns) > fit.d else 0):
+            sensitivity = self.sensitivity(fit.link)
             if factors is None or fit.B.size <= MANY_SLOPES:
-                g, H, _ = self.quadratic(fit, fit.columns)
+                g, H, _ = self.quadratic(fit, fit.columns, sensitivity)
                 factors = dgetrf(H)[:2]
             else:
-                g = self._gradient(fit, fit.columns, self.sensitivity(fit.link).score)
+                g = self._gradient(fit, fit.columns, sensitivity.score)
             step, before = dgetrs(*factors, g)[0], fit.posterior
             for size in (1, 0.4) if g @ step > SMALL_STEP else ():
                 new = self.at(fit.columns, fit.B + size * step.reshape(-1, fit.d), fit.link, True)

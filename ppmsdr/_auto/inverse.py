@@ -62,7 +62,7 @@ def _canonical(
     """So many directions, or those that pass Bartlett's test, and the variates that they follow."""
     white, thresholds = whitener(proposer.covariances(columns, columns)), proposer.thresholds
     left, rho, right = np.linalg.svd(
-        white.T @ proposer.design.times(columns, F * proposer.shares), full_matrices=False
+        white.T @ proposer.design.products(columns, proposer.shares, F), full_matrices=False
     )
     s, r, k, squares = len(left), len(F), np.arange(len(rho)), (rho**2).clip(1e-12, 1 - 1e-12)
     rows = max(thresholds.n - (s + r + 3) / 2, 1)
@@ -99,7 +99,7 @@ def _is_normal_given(proposer: Proposer, F: Floats, columns: Indices) -> bool:
     """
     if not 0 < len(columns) <= MOST_NORMAL:
         return False
-    rest = proposer.beside(proposer.X[columns], F)
+    rest = proposer.beside(proposer.design.rows(columns), F)
     shares = proposer.shares
     n = proposer.thresholds.n
     U = proposer.white(rest).T @ rest

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import expit, ndtri
 
 from .._input.clusters import totals
@@ -11,6 +10,7 @@ from .._input.preparation import Reduction
 from .._input.scaling import MIN_ROWS_TO_CAP, centred
 from .._input.survival import kaplan_meier
 from .._input.target import Target
+from .._kernels.forward.radial import radial_sums
 from .._machines.smoothing import gaussian
 from .._search.rows import search_rows
 from .._types import Floats, Indices, Mask
@@ -32,7 +32,7 @@ from .spline import Warp
 
 # The width of y's bins in normal scores, so that its tails get many.
 BIN_WIDTH = 0.1
-# Rows are predicted in blocks, since each needs a number for every knot and bin.
+# Rows are predicted in blocks, since each needs a number for every bin.
 BLOCK_ROWS = 8192
 # A link is fitted to at most so many rows; for many classes, to those whose information matrices
 # hold so many numbers.
@@ -73,11 +73,10 @@ class Spline(Stored, home="ppmsdr"):
 
     def __call__(self, scores: Floats) -> Floats:
         scores = scores.clip(*self.ends)
-        outputs = self.intercept + scores @ self.slopes
-        for start in range(0, len(scores), BLOCK_ROWS):
-            r = cdist(self.warp(scores[start : start + BLOCK_ROWS].T).T, self.knots)
-            outputs[start : start + BLOCK_ROWS] += r * r * r @ self.heights
-        return outputs
+        points, heights = np.ascontiguousarray(self.warp(scores.T)), self.heights.T.copy()
+        bends = np.empty((len(heights), len(scores)))
+        radial_sums(points, self.knots.T, heights, True, bends)
+        return self.intercept + scores @ self.slopes + bends.T
 
 
 @dataclass(frozen=True)

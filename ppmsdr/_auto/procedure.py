@@ -15,7 +15,7 @@ from .._input.preparation import MARGINS, Preparation, Reduction, prepare
 from .._input.scaling import freedom
 from .._machines.model.functions import functions_of_y
 from .._machines.smoothing import ridge
-from .._search.rows import own_order, search_rows
+from .._search.rows import own_order, sample
 from .._types import Floats, Indices
 from . import inverse
 from .directions import Directions, nothing, of_fit
@@ -55,7 +55,7 @@ class Found(NamedTuple):
 
     @property
     def scores(self) -> Floats:
-        return self.data.x.values[:, self.directions.columns] @ self.directions.B
+        return self.directions.scores(self.data)
 
 
 def find(data: Data, plan: Plan, proposal: Floats | None = None) -> Found:
@@ -65,7 +65,7 @@ def find(data: Data, plan: Plan, proposal: Floats | None = None) -> Found:
     They are tried too. If there are none, only a clear signal overrules that method.
     """
     preparation, data = prepare(data, plan.margins, keeps_tails=True)
-    data = data.take(order := own_order(data))
+    data = data.reordered(order := own_order(data))
     found = _directions(data, _blocks(data, preparation, plan), plan, proposal).signed(data)
     support = np.isin(np.arange(data.p), data.x.columns.owners[found.columns])
     reduction = Reduction(preparation.only(support), found.scattered(found.B, preparation.unit).T)
@@ -107,7 +107,7 @@ def _reported(search: Search, best: Fit, criterion: Floats, plan: Plan) -> Direc
 
 def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[Search, list[Fit]]:
     """The best fit for each d."""
-    search = Search(data.take(search_rows(data.target, SEARCH_ROWS)), blocks, plan.level)
+    search = Search(sample(data, SEARCH_ROWS), blocks, plan.level)
     fits = search.on_best_scale(plan.d)
     is_plain = data.target.clusters is None and data.doubts is None
     for rows in (DEEPENING_ROWS, FINISHING_ROWS):
@@ -116,8 +116,9 @@ def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[Search, list[Fit]]
             break
         fits = fits[: None if plan.d else search.best(fits).d + 1]
         if not is_all:
-            sample = data.take(search_rows(data.target, rows))
-            fits = (search := Search(sample, blocks, plan.level, search.by_ranks)).moved(fits)
+            fits = (
+                search := Search(sample(data, rows), blocks, plan.level, search.by_ranks)
+            ).moved(fits)
         *fewer, last = fits if is_plain else search.reweighted(fits)
         fits = [*fewer, search.settled(last) if fewer else last]
         fits = search.run(fits, plan.d) if rows == DEEPENING_ROWS else fits
@@ -137,16 +138,18 @@ def _dense(search: Search, best: Fit, plan: Plan) -> Directions | None:
     target = data.target
     responses = functions_of_y(target.ordering, target.is_classes, data.weights, cosines=0).T
     responses /= 1 if data.weights is None else np.sqrt(data.weights)[:, None]
-    fit = ridge(model.X[columns].T, responses, data.weights, target.clusters)
+    x = data.x.values if blocks.freedom.all() else data.x.values[:, np.sort(columns)]
+    fit = ridge(x, responses, data.weights, target.clusters)
     left = model.shares @ np.square(responses - fit.left_out) / (model.shares @ responses**2)
     k, threshold = left.argmin(), chdtri(1, plan.level * RIDGE_SHARE)
     if -model.n * np.log(left[k] + 1e-300) < threshold:
         return None
-    z = search.proposer.beside(fit.left_out[:, [k]].T, model.X[:0])
+    z = search.proposer.beside(fit.left_out[:, [k]].T, model.empty.link.basis.z)
     gain = model.link(search.proposer.white(z).T @ z, None, sweeps=10).gain
     if gain < best.link.gain + threshold:
         return None
-    if (whole := model.at(columns, fit.slopes[:, [k]], model.empty.link, sweeps=10)) is None:
+    slopes = fit.slopes[columns.argsort().argsort(), k, None]
+    if (whole := model.at(columns, slopes, model.empty.link, sweeps=10)) is None:
         return None
     if len(columns) < model.n:
         criterion = search.criterion(sparse := search.settled(whole))
@@ -169,7 +172,7 @@ def _of_many_classes(data: Data, blocks: Blocks, plan: Plan) -> Directions | Dat
         return nothing(found.criterion)
     if len(found.gains) <= FEW_DIRECTIONS:
         return simpler
-    model = Search(simpler.take(search_rows(simpler.target, SEARCH_ROWS)), blocks, plan.level).model
+    model = Search(sample(simpler, SEARCH_ROWS), blocks, plan.level).model
     few, many = (
         model.at(found.columns, found.B[:, :d], model.empty.link)
         for d in (FEW_DIRECTIONS, inverse.MERGED_CLASSES - 1)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from .._input.data import Data
-from .._search.evidence import Evidence, Screen
 from .._types import Floats, Indices
-from .design import Design
+from .design import Design, design_of
+from .evidence import Evidence, Screen
 from .forward import Fit, Forward
 from .likelihoods import Likelihood, likelihood_of
 from .selection import Blocks, Stepwise, Thresholds
@@ -27,25 +27,27 @@ class Search:
 
     def __init__(self, data: Data, blocks: Blocks, level: float, by_ranks: bool = True) -> None:
         weights = data.target.weights_or_ones
-        X, likelihood = data.x.values.T.copy(), likelihood_of(data.target)
-        X -= (X @ weights / weights.sum())[:, None]
+        likelihood = likelihood_of(data.target)
         self.data, self.blocks, self.level, self.by_ranks = data, blocks, level, by_ranks
-        self.design = Design(X, data.x.columns.is_level)
+        self.design = design_of(data.x.values, data.x.columns.is_level).centred(
+            weights / weights.sum()
+        )
         null = likelihood.null_residuals()
-        self.evidence = Evidence(X, null, weights, data.target.clusters)
+        self.evidence = Evidence(self.design, null, weights, data.target.clusters)
         has_spread = len(likelihood.parts) == 2
         shares = np.array([CENTRE_SHARE, 1 - CENTRE_SHARE]) if has_spread else np.ones(len(null))
         self.screen = Screen(self.evidence, blocks.owners, blocks.freedom, shares / shares.sum())
         likelihood = likelihood if by_ranks else likelihood_of(data.target, by_ranks=False)
-        self._weigh(likelihood, null, X[blocks.owners == self.screen.chances.argmin()], 1)
+        likeliest = np.flatnonzero(blocks.owners == self.screen.chances.argmin())
+        self._weigh(likelihood, null, self.evidence.expected_effects(self.design)[likeliest], 1)
 
     def _weigh(
-        self, likelihood: Likelihood, residuals: Floats, z: Floats, trust: Floats | float
+        self, likelihood: Likelihood, residuals: Floats, expected: Floats, trust: Floats | float
     ) -> None:
-        """The likelihood is tempered by the design effect of the scores z, or of a guess."""
+        """The likelihood is tempered by the design effect that is `expected` of the scores."""
         evidence, owners = self.evidence, self.blocks.owners
         self.effect = max(
-            evidence.expected_effects(z).max(initial=0),
+            expected.max(initial=0),
             evidence.weights @ evidence.weights / self.data.n,
         )
         of_columns = evidence.design_effects(residuals) / self.effect
@@ -67,7 +69,8 @@ class Search:
             information = model.sensitivity(fit.link).information.sum(axis=2) / model.n
             each = np.einsum("jd,de,je->j", fit.B, information, fit.B)
             trust = (1 + self.data.doubts[:, fit.columns] @ each) ** -2
-        self._weigh(model.likelihood, model.residuals(fit.link), fit.link.basis.z, trust)
+        expected = self.evidence.expected_effects(Design(fit.link.basis.z))
+        self._weigh(model.likelihood, model.residuals(fit.link), expected, trust)
         return self.moved(fits)
 
     def criterion(self, fit: Fit) -> float:
@@ -75,7 +78,7 @@ class Search:
         gain = fit.link.gain - self.thresholds.total(self.blocks.of(fit.columns), max(fit.d, 1))
         if self.evidence.clusters is None or fit.d == 0:
             return gain
-        excess = self.evidence.expected_effects(fit.link.basis.z).max() / self.effect - 1
+        excess = self.evidence.expected_effects(Design(fit.link.basis.z)).max() / self.effect - 1
         return gain - 2 * max(excess, 0) * sum(part.freedom - 1 for part in fit.link.smooths)
 
     def is_clear(self, fit: Fit) -> bool:
@@ -159,10 +162,11 @@ class Search:
         starts = self.proposer.starts(self.leading_residuals(fit), fit.link.basis.z)
         # The present predictors get higher thresholds too, of which chance earns a part.
         inside, total = self.blocks.of(fit.columns), self.thresholds.total
-        by_chance = 2 * self.blocks.freedom[inside].sum()
+        slopes = self.blocks.freedom[inside]
+        by_chance = np.minimum(2 * slopes, slopes + 3 * np.sqrt(2 * slopes)).sum()  # a high χ²
         rise = total(inside, fit.d + 1) - total(inside, max(fit.d, 1)) - by_chance
         for start in [start for start in starts if forced or start.gain > max(rise, 0)][:FITTED]:
-            B = np.zeros((len(model.X), fit.d + 1))
+            B = np.zeros((len(self.design.all), fit.d + 1))
             B[fit.columns, :-1], B[start.columns, -1:] = fit.B, start.slopes
             tried.append(self.at(np.r_[fit.columns, start.columns], B, fit))
         best = sorted(filter(None, tried), key=self.criterion, reverse=True)[:CLIMBED]
@@ -172,8 +176,8 @@ class Search:
     def of_kept(self) -> Fit:
         """The fit on the blocks that must stay, and no others."""
         columns, empty = self.blocks.columns(np.flatnonzero(self.blocks.kept)), self.model.empty
-        X = self.model.X[columns] * self.model.shares
-        B = X @ self.leading_residuals(empty)[:1].T + 1e-9 * X.any(axis=1, keepdims=True)
+        B = self.design.products(columns, self.model.shares, self.leading_residuals(empty)[:1])
+        B += 1e-9 * (self.proposer.variances[columns, None] > 0)
         return self.model.climb(self.model.at(columns, B, empty.link) or empty)
 
     def at(self, used: Indices, B: Floats, near: Fit) -> Fit | None:
@@ -187,7 +191,7 @@ class Search:
         residuals = self.model.residuals(fit.link)
         if len(residuals) <= len(self.model.likelihood.parts):
             return residuals
-        cross = self.model.X @ (residuals * self.model.shares).T
+        cross = self.design.times(residuals * self.model.shares)
         cross *= np.square(cross).sum(axis=1, keepdims=True)
         return np.linalg.eigh(cross.T @ cross)[1][:, :-3:-1].T @ residuals
 
@@ -204,9 +208,9 @@ class Search:
     def reselected(self, fit: Fit) -> Fit:
         """Wald and score statistics propose changes, and a refit confirms all, half or one."""
         model, inside = self.model, self.blocks.of(fit.columns)
-        scores = model.sensitivity(fit.link).score / model.weights.clip(1e-300)
-        pool = self.proposer.pool(inside, scores)
-        g, H, _ = model.quadratic(fit, self.blocks.columns(pool))
+        sensitivity = model.sensitivity(fit.link)
+        pool = self.proposer.pool(inside, sensitivity.score / model.weights.clip(1e-300))
+        g, H, _ = model.quadratic(fit, self.blocks.columns(pool), sensitivity)
         C = g + H[:, : fit.B.size] @ fit.B.ravel()
         path = Stepwise(H, C[:, None], pool, len(inside), self.thresholds).improvements()
         for k in sorted({len(path) - 1, (len(path) - 1) // 2, 0}, reverse=True) if path else []:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
+from .._kernels.forward.sweep import set_statistics, sweep
 from .._types import Floats, Indices, Mask
 
 OTHER, ASSOCIATED, FREE = range(3)
@@ -126,49 +127,27 @@ class Stepwise:
         self.pool, self.thresholds, self.d = pool, thresholds, depth * C.shape[1]
         self.is_wide = widths > WIDE
         self.ends = np.r_[0, depth * widths.cumsum()]
-        # Blocks of one width are tested together.
-        self.batches = []
-        for width in set(widths.tolist()):
-            same = np.flatnonzero(widths == width)
-            self.batches.append((same, self.ends[same, None] + np.arange(depth * width)))
-        self.T = np.vstack([np.hstack([H, C]), np.hstack([C.T, np.zeros((C.shape[1],) * 2)])])
+        self.T = np.zeros((len(H) + C.shape[1],) * 2)
+        self.T[: len(H), : len(H)], self.T[: len(H), len(H) :] = H, C
         self.inside = np.arange(len(pool)) < count
-        self._sweep(slice(self.ends[count]), leaving=False)
-
-    def _sweep(self, part: slice, leaving: bool) -> None:
-        T = self.T
-        inverse = np.linalg.inv(T[part, part])
-        rows = inverse @ T[part]
-        T -= T[part].T @ rows
-        T[part] = -rows if leaving else rows
-        T[:, part] = T[part].T
-        T[part, part] = -inverse
+        sweep(self.T, 0, self.ends[count], leaving=False)
 
     def move(self, j: int) -> None:
-        self._sweep(slice(self.ends[j], self.ends[j + 1]), self.inside[j])
+        sweep(self.T, self.ends[j], self.ends[j + 1], self.inside[j])
         self.inside[j] ^= True
 
-    def _statistics(self, earlier: Floats | None) -> Floats:
-        """Each block's score statistic, or its Wald statistic if it is inside.
-
-        That of a wide block is costly, and other moves change it little, so it stays as `earlier`.
-        """
-        found = np.empty(len(self.pool)) if earlier is None else earlier.copy()
-        for blocks, places in self.batches:
-            if earlier is not None and self.is_wide[blocks[0]]:
-                continue
-            C, H = self.T[places, self.size :], self.T[places[:, :, None], places[:, None]]
-            solved = C / H if places.shape[1] == 1 else np.linalg.solve(H, C)
-            found[blocks] = np.abs(np.einsum("jab,jab->j", C, solved))
-        return found
+    def _gain(self) -> float:
+        explained = -self.T.diagonal()[self.size :].sum()
+        return explained - self.thresholds.total(self.pool[self.inside], self.d)
 
     def subset(self) -> Subset:
-        blocks, rows = self.pool[self.inside], np.repeat(self.inside, np.diff(self.ends))
-        gain = -self.T.diagonal()[self.size :].sum() - self.thresholds.total(blocks, self.d)
-        return Subset(gain, blocks, self.T[: self.size, self.size :][rows].reshape(-1, self.d))
+        slopes = self.T[: self.size, self.size :][np.repeat(self.inside, np.diff(self.ends))]
+        return Subset(self._gain(), self.pool[self.inside], slopes.reshape(-1, self.d))
 
     def _walk(self, found: list[Subset], leaving: bool) -> None:
-        blocks, misses, statistics = self.thresholds.blocks, 0, None
+        blocks, misses, statistics = self.thresholds.blocks, 0, np.zeros(len(self.pool))
+        # A wide block's statistic is costly, and other moves change it little, so it is found once.
+        is_due = self.inside == leaving
         while misses < LOOK_AHEAD * (1 + leaving):
             inside, allowed = self.pool[self.inside], self.inside == leaving
             if leaving:
@@ -176,7 +155,8 @@ class Stepwise:
                 allowed &= ~blocks.kept[self.pool] & (left >= self.d)
             if not allowed.any():
                 return
-            statistics = self._statistics(statistics)
+            set_statistics(self.T, self.ends, np.flatnonzero(allowed & is_due), statistics)
+            is_due &= ~self.is_wide
             thresholds = self.thresholds.marginal(inside, self.pool, ~self.inside, self.d)
             gains = (thresholds - statistics) * (1 if leaving else -1)
             # No few further moves would make up for the loss of a strong block or a wide idle one.
@@ -186,8 +166,8 @@ class Stepwise:
                 return
             self.move(j := int(np.where(allowed, gains, -np.inf).argmax()))
             misses += gains[j] < 0 or not leaving
-            if (subset := self.subset()).gain > found[-1].gain + 1e-3:
-                found.append(subset)
+            if self._gain() > found[-1].gain + 1e-3:
+                found.append(self.subset())
                 misses = 0
 
     def improvements(self) -> list[Subset]:

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.linalg.lapack import dpotrf, dpotri, dsyevd
+from scipy.linalg.lapack import dpotrf, dpotri, dtrtrs
 from scipy.spatial.distance import cdist
 
+from .._input.arrays import chunks
+from .._kernels.forward.products import dense_gram, dense_products
+from .._kernels.forward.radial import radial_sums, spread_rows
+from .._kernels.forward.roughness import best_ridge
 from .._types import Floats, Indices
 from ..storage import Stored
 
 # The precisions that are tried for the spline's coefficients, and the limits for the slopes'.
-ROUGHNESS = np.logspace(4, -8, 25)[:, None]
+ROUGHNESS = np.logspace(4, -8, 25)
 LEAST_PRECISION, MOST_PRECISION = 1e-9, 1e3
 
 
@@ -60,19 +63,6 @@ class Warp(Stored, home="ppmsdr"):
         return (gradient * shrinkage + radial[:, None] * offsets) / self.radius
 
 
-def _spread_rows(points: Floats, count: int) -> Indices:
-    """Rows that fill the space of some points: each is the furthest from those before it."""
-    # Single precision makes ties exact, so that row order settles them and not rounding.
-    gap = np.square(points).sum(axis=0).astype(np.float32)
-    rows, gap[:] = [int(gap.argmax())], np.inf
-    while len(rows) < count:
-        np.minimum(gap, np.square(points - points[:, rows[-1], None]).sum(axis=0), out=gap)
-        if gap[row := int(gap.argmax())] < 2e-5:
-            break
-        rows.append(row)
-    return np.array(rows)
-
-
 class Basis:
     """1, z and combinations of |u − knot|³ whose roughness is the sum of their squares.
 
@@ -82,29 +72,32 @@ class Basis:
 
     def __init__(self, z: Floats, rows: Indices | int) -> None:
         self.z, self.warp, d = z, Warp.of(z), len(z)
-        self.u = self.warp(z)
-        self.rows = _spread_rows(self.u, rows) if isinstance(rows, int) else rows
+        self.u = np.ascontiguousarray(self.warp(z))
+        self.rows = spread_rows(self.u, rows) if isinstance(rows, int) else rows
         self.knots = self.u[:, self.rows]
-        self.distances = r = cdist(self.knots.T, self.u.T)
-        cubes = r * r
-        cubes *= r
-        self.mix = np.zeros((0, len(r)))
-        if len(r) > d + 1:
-            free = np.linalg.qr(np.c_[np.ones(len(r)), self.knots.T], "complete")[0][:, d + 1 :]
-            roughness = free.T @ cubes[:, self.rows] @ free
+        self.mix = np.zeros((0, count := len(self.rows)))
+        if count > d + 1:
+            free = np.linalg.qr(np.c_[np.ones(count), self.knots.T], "complete")[0][:, d + 1 :]
+            roughness = free.T @ cdist(self.knots.T, self.knots.T) ** 3 @ free
             roughness.flat[:: len(roughness) + 1] += 1e-11 * roughness.trace() + 1e-12
-            self.mix = solve_triangular(
-                dpotrf(roughness, lower=1)[0], free.T, lower=True, check_finite=False
-            )
+            self.mix = np.ascontiguousarray(dtrtrs(dpotrf(roughness, lower=1)[0], free.T, 1)[0])
         self.values = np.empty((1 + d + len(self.mix), z.shape[1]))
         self.values[0], self.values[1 : d + 1] = 1, z
-        np.matmul(self.mix, cubes, out=self.values[d + 1 :])
+        radial_sums(self.u, self.knots, self.mix, True, self.values[d + 1 :])
+
+    def variances(self, covariance: Floats) -> Floats:
+        """Of the fit at each row, given those of its coefficients."""
+        blocks = (self.values[:, rows] for rows in chunks(*self.values.T.shape))
+        return np.concatenate([np.einsum("ji,ji->i", covariance @ part, part) for part in blocks])
 
     def gradient(self, coefficients: Floats) -> Floats:
         """Of each output at each row, as outputs × directions × rows."""
-        d, r = len(self.z), self.distances
+        (d, n), count = self.z.shape, len(self.rows)
         heights = 3 * coefficients[d + 1 :].T @ self.mix
-        bends = (heights @ r)[:, None] * self.u - (heights[:, None] * self.knots) @ r
+        moments = np.multiply(heights[:, None], [np.ones(count), *self.knots], order="C")
+        sums = np.empty((len(heights), d + 1, n))
+        radial_sums(self.u, self.knots, moments.reshape(-1, count), False, sums.reshape(-1, n))
+        bends = sums[:, :1] * self.u - sums[:, 1:]
         return coefficients[1 : d + 1].T[:, :, None] + self.warp.pull_back(bends, self.z)
 
 
@@ -142,23 +135,20 @@ def smooth(basis: Basis, information: Floats, pull: Floats, precision: float) ->
     """Penalised weighted least squares, for a working response of `pull` over `information`."""
     values, q = basis.values, len(pull)
     m, k = len(values), (len(basis.z) + 1) * q
-    if q == 1:
-        rooted = values * np.sqrt(information[0, 0])
-        gram = rooted @ rooted.T
-    else:
-        gram = np.stack(
-            [(values[:, None] * row).reshape(m * q, -1) @ values.T for row in information], 2
-        )
-        gram = gram.reshape(m * q, m * q)
+    gram, terms = np.empty((m * q, m * q)), np.arange(m)
+    for i in range(q):
+        gram[i::q, i::q] = dense_gram(values, terms, information[i, i])
+        for j in range(i):
+            gram[i::q, j::q] = gram[j::q, i::q] = dense_products(
+                values, terms, information[i, j], values
+            )
     moments = (values @ pull.T).ravel()
     prior = np.full(m * q, precision)
     prior[:q] = 1e-8
     if m * q > k:
         linear = inverse_of(gram[:k, :k] + np.diag(prior[:k]))[0] @ gram[:k, k:]
-        sizes, axes, _ = dsyevd(gram[k:, k:] - gram[k:, :k] @ linear)
-        sizes, parts = sizes.clip(0), np.square((moments[k:] - moments[:k] @ linear) @ axes)
-        evidence = (parts / (sizes + ROUGHNESS) - np.log1p(sizes / ROUGHNESS)).sum(axis=1)
-        prior[k:] = ROUGHNESS[evidence.argmax(), 0]
+        rest = gram[k:, k:] - gram[k:, :k] @ linear
+        prior[k:] = best_ridge(rest, moments[k:] - moments[:k] @ linear, ROUGHNESS)
     gram.flat[:: m * q + 1] += prior
     covariance, volume = inverse_of(gram)
     a = covariance @ moments

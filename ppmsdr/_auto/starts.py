@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg.blas import dtrsm
+from scipy.linalg.lapack import dpotrf
 from scipy.special import chdtri
 
 from .._input.scaling import whitener
@@ -16,7 +17,7 @@ from .selection import WIDE, Stepwise, Thresholds
 # So many blocks are candidates in a round of selection, and so many columns are tried in pairs.
 POOL, PAIRED = 20, 40
 SLICES = 12
-# Up to so many columns, all their covariances are formed once.
+# Up to so many dense columns, all their covariances are formed once.
 MAX_GRAM = 1500
 # Columns and scores are clipped here before they are multiplied, so that no row decides alone.
 REACH = 3
@@ -36,19 +37,22 @@ class Proposer:
         self.shares = shares
         self.thresholds = thresholds
         self.blocks = thresholds.blocks
-        X = self.X = design.X
+        self.p = p = len(design.all)
         # All columns are tried in pairs if that is cheap.
-        self._paired = len(X) if len(X) ** 2 * max(X.shape[1], 1000) <= 1e8 else PAIRED
-        self.variances = np.einsum("ji,ji,i->j", X, X, shares)
+        self._paired = p if p**2 * max(design.n, 1000) <= 1e8 else PAIRED
+        self.variances = design.squared.times(shares)
 
     @cached_property
     def _gram(self) -> Floats:
-        return self.design.grams(np.arange(len(self.X)), [self.shares])[0]
+        return self.design.gram(self.design.all, self.shares)
 
-    def covariances(self, columns: Indices, others: Indices | slice) -> Floats:
-        if len(self.X) <= min(self.X.shape[1], MAX_GRAM):
-            return self._gram[columns][:, others]
-        return self.X[columns] * self.shares @ self.X[others].T
+    def covariances(self, columns: Indices, others: Indices) -> Floats:
+        design = self.design
+        if self.p <= design.n and len(design.X) <= MAX_GRAM:
+            return self._gram.take(columns, 0).take(others, 1)
+        if others is columns:
+            return design.gram(columns, self.shares)
+        return design.times(design.rows(columns) * self.shares)[others].T
 
     def white(self, rows: Floats, tolerance: float = 1e-10) -> Floats:
         return whitener(rows * self.shares @ rows.T, tolerance)
@@ -62,27 +66,22 @@ class Proposer:
         """Some blocks, and then those that would add most to them in explaining the residuals."""
         columns, everything = self.blocks.columns(inside), np.arange(len(self.blocks.kept))
         residuals = residuals - (residuals @ self.shares)[:, None]
-        products, own = residuals * self.shares @ self.X.T, self.covariances(columns, slice(None))
-        root = np.linalg.cholesky(own[:, columns] + 1e-9 * np.eye(len(columns)))
-        own = (
-            solve_triangular(
-                root, np.c_[own, products[:, columns].T], lower=True, check_finite=False
-            )
-            if len(columns)
-            else np.zeros((0, len(self.X) + len(residuals)))
-        )
-        own, fitted = own[:, : len(self.X)], own[:, len(self.X) :]
+        others = np.delete(self.design.all, columns)
+        products = self.design.times(residuals * self.shares).T
+        own = np.c_[self.covariances(columns, others), products[:, columns].T]
+        if len(columns):
+            root = dpotrf(self.covariances(columns, columns) + 1e-9 * np.eye(len(columns)))[0]
+            own = dtrsm(1, root, own.T, side=1).T
+        own, fitted, products = own[:, : len(others)], own[:, len(others) :], products[:, others]
         white = whitener(residuals * self.shares @ residuals.T - fitted.T @ fitted)
-        rest, d = self.variances - np.einsum("kj,kj->j", own, own), max(white.shape[1], 1)
-        shown = (
-            np.square(white.T @ (products - fitted.T @ own)).sum(axis=0)
-            * (rest > 1e-7)
-            / rest.clip(1e-7)
-        )
+        rest, d = self.variances[others] - np.einsum("kj,kj->j", own, own), max(white.shape[1], 1)
+        squares = np.square(white.T @ (products - fitted.T @ own)).sum(axis=0)
+        shown = self.thresholds.n * squares * (rest > 1e-7) / rest.clip(1e-7)
+        shown = np.bincount(self.blocks.owners[others], shown, len(everything))
         thresholds = self.thresholds.marginal(inside, everything, True, d)
-        worth = np.bincount(self.blocks.owners, shown) / (thresholds + 1e-9)
-        worth[inside] = 0
-        worth[(self.blocks.widths(everything) > WIDE) & (self.thresholds.n * worth < 0.5)] = 0
+        # A wide block is costly to try. It must be halfway from chance to its threshold.
+        is_idle = 2 * shown < thresholds + d * self.blocks.freedom * self.thresholds.effects
+        worth = shown / (thresholds + 1e-9) * ~(is_idle & (self.blocks.widths(everything) > WIDE))
         top = np.argsort(-worth, kind="stable")[:POOL]
         return np.r_[inside, top[worth[top] > 0]]
 
@@ -95,11 +94,12 @@ class Proposer:
                 break
             columns = self.blocks.columns(pool)
             along, C = np.split(
-                self.design.times(columns, np.vstack([z, responses]) * self.shares), [len(z)], 1
+                self.design.products(columns, self.shares, np.vstack([z, responses])), [len(z)], 1
             )
             spread = np.sqrt((np.square(residuals) @ self.shares).clip(min=1e-4))
-            H = n * (self.covariances(columns, columns) - along @ along.T + 1e-6 * np.eye(len(C)))
-            stepwise = Stepwise(H, n * C / spread, pool, len(inside), self.thresholds)
+            H = self.covariances(columns, columns) - along @ along.T
+            H.flat[:: len(H) + 1] += 1e-6
+            stepwise = Stepwise(n * H, n * C / spread, pool, len(inside), self.thresholds)
             if not len(inside):
                 stepwise.move(0)
             subsets = [stepwise.subset(), *stepwise.improvements()]
@@ -114,30 +114,34 @@ class Proposer:
         return start
 
     @cached_property
-    def _squares(self) -> Floats:
-        squares = np.minimum(np.square(self.X), REACH**2)
-        squares -= (squares @ self.shares)[:, None]
-        squares /= np.sqrt(np.einsum("ji,ji,i->j", squares, squares, self.shares) + 1e-6)[:, None]
-        return squares
+    def _squares(self) -> tuple[Design, Floats]:
+        squares = self.design.squared.mapped(lambda values, _: np.minimum(values, REACH**2))
+        fourths = squares.mapped(lambda values, _: np.square(values)).times(self.shares)
+        return squares, fourths - np.square(squares.times(self.shares)) + 1e-6
+
+    def _along_squares(self, terms: Floats) -> Floats:
+        """The squared product of some terms, which sum to 0, with each standardised square."""
+        squares, variances = self._squares
+        return np.square(squares.times(terms)) / variances
 
     def curvature(self, residual: Floats, z: Floats) -> Iterator[Start]:
         """Principal Hessian directions, around the product that the residual follows most."""
         shares, residual = self.shares, residual - residual @ self.shares
         terms = residual * shares * np.sqrt(self.thresholds.n / (residual**2 @ shares + 1e-300))
-        alone = np.square(self._squares @ terms) - (self.variances == 0)
+        alone = self._along_squares(terms) - (self.variances == 0)
         top = np.argsort(-alone, kind="stable")[: self._paired]
-        X = self.beside(self.X[top], z)
+        X = self.beside(self.design.rows(top), z)
         X = (X / np.sqrt(np.square(X) @ shares + 1e-3)[:, None]).clip(-REACH, REACH)
         variances = np.square(X) * shares @ np.square(X).T - np.square(X * shares @ X.T)
         products = np.square(X * terms @ X.T) / (variances + 1e-3)
         a, b = np.unravel_index(products.argmax(), products.shape)
         gain = products[a, b] - 2 * np.log(
-            (len(self.X) + products.size / 2) / self.thresholds.level**0.5
+            (self.p + products.size / 2) / self.thresholds.level**0.5
         )
         partners = np.argsort(-np.maximum(products[a], products[b]), kind="stable")[:4]
         for places in ([a, b], [a, b, *partners, *range(min(2, len(top)))]):
             columns = np.unique(top[places])
-            X = self.beside(self.X[columns], z)
+            X = self.beside(self.design.rows(columns), z)
             if (white := self.white(X, 1e-3)).size:
                 values, vectors = np.linalg.eigh(white.T @ (X * terms @ X.T) @ white)
                 yield Start(gain, columns, white @ vectors[:, [np.abs(values).argmax()]])
@@ -146,11 +150,13 @@ class Proposer:
         """The column along whose slices the residual's mean varies most, whatever the shape."""
         residual = (residual - residual @ self.shares) * self.shares
         top = np.argsort(
-            -np.square(self.X @ residual) - np.square(self._squares @ residual), kind="stable"
+            -np.square(self.design.times(residual)) - self._along_squares(residual), kind="stable"
         )[: self._paired]
         n, count = len(residual), min(SLICES, len(residual))
         sums = np.add.reduceat(
-            residual[np.argsort(self.X[top], axis=1)], np.arange(count) * n // count, axis=1
+            residual[np.argsort(self.design.rows(top), axis=1)],
+            np.arange(count) * n // count,
+            axis=1,
         )
         statistics = (
             np.square(sums).sum(axis=1)
@@ -159,7 +165,7 @@ class Proposer:
             * (self.variances[top] > 0)
         )
         j = top[statistics.argmax()]
-        gain = statistics.max() - chdtri(count - 1, self.thresholds.level / len(self.X))
+        gain = statistics.max() - chdtri(count - 1, self.thresholds.level / self.p)
         return Start(gain, np.array([j]), np.ones((1, 1)))
 
     def starts(self, residuals: Floats, z: Floats) -> list[Start]:

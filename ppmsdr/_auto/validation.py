@@ -70,6 +70,20 @@ class Errors(Stored, home="ppmsdr"):
         return (forecasts[:, :1] + (forecasts[:, 1:] + self.least_spread) * ends).clip(*self.limits)
 
 
+class Ordered(NamedTuple):
+    """Some raw rows, in an order of their own. x is copied only when a fold needs it."""
+
+    data: Data
+    rows: Indices
+    target: Target  # of those rows
+
+    def only(self, places: Indices) -> "Ordered":
+        return Ordered(self.data, self.rows[places], self.target.take(places))
+
+    def copied(self) -> Data:
+        return replace(self.data.take(self.rows), target=self.target)
+
+
 class Validation(NamedTuple):
     accuracy: Floats  # of the fit, the ridge and a constant
     borrowed: float
@@ -89,11 +103,11 @@ def blended(sparse: Floats, ridge: Floats, share: float) -> Floats:
     return (1 - share) * sparse + share * ridge
 
 
-def validated(data: Data, plan: Plan, n_fold: int, is_empty: bool, jobs: Jobs) -> Validation:
+def validated(data: Ordered, plan: Plan, n_fold: int, is_empty: bool, jobs: Jobs) -> Validation:
     """`is_empty` says that the fit to all rows has no direction."""
-    count = 1 if data.n > MANY_ROWS else None
-    if data.n > MOST_ROWS:
-        data = data.take(np.arange(0, data.n, (data.n - 1) // MOST_ROWS + 1))
+    count = 1 if (n := len(data.rows)) > MANY_ROWS else None
+    if n > MOST_ROWS:
+        data = data.only(np.arange(0, n, (n - 1) // MOST_ROWS + 1))
     folds = dealt(data.target, n_fold, plan.random_state)
     masks = [folds == k for k in range(folds.max() + 1)][:count]
     results = jobs.run(partial(_held_out, data, plan), [(mask,) for mask in masks])
@@ -102,7 +116,7 @@ def validated(data: Data, plan: Plan, n_fold: int, is_empty: bool, jobs: Jobs) -
     rows = np.concatenate([np.flatnonzero(mask) for mask in masks])
     target = data.target.take(rows)
     if target.labels is not None:
-        target = replace(target, values=np.unique(data.y, return_inverse=True)[1][rows])
+        target = replace(target, values=np.unique(data.target.values, return_inverse=True)[1][rows])
     weights = target.weights_or_ones
     own = null if is_empty else sparse
     losses = np.array([_losses(blended(own, ridge, share), target) for share in SHARES])
@@ -122,35 +136,37 @@ def validated(data: Data, plan: Plan, n_fold: int, is_empty: bool, jobs: Jobs) -
     )
 
 
-def unvalidated(link: AnyLink, scores: Floats, data: Data, slopes: int) -> Validation:
+def unvalidated(link: AnyLink, scores: Floats, target: Target, slopes: int, p: int) -> Validation:
     """Intervals then rest on the training errors, widened for the `slopes` that were fitted."""
-    n, errors = effective_rows(data.n, data.weights, None), None
-    if data.target.kind == "numbers":
-        errors = Errors.of(link(scores), data.target, n / max(n - slopes - 2, n / 3))
-    return Validation(np.full(3, np.nan), 0.0, np.full(data.p, np.nan), errors, 0)
+    n, errors = effective_rows(len(scores), target.weights, None), None
+    if target.kind == "numbers":
+        errors = Errors.of(link(scores), target, n / max(n - slopes - 2, n / 3))
+    return Validation(np.full(3, np.nan), 0.0, np.full(p, np.nan), errors, 0)
 
 
-def _held_out(data: Data, plan: Plan, held_out: Mask) -> tuple[Forecasts, Mask]:
-    found, new = find(data.take(np.flatnonzero(~held_out)), plan), data.x.values[held_out]
+def _held_out(data: Ordered, plan: Plan, held_out: Mask) -> tuple[Forecasts, Mask]:
+    train, test = (data.only(np.flatnonzero(mask)) for mask in (~held_out, held_out))
+    found = find(train.copied(), plan)
+    ridge, new = fitted_ridge(found.preparation, found.data), test.copied().x.values
     if found.preparation.filler is None and np.isnan(new).any():
-        new = fitted_filler(data.x.values[~held_out], None, np.arange(0))(new)[0]
+        new = fitted_filler(train.copied().x.values, None, np.arange(0))(new)[0]
     scores, target = found.scores, found.data.target
     outputs = [
         outputs_of(fitted_link(scores, target, found.directions), found.reduction, new),
-        fitted_ridge(found.preparation, found.data)(new),
+        ridge(new),
         fitted_link(scores[:, :0], target, found.directions)(new[:, :0]),
     ]
     if target.labels is not None:
         # A class that the training rows lack gets the chance of half a row.
         floor = 0.5 / max(target.worth().sum(), len(target.labels))
-        seen = np.isin(np.unique(data.y), target.values)
+        seen = np.isin(np.unique(data.target.values), target.values)
         for k, each in enumerate(outputs):
             outputs[k] = np.full((len(new), len(seen)), floor)
             outputs[k][:, seen] = softmax(each, axis=1) * (1 - np.sum(~seen) * floor)
     if target.events is not None:
-        grid, actual = time_grid(target), data.target.take(np.flatnonzero(held_out))
+        grid = time_grid(target)
         outputs = [
-            np.c_[restricted_mean(each, grid), chance_of_outcome(each, grid, actual)]
+            np.c_[restricted_mean(each, grid), chance_of_outcome(each, grid, test.target)]
             for each in outputs
         ]
     return Forecasts(*outputs), found.reduction.preparation.support

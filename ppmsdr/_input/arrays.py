@@ -14,6 +14,7 @@ from .._types import Floats, Mask
 
 # Fourth powers of the data must stay finite.
 MAX_MAGNITUDE = 1e60
+CHUNK_CELLS = 2**18
 
 
 def as_array(name: str, data: Any, missing: bool = False) -> NDArray[Any]:
@@ -111,3 +112,9 @@ def require_complete(name: str, missing: Mask, labels: Sequence[str] | None = No
 def _place(position: tuple[Any, ...], labels: Sequence[str] | None) -> str:
     row, *column = position
     return f"row {row}" + "".join(f", column {repr(labels[j]) if labels else j}" for j in column)
+
+
+def chunks(count: int, each: int) -> list[slice]:
+    """Runs of so many rows or columns, of `each` cells, whose copies take little memory."""
+    step = max(CHUNK_CELLS // max(each, 1), 1)
+    return [slice(start, start + step) for start in range(0, count, step)]

@@ -1,5 +1,7 @@
 """Rows that are not independent. Clusters are numbered from 0, and None means there are none."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
@@ -10,11 +12,12 @@ from .._types import Floats, Indices
 CHANCE_TWINS = 0.05
 
 
-def totals(terms: Floats, clusters: Indices | None) -> Floats:
-    """The sums within clusters of an array whose last axis is the rows."""
+def totals(terms: Any, clusters: Indices | None, weights: Floats | None = None) -> Any:
+    """The weighted sums within clusters of an array whose last axis is the rows."""
     if clusters is None:
-        return terms
-    return terms @ csr_array((np.ones(len(clusters)), (np.arange(len(clusters)), clusters)))
+        return terms if weights is None else terms * weights
+    weights = np.ones(len(clusters)) if weights is None else weights
+    return terms @ csr_array((weights, clusters, np.arange(len(clusters) + 1)))
 
 
 def effective_rows(n: int, weights: Floats | None, clusters: Indices | None) -> float:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._types import Floats, Indices, Mask
 from .arguments import one_of
-from .arrays import require_complete
+from .arrays import chunks, require_complete
 from .call import EXACT_ONLY, option
 from .clusters import copies
 from .frames import as_pandas
@@ -73,9 +73,19 @@ class Data:
         )
 
     def take(self, rows: Indices) -> "Data":
-        x, doubts = replace(self.x, values=self.x.values[rows]), self.doubts
+        values = self.x.values
+        return self._on(rows, values.T.take(rows, 1).T if np.isfortran(values) else values[rows])
+
+    def reordered(self, order: Indices) -> "Data":
+        """`take` for all rows, which overwrites x. That must be a copy, such as a prepared one."""
+        for part in chunks(len(columns := self.x.values.T), self.n):
+            columns[part] = columns[part].take(order, 1)
+        return self._on(order, columns.T)
+
+    def _on(self, rows: Indices, values: Floats) -> "Data":
+        doubts = None if self.doubts is None else self.doubts[rows]
         return Data(
-            x, self.target.take(rows), self.grouping, None, None if doubts is None else doubts[rows]
+            replace(self.x, values=values), self.target.take(rows), self.grouping, None, doubts
         )
 
 

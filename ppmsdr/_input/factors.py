@@ -99,11 +99,12 @@ def require_no_measurements(labels: Any, counts: Any) -> None:
 
 
 def dummies(
-    where: str, column: pd.Series, levels: list[Any], declared: Any, unseen: Unseen
-) -> Floats:
+    where: str, column: pd.Series, levels: list[Any], declared: Any, unseen: Unseen, out: Floats
+) -> None:
     """A value that is none of the levels is an equal mixture of them, and so has their mean effect.
 
-    The level None stands for a missing value. `declared` are levels that the training rows lacked.
+    `out` starts as zeros. The level None stands for a missing value.
+    `declared` are levels that the training rows lacked.
     """
     named, gaps = [level for level in levels if level is not None], column.isna().to_numpy()
     codes = pd.Index(named, dtype=object).get_indexer(pd.Index(column.astype(object)))
@@ -125,4 +126,5 @@ def dummies(
         if (strange | gaps).all():
             raise ValueError(message)
         warn(f"{message} They get the factor's average effect.")
-    return np.where(codes[:, None] < 0, 1 / len(levels), codes[:, None] == np.arange(len(levels)))
+    out[np.arange(len(codes)), codes] = 1
+    out[codes < 0] = 1 / len(levels)

@@ -66,11 +66,11 @@ class Filler(Stored, home="ppmsdr"):
 def fitted_filler(values: Floats, weights: Floats | None, targets: Indices) -> Filler:
     """It has a regression for the `targets`, which must include every column with a gap."""
     n, missing = len(values), np.isnan(values)
-    weights = np.ones(n) if weights is None else weights
-    seen = (weights @ ~missing).clip(min=1e-300)
     # A gap takes an observed value of its column, so that it has no say in what is an outlier.
     plain = np.where(missing, _middles(values, missing), values)
     plain = plain.clip(*tail_caps(plain, weights))
+    weights = np.ones(n) if weights is None else weights
+    seen = (weights @ ~missing).clip(min=1e-300)
     mean = weights @ np.where(missing, 0, plain) / seen
     spread = np.sqrt(weights @ np.square(np.where(missing, 0, plain - mean)) / seen)
     ends, unit = np.array([plain.min(axis=0), plain.max(axis=0)]), np.where(spread > 0, spread, 1)

@@ -101,7 +101,9 @@ class Preparation(Stored, home="ppmsdr"):
 
     def __call__(self, values: Floats) -> Floats:
         """From coded rows to their standardised columns in use."""
-        return self.centred(values) / self.unit[self.used]
+        values = self.centred(values)
+        values /= self.unit[self.used]
+        return values
 
 
 def prepare(
@@ -121,7 +123,8 @@ def prepare(
         knots = knots_of(values[:, ~columns.is_level], data.weights)
         values = (preparation := replace(preparation, knots=knots)).ranked(values)
     bounds = (tail_caps if keeps_tails else caps)(values, data.weights)
-    scaled, mean, spread = standardised(values.clip(*bounds), data.weights, columns)
+    values = values.clip(*bounds, order="F")
+    scaled, mean, spread = standardised(values, data.weights, columns, in_place=True)
     fitted = replace(preparation, mean=mean, spread=spread, unit=units(spread, columns))
     return replace(fitted, bounds=bounds), data.with_values(scaled)
 

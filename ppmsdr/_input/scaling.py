@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Floats
+from .arrays import chunks
 from .table import Columns
 
 # A cell is an outlier if it lies further outside these quantiles of its column than they lie apart.
@@ -13,20 +14,23 @@ TAIL = 0.02
 MIN_ROWS_TO_CAP = 20
 
 
-def centred(x: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+def centred(
+    x: Floats, weights: Floats | None = None, in_place: bool = False
+) -> tuple[Floats, Floats]:
     """x less the mean of each column, and that mean."""
     # Measuring from the first row keeps digits, and makes a constant column exactly 0.
-    deviations = x - x[0]
+    first = x[0].copy()
+    deviations = np.subtract(x, first, out=x if in_place else None)
     offset = deviations.mean(axis=0) if weights is None else weights @ deviations / weights.sum()
     deviations -= offset
-    return deviations, x[0] + offset
+    return deviations, first + offset
 
 
 def standardised(
-    x: Floats, weights: Floats | None = None, columns: Columns | None = None
+    x: Floats, weights: Floats | None = None, columns: Columns | None = None, in_place: bool = False
 ) -> tuple[Floats, Floats, Floats]:
     """x in `units` from its mean, then its mean and standard deviation. A constant becomes 0."""
-    scaled, mean = centred(x, weights)
+    scaled, mean = centred(x, weights, in_place)
     if weights is None:
         variances = np.einsum("ij,ij->j", scaled, scaled) / (len(x) - 1)
     else:
@@ -55,6 +59,8 @@ def freedom(spread: Floats, columns: Columns) -> Floats:
 
 def order_statistics(x: Floats, places: Any, weights: Floats | None) -> Floats:
     """The values at some places, counted from 1, of each sorted column or of a vector."""
+    if x.ndim == 2 and len(parts := chunks(x.shape[1], len(x))) > 1:
+        return np.hstack([order_statistics(x[:, part], places, weights) for part in parts])
     if weights is None:
         ordered = np.array(x.T, order="C")
         ordered.sort()

@@ -212,16 +212,15 @@ def _frame_values(
         if not missing:
             require_complete(name, frame.isna().to_numpy(), columns.names)
         starts = columns.owners.searchsorted(range(frame.shape[1] + 1))
-        values = np.empty((len(frame), starts[-1]), order="F")
+        values = np.zeros((len(frame), starts[-1]), order="F")
         for j, (label, column) in enumerate(frame.items()):
             where, cure = f"Column {label!r} of {name}", "Drop the column or code it as numbers."
             if j in columns.levels:
                 unseen: Unseen = (
                     "refused" if in_use is None else "reported" if in_use[j] else "ignored"
                 )
-                values[:, starts[j] : starts[j + 1]] = dummies(
-                    where, column, columns.levels[j], columns.declared.get(j, []), unseen
-                )
+                out = values[:, starts[j] : starts[j + 1]]
+                dummies(where, column, columns.levels[j], columns.declared.get(j, []), unseen, out)
             else:
                 values[:, starts[j]] = as_floats(where, column.to_numpy(), cure)
     require_finite(name, values, columns.coded_names, missing)

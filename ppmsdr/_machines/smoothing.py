@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._input.arrays import chunks
 from .._input.clusters import totals
 from .._input.scaling import whitener
 from .._types import Floats, Indices
@@ -27,17 +28,22 @@ def ridge(
     (n, p), weights = features.shape, np.ones(len(features)) if weights is None else weights
     roots, shares = np.sqrt(weights)[:, None], weights / weights.sum()
     x_mean, y_mean = shares @ features, shares @ targets
-    X, Y = (features - x_mean) * roots, (targets - y_mean) * roots
+    X, Y = features - x_mean, (targets - y_mean) * roots
+    X *= roots
     values, vectors = np.linalg.eigh(X.T @ X if p <= n else X @ X.T)
     values = values.clip(min=0)
-    scores = X @ vectors if p <= n else vectors * np.sqrt(values)
+    scores = X if p <= n else vectors * np.sqrt(values)
+    for rows in chunks(n, p) if p <= n else ():  # in place, since X can be large
+        scores[rows] = X[rows] @ vectors
     shrinkers = 1 / (values + RIDGES[:, None] * max(values.sum() / min(n, p), 1e-12 * n))
     moments = scores.T @ Y
-    leverages = shares + shrinkers @ np.square(scores).T
+    leverages = np.tile(shares, (len(RIDGES), 1))
+    for rows in chunks(*scores.shape):
+        leverages[:, rows] += shrinkers @ np.square(scores[rows]).T
     if clusters is not None:
         # A cluster's mean residual is corrected by the mean's leverage, and the rest by their own.
         sizes = np.bincount(clusters, weights)
-        means = totals(scores.T * roots.T, clusters) / np.sqrt(sizes)
+        means = totals(scores.T, clusters, roots[:, 0]) / np.sqrt(sizes)
         whole = (sizes / weights.sum() + shrinkers @ np.square(means))[:, clusters]
         leverages = (leverages - whole * weights / sizes[clusters]).clip(min=0)
 
@@ -46,7 +52,7 @@ def ridge(
         room = (1 - leverages[k, :, None]).clip(min=1e-8)
         if clusters is None:
             return residuals / room
-        common = (totals(residuals.T * roots.T, clusters) / sizes).T[clusters] * roots
+        common = (totals(residuals.T, clusters, roots[:, 0]) / sizes).T[clusters] * roots
         return common / (1 - whole[k, :, None]).clip(min=1e-8) + (residuals - common) / room
 
     losses = np.array([np.vdot(miss := misses(k), miss) for k in range(len(RIDGES))]) + 1e-300

@@ -36,3 +36,7 @@ def search_rows(target: Target, count: int) -> Indices:
     order = np.argsort(strata, kind="stable")
     taken = np.minimum(most / sizes[strata[order]], 1).cumsum().round()
     return np.sort(order[np.diff(taken, prepend=0) > 0])
+
+
+def sample(data: Data, count: int) -> Data:
+    return data if data.n <= count else data.take(search_rows(data.target, count))

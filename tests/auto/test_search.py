@@ -173,7 +173,7 @@ def test_a_factor_with_many_levels_is_fitted_as_if_its_columns_were_dense(monkey
     y = np.tanh(x["a"] + effects[codes]) + rng.standard_normal(2000) / 5
     fit = search(x, y)
     assert np.corrcoef(fit.basis["Dir1"][1:], effects)[0, 1] > 0.97
-    monkeypatch.setattr("ppmsdr._auto.design.SPARSE_COST", np.inf)
+    monkeypatch.setattr("ppmsdr._auto.design.FEW_LEVELS", np.inf)
     assert_allclose(search(x, y).basis, fit.basis, atol=1e-5)
 
 

@@ -126,7 +126,8 @@ def test_classes_are_scored_against_one_hot_labels():
 
 
 def test_the_one_standard_error_rule_with_grouped_folds():
-    search = PrincipalMachineCV(1, cv=GroupKFold(4), rule="1se").fit(X, Y, np.arange(200) // 50)
+    search = PrincipalMachineCV(1, cv=GroupKFold(4), rule="1se")
+    search.fit(X, Y + 0.3 * X[:, 5], np.arange(200) // 50)
     results = pd.DataFrame(search.cv_results_)
     best = results.loc[results["mean_test_score"].idxmax()]
     near = results["mean_test_score"] >= best["mean_test_score"] - best["sem_test_score"]

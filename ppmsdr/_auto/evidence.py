@@ -13,6 +13,7 @@ from scipy.special import chdtrc, chdtri, erfc
 
 from .._input.clusters import totals
 from .._types import Floats, Indices, Mask
+from .design import Design
 
 SHUFFLES, BATCH = 199, 20
 # Shuffles are spared if even Bonferroni's bound is this far below the level.
@@ -21,42 +22,45 @@ CLEAR = 0.1
 
 @dataclass(frozen=True)
 class Evidence:
-    X: Floats
+    design: Design
     residuals: Floats
     weights: Floats
     clusters: Indices | None  # whose rows lie together
 
-    def _effect(self, terms: Floats) -> Floats:
-        w = self.weights
-        return np.square(totals(terms * w, self.clusters)).sum(axis=-1) / (
-            np.square(terms) @ w + 1e-300
-        )
+    def _effect(self, design: Design, residual: Floats | float = 1) -> Floats:
+        """That on the sum of each column's products with a residual."""
+        terms, squares = self.weights * residual, design.squared
+        if self.clusters is None:
+            variances = squares.times(terms**2)
+        else:
+            variances = design.cluster_squares(terms, self.clusters)
+        return variances / (squares.times(terms * residual) + 1e-300)
 
     @cached_property
     def _ends(self) -> tuple[float, float, float, float]:
         """The design effects of weights alone and of whole clusters, then those for a constant."""
         w, squares = self.weights, np.square(self.residuals).sum(axis=0) + 1e-300
         of_weights = squares @ w**2 / (squares @ w)
-        whole = max(self._effect(self.residuals).max(), of_weights)
-        return of_weights, whole, w @ w / w.sum(), self._effect(np.ones((1, len(w))))[0]
+        whole = max(self._effect(Design(self.residuals)).max(), of_weights)
+        return of_weights, whole, w @ w / w.sum(), self._effect(Design(np.ones((1, len(w)))))[0]
 
-    def expected_effects(self, X: Floats) -> Floats:
+    def expected_effects(self, design: Design) -> Floats:
         """By how much weights and clusters inflate the variance of some columns' scores.
 
         This is Moulton's formula, which goes by how much of a column lies between the clusters.
         """
         least, most, plain, constant = self._ends
         if self.clusters is None:
-            return np.full(len(X), least)
-        between = (self._effect(X) - plain) / max(constant - plain, 1e-9)
+            return np.full(len(design.all), least)
+        between = (self._effect(design) - plain) / max(constant - plain, 1e-9)
         return least + (most - least) * between.clip(max=1)
 
     def design_effects(self, residuals: Floats) -> Floats:
         """Those of the columns given a fit's residuals, unless they fall short by chance."""
         if self.clusters is None and (self.weights == 1).all():
-            return np.ones(len(self.X))
-        own = np.max([self._effect(self.X * r) for r in residuals[:2]], axis=0)
-        return np.maximum(own, self.expected_effects(self.X))
+            return np.ones(len(self.design.all))
+        own = np.max([self._effect(self.design, r) for r in residuals[:2]], axis=0)
+        return np.maximum(own, self.expected_effects(self.design))
 
 
 class Screen:
@@ -65,26 +69,27 @@ class Screen:
     def __init__(
         self, evidence: Evidence, owners: Indices, freedom: Indices, shares: Floats
     ) -> None:
-        self.X = evidence.X - evidence.X.mean(axis=1, keepdims=True)
-        self.squares, self.clusters = np.square(self.X), evidence.clusters
+        design, even = evidence.design, np.full(evidence.design.n, 1 / evidence.design.n)
+        self.design = design.centred(even) if np.ptp(evidence.weights) else design
+        self.variances, self.clusters = self.design.squared.times(even), evidence.clusters
         self.terms = evidence.residuals * evidence.weights
         self.owners, self.freedom, self.shares = owners, freedom.clip(min=1), shares[:, None]
         self.count = int(np.count_nonzero(freedom)) or 1
         # The statistics of a factor's levels overlap, so their sum is scaled to its freedom.
-        self.scale = freedom / np.bincount(owners, self.squares.any(axis=1)).clip(min=1)
+        self.scale = freedom / np.bincount(owners, self.variances > 0).clip(min=1)
         self.observed = self._statistics(self.terms)
 
     def _statistics(self, terms: Floats) -> Floats:
         """A χ² for each row of terms and each block."""
         if self.clusters is None:
-            variances = np.square(terms) @ self.squares.T
+            variances = self.design.squared.times(np.square(terms)).T
         else:
-            sums = (totals(self.X * row, self.clusters) for row in terms)
-            variances = np.array([np.einsum("jc,jc->j", each, each) for each in sums])
+            variances = np.array([self.design.cluster_squares(row, self.clusters) for row in terms])
         # Where a rare value of x misses a rare value of y, the terms understate their variance.
-        pooled = np.outer(np.square(terms).sum(axis=1), self.squares.mean(axis=1))
+        pooled = np.outer(np.square(terms).sum(axis=1), self.variances)
         return self.scale * totals(
-            np.square(terms @ self.X.T) / (np.maximum(variances, pooled) + 1e-300), self.owners
+            np.square(self.design.times(terms).T) / (np.maximum(variances, pooled) + 1e-300),
+            self.owners,
         )
 
     @cached_property
@@ -106,7 +111,7 @@ class Screen:
             return True
         sizes, size_of = np.unique(self.freedom, return_inverse=True)
         bounds = chdtri(sizes, level * self.shares / self.count)[:, size_of]
-        generator, n = np.random.default_rng(seed), self.X.shape[1]
+        generator, n = np.random.default_rng(seed), self.design.n
         clusters = np.arange(n) if self.clusters is None else self.clusters
         best, as_large = (self.observed - bounds).max(), 1
         for done in range(0, SHUFFLES, BATCH):

@@ -1,0 +1,6 @@
+from ..._types import Floats, Indices
+
+def radial_sums(
+    points: Floats, knots: Floats, heights: Floats, cubed: bool, out: Floats
+) -> None: ...
+def spread_rows(points: Floats, count: int) -> Indices: ...

@@ -1,0 +1,3 @@
+from ..._types import Floats
+
+def best_ridge(A: Floats, b: Floats, ridges: Floats) -> float: ...
