@@ -15,6 +15,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 from common import autoregressive, show, tables, timed
 from matplotlib import pyplot
 
@@ -66,6 +67,20 @@ TWO_CLASSES = {
 }
 
 
+def with_gaps(frame):
+    """3% of the cells are missing."""
+    return frame.mask(np.random.default_rng(1).random(frame.shape) < 0.03)
+
+
+def censored(y):
+    times, ends = np.exp((y - y.mean()) / y.std()), np.random.default_rng(1).exponential(3, len(y))
+    return ppmsdr.Surv(np.minimum(times, ends), times <= ends)
+
+
+def clustered(function, x, y):
+    return function(x, y, clusters=np.arange(len(y)) // 4)
+
+
 def draw(result):
     result.plot().figure.savefig(io.BytesIO())
     pyplot.close()
@@ -74,13 +89,16 @@ def draw(result):
 def uses(result, x):
     """The seconds of each thing that a user does with a result."""
     is_empty = getattr(getattr(result, "fit", result), "rank", 1) == 0
-    if is_empty or isinstance(result, float | np.ndarray | pd.DataFrame | pl.DataFrame):
+    if is_empty or isinstance(result, float | np.ndarray | pd.DataFrame | pl.DataFrame | pa.Table):
         return {}
     calls = {
         name: partial(getattr(result, name), x)
         for name in ("transform", "predict")
         if hasattr(result, name)
     }
+    calls |= {"one row": partial(result.predict, x[:1])} if "predict" in calls else {}
+    if getattr(getattr(result, "result_", result), "errors", None):
+        calls["interval"] = partial(result.predict_interval, x)
     calls |= {"print": partial(str, result), "pickle": partial(pickle.dumps, result)}
     calls |= {"plot": partial(draw, result)} if hasattr(result, "plot") else {}
     return {name: timed(call)[0] for name, call in calls.items()}
@@ -88,7 +106,7 @@ def uses(result, x):
 
 def row(name, call, frame, y):
     numeric = all(dtype.kind != "O" for dtype in frame.dtypes)
-    forms = {"pandas": frame, "polars": pl.DataFrame({k: v.tolist() for k, v in frame.items()})}
+    forms = {"pandas": frame, "polars": pl.from_pandas(frame), "pyarrow": pa.table(frame)}
     found, slowest = {"call": name}, {}
     for form, x in (forms | ({"array": frame.to_numpy(float)} if numeric else {})).items():
         try:
@@ -108,11 +126,19 @@ if __name__ == "__main__":
         "tall": simulated(30_000, 30),
         "wide": simulated(120, 3000),
     }
+    inputs |= {"taller": simulated(300_000, 30), "wider": simulated(120, 30_000)}
+    inputs |= {"square": simulated(3000, 300)}
     inputs |= {name: real[name] for name in ("meats", "ames")}
     for table in sys.argv[1:] or inputs:
         frame, y = inputs[table]
         rows = [row(name, call, frame, y) for name, call in NUMERIC.items()]
         rows += [row(name, call, frame, y > np.median(y)) for name, call in TWO_CLASSES.items()]
+        rows += [
+            row("ppm_auto, gaps", ppmsdr.ppm_auto, with_gaps(frame), y),
+            row("ppm_auto, censored", ppmsdr.ppm_auto, frame, censored(y)),
+            row("ppm_auto, clusters", partial(clustered, ppmsdr.ppm_auto), frame, y),
+            row("ppm_stability, clusters", partial(clustered, ppmsdr.ppm_stability), frame, y),
+        ]
         show(
             f"{table}, {len(frame)} × {frame.shape[1]}: seconds to fit, then the slowest use",
             rows,

@@ -163,7 +163,7 @@ def ppm_dimension(
     eigenvalue = np.r_[values, 0][: most + 1] / (total or 1)
     index = pd.RangeIndex(most + 1, name="d")
     ladle = int(np.argmin(eigenvalue + variability))
-    with one_blas_thread():
+    with one_blas_thread(), jobs.stage("Search"):
         confirmed = find(given, Plan(), white @ vectors[:ladle].T).directions
     return PPMDimension(
         d=len(confirmed.gains),

@@ -33,7 +33,7 @@ def resampled(
 ) -> list[Kept]:
     """``fit(data, rows)`` for `count` bootstrap samples or half-samples."""
     tasks = [(seed,) for seed in spawn_seeds(count, random_state)]
-    return jobs.run(partial(_refit, data, fit, bootstrap), tasks)
+    return jobs.run(partial(_refit, data, fit, bootstrap), tasks, "Resamples")
 
 
 def _refit(data: Data, fit: Callable[[Data, Indices], Kept], bootstrap: bool, seed: Any) -> Kept:

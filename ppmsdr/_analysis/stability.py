@@ -247,7 +247,7 @@ def _of_auto(
         raise ValueError(f"With auto, these do not apply: {listing(sorted(unused))}.")
     data, plan = check_auto(call.but(**{"level": Plan.level, **options}))
     _require_halves(data)
-    with one_blas_thread():
+    with one_blas_thread(), call.options(Jobs).stage("Search"):
         full = find(data, plan)
     basis, used = full.reduction.components.T, full.preparation
     covariances = (

@@ -115,7 +115,8 @@ def auto_result(call: Call) -> PPMAuto:
     n_fold, jobs = call.options(_Options).n_fold, call.options(Jobs)
     data, plan = check_auto(call)
     with one_blas_thread():
-        reduction, directions, whole, prepared, order = find(data, replace(plan, with_se=True))
+        with jobs.stage("Search"):
+            reduction, directions, whole, prepared, order = find(data, replace(plan, with_se=True))
         scores, ordered, columns = directions.scores(prepared), prepared.target, data.x.columns
         del prepared  # which is as large as x
         bounded = replace(ordered, values=without_gross_errors(scores, ordered, directions))

@@ -110,7 +110,7 @@ def validated(data: Ordered, plan: Plan, n_fold: int, is_empty: bool, jobs: Jobs
         data = data.only(np.arange(0, n, (n - 1) // MOST_ROWS + 1))
     folds = dealt(data.target, n_fold, plan.random_state)
     masks = [folds == k for k in range(folds.max() + 1)][:count]
-    results = jobs.run(partial(_held_out, data, plan), [(mask,) for mask in masks])
+    results = jobs.run(partial(_held_out, data, plan), [(mask,) for mask in masks], "Folds")
     fits, supports = zip(*results, strict=True)
     sparse, ridge, null = (np.vstack(parts) for parts in zip(*fits, strict=True))
     rows = np.concatenate([np.flatnonzero(mask) for mask in masks])

@@ -67,6 +67,15 @@ cdef inline void copy(Py_ssize_t n, const double* a, double* out) noexcept nogil
         out[i] = a[i]
 
 
+cdef inline void mirror(Py_ssize_t m, double* square) noexcept nogil:
+    """Copy the upper triangle to the lower, in bands that stay in the cache."""
+    cdef Py_ssize_t band, i, j
+    for band from 0 <= band < m by 32:
+        for i in range(band, m):
+            for j in range(band, min(band + 32, i)):
+                square[i * m + j] = square[j * m + i]
+
+
 cdef inline double norm(Py_ssize_t n, const double* a, Py_ssize_t stride) noexcept nogil:
     cdef Py_ssize_t i
     cdef double total = 0

@@ -8,6 +8,7 @@ import numpy as np
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from .common cimport mirror
 from .interrupt cimport poll
 from .model.square cimport add_square
 
@@ -28,7 +29,7 @@ def add_batch(
     """Add zzᵀ to `grams` and z to `sums`, for rows that follow `seen` others.
 
     `sums` is folds × bins × z, where bin b holds edges[b] ≤ y < edges[b + 1]. `grams` is folds ×
-    strata × z × z, with one stratum or one for each bin; only a triangle is written. A row's
+    strata × z × z, with one stratum or one for each bin. A row's
     fold follows from its position, or `by_content`, so that copies of it share one.
     """
     cdef Py_ssize_t folds = grams.shape[0], strata = grams.shape[1], i, cell, fold, place, count
@@ -58,6 +59,7 @@ def add_batch(
         for cell in range(folds * strata):
             flush(width, &held[cell], &panels[cell, 0, 0],
                   &grams[cell // strata, cell % strata, 0, 0])
+            mirror(width, &grams[cell // strata, cell % strata, 0, 0])
 
 
 cdef inline uint64_t hashed(

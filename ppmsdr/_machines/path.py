@@ -12,7 +12,7 @@ from .._input.arguments import number
 from .._input.call import Call, without_clusters
 from .._input.preparation import Fitted, Preparation
 from .._search.grid import check_grid
-from .._search.jobs import one_blas_thread
+from .._search.jobs import Jobs, one_blas_thread
 from .._types import Axes, Floats, Indices
 from .arguments import SOLVERS, check_call
 from .model.formula import Loss
@@ -110,6 +110,7 @@ def ppm_path(
     weights: Any = None,
     l1_ratio: float = 1,
     response: str = "auto",
+    verbose: bool = False,
 ) -> PPMPath:
     """Fit a whole grid of λ. No p × p matrix is kept, so p has no limit.
 
@@ -143,7 +144,7 @@ def ppm_path(
     with one_blas_thread():
         engine = solver_for(data, settings)
         grid = candidates.values(engine.lambda_max, data.x.values.shape)
-        for i, value in enumerate(grid.tolist()):
+        for i, value in enumerate(call.options(Jobs).progress(grid.tolist(), "Path")):
             solutions.append(solution := engine.solve(value))
             require_estimate(solution, value, data, settings)
             if i == 0:

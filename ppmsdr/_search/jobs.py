@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -106,18 +106,26 @@ class Jobs:
     n_jobs: int | None = option(None, _job_count)
     verbose: bool = option(False, flag)
 
+    def progress(self, steps: Iterable[Result], label: str) -> Iterable[Result]:
+        return tqdm(steps, label) if self.verbose else steps
+
+    @contextmanager
+    def stage(self, label: str) -> Iterator[None]:
+        """A bar of one step, for work that cannot be counted beforehand."""
+        for _ in self.progress([label], label):
+            yield
+
     def run(
-        self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
+        self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], label: str
     ) -> list[Result]:
         """``function(*task)`` for each task, in order. Bind the data to `function`."""
         batch = _Batch(function)
         try:
             with one_blas_thread():
-                queue = tqdm(tasks, unit="job") if self.verbose else tasks
                 # Preferring threads would make joblib forget the n_jobs of its parallel_config.
-                return Parallel(effective_n_jobs(self.n_jobs), prefer="threads")(
-                    delayed(_run)(batch, *task) for task in queue
-                )
+                parallel = Parallel(effective_n_jobs(self.n_jobs), prefer="threads")
+                queue = self.progress(tasks, label)
+                return parallel(delayed(_run)(batch, *task) for task in queue)
         except BaseException:
             # joblib kills processes, but leaves threads and a Dask cluster's workers running.
             _abandon(batch.name)

@@ -119,7 +119,7 @@ class Search:
         hands = min(workers // math.gcd(workers, len(splits)), len(grid))
         cells = [(slice(hand, None, hands), k) for k in range(len(splits)) for hand in range(hands)]
         results = self.jobs.run(
-            partial(_try, model), [(splits[k], grid[part]) for part, k in cells]
+            partial(_try, model), [(splits[k], grid[part]) for part, k in cells], "Folds"
         )
         trials = [[Trial(math.nan)] * len(grid) for _ in splits]
         for (part, k), (found, _) in zip(cells, results, strict=True):
@@ -134,13 +134,13 @@ class Search:
             short = [k for k in range(len(splits)) if len(trials[k]) < least]
             tasks = [(splits[k], grid, trials[k], least, planned) for k in short]
             for k, (found, counts) in zip(
-                short, self.jobs.run(partial(_try, model), tasks), strict=True
+                short, self.jobs.run(partial(_try, model), tasks, "Folds"), strict=True
             ):
                 trials[k], outcomes = found, outcomes + counts
             count = min(map(len, trials))
             scores = Scores(grid[:count], [fold[:count] for fold in trials], splits, outcomes)
             sizes = scores.table("size").mean(axis=1)
-            if count == len(grid) or _is_spent(scores.mean, sizes, planned, model.shape[0]):
+            if count == len(grid) or _is_spent(scores.mean, sizes, planned, *model.shape):
                 return scores
             # Further fits are cheap while the models are small, and dear after that.
             ahead = 1 if sizes[-1] > model.shape[0] / 10 and count < planned else STRIDE
@@ -160,15 +160,17 @@ def _try(
         trials.append(trial)
         if len(trials) >= least:
             scores = np.array([math.nan if trial.barred else trial.score for trial in trials])
-            if _is_spent(scores, [trial.size for trial in trials], planned, model.shape[0]):
+            if _is_spent(scores, [trial.size for trial in trials], planned, *model.shape):
                 break
     return trials, outcomes
 
 
-def _is_spent(scores: Floats, sizes: Any, planned: int, n: int) -> bool:
+def _is_spent(scores: Floats, sizes: Any, planned: int, n: int, p: int) -> bool:
     """Whether the model has outgrown its best one or the rows, or a longer grid gains nothing."""
     best = int((scores := np.fmax(scores, -1)).argmax())
     if len(scores) >= planned:
         return bool(len(scores) <= STRIDE or scores[best] - scores[:-STRIDE].max() < GAIN)
     enough = min(sizes[best] + SPARE_PREDICTORS, n)
+    if len(scores) > best + STRIDE:  # a large model may have too few columns left to add
+        enough = min(enough, max(p - SPARE_PREDICTORS, 5 * SPARE_PREDICTORS))
     return bool(sizes[-1] > sizes[best] and sizes[-1] >= enough)

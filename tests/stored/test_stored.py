@@ -71,14 +71,14 @@ def test_release_0_2_0_opens_whole_and_can_be_stored_again(case):
     loaded = pickle.loads(stored)
     if any(word in case[0] for word in ("auto", "stability", "regressor", "classifier")):
         expected = {key: value for key, value in expected.items() if "text" not in key}  # reworded
-    if case == (
-        "stream, cutoffs",
-        "factors",
-    ):  # an update tunes λ anew, and now resists its outlier
-        expected = {key: value for key, value in expected.items() if key != "updated"}
+    expected = dict(expected)
+    updated = expected.pop("updated", None)
     for opened in (loaded, pickle.loads(pickle.dumps(loaded))):
         # Kernels and links sum large terms of both signs, whose last digits depend on the BLAS.
-        assert_includes(answers(opened, TABLES[case[1]]), expected, 1e-8)
+        assert_includes(found := answers(opened, TABLES[case[1]]), expected, 1e-8)
+        # An update is a new fit, to the solver's tolerance. One now resists its outlier.
+        if updated is not None and case != ("stream, cutoffs", "factors"):
+            assert_includes(found["updated"], updated, 1e-6)
 
 
 def test_each_migration_runs_only_on_the_formats_before_it(monkeypatch):

@@ -23,6 +23,7 @@ cimport scipy.linalg.cython_lapack as lapack
 from ..common cimport add_combination, add_multiple, copy, dot, fill
 from ..interrupt cimport poll
 from ..model.penalty cimport penalty_change, penalty_concavity
+from .anderson cimport Anderson
 from .quadratic cimport QuadraticModel
 
 # Added to a diagonal, relatively, so that duplicate columns can be factorised. It shortens a
@@ -48,6 +49,7 @@ cdef class NewtonModel(QuadraticModel):
     cdef double[:, ::1] step, best_step  # Θ̂ − Θ on all rows
     cdef double[::1] factor  # the Cholesky factor of (1), and then that of (3)
     cdef double[::1] coupling  # K
+    cdef Anderson anderson
 
     def __init__(self, *problem):
         super().__init__(*problem)
@@ -55,6 +57,7 @@ cdef class NewtonModel(QuadraticModel):
         self.norms, self.bend, self.direction, self.trial_norms, self.ridge = np.empty((5, self.m))
         self.step, self.best_step, self.solved = np.empty((3, self.h, self.m))
         self.factor, self.coupling = np.empty((2, self.m * self.m))
+        self.anderson = Anderson(self.h * self.m, self.h * self.m)
 
     def minimise(self):
         """Descend until no group's violation exceeds its tolerance. Return whether it did."""
@@ -81,8 +84,9 @@ cdef class NewtonModel(QuadraticModel):
         cdef double worst, initial, cost
         for attempt in range(MAX_STEPS):
             initial = worst = self.sweep()
-            sweeps = 0
+            sweeps = self.anderson.held = 0
             while worst > 1:
+                self.extrapolate()
                 worst = self.sweep()
                 sweeps += 1
                 # Go on while sweeps, at their rate so far, promise to beat three Newton steps.
@@ -96,10 +100,21 @@ cdef class NewtonModel(QuadraticModel):
             self.newton_step()
         return False
 
+    cdef void extrapolate(self) noexcept nogil:
+        cdef int size = self.h * self.m
+        cdef double* step = &self.anderson.step[0]
+        cdef double* change = &self.anderson.change[0]
+        if not self.anderson.record(&self.theta[0, 0], &self.gradient[0, 0]):
+            return
+        cdef double smooth = dot(size, step, &self.gradient[0, 0]) + dot(size, step, change) / 2
+        if smooth + self.penalty_change(step) < 0:
+            add_multiple(size, 1, step, &self.theta[0, 0])
+            add_multiple(size, 1, change, &self.gradient[0, 0])
+
     cdef inline double cost(self) noexcept nogil:
         """About how many sweeps take as long as one Newton step."""
         cdef double rows = self.active
-        return 3 + 0.4 * (self.hessians.shape[0] + 0.3) * rows * rows / (self.h * self.m)
+        return 3 +  (self.hessians.shape[0] + 0.3) * rows * rows / (self.h * self.m)
 
     cdef int newton_step(self) except -1 nogil:
         cdef Py_ssize_t g, k
@@ -313,7 +328,7 @@ cdef class NewtonModel(QuadraticModel):
     cdef double value_change(self) noexcept nogil:
         """What `step` does to the value of the model."""
         cdef Py_ssize_t i, g, j, k
-        cdef double total = 0, size, growth
+        cdef double total = 0
         for i in range(self.count):
             g = self.groups[i]
             for j in range(self.penalty.starts[g], self.penalty.starts[g + 1]):
@@ -321,8 +336,13 @@ cdef class NewtonModel(QuadraticModel):
                     total += self.step[k, j] * (
                         self.gradient[k, j] + 0.5 * dot(self.m, self.column(k, j), &self.step[k, 0])
                     )
-            size = self.size(g)
-            growth = self.penalty.growth(g, self.h, &self.theta[0, 0], &self.step[0, 0])
+        return total + self.penalty_change(&self.step[0, 0])
+
+    cdef double penalty_change(self, const double* step) noexcept nogil:
+        cdef Py_ssize_t g
+        cdef double total = 0, size, growth
+        for g in range(self.penalty.count):
+            size, growth = self.size(g), self.penalty.growth(g, self.h, &self.theta[0, 0], step)
             total += self.penalty.ridges[g] * growth * (size + 0.5 * growth)
             total += penalty_change(self.penalty.terms(g), size, growth)
         return total

@@ -8,8 +8,9 @@
 import numpy as np
 
 from libc.math cimport fabs
+cimport scipy.linalg.cython_blas as blas
 
-from ..common cimport add_multiple
+from ..common cimport add_combination, add_multiple
 from ..interrupt cimport poll
 
 
@@ -21,17 +22,20 @@ cdef class QuadraticModel:
 
     def __init__(self, hessians, gradient, theta, GroupPenalty penalty, tolerance):
         cdef Py_ssize_t k, g, j, l
+        cdef double share
         self.hessians, self.gradient, self.theta = hessians, gradient, theta
         self.penalty, self.tolerance = penalty, tolerance
         self.h, self.m = theta.shape
         self.pull, self.stiffness = np.empty((2, self.h * self.m))
         # A group's block of H_k lies below the diagonal matrix of its absolute row sums.
+        # Any share of that over a half still descends. This one is about exact for a factor.
         self.bounds = np.zeros((self.hessians.shape[0], self.m))
         for k in range(self.hessians.shape[0]):
             for g in range(penalty.count):
+                share = min(0.5 + 1.0 / (penalty.starts[g + 1] - penalty.starts[g]), 1.0)
                 for j in range(penalty.starts[g], penalty.starts[g + 1]):
                     for l in range(penalty.starts[g], penalty.starts[g + 1]):
-                        self.bounds[k, j] += fabs(self.hessians[k, j, l])
+                        self.bounds[k, j] += share * fabs(self.hessians[k, j, l])
 
     cdef double sweep(self) except -1 nogil:
         """Update each group in turn. Return the largest violation met, in tolerances."""
@@ -53,15 +57,26 @@ cdef class QuadraticModel:
         return worst
 
     cdef void update_group(self, Py_ssize_t g, double slope) noexcept nogil:
-        cdef Py_ssize_t j, k, i = 0
+        cdef Py_ssize_t j, k, first = self.penalty.starts[g]
+        cdef int width = self.penalty.starts[g + 1] - first, h = self.h, m = self.m
+        cdef double* changes = &self.stiffness[0]
+        cdef double one = 1
         self.penalty.minimiser(
             g, slope, self.h, &self.theta[0, 0], &self.gradient[0, 0], &self.bounds[0, 0],
             self.bounds.shape[0] == 1, &self.pull[0], &self.stiffness[0],
         )
-        for j in range(self.penalty.starts[g], self.penalty.starts[g + 1]):
-            for k in range(self.h):
-                add_multiple(
-                    self.m, self.pull[i] - self.theta[k, j], self.column(k, j), &self.gradient[k, 0]
+        for k in range(h):
+            for j in range(width):
+                changes[k * width + j] = self.pull[j * h + k] - self.theta[k, first + j]
+                self.theta[k, first + j] = self.pull[j * h + k]
+        if width == 1:
+            for k in range(h):
+                add_multiple(m, changes[k], self.column(k, first), &self.gradient[k, 0])
+        elif self.hessians.shape[0] == 1:
+            blas.dgemm("N", "N", &m, &h, &width, &one, <double*> self.column(0, first), &m, changes,
+                       &width, &one, &self.gradient[0, 0], &m)
+        else:
+            for k in range(h):
+                add_combination(
+                    width, m, 1, self.column(k, first), m, changes + k * width, &self.gradient[k, 0]
                 )
-                self.theta[k, j] = self.pull[i]
-                i += 1

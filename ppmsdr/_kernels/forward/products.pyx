@@ -7,7 +7,7 @@ import numpy as np
 
 from libc.math cimport sqrt
 
-from ..common cimport vectorised
+from ..common cimport mirror, vectorised
 from ..interrupt cimport poll
 from ..model.square cimport add_products, add_square
 
@@ -32,13 +32,6 @@ cdef vectorised add_scaled(
         out[i] += factor * a[i]
 
 
-cdef void mirror(double[:, ::1] square) noexcept nogil:
-    cdef Py_ssize_t i, j
-    for i in range(square.shape[0]):
-        for j in range(i):
-            square[i, j] = square[j, i]
-
-
 def dense_gram(const double[:, ::1] X, const Py_ssize_t[::1] chosen, const double[::1] weights):
     """X[chosen]·diag(weights)·X[chosen]ᵀ. A negative weight counts as 0."""
     cdef Py_ssize_t m = chosen.shape[0], n = X.shape[1] if m else 0, start, count, i, j
@@ -55,7 +48,8 @@ def dense_gram(const double[:, ::1] X, const Py_ssize_t[::1] chosen, const doubl
                 multiply(count, roots, &X[chosen[j], start], &panel[j, 0])
             add_square(m, count, 1, &panel[0, 0], PITCH, &out[0, 0])
             poll(&work, 0.5 * count * m * m)
-        mirror(out)
+        if m:
+            mirror(m, &out[0, 0])
     return result
 
 

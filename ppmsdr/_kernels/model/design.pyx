@@ -8,7 +8,7 @@ import numpy as np
 from libc.math cimport sqrt
 cimport scipy.linalg.cython_blas as blas
 
-from ..common cimport add_dots, dot, fill, vectorised
+from ..common cimport add_dots, dot, fill, mirror, vectorised
 from ..interrupt cimport poll
 from .square cimport add_square
 
@@ -218,16 +218,14 @@ cdef class Design:
 
     def grams(self, const double[:, ::1] weights, double variance):
         """The full matrix Xᵀ diag(w) X + variance·S for each row w of `weights`."""
-        cdef Py_ssize_t h = weights.shape[0], k, i, j
+        cdef Py_ssize_t h = weights.shape[0], k
         self.reserve_grams()
         result = np.empty((h, self.m, self.m))
         cdef double[:, :, ::1] out = result
         with nogil:
             for k in range(h):
                 self.gram(&weights[k, 0], variance, 0, &out[k, 0, 0])
-                for j in range(self.m):
-                    for i in range(j):
-                        out[k, j, i] = out[k, i, j]
+                mirror(self.m, &out[k, 0, 0])
         return result
 
 

@@ -83,6 +83,7 @@ def ppm_stream(
     penalty_factor: Any = None,
     l1_ratio: float = 1,
     response: str = "auto",
+    verbose: bool = False,
 ) -> PPMStream:
     """Fit the exact least-squares machines in one pass, in memory that does not grow with the rows.
 
@@ -141,7 +142,7 @@ class Plan:
     def __init__(self, arguments: dict[str, Any]) -> None:
         self.arguments, self.call = arguments, Call(ppm_stream, arguments)
         self.inputs, self.settings = check_settings(self.call)
-        self.options = self.call.options(_Options)
+        self.options, self.jobs = self.call.options(_Options), self.call.options(Jobs)
         if not self.settings.loss.constant_curvature:
             raise ValueError(
                 'A stream keeps only moments, so loss must be "lssvm" or "wlssvm"; '
@@ -154,7 +155,7 @@ def read_batches(batches: Any, y: Any, plan: Plan, earlier: Moments | None) -> M
     named = isinstance(y, str | int)
     with one_blas_thread():
         moments = Reader(plan.options.cutoffs, kind, by_class, y if named else None).all(
-            batches, None if named else y, earlier
+            batches, None if named else y, earlier, plan.jobs
         )
     if moments is None:
         raise ValueError("batches holds no rows. A generator is spent after one pass.")
@@ -181,6 +182,7 @@ class Machines:
         if moments.is_classes:
             self.y = np.array([-1.0, 1.0]) if count == 2 else np.arange(float(count))
         self.machines = self.settings.loss.machines(self.settings.H, self._ranges)
+        self.solvers: dict[tuple[int, ...], tuple[ExactSolver, Floats]] = {}
 
     def _ranges(self) -> Ranges:
         if self.moments.is_classes and len(self.y) > 2:
@@ -195,44 +197,44 @@ class Machines:
         self.cutoffs = None if self.moments.is_classes else np.array(ranges)[:, 1]
         return ranges
 
-    def sums(self, folds: Indices, origin: Floats | None = None) -> Moments:
-        """Those of some folds, about an origin or their own mean."""
-        whole = self.moments
-        part = replace(
-            whole,
-            grams=reduce(np.add, [whole.grams[k] for k in folds]),
-            sums=whole.sums[folds].sum(axis=0),
-        )
-        first = part.grams[:, 0].sum(axis=0)
-        return part.moved(
-            whole.origin + np.r_[0, first[1:] / first[0]] if origin is None else origin
+    def sums(self, folds: Indices) -> Moments:
+        """Those of some folds, about their own mean."""
+        whole, taken = self.moments, np.isin(np.arange(FOLDS), folds) * 1.0
+        grams, sums = (np.tensordot(taken, each, 1) for each in (whole.grams, whole.sums))
+        first = grams[:, 0].sum(axis=0)
+        return replace(whole, grams=grams, sums=sums).moved(
+            whole.origin + np.r_[0, first[1:] / first[0]], in_place=True
         )
 
-    def quadratic(self, part: Moments, order: Any, factor: Floats) -> Quadratic:
-        """Q without its penalty, for the columns in this order and times these factors."""
-        grams, sums = part.grams.take(order, 1).take(order, 2), part.sums[:, order] * factor
+    def quadratic(self, part: Moments, factor: Floats) -> Quadratic:
+        """Q without its penalty, for the columns times these factors. It overwrites the `part`."""
+        grams, sums = part.grams, part.sums * factor
         grams *= factor
         grams *= factor[:, None]
         targets, sides = (row_terms(self.machines, self.y, side) for side in (TARGET, UNDER))
-        weighted = np.tensordot(sides, grams, 1) if part.by_class else grams
         return Quadratic(
-            grams.sum(axis=0),
-            weighted,
+            reduce(np.add, grams),
+            np.tensordot(sides, grams, 1) if part.by_class else grams,
             targets * sides @ sums,
             (sides @ sums[:, 0]).sum(),
             self.settings.C,
         )
 
-    def solver(self, part: Moments) -> ExactSolver:
-        gram = part.grams.sum(axis=0)
+    def solver(self, *folds: int) -> tuple[ExactSolver, Floats]:
+        """That of some folds, and their mean. It is kept, since the search may resume a path."""
+        if folds not in self.solvers:
+            self.solvers[folds] = self._new_solver(folds)
+        return self.solvers[folds]
+
+    def _new_solver(self, folds: tuple[int, ...]) -> tuple[ExactSolver, Floats]:
+        gram = reduce(np.add, (part := self.sums(np.array(folds))).grams)
         spread = np.sqrt(np.diag(gram)[1:-1].clip(min=0) / (gram[0, 0] - 1))
         preparation = Preparation.from_moments(self.columns, part.origin[1:-1], spread)
         coordinates = Coordinates(preparation, self.grouping, self.settings.standardize)
-        coordinates.trend = self._trend(part, gram)
-        factor = np.r_[1, coordinates.factor][coordinates.order]
-        return ExactSolver(
-            self.quadratic(part, coordinates.order, factor), coordinates, self.settings
-        )
+        coordinates.trend, order = self._trend(part, gram), coordinates.order
+        used = part.of(order if coordinates.is_reordered else slice(-1))
+        smooth = self.quadratic(used, np.r_[1, coordinates.factor][order])
+        return ExactSolver(smooth, coordinates, self.settings), part.origin
 
     def _trend(self, part: Moments, gram: Floats) -> Floats:
         """Each column's covariance with y, or with its rank if y has a gross outlier."""
@@ -249,29 +251,28 @@ class Machines:
 
         Its one squared error would decide that fold's score, and with it the choice of λ.
         """
-        grams = self.moments.grams.sum(axis=1)
-        folds = np.flatnonzero((sizes := grams[:, 0, 0]) >= 2)
+        sums = self.moments.sums.sum(axis=1)
+        folds = np.flatnonzero((sizes := sums[:, 0]) >= 2)
         if len(folds) == FOLDS:
-            variances = (
-                np.einsum("kjj->kj", grams)[:, 1:-1] / sizes[:, None]
-                - (grams[:, 0, 1:-1] / sizes[:, None]) ** 2
-            )
+            squares = np.einsum("ksjj->kj", self.moments.grams)
+            variances = (squares / sizes[:, None] - (sums / sizes[:, None]) ** 2)[:, 1:-1]
             ratios = variances / (np.median(variances, axis=0) + 1e-300) * ~self.columns.is_level
             excess = (ratios.max(axis=1) - 1) / np.sqrt(2 / sizes)
             folds = folds[(excess < OUTLYING_FOLD) | (excess <= np.median(excess))]
         return [Split(np.array([k]), FOLDS) for k in folds]
 
     def lambda_max(self) -> float:
-        return self.solver(self.sums(np.arange(FOLDS))).lambda_max()
+        return self.solver(*range(FOLDS))[0].lambda_max()
 
     def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Iterator[Trial]:
         """Each score is the share of the null fit's held-out Q that a fit saves."""
-        train = self.sums(split.train)
-        solver, held_out = self.solver(train), self.sums(split.held_out, train.origin)
+        (solver, origin), whole, k = self.solver(*split.train), self.moments, split.held_out[0]
+        held_out = replace(whole, grams=whole.grams[k], sums=whole.sums[k])
 
         def value(theta: Floats) -> float:
             used = np.r_[0, 1 + np.flatnonzero(theta[:, 1:].any(axis=0))]
-            return self.quadratic(held_out, used, np.ones(len(used))).at(theta[:, used]).unpenalised
+            part = held_out.of(used).moved(origin[used], in_place=True)
+            return self.quadratic(part, np.ones(len(used))).at(theta[:, used]).unpenalised
 
         null = value(solver.coordinates.restore(solver.null.theta))
         for lambda_ in grid.tolist():
@@ -293,10 +294,10 @@ def stream_result(moments: Moments, plan: Plan) -> PPMStream:
     if lambda_ is None:
         if not (splits := machines.splits()):
             raise ValueError(f"{moments.n} rows are too few to hold any out. Give lambda_.")
-        scores = Search(Grid(adapts=True), Folds(), Jobs()).run(machines, splits)
+        scores = Search(Grid(adapts=True), Folds(), plan.jobs).run(machines, splits)
         lambda_, outcomes = settings.solver.best_lambda(scores, settings), scores.outcomes
     with one_blas_thread():
-        solution = machines.solver(machines.sums(np.arange(FOLDS))).solve(lambda_ := float(lambda_))
+        solution = machines.solver(*range(FOLDS))[0].solve(lambda_ := float(lambda_))
     kind = "classes" if moments.is_classes else "continuous"
     binary = len(moments.keys) == 2 and plan.options.cutoffs is None
     return PPMStream(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._input.arrays import listing
+from ..._input.arrays import chunks, listing
 from ..._input.table import Columns
 from ..._input.target import MAX_CLASSES
 from ..._types import Floats
@@ -42,15 +42,24 @@ class Moments(Stored, home="ppmsdr"):
         grams = self.grams[:, order] if self.by_class else self.grams
         return replace(self, keys=self.keys[order], sums=self.sums[:, order], grams=grams)
 
-    def moved(self, origin: Floats) -> "Moments":
+    def of(self, columns: Any) -> "Moments":
+        """Those of some entries of z, which must start with the 1."""
+        grams = self.grams[..., columns, :]
+        grams = grams[..., columns] if isinstance(columns, slice) else grams.take(columns, -1)
+        return replace(self, origin=self.origin[columns], grams=grams, sums=self.sums[..., columns])
+
+    def moved(self, origin: Floats, in_place: bool = False) -> "Moments":
         shift = self.origin - origin
         if not shift.any():
             return self
-        grams = self.grams + self.grams[..., :, :1] * shift
-        grams += shift[:, None] * grams[..., :1, :]
-        return replace(
-            self, origin=origin, grams=grams, sums=self.sums + self.sums[..., :1] * shift
-        )
+        grams = self.grams if in_place else self.grams.copy()
+        half = grams[..., 0] + grams[..., :1, 0] * shift / 2
+        sides = np.stack(np.broadcast_arrays(half, shift), -1)
+        others = sides[..., ::-1].swapaxes(-1, -2).copy()
+        for rows in chunks(len(shift), half.size):
+            grams[..., rows, :] += sides[..., rows, :] @ others
+        sums = self.sums + self.sums[..., :1] * shift
+        return replace(self, origin=origin, grams=grams, sums=sums)
 
 
 def merged(first: Moments | None, second: Moments | None) -> Moments | None:

@@ -14,7 +14,7 @@ from ..._input.rows import per_row
 from ..._input.table import predictors
 from ..._input.target import read_values
 from ..._kernels.moments import add_batch
-from ..._search.jobs import one_blas_thread
+from ..._search.jobs import Jobs, one_blas_thread
 from ..._types import Floats
 from ..smoothing import spread_rows
 from .moments import FOLDS, Moments, merged, require_few_classes
@@ -67,7 +67,6 @@ class Reader:
         grams = np.zeros((FOLDS, len(edges) if self.by_class else 1, len(origin), len(origin)))
         sums = np.zeros((FOLDS, len(edges), len(origin)))
         add_batch(values, y, origin, edges, seen, by_content, grams, sums)
-        grams += np.triu(grams, 1).swapaxes(2, 3)
         filled = sums[..., 0].any(axis=0)
         keys = edges[filled] if classes is None else classes
         return Moments(
@@ -134,7 +133,7 @@ class Reader:
         tied = ends[1:][ends[1:] == ends[:-1]]  # a value that is common gets a bin to itself
         return values, np.unique(np.r_[values.min(), ends, np.nextafter(tied, np.inf)]), None
 
-    def all(self, batches: Any, y: Any, earlier: Moments | None) -> Moments | None:
+    def all(self, batches: Any, y: Any, earlier: Moments | None, jobs: Jobs) -> Moments | None:
         """Those of an iterable or a Dask collection, added to the `earlier` ones."""
         if (
             y is None
@@ -156,7 +155,7 @@ class Reader:
                 "batches must be an iterable of (x, y), or a lazy table. "
                 "Use ppm for data in memory."
             )
-        for count, batch in enumerate(batches, 1):
+        for count, batch in enumerate(jobs.progress(batches, "Batches"), 1):
             try:
                 earlier = merged(earlier, self(batch, None, earlier, earlier.n if earlier else 0))
             except (TypeError, ValueError) as error:

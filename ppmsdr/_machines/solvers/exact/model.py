@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...._kernels.descent.anderson import Anderson
 from ...._kernels.descent.groups import GroupPenalty
 from ...._kernels.descent.newton import NewtonModel
 from ...._kernels.descent.residual import ResidualModel
@@ -13,8 +14,8 @@ from ...._kernels.model.square import products
 from ...._types import Floats
 from ...model.problem import Problem
 
-# Sweeps between extrapolations.
-HISTORY = 5
+# Sweeps are judged by their rate after so many.
+TRIAL_SWEEPS = 9
 # Sweeps on residuals are tried first if at least so many of them cost no more than the Hessians.
 LEAST_SWEEPS = 15
 # Hessians with more entries than this are never formed.
@@ -59,7 +60,8 @@ class Model:
         (m, n), target, count = self.design.array.shape, theta.copy(), len(self.v)
         if self.hessians is None:
             is_huge = count * m * m > max(MAX_HESSIAN_ENTRIES, m * n)
-            sweeps = int(count * m / (4 * len(theta)) * (1 + 3 * m / n))
+            # A sweep moves a group by less the wider it is.
+            sweeps = int(count * m / (4 * len(theta)) * (1 + 3 * m / n) / penalty.widths().mean())
             if is_huge or (sweeps >= LEAST_SWEEPS and self.patience.allows()):
                 residuals = residuals.copy()
                 if (
@@ -90,30 +92,17 @@ class Model:
         model = ResidualModel(
             X, self.v + self.variance, self.variance, bounds, residuals, theta, penalty, aim
         )
-        thetas = np.empty((HISTORY + 1, theta.size))
-        history = np.empty((HISTORY + 1, residuals.size))
-        first = 0.0
-        for done in range(HISTORY, MAX_SWEEPS, HISTORY):
-            thetas[0] = theta.ravel()
-            for i in range(1, HISTORY + 1):
-                if (worst := model.sweep()) <= 1:
-                    return True
-                first = first or worst
-                thetas[i], history[i] = theta.ravel(), residuals.ravel()
-            if done > most or (
-                done > HISTORY
-                and done * math.log(first) > most * max(math.log(first / worst), 1e-9)
-            ):
+        anderson, first = Anderson(theta.size, residuals.size), model.sweep()
+        for done in range(1, MAX_SWEEPS if first > 1 else 0):
+            if proposal := anderson.proposal(theta, residuals):
+                step, change = proposal
+                smooth = np.vdot(step @ X, residuals + change / 2)
+                if smooth + penalty.value(theta + step) < penalty.value(theta):
+                    theta += step
+                    residuals += change
+            if (worst := model.sweep()) <= 1:
+                return True
+            rate = max(math.log(first / worst), 1e-9) / done
+            if done > most or (done >= TRIAL_SWEEPS and math.log(first) > most * rate):
                 break  # at this rate they would cost more than the Hessians
-            steps = np.diff(thetas, axis=0)
-            products = steps @ steps.T
-            mix = np.linalg.solve(
-                products / (products.trace() or 1) + 1e-12 * np.eye(HISTORY), np.ones(HISTORY)
-            )
-            leap, moved = (
-                (mix / mix.sum() @ past[1:]).reshape(len(theta), -1) for past in (thetas, history)
-            )
-            change = np.vdot((leap - theta) @ X, residuals + moved) / 2
-            if change + penalty.value(leap) < penalty.value(theta):
-                theta[:], residuals[:] = leap, moved
-        return False
+        return first <= 1

@@ -45,19 +45,17 @@ class Quadratic:
         self, plain: Floats, grams: Floats, moments: Floats, squares: float, C: float
     ) -> None:
         n = plain[0, 0]
-        self.S = plain / (n - 1)
-        self.S[0] = self.S[:, 0] = 0
-        self.hessians = grams * (C / n)
-        self.hessians += self.S
-        self.hessians *= 2
+        self.plain, self.hessians = plain, np.multiply(grams, C * (n - 1) / n, order="C")
+        self.hessians[:, 1:, 1:] += plain[1:, 1:]
+        self.hessians *= 2 / (n - 1)
         self.start = Iterate(np.zeros_like(moments), C / n * squares, -2 * C / n * moments)
-        spread = np.sqrt(np.diag(self.S))
+        spread = np.sqrt(np.r_[0, np.diag(plain)[1:]] / (n - 1))
         self.gradient_scale = 2 * C * math.sqrt(squares / n) * np.where(spread > 0, spread, 1)
 
     def covariance(self, iterate: Iterate, span: Floats) -> Floats:
-        rows = np.flatnonzero(iterate.theta.any(axis=0))
-        slopes = span.T @ iterate.theta[:, rows]
-        return slopes @ self.S[rows][:, rows] @ slopes.T
+        rows = 1 + np.flatnonzero(iterate.theta[:, 1:].any(axis=0))
+        slopes = span.T @ iterate.theta[:, 1:]
+        return slopes[:, rows - 1] @ self.plain[rows, 1:] @ slopes.T / (self.plain[0, 0] - 1)
 
     def improve(
         self,
@@ -69,7 +67,9 @@ class Quadratic:
     ) -> Iterate:
         """Minimise over these rows of Θ, with the others at 0."""
         hessians = (
-            self.hessians if len(rows) == len(self.S) else self.hessians.take(rows, 1).take(rows, 2)
+            self.hessians
+            if len(rows) == len(self.plain)
+            else self.hessians.take(rows, 1).take(rows, 2)
         )
         theta, part = np.zeros_like(iterate.theta), iterate.theta.take(rows, axis=1)
         NewtonModel(
@@ -79,7 +79,7 @@ class Quadratic:
         return self.at(theta)
 
     def at(self, theta: Floats) -> Iterate:
-        rows: Any = slice(None) if len(self.S) < 100 else np.flatnonzero(theta.any(axis=0))
+        rows: Any = slice(None) if len(self.plain) < 100 else np.flatnonzero(theta.any(axis=0))
         change = (
             theta[:, rows].reshape(len(self.hessians), len(theta) // len(self.hessians), -1)
             @ self.hessians[:, rows]
