@@ -37,6 +37,8 @@ from .resampling import MAX_RESAMPLES, refits, resampled
 
 FOLDS = 5
 PRINTED_ROWS = 30
+# The exact solver stops here on half-samples, whose own spread is far larger.
+HALF_SAMPLE_TOL = 1e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -209,7 +211,12 @@ def ppm_stability(
         scores = settings.solver.cross_validate(data, settings, d, search)
         lambda_, tuning = settings.solver.best_lambda(scores, settings), scores.outcomes
     full = solve(data, settings, lambda_)
-    samples, outcomes = refits(data, settings, lambda_, partial(_basis, d), *sampling)
+    rough = (
+        replace(settings, tol=HALF_SAMPLE_TOL)
+        if tol is None and full.optimality is not None
+        else settings
+    )
+    samples, outcomes = refits(data, rough, lambda_, partial(_basis, d), *sampling)
     reported(full, settings, lambda_, tuning + outcomes)
     basis = _basis(d, full)
     if full.preparation is not None:  # a length in raw units would pin the column with the smallest

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 from scipy.special import log_softmax
 
 from .._input.data import Data
 from .._input.preparation import Preparation, Reduction
 from .._input.target import Target
+from .._kernels.forward.products import dense_gram
 from .._machines.smoothing import ridge
 from .._search.folds import dealt
 from .._types import Floats, Mask
@@ -72,16 +74,20 @@ def _logistic_ridge(x: Floats, target: Target) -> tuple[Floats, Floats]:
     axes = vectors[:, kept] if p <= n else rooted.T @ (vectors[:, kept] / np.sqrt(values[kept]))
     X, wanted = np.c_[np.ones(n), x @ axes].T.copy(), np.arange(codes.max() + 1)[:, None] == codes
     whole, step = (X, wanted, weights), (n - 1) // TUNING_ROWS + 1
-    X, wanted, weights, codes = X[:, ::step], wanted[:, ::step], weights[::step], codes[::step]
+    X, wanted, weights, codes = (
+        X[:, ::step].copy(),
+        wanted[:, ::step],
+        weights[::step],
+        codes[::step],
+    )
     folds = dealt(target.take(np.arange(0, n, step)), INNER_FOLDS)
     thetas = np.zeros((folds.max() + 1, len(wanted), len(X)))
     least, best = np.inf, (1.0, thetas[0].copy(), 1.0)
     for strength in (values[-1] + 1e-9) * LOGISTIC_RIDGES:
         outputs = np.empty((len(SHARPENINGS), *wanted.shape))
         for k, theta in enumerate(thetas):
-            train, held_out = folds != k, folds == k
-            theta[:] = _newton(X[:, train], wanted[:, train], weights[train], strength, theta)
-            outputs[..., held_out] = SHARPENINGS[:, None, None] * (theta @ X[:, held_out])
+            theta[:] = _newton(X, wanted, weights * (folds != k), strength, theta)
+            outputs[..., folds == k] = SHARPENINGS[:, None, None] * (theta @ X)[:, folds == k]
         losses = -log_softmax(outputs, axis=1)[:, codes, np.arange(len(codes))].clip(-15) @ weights
         if losses.min() < least:
             least = losses.min()
@@ -102,14 +108,16 @@ def _newton(X: Floats, wanted: Mask, weights: Floats, strength: float, theta: Fl
 
     value, logs = posterior(theta)
     step = max(X.shape[1] * count // (100 * TUNING_ROWS), 1)  # the curvature needs only a sample
+    sample, columns = np.ascontiguousarray(X[:, ::step]), np.arange(len(X))
     for _ in range(30):
         chances = np.exp(logs)
-        roots = np.sqrt((chances * (1 - chances) * weights)[:, ::step] * step * count / (count - 1))
-        H = np.array(
-            [(rooted := X[:, ::step] * root) @ rooted.T + np.diag(prior) for root in roots]
-        )
-        gradient = (wanted - chances) * weights @ X.T - prior * theta
-        move, before = np.linalg.solve(H, gradient[..., None])[..., 0], value
+        curvatures = (chances * (1 - chances) * weights)[:, ::step] * step * count / (count - 1)
+        move, before = (wanted - chances) * weights @ X.T - prior * theta, value
+        for k in range(count if count > 2 else 1):
+            H = dense_gram(sample, columns, np.ascontiguousarray(curvatures[k])) + np.diag(prior)
+            move[k] = dposv(H, move[k])[1]
+        if count == 2:  # the second class mirrors the first
+            move[1] = -move[0]
         move -= move.mean(axis=0)
         while (tried := posterior(theta + move))[0] < before - 1e-9:
             move /= 2

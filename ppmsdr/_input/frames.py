@@ -43,6 +43,14 @@ def as_pandas(data: Any) -> Any:
     return pd.DataFrame({column.name: _column(column) for column in data.iter_columns()})
 
 
+def narrowed(data: Any, names: list[str]) -> Any:
+    """These columns of another library's table, if it has them, so that no more are converted."""
+    if isinstance(data, pd.DataFrame) or not nw.dependencies.is_into_dataframe(data):
+        return data
+    table = nw.from_native(data, eager_only=True)
+    return table[:, names].to_native() if names and set(table.columns) >= set(names) else data
+
+
 def _is_dictionary(dtype: Any) -> bool:
     return isinstance(dtype, pd.ArrowDtype) and dtype.type is pd.CategoricalDtype.type
 

@@ -12,7 +12,7 @@ from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .arrays import as_array, as_floats, listing, require_complete, require_finite
 from .factors import Unseen, dummies, is_factor, levels_of
-from .frames import as_pandas, label_text
+from .frames import as_pandas, label_text, narrowed
 
 # A matrix with a row and a column per predictor stops here, at 800 MB.
 MAX_SQUARE = 10_000
@@ -94,8 +94,8 @@ class Columns(Stored, home="ppmsdr"):
         `missing`, a missing number stays NaN. An unseen level is refused, unless `in_use` says
         which predictors the fit uses.
         """
-        x, count = as_pandas(x), len(self.names)
-        wanted = self if needed is None else self.of(needed)
+        wanted, count = self if needed is None else self.of(needed), len(self.names)
+        x = as_pandas(narrowed(x, wanted.names) if self.named and len(wanted.names) < count else x)
         in_use = (
             None
             if in_use is None

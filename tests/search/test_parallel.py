@@ -1,6 +1,7 @@
 import _thread
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import joblib
 import pytest
@@ -8,6 +9,7 @@ from numpy.testing import assert_array_equal
 from oracles import LOSSES, sample
 from threadpoolctl import threadpool_info, threadpool_limits
 
+import ppmsdr
 from ppmsdr import DivergenceError, coda_tune, ppm, ppm_dimension, ppm_stability, ppm_tune
 from ppmsdr._input.table import Predictors
 from ppmsdr._machines.solvers.r.iteration import RIteration
@@ -166,3 +168,20 @@ def test_n_jobs_comes_from_joblibs_configuration(monkeypatch):
     with joblib.parallel_config(n_jobs=2):
         ppm_tune(X, Y)
     assert len(seen) > 1
+
+
+@pytest.mark.parametrize(
+    ("call", "bars"),
+    [
+        (partial(ppmsdr.ppm_auto, X, Y), ["Search", "Folds"]),
+        (partial(ppmsdr.ppm_path, X, Y), ["Path"]),
+        (partial(ppmsdr.ppm_stream, [(X, Y)]), ["Batches", "Folds"]),
+        (partial(ppmsdr.ppm_dimension, X, Y, n_resamples=5), ["Resamples", "Search"]),
+    ],
+)
+def test_verbose_shows_a_bar_for_each_stage(capsys, call, bars):
+    call()
+    assert capsys.readouterr() == ("", "")
+    call(verbose=True)
+    shown = capsys.readouterr().err
+    assert [bar for bar in bars if f"{bar}:" in shown] == bars

@@ -114,7 +114,7 @@ cdef class NewtonModel(QuadraticModel):
     cdef inline double cost(self) noexcept nogil:
         """About how many sweeps take as long as one Newton step."""
         cdef double rows = self.active
-        return 3 +  (self.hessians.shape[0] + 0.3) * rows * rows / (self.h * self.m)
+        return 3 + (0.35 * self.hessians.shape[0] + 0.9) * rows * rows / (self.h * self.m)
 
     cdef int newton_step(self) except -1 nogil:
         cdef Py_ssize_t g, k
