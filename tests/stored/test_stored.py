@@ -75,8 +75,10 @@ def test_release_0_2_0_opens_whole_and_can_be_stored_again(case):
     updated = expected.pop("updated", None)
     for opened in (loaded, pickle.loads(pickle.dumps(loaded))):
         # Kernels and links sum large terms of both signs, whose last digits depend on the BLAS.
-        assert_includes(found := answers(opened, TABLES[case[1]]), expected, 1e-8)
-        # An update is a new fit, to the solver's tolerance. One now resists its outlier.
+        # An incremental machine stores only moments, and is solved anew to the solver's tolerance.
+        tolerance = 1e-6 if "incremental" in case[0] else 1e-8
+        assert_includes(found := answers(opened, TABLES[case[1]]), expected, tolerance)
+        # So is an update. One of those now resists its outlier.
         if updated is not None and case != ("stream, cutoffs", "factors"):
             assert_includes(found["updated"], updated, 1e-6)
 
