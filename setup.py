@@ -1,6 +1,7 @@
 """Builds the Cython kernels. All other packaging settings are in pyproject.toml."""
 
 import os
+from importlib.resources import files
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -33,6 +34,16 @@ class BuildKernels(build_ext):
             self.copy_extensions_to_source()
 
 
+def define_blas_int() -> None:
+    """SciPy names the integer of its BLAS from 1.18 on. Before that it is always a C int."""
+    is_named = b"blas_int" in (files("scipy") / "linalg" / "cython_blas.pxd").read_bytes()
+    text = f"ctypedef {'blas.blas_int' if is_named else 'int'} blas_int\n"
+    path = Path(BUILD, "blas_int.pxi")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists() or path.read_text() != text:  # a newer file would rebuild every kernel
+        path.write_text(text)
+
+
 def extension(name: str, *sources: Path) -> Extension:
     return Extension(
         name,
@@ -45,6 +56,7 @@ def extension(name: str, *sources: Path) -> Extension:
 
 if __name__ == "__main__":  # Cython's worker processes may import this file
     kernels = sorted(KERNELS.rglob("*.pyx"), key=os.path.getsize, reverse=True)
+    define_blas_int()
     setup(
         cmdclass={"build_ext": BuildKernels},
         options={"build": {"build_base": BUILD}, "build_ext": {"parallel": os.cpu_count()}},
@@ -54,6 +66,7 @@ if __name__ == "__main__":  # Cython's worker processes may import this file
                 *(extension(".".join(path.with_suffix("").parts), path) for path in kernels),
             ],
             build_dir=BUILD,
+            include_path=[".", BUILD],
             nthreads=os.cpu_count(),
             shared_utility_qualified_name=SHARED,
             compiler_directives={

@@ -4,6 +4,9 @@ from libc.math cimport fabs, sqrt
 # "from scipy.linalg cimport" would parse all of LAPACK too, which takes a second for each kernel.
 cimport scipy.linalg.cython_blas as blas
 
+# setup.py writes this file, which defines blas_int.
+include "blas_int.pxi"
+
 
 cdef extern from "vectorised.h":
     ctypedef void vectorised "VECTORISED void"
@@ -14,8 +17,8 @@ cdef enum:
     SHORT = 16  # up to this length a loop ends before a call to BLAS has begun
 
 
-cdef inline double dot(int n, const double* a, const double* b) noexcept nogil:
-    cdef int one = 1, i
+cdef inline double dot(blas_int n, const double* a, const double* b) noexcept nogil:
+    cdef blas_int one = 1, i
     cdef double total = 0
     if n > SHORT:
         return blas.ddot(&n, <double*> a, &one, <double*> b, &one)
@@ -24,8 +27,10 @@ cdef inline double dot(int n, const double* a, const double* b) noexcept nogil:
     return total
 
 
-cdef inline void add_multiple(int n, double factor, const double* a, double* out) noexcept nogil:
-    cdef int one = 1, i
+cdef inline void add_multiple(
+    blas_int n, double factor, const double* a, double* out
+) noexcept nogil:
+    cdef blas_int one = 1, i
     if n > SHORT:
         blas.daxpy(&n, &factor, <double*> a, &one, out, &one)
     else:
@@ -34,10 +39,11 @@ cdef inline void add_multiple(int n, double factor, const double* a, double* out
 
 
 cdef inline void add_dots(
-    int count, int n, double factor, const double* vectors, int stride, const double* a, double* out
+    blas_int count, blas_int n, double factor, const double* vectors, blas_int stride,
+    const double* a, double* out,
 ) noexcept nogil:
     """out[j] += factor * (vectors[j] · a), for `count` vectors of length n."""
-    cdef int one = 1
+    cdef blas_int one = 1
     cdef double keep = 1
     blas.dgemv(
         "T", &n, &count, &factor, <double*> vectors, &stride, <double*> a, &one, &keep, out, &one
@@ -45,10 +51,11 @@ cdef inline void add_dots(
 
 
 cdef inline void add_combination(
-    int count, int n, double factor, const double* vectors, int stride, const double* a, double* out
+    blas_int count, blas_int n, double factor, const double* vectors, blas_int stride,
+    const double* a, double* out,
 ) noexcept nogil:
     """out += factor * Σ a[j] vectors[j], for `count` vectors of length n."""
-    cdef int one = 1
+    cdef blas_int one = 1
     cdef double keep = 1
     blas.dgemv(
         "N", &n, &count, &factor, <double*> vectors, &stride, <double*> a, &one, &keep, out, &one

@@ -4,7 +4,7 @@ import numpy as np
 
 cimport scipy.linalg.cython_lapack as lapack
 
-from ..common cimport add_multiple, copy, dot, fill
+from ..common cimport add_multiple, blas_int, copy, dot, fill
 
 
 cdef class Anderson:
@@ -24,7 +24,7 @@ cdef class Anderson:
     cdef bint record(self, const double* theta, const double* follower) noexcept nogil:
         """Return whether `step` and `change` now hold a proposal."""
         cdef int size = self.step.shape[0], length = self.change.shape[0]
-        cdef int count = HISTORY, one = 1, info, i, j
+        cdef blas_int count = HISTORY, one = 1, info, i, j
         cdef double products[HISTORY][HISTORY]
         cdef double mix[HISTORY]
         cdef double total = 0

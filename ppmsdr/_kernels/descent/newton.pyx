@@ -20,7 +20,7 @@ import numpy as np
 from libc.math cimport log
 cimport scipy.linalg.cython_lapack as lapack
 
-from ..common cimport add_combination, add_multiple, copy, dot, fill
+from ..common cimport add_combination, add_multiple, blas_int, copy, dot, fill
 from ..interrupt cimport poll
 from ..model.penalty cimport penalty_change, penalty_concavity
 from .anderson cimport Anderson
@@ -201,7 +201,7 @@ cdef class NewtonModel(QuadraticModel):
         return dropped
 
     cdef bint factorise(self, Py_ssize_t k) noexcept nogil:
-        cdef int order = self.order, info
+        cdef blas_int order = self.order, info
         cdef Py_ssize_t i, l
         cdef double* line
         for i in range(order):
@@ -213,7 +213,7 @@ cdef class NewtonModel(QuadraticModel):
         return info == 0
 
     cdef void solve_machine(self, Py_ssize_t k, bint dropped) noexcept nogil:
-        cdef int order = self.order, info, one = 1
+        cdef blas_int order = self.order, info, one = 1
         cdef Py_ssize_t i, j
         cdef double* solved = &self.solved[k, 0]
         for i in range(order):
@@ -228,7 +228,7 @@ cdef class NewtonModel(QuadraticModel):
 
     cdef void add_coupling(self, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
         """Add the terms of (4) for the machines whose matrix is in `factor`."""
-        cdef int order = self.order, info
+        cdef blas_int order = self.order, info
         cdef Py_ssize_t i, l, k
         cdef double* inverse = &self.factor[0]
         cdef double* solved
@@ -244,7 +244,7 @@ cdef class NewtonModel(QuadraticModel):
 
         Without `concave`, the penalty's second derivative is left out of b, which makes it so.
         """
-        cdef int count = self.count, info, one = 1
+        cdef blas_int count = self.count, info, one = 1
         cdef Py_ssize_t i, l, g
         cdef double* hessian = &self.factor[0]
         cdef double* squares = &self.trial_norms[0]
@@ -286,7 +286,7 @@ cdef class NewtonModel(QuadraticModel):
 
     cdef int keep_norms_positive(self) except -1 nogil:
         """Walk towards `direction`. Each norm that reaches 0 is held there, and the aim adjusts."""
-        cdef int count = self.count, info, one = 1
+        cdef blas_int count = self.count, info, one = 1
         cdef Py_ssize_t i, turn, blocking
         cdef double* aim = &self.direction[0]
         # These three are no longer needed, and lend their space.

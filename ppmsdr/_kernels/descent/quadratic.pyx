@@ -10,7 +10,7 @@ import numpy as np
 from libc.math cimport fabs
 cimport scipy.linalg.cython_blas as blas
 
-from ..common cimport add_combination, add_multiple
+from ..common cimport add_combination, add_multiple, blas_int
 from ..interrupt cimport poll
 
 
@@ -58,7 +58,7 @@ cdef class QuadraticModel:
 
     cdef void update_group(self, Py_ssize_t g, double slope) noexcept nogil:
         cdef Py_ssize_t j, k, first = self.penalty.starts[g]
-        cdef int width = self.penalty.starts[g + 1] - first, h = self.h, m = self.m
+        cdef blas_int width = self.penalty.starts[g + 1] - first, h = self.h, m = self.m
         cdef double* changes = &self.stiffness[0]
         cdef double one = 1
         self.penalty.minimiser(

@@ -5,7 +5,7 @@ import numpy as np
 from libc.math cimport sqrt
 cimport scipy.linalg.cython_blas as blas
 
-from ..common cimport fill, vectorised
+from ..common cimport blas_int, fill, vectorised
 from ..interrupt cimport poll
 
 cdef enum:
@@ -31,7 +31,8 @@ def radial_sums(
     bint cubed, double[:, ::1] out,
 ):
     """Set `out` to heights·r, or to heights·r³. `heights` is sums × knots."""
-    cdef int n = points.shape[1], m = knots.shape[1], k = heights.shape[0], pitch = PANEL, count
+    cdef blas_int n = points.shape[1], m = knots.shape[1], k = heights.shape[0]
+    cdef blas_int pitch = PANEL, count
     cdef Py_ssize_t start, j, a
     cdef double[:, ::1] panel = np.empty((m, PANEL))
     cdef double one = 1, zero = 0, work = 0

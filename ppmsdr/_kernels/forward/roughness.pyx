@@ -5,6 +5,8 @@ import numpy as np
 from libc.math cimport log
 cimport scipy.linalg.cython_lapack as lapack
 
+from ..common cimport blas_int
+
 
 def best_ridge(const double[:, :] A, const double[::1] b, const double[::1] ridges):
     """The λ with the highest bᵀ(A + λ)⁻¹b − log det(I + A/λ), for a semidefinite A.
@@ -12,7 +14,7 @@ def best_ridge(const double[:, :] A, const double[::1] b, const double[::1] ridg
     Making [0 bᵀ; b A] tridiagonal turns b onto the first axis. Elimination from the last row up
     then gives the determinant, and its last pivot gives the quadratic form.
     """
-    cdef int size = b.shape[0] + 1, info
+    cdef blas_int size = b.shape[0] + 1, info
     cdef Py_ssize_t i, j
     cdef double[:, ::1] bordered = np.zeros((size, size))
     cdef double[::1] diagonal, beside, reflections, scratch

@@ -9,7 +9,7 @@ from libc.math cimport fabs, sqrt
 cimport scipy.linalg.cython_blas as blas
 cimport scipy.linalg.cython_lapack as lapack
 
-from ..common cimport add_multiple, copy
+from ..common cimport add_multiple, blas_int, copy
 from ..interrupt cimport poll
 
 cdef enum:
@@ -18,7 +18,7 @@ cdef enum:
 
 def sweep(double[:, ::1] T, Py_ssize_t first, Py_ssize_t last, bint leaving):
     """Sweep the rows from `first` up to `last` in, or back out."""
-    cdef int size = T.shape[0], width, run
+    cdef blas_int size = T.shape[0], width, run
     cdef Py_ssize_t start, a, b, j
     cdef double[:, ::1] rows = np.empty((min(<Py_ssize_t> PANEL, last - first), size))
     cdef double block[PANEL][PANEL]
@@ -66,10 +66,10 @@ def set_statistics(
     cdef Py_ssize_t size = ends[ends.shape[0] - 1], widest = 1, k, start, a, b
     for k in range(blocks.shape[0]):
         widest = max(widest, ends[blocks[k] + 1] - ends[blocks[k]])
-    cdef int width, info, count = T.shape[0] - size, room = 64 * widest
+    cdef blas_int width, info, count = T.shape[0] - size, room = 64 * widest
     cdef double[::1] H = np.empty(widest * widest), C = np.empty(count * widest)
     cdef double[::1] scratch = np.empty(room)
-    cdef int[::1] pivots = np.empty(widest, np.intc)
+    cdef blas_int[::1] pivots = np.empty(widest, f"i{sizeof(blas_int)}")
     cdef double total
     with nogil:
         for k in range(blocks.shape[0]):

@@ -8,7 +8,7 @@ import numpy as np
 from libc.math cimport sqrt
 cimport scipy.linalg.cython_blas as blas
 
-from ..common cimport add_dots, dot, fill, mirror, vectorised
+from ..common cimport add_dots, blas_int, dot, fill, mirror, vectorised
 from ..interrupt cimport poll
 from .square cimport add_square
 
@@ -79,7 +79,7 @@ def centre(const double[:, :] x, const Py_ssize_t[::1] rows):
     cdef double[:, ::1] out = transposed
     cdef double[::1] spread = spreads
     cdef double origin, work = 0
-    cdef int length = n, one = 1
+    cdef blas_int length = n, one = 1
     # Few rows at a time if each lies in one piece, so that memory is read almost in order.
     cdef Py_ssize_t height = 16 if abs(x.strides[0]) > abs(x.strides[1]) else 16 * PANEL
     with nogil:

@@ -5,7 +5,7 @@ import numpy as np
 from libc.math cimport fabs
 cimport scipy.linalg.cython_lapack as lapack
 
-from ..common cimport add_multiple, dot, largest, norm
+from ..common cimport add_multiple, blas_int, dot, largest, norm
 
 
 def principal_directions(const double[:, ::1] theta, double smallest):
@@ -14,11 +14,11 @@ def principal_directions(const double[:, ::1] theta, double smallest):
     Returns the left singular vectors as rows of length p, the singular values, and how many of
     those exceed `smallest` times the largest.
     """
-    cdef int h = theta.shape[0], p = theta.shape[1] - 1, active = 0, info = 0, one = 1, rank = 0
+    cdef blas_int h = theta.shape[0], p = theta.shape[1] - 1, active = 0, info, one = 1, rank = 0
     cdef Py_ssize_t j, k, position
     for j in range(p):
         active += norm(h, &theta[0, j + 1], p + 1) != 0
-    cdef int count = min(active, h), room = 5 * (active + h) + 64 * count
+    cdef blas_int count = min(active, h), room = 5 * (active + h) + 64 * count
     vectors, values = np.zeros((count, p)), np.empty(count)
     if count == 0:
         return vectors, values, 0
@@ -53,7 +53,7 @@ def orient(double[:, ::1] vectors, const double[::1] singular):
     U reduces M to tridiagonal form by Householder reflections, as LAPACK does for R. They act on
     the factor of M here, and stop once no later entry can be the largest.
     """
-    cdef int count = vectors.shape[0], p = vectors.shape[1], one = 1, size
+    cdef blas_int count = vectors.shape[0], p = vectors.shape[1], one = 1, size
     cdef Py_ssize_t c, j, i, peak
     cdef double tau, head
     cdef bint settled

@@ -7,6 +7,8 @@ import numpy as np
 
 cimport scipy.linalg.cython_blas as blas
 
+from ..common cimport blas_int
+
 
 cdef extern from "vectorised.h" nogil:
     ctypedef void avx2 "AVX2 void"
@@ -16,7 +18,7 @@ cdef extern from "vectorised.h" nogil:
     ctypedef double lanes4
     ctypedef long double lanes8
     ctypedef float singles8
-    ctypedef long singles16
+    ctypedef long long singles16
     int cpu_lanes()
 
 ctypedef fused lanes:
@@ -42,7 +44,7 @@ cdef bint has_tiles() noexcept nogil:
 
 
 cdef void add_square(
-    int m, int count, double sign, double* columns, int stride, double* out
+    blas_int m, blas_int count, double sign, double* columns, blas_int stride, double* out
 ) noexcept nogil:
     """Add sign·PᵀP to one triangle. Each of P's m columns needs room for 8 more numbers."""
     cdef double keep = 1
@@ -73,13 +75,13 @@ cdef void add_single_square(
 
 
 cdef void add_products(
-    int m, const double* columns, int stride, int h, const double* values, int pitch, int count,
-    double* out,
+    blas_int m, const double* columns, blas_int stride, blas_int h, const double* values,
+    blas_int pitch, int count, double* out,
 ) noexcept nogil:
     """out[k, j] += values[k] · columns[j], for h and m vectors of length `count`."""
     cdef double one = 1
     cdef int tiled = count // 8 * 8 if has_tiles() and count >= 64 and 3 <= h <= 32 else 0
-    cdef int rest = count - tiled
+    cdef blas_int rest = count - tiled
     if tiled:
         run(Task(<char*> values, <char*> columns, 8 * <Py_ssize_t> pitch, 8 * <Py_ssize_t> stride,
                  h, m, tiled, False, 1, out))

@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, sqrt
 cimport scipy.linalg.cython_blas as blas
 
 from ..common cimport (
-    add_combination, add_dots, add_multiple, copy, dot, fill, largest, vectorised,
+    add_combination, add_dots, add_multiple, blas_int, copy, dot, fill, largest, vectorised,
 )
 from ..interrupt cimport poll
 
@@ -74,7 +74,7 @@ cdef class Lanczos:
 
     cdef int tridiagonalise(self, const double* matrix) except -1 nogil:
         """Extend the basis until it holds the answer. Return its size, or 0 after overflow."""
-        cdef int m = self.m, one = 1, size = 0, i
+        cdef blas_int m = self.m, one = 1, size = 0, i
         cdef double unit = 1, zero = 0, alpha, beta = 0, pivot = 1, residual = 1, scale = 0
         cdef double* last
         cdef double* new

@@ -9,7 +9,7 @@ import numpy as np
 from libc.math cimport NAN, fabs, isfinite, sqrt
 cimport scipy.linalg.cython_lapack as lapack
 
-from ..common cimport add_multiple, dot, fill, norm
+from ..common cimport add_multiple, blas_int, dot, fill, norm
 from ..interrupt cimport poll
 from .lanczos cimport INVERSE_ROOT, ROOT
 from ..model.penalty cimport Penalty, as_penalty, threshold
@@ -32,7 +32,7 @@ cdef class StackedRegression:
     cdef double[:, :, ::1] bases
     cdef Py_ssize_t[::1] slot
     cdef double[::1] g, z, change, space
-    cdef int[::1] integers
+    cdef blas_int[::1] integers
     cdef double work
     cdef bint centred
     cdef Penalty penalty
@@ -45,7 +45,7 @@ cdef class StackedRegression:
         self.means, self.squares, self.alpha = np.empty((3, m, h))
         self.g, self.z, self.change = np.empty((3, h))
         self.space = np.empty(2 * h * h + 6 * h + 1)
-        self.integers = np.empty(5 * h + 3, dtype=np.intc)
+        self.integers = np.empty(5 * h + 3, dtype=f"i{sizeof(blas_int)}")
         stacked = np.empty((h, m))
         cdef double[:, ::1] response = stacked
         cdef double[::1] ones = np.ones(m), root = np.empty(m)
@@ -161,7 +161,8 @@ cdef class StackedRegression:
 
     cdef int orthonormalise(self, Py_ssize_t j) except -1 nogil:
         """Store the columns of B_j = diag(1/d) V Λ^(−1/2)."""
-        cdef int h = self.h, room = self.space.shape[0], count = self.integers.shape[0], info, k, c
+        cdef blas_int h = self.h, room = self.space.shape[0], count = self.integers.shape[0], info
+        cdef Py_ssize_t k, c
         cdef double* basis = &self.bases[self.slot[j], 0, 0]
         cdef double* d = &self.g[0]
         cdef double* values = &self.z[0]
