@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from .._auto.procedure import Plan, find
-from .._display.text import table_lines
+from .._display.report import Printed, Report
+from .._display.text import r_table
 from .._input.arguments import integer
 from .._input.call import Call, without_clusters
 from .._input.data import Data
@@ -36,7 +37,7 @@ LAST_DIRECTION = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PPMDimension(Stored, home="ppmsdr"):
+class PPMDimension(Stored, Printed, home="ppmsdr"):
     """The estimate ``d``, and the ``ladle``'s own, at which its ``criterion`` is least."""
 
     d: int
@@ -49,24 +50,21 @@ class PPMDimension(Stored, home="ppmsdr"):
     n_resamples: int
     call: str
 
-    def __repr__(self) -> str:
+    def _report(self) -> Report:
         table = pd.concat([self.eigenvalue, self.variability, self.criterion], axis=1)
         correction = (
             f"The ladle proposes d = {self.ladle}, but a smooth function of x shows "
             f"{'fewer' if self.d < self.ladle else 'more'} directions."
         )
-        return "\n".join(
-            [
-                "Structural dimension by the ladle estimator",
-                f"Loss: {self.loss}   Solver: {self.solver}   "
-                f"Bootstrap samples: {self.n_resamples}",
-                "",
-                *table_lines(table.rename("d = {}".format)),
-                "",
-                *([correction] if self.d != self.ladle else []),
-                f"Estimated dimension d = {self.d}",
-            ]
-        )
+        return [
+            "Structural dimension by the ladle estimator",
+            f"Loss: {self.loss}   Solver: {self.solver}   Bootstrap samples: {self.n_resamples}",
+            "",
+            r_table(table.rename("d = {}".format).rename_axis(None)),
+            "",
+            *([correction] if self.d != self.ladle else []),
+            f"Estimated dimension d = {self.d}",
+        ]
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the criterion and its two parts against the candidates."""

@@ -12,6 +12,7 @@ import pandas as pd
 
 from .._auto.fit import check_auto
 from .._auto.procedure import Plan, find
+from .._display.report import Printed, Report, Table
 from .._display.text import LOADING, LOADINGS
 from .._input.arguments import choice, flag, integer, number
 from .._input.arrays import listing
@@ -42,7 +43,7 @@ HALF_SAMPLE_TOL = 1e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PPMStability(Stored, home="ppmsdr"):
+class PPMStability(Stored, Printed, home="ppmsdr"):
     """Each predictor's selection ``frequency``, and intervals for its ``loadings``.
 
     ``loadings`` are those of the fit to all rows. ``lower`` and ``upper`` have the same shape.
@@ -70,7 +71,7 @@ class PPMStability(Stored, home="ppmsdr"):
         tables = [self.loadings, self.lower, self.upper]
         return tables if self.scale is None else [table * self.scale for table in tables]
 
-    def __repr__(self) -> str:
+    def _report(self) -> Report:
         frequency = self.frequency.iloc[self.owners].set_axis(self.loadings.index)
         tables = self._shown()
         rows = np.argsort(-frequency.to_numpy(), kind="stable")
@@ -82,20 +83,18 @@ class PPMStability(Stored, home="ppmsdr"):
             table[name] = list(map(_interval, *(each[name].iloc[rows] for each in tables)))
         left_out = f"R's iteration diverged on {self.n_diverged} of them, which are left out."
         what = "Loadings" if self.scale is None else f"{LOADINGS}\n "
-        return "\n".join(
-            [
-                f"Stability of the penalized principal machine on {self.n_resamples} half-samples",
-                *([left_out] if self.n_diverged else []),
-                "The whole of ppm_auto is repeated on each."
-                if self.loss == "auto"
-                else f"Loss: {self.loss}   Penalty: {self.penalty}   lambda = {self.lambda_:g}   "
-                f"Solver: {self.solver}",
-                f"{what} of the fit to all rows, with {100 * self.level:g}% intervals:",
-                "",
-                table.to_string(),
-                *([f"and {rest} more, none selected more often"] if rest > 0 else []),
-            ]
-        )
+        return [
+            f"Stability of the penalized principal machine on {self.n_resamples} half-samples",
+            *([left_out] if self.n_diverged else []),
+            "The whole of ppm_auto is repeated on each."
+            if self.loss == "auto"
+            else f"Loss: {self.loss}   Penalty: {self.penalty}   lambda = {self.lambda_:g}   "
+            f"Solver: {self.solver}",
+            f"{what} of the fit to all rows, with {100 * self.level:g}% intervals:",
+            "",
+            Table(table),
+            *([f"and {rest} more, none selected more often"] if rest > 0 else []),
+        ]
 
     def plot(self, kind: str = "frequency", *, ax: Axes | None = None) -> Axes:
         """Draw the selection ``"frequency"``, or the ``"loadings"`` with their intervals."""

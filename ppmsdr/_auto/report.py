@@ -4,21 +4,18 @@ from typing import Any
 
 import pandas as pd
 
-from .._display.text import LOADINGS, selection_lines, table_html
+from .._display.report import Report, Table
+from .._display.text import LOADINGS, selection_lines
 from ..r._printing import wrap
 from .search import MAX_DIRECTIONS
 
 PRINTED_ROWS, PRINTED_DIRECTIONS, PRINTED_NAMES = 10, 4, 20
 
 
-def text(fit: Any) -> str:
-    table = ["", *_title(fit), _table(fit).to_string()] if fit.d else []
+def whole(fit: Any) -> Report:
+    table: Report = ["", *_title(fit), Table(_table(fit))] if fit.d else []
     after = notes(fit)
-    return "\n".join(heading(fit) + table + (after and ["", *after]))
-
-
-def html(fit: Any) -> str:
-    return table_html(heading(fit) + _title(fit) * bool(fit.d), _table(fit), notes(fit))
+    return [*heading(fit), *table, *(after and ["", *after])]
 
 
 def heading(fit: Any, names: bool = True) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from .._display.report import Printed, Report
 from .._input.arguments import choice, integer, number
 from .._input.arrays import numbers
 from .._input.preparation import Fitted, Reduction
@@ -22,7 +23,7 @@ from .validation import Errors, blended
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PPMAuto(Fitted, home="ppmsdr"):
+class PPMAuto(Fitted, Printed, home="ppmsdr"):
     """The selected predictors, `d` directions of them, and the link from those to y.
 
     The scores are ``(x - mean) @ basis``. On the training rows, with outliers capped, they are
@@ -161,11 +162,8 @@ class PPMAuto(Fitted, home="ppmsdr"):
             raise ValueError("This fit is from release 0.2.0, which had no intervals. Refit it.")
         return self.errors.interval(self._forecasts(values), level)
 
-    def __repr__(self) -> str:
-        return report.text(self)
-
-    def _repr_html_(self) -> str:
-        return report.html(self)
+    def _report(self) -> Report:
+        return report.whole(self)
 
     def summary(self, d: int | None = None) -> PPMSummary:
         """The basis in the units of x, with every selected predictor."""

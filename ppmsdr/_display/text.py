@@ -1,11 +1,10 @@
-"""Tables and lists as text and HTML."""
-
-from html import escape
+"""Tables and lists that several printouts share."""
 
 import numpy as np
 import pandas as pd
 
 from ..r._printing import format_matrix, wrap
+from .report import Table
 
 # The one scale on which loadings are shown, in words.
 LOADING = "Loading (s.d. of score per s.d. of predictor)"
@@ -19,22 +18,13 @@ def selection_lines(names: list[str], p: int, most: int | None = None) -> list[s
     )
 
 
-def table_lines(table: pd.DataFrame, any_units: bool = False) -> list[str]:
+def r_table(table: pd.DataFrame, any_units: bool = False) -> Table:
     """To four decimals, as in R. With `any_units`, to four digits if that would hide a row."""
     values, names = table.to_numpy(), list(map(str, table.index))
-    if any_units and values.size and np.abs(values).max(axis=1).min() < 1e-3:
-        return (table + 0.0).to_string(float_format="{:.4g}".format).splitlines()
-    return format_matrix(values.round(4).T, names, list(table.columns)) if values.size else []
-
-
-def table_html(
-    before: list[str], table: pd.DataFrame, after: list[str], numbers: str = "{:.4f}"
-) -> str:
-    """A table between two paragraphs. All text is escaped."""
-    paragraphs = [f"<p>{'<br>'.join(map(escape, lines))}</p>" for lines in (before, after)]
-    body = "" if table.empty else table.to_html(float_format=numbers.format, escape=True)
-    # Jupyter would read a name between dollar signs as a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{body.join(paragraphs)}</div>'
+    if any_units and np.abs(values).max(axis=1).min() < 1e-3:
+        return Table(table + 0.0)
+    lines = format_matrix(values.round(4).T, names, list(table.columns))
+    return Table(table.round(4) + 0.0, "{:.4f}", lines)
 
 
 def grid_line(grid: np.ndarray) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._display.report import Printed, Report, Table
 from .._display.text import grid_line
 from .._input.arguments import number
 from .._input.call import Call, without_clusters
@@ -22,7 +23,7 @@ from .subspace import basis_frame, by_scores, by_slopes, wanted_directions
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PPMPath(Fitted, home="ppmsdr"):
+class PPMPath(Fitted, Printed, home="ppmsdr"):
     """One fit for each λ, largest first. ``theta`` is candidates × (1 + p) × (H − 1)."""
 
     lambda_: Floats
@@ -39,19 +40,19 @@ class PPMPath(Fitted, home="ppmsdr"):
     trend: Floats | None
     call: str
 
-    def __repr__(self) -> str:
+    def _report(self) -> Report:
         first_of_size = np.flatnonzero(np.diff(self.n_selected, prepend=-1))
         shown = np.union1d(first_of_size, [len(self.lambda_) - 1])
-        return "\n".join(
-            [
-                "Path of penalized principal machines",
-                f"Loss: {self.loss}   Penalty: {self.penalty}   Solver: {self.solver}",
-                grid_line(self.lambda_),
-                "",
-                "index     lambda  selected",
-                *(f"{i:5d} {self.lambda_[i]:10.4g} {self.n_selected[i]:9d}" for i in shown),
-            ]
-        )
+        table = pd.DataFrame({"lambda": self.lambda_, "selected": self.n_selected})
+        table = table.iloc[shown].rename_axis(columns="index")
+        rows = (f"{i:5d} {value:10.4g} {count:9d}" for i, value, count in table.itertuples())
+        return [
+            "Path of penalized principal machines",
+            f"Loss: {self.loss}   Penalty: {self.penalty}   Solver: {self.solver}",
+            grid_line(self.lambda_),
+            "",
+            Table(table, lines=["index     lambda  selected", *rows]),
+        ]
 
     def directions(self, lambda_: float, d: int | None = None) -> pd.DataFrame:
         """The first `d` directions at a λ of the grid, given to four digits or more."""

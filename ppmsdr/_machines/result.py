@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._display.text import selection_lines, table_html, table_lines
+from .._display.report import Printed, Report
+from .._display.text import r_table, selection_lines
 from .._input.arguments import choice, integer, number
 from .._input.preparation import Fitted, Preparation
 from .._input.table import require_square_fits
@@ -62,7 +63,7 @@ def _eigenvectors(fit: PPMResult) -> Floats:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PPMResult(Fitted, home="ppmsdr"):
+class PPMResult(Fitted, Printed, home="ppmsdr"):
     """A fitted principal machine. docs/api.md describes every field.
 
     ``theta`` has a column for each machine, with the intercepts in row 0. The first ``rank``
@@ -102,8 +103,8 @@ class PPMResult(Fitted, home="ppmsdr"):
     solver: str
     optimality: float | None
 
-    def __repr__(self) -> str:
-        return "\n".join(fit_lines(self))
+    def _report(self) -> Report:
+        return [*fit_lines(self)]
 
     def _basis(self, d: int) -> Floats:
         given = vars(self)["evectors"]
@@ -141,7 +142,7 @@ class PPMResult(Fitted, home="ppmsdr"):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PPMSummary(Stored, home="ppmsdr"):
+class PPMSummary(Stored, Printed, home="ppmsdr"):
     """The leading directions of a fit, and the predictors that they select."""
 
     d: int
@@ -153,22 +154,11 @@ class PPMSummary(Stored, home="ppmsdr"):
     p: int
     printed: Indices | None  # the rows of the basis that the text shows, if not all
 
-    def __repr__(self) -> str:
+    def _report(self) -> Report:
         basis = self.basis if self.printed is None else self.basis.iloc[self.printed]
-        table = [
-            "Estimated basis of the central subspace:",
-            *table_lines(basis, self.printed is not None),
-            "",
-        ]
-        chosen = selection_lines(self.selected_names, self.p)
-        return "\n".join([*self.heading, "", *(table if self.d else []), *chosen])
-
-    def _repr_html_(self) -> str:
-        basis = self.basis if self.printed is None else self.basis.iloc[self.printed]
-        chosen = " ".join(selection_lines(self.selected_names, self.p))
-        return table_html(
-            self.heading, basis, [chosen], "{:.4f}" if self.printed is None else "{:.4g}"
-        )
+        shown = [r_table(basis, self.printed is not None)] if basis.size else []
+        table: Report = ["Estimated basis of the central subspace:", *shown, ""] if self.d else []
+        return [*self.heading, "", *table, *selection_lines(self.selected_names, self.p)]
 
 
 def summarised(

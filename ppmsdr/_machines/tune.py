@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._display.report import Printed, Report
 from .._display.text import grid_line
 from .._input.arguments import choice, integer, number
 from .._input.call import Call, without_clusters
@@ -29,7 +30,7 @@ BARRED_LINE = "R may pick another lambda: it also scores empty and diverged fits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PPMTuneResult(Stored, home="ppmsdr"):
+class PPMTuneResult(Stored, Printed, home="ppmsdr"):
     """Cross-validated scores for a grid of λ, and the ``fit`` to all rows at the best one."""
 
     opt_lambda: float
@@ -51,20 +52,17 @@ class PPMTuneResult(Stored, home="ppmsdr"):
     may_differ_from_r: bool
     fit_1se: PPMResult | None
 
-    def __repr__(self) -> str:
+    def _report(self) -> Report:
         best = self.dcor[self.lambda_ == self.opt_lambda][0]
         search = f"Line search: {on_or_off(self.line_search)}"
-        return "\n".join(
-            [
-                "Cross-validation for the penalized principal machine",
-                f"Loss: {self.loss}   Penalty: {self.penalty}   d = {self.d}   "
-                f"folds = {self.n_fold}",
-                search if self.fit.optimality is None else f"Solver: {self.solver}",
-                grid_line(self.lambda_),
-                f"Selected lambda = {self.opt_lambda:.5g}  (mean dCor = {best:.4f})",
-                *([BARRED_LINE] if self.may_differ_from_r else []),
-            ]
-        )
+        return [
+            "Cross-validation for the penalized principal machine",
+            f"Loss: {self.loss}   Penalty: {self.penalty}   d = {self.d}   folds = {self.n_fold}",
+            search if self.fit.optimality is None else f"Solver: {self.solver}",
+            grid_line(self.lambda_),
+            f"Selected lambda = {self.opt_lambda:.5g}  (mean dCor = {best:.4f})",
+            *([BARRED_LINE] if self.may_differ_from_r else []),
+        ]
 
     def summary(self, d: int | None = None, tol: float = SELECTED) -> PPMSummary:
         """That of `fit`, by default with the d that was tuned for."""

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._auto.procedure import Plan, find
+from .._display.report import Printed, Report, Table
 from .._display.text import selection_lines
 from .._input.arguments import choice, flag, integer, number
 from .._input.call import Call, option, without_clusters
@@ -67,7 +68,7 @@ class KernelMap(Stored, home="ppmsdr"):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PPMKernel(Fitted, home="ppmsdr"):
+class PPMKernel(Fitted, Printed, home="ppmsdr"):
     """Nonlinear directions. Their training scores are uncorrelated and have variance 1."""
 
     rank: int
@@ -92,25 +93,23 @@ class PPMKernel(Fitted, home="ppmsdr"):
     def selected_names(self) -> list[str]:
         return [self.feature_names[j] for j in self.selected]
 
-    def __repr__(self) -> str:
+    def _report(self) -> Report:
         columns = {"relevance": self.relevance.iloc[self.selected], "bandwidth": self.bandwidth}
         table = pd.DataFrame({k: v.to_numpy() for k, v in columns.items()}, self.selected_names)
         table = table.sort_values("relevance", ascending=False, kind="stable")
         shares = ", ".join(f"{share:.1%}" for share in self.evalues[:5] / self.evalues.sum())
-        details = [
+        details: Report = [
             f"Shares of the leading eigenvalues: {shares}",
             "",
-            table.head(15).to_string(float_format="{:.3g}".format),
+            Table(table.head(15), "{:.3g}"),
         ]
-        return "\n".join(
-            [
-                "Kernel principal machine",
-                f"Loss: {self.loss}   lambda = {self.lambda_:.3g}   C = {self.C:g}   H = {self.H}",
-                f"Data: n = {self.n}, p = {self.p}",
-                *selection_lines(self.selected_names, self.p, 20),
-                *(details if self.rank else []),
-            ]
-        )
+        return [
+            "Kernel principal machine",
+            f"Loss: {self.loss}   lambda = {self.lambda_:.3g}   C = {self.C:g}   H = {self.H}",
+            f"Data: n = {self.n}, p = {self.p}",
+            *selection_lines(self.selected_names, self.p, 20),
+            *(details if self.rank else []),
+        ]
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
         """The scores of new rows on the first `d` directions: by default 2, or 1 if that is all."""

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from .._display.text import grid_line, selection_lines, table_html
+from .._display.report import Printed, Report, Table
+from .._display.text import grid_line, selection_lines
 from .._input.arguments import choice
 from .._input.table import Columns
 from .._types import Axes, Floats, Indices
@@ -20,7 +21,7 @@ ERROR_NAMES = {"brier": "Brier score", "misclassification": "misclassification e
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CODAResult(Stored, home="ppmsdr"):
+class CODAResult(Stored, Printed, home="ppmsdr"):
     """A fitted copula discriminant. docs/api.md describes every field.
 
     ``coef`` is β, which multiplies the mapped features. Positive log-odds favour ``classes[1]``.
@@ -49,23 +50,21 @@ class CODAResult(Stored, home="ppmsdr"):
     def selected_names(self) -> list[str]:
         return [self.feature_names[j] for j in self.selected]
 
-    def __repr__(self) -> str:
+    def _report(self) -> Report:
         counts = zip(self.classes, np.bincount(self.y), self.priors, strict=True)
         classes = (f"{label} ({size} rows, prior {prior:.3g})" for label, size, prior in counts)
-        return "\n".join(
-            [
-                "Copula Discriminant Analysis (CODA)",
-                "",
-                "Call:",
-                f"  {self.call}",
-                "",
-                _method_line(self),
-                f"lambda = {self.lambda_:g}   nu = {self.nu:g}",
-                f"Data: n = {self.n}, p = {self.p}",
-                f"Classes: {', '.join(classes)}",
-                *selection_lines(self.selected_names, self.p),
-            ]
-        )
+        return [
+            "Copula Discriminant Analysis (CODA)",
+            "",
+            "Call:",
+            f"  {self.call}",
+            "",
+            _method_line(self),
+            f"lambda = {self.lambda_:g}   nu = {self.nu:g}",
+            f"Data: n = {self.n}, p = {self.p}",
+            f"Classes: {', '.join(classes)}",
+            *selection_lines(self.selected_names, self.p),
+        ]
 
     def decision_function(self, x_new: Any) -> Floats:
         """The log-odds of ``classes[1]``. A DataFrame is matched by column name."""
@@ -122,7 +121,7 @@ def _method_line(fit: CODAResult) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CODASummary(Stored, home="ppmsdr"):
+class CODASummary(Stored, Printed, home="ppmsdr"):
     """β for the selected features, and its effect on the log-odds."""
 
     coefficients: pd.DataFrame
@@ -130,18 +129,14 @@ class CODASummary(Stored, home="ppmsdr"):
     heading: list[str]
     legend: str
 
-    def __repr__(self) -> str:
+    def _report(self) -> Report:
         if self.coefficients.empty:
-            return "\n".join(self.heading)
-        table = self.coefficients.to_string(float_format="{:.4g}".format)
-        return "\n".join([*self.heading, "", table, "", self.legend])
-
-    def _repr_html_(self) -> str:
-        return table_html(self.heading, self.coefficients, [self.legend], "{:.4g}")
+            return [*self.heading]
+        return [*self.heading, "", Table(self.coefficients), "", self.legend]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CODATuneResult(Stored, home="ppmsdr"):
+class CODATuneResult(Stored, Printed, home="ppmsdr"):
     """Cross-validated errors for a grid of λ, and the ``fit`` to all rows at the best one."""
 
     opt_lambda: float
@@ -157,16 +152,14 @@ class CODATuneResult(Stored, home="ppmsdr"):
     fold_error: Floats
     call: str
 
-    def __repr__(self) -> str:
-        return "\n".join(
-            [
-                "Cross-validation for copula discriminant analysis",
-                f"{_method_line(self.fit)}   folds = {self.n_fold}",
-                grid_line(self.lambda_),
-                f"Selected lambda = {self.opt_lambda:.5g}  "
-                f"(mean {ERROR_NAMES[self.measure]} = {self.error.min():.4f})",
-            ]
-        )
+    def _report(self) -> Report:
+        return [
+            "Cross-validation for copula discriminant analysis",
+            f"{_method_line(self.fit)}   folds = {self.n_fold}",
+            grid_line(self.lambda_),
+            f"Selected lambda = {self.opt_lambda:.5g}  "
+            f"(mean {ERROR_NAMES[self.measure]} = {self.error.min():.4f})",
+        ]
 
     def summary(self) -> CODASummary:
         """That of `fit`."""

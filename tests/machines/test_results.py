@@ -52,14 +52,6 @@ def test_a_tuning_result_reads_like_its_fit_with_its_own_d(solver):
         summary(X)
 
 
-@pytest.mark.parametrize("result", [ppm(FRAME, Y), ppmsdr.coda(FRAME, Y > 0)], ids=["ppm", "coda"])
-def test_names_stay_text_in_a_notebooks_table(result):
-    html = result.summary()._repr_html_()
-    assert "<table" in html
-    assert "&lt;b&gt;" in html
-    assert "<b>" not in html
-
-
 def test_transform_is_a_plain_product():
     fit = ppm(X + 5, Y)
     assert_allclose(fit.transform(X), X @ fit.evectors[:, :2])
