@@ -15,11 +15,19 @@ def _read(name: str) -> pd.DataFrame:
 
 
 def load_boston() -> pd.DataFrame:
-    """Boston housing: 506 census tracts, 12 predictors and the median home value ``medv``.
+    """Load the Boston housing data, as ppmSDR has them.
 
-    This is ``MASS::Boston`` without ``chas``, from Harrison and Rubinfeld (1978), J. Environ.
-    Econ. Manag. 5, 81–102. The column ``b`` encodes a racist assumption of that study. It is here
-    only to reproduce published results.
+    This is ``MASS::Boston`` without ``chas``. The column ``b`` encodes a racist assumption of the
+    original study. It is here only to reproduce published results.
+
+    Returns
+    -------
+    DataFrame
+        506 census tracts, with 12 predictors and the median home value ``medv``.
+
+    References
+    ----------
+    Harrison and Rubinfeld (1978). J. Environ. Econ. Manag. 5, 81–102.
 
     Examples
     --------
@@ -30,11 +38,19 @@ def load_boston() -> pd.DataFrame:
 
 
 def load_wdbc() -> pd.DataFrame:
-    """Wisconsin diagnostic breast cancer: 569 biopsies, ``diagnosis`` and 30 measurements.
+    """Load the Wisconsin diagnostic breast cancer data, as ppmSDR has them.
 
-    ``diagnosis`` is ``"B"`` (benign) or ``"M"`` (malignant). Ten features of the cell nuclei each
-    come as a mean, a standard error and a worst value. From Street, Wolberg and Mangasarian
-    (1993), Proc. SPIE 1905, 861–870, through the UCI Machine Learning Repository.
+    Ten features of the cell nuclei each come as a mean, a standard error and a worst value.
+
+    Returns
+    -------
+    DataFrame
+        569 biopsies, with 30 measurements and a ``diagnosis`` of "B" (benign) or "M" (malignant).
+
+    References
+    ----------
+    Street, Wolberg and Mangasarian (1993). Proc. SPIE 1905, 861–870. The data come through the UCI
+    Machine Learning Repository.
 
     Examples
     --------

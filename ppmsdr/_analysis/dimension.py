@@ -11,6 +11,7 @@ import pandas as pd
 from .._auto.procedure import Plan, find
 from .._display.report import Printed, Report
 from .._display.text import r_table
+from .._help import documented
 from .._input.arguments import integer
 from .._input.call import Call, without_clusters
 from .._input.data import Data
@@ -36,9 +37,33 @@ NO_PENALTY = 1e-12
 LAST_DIRECTION = 4
 
 
+@documented
 @dataclass(frozen=True, eq=False, repr=False)
 class PPMDimension(Stored, Printed, home="ppmsdr"):
-    """The estimate ``d``, and the ``ladle``'s own, at which its ``criterion`` is least."""
+    """The number of directions, as `ppm_dimension` estimates it.
+
+    Attributes
+    ----------
+    d : int
+        The estimate.
+    ladle : int
+        The ladle's own estimate, at which the criterion is least.
+    criterion : Series
+        For each candidate, the sum of the next two.
+    eigenvalue : Series
+        The scaled eigenvalue that follows the candidate. It is large while a direction is missing.
+    variability : Series
+        How far the candidate's directions wander. It is large once one of them is noise.
+
+    Examples
+    --------
+    >>> from ppmsdr import load_wdbc, ppm_dimension
+    >>> x = load_wdbc()
+    >>> y = x.pop("diagnosis")
+    >>> result = ppm_dimension(x, y, n_resamples=20, random_state=1)
+    >>> result.d, int(result.criterion.idxmin())
+    (1, 1)
+    """
 
     d: int
     ladle: int
@@ -67,13 +92,19 @@ class PPMDimension(Stored, Printed, home="ppmsdr"):
         ]
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
-        """Draw the criterion and its two parts against the candidates."""
+        """Draw the criterion and its two parts against the candidates.
+
+        Returns
+        -------
+        ax
+        """
         from .._display.figures.curves import sequences
 
         table = pd.concat([self.criterion, self.eigenvalue, self.variability], axis=1)
         return sequences(table, "Ladle criterion and its parts", ax, mark=self.d)
 
 
+@documented
 @without_clusters
 def ppm_dimension(
     x: Any,
@@ -94,27 +125,31 @@ def ppm_dimension(
     l1_ratio: float = 1,
     response: str = "auto",
 ) -> PPMDimension:
-    """Estimate the number of directions by the ladle of Luo and Li (2016).
+    """Estimate the number of directions by the ladle, and confirm it.
 
-    Past the true dimension the eigenvalues of M are small and its eigenvectors wander from one
-    bootstrap sample to the next. The criterion adds the two, and is least in between. That count is
-    too high on skewed predictors and too low for a symmetric link, so the forward model of
-    `ppm_auto` then confirms or corrects it.
+    Past the true dimension the eigenvalues of M are small, and its eigenvectors wander from one
+    bootstrap sample to the next. The ladle adds the two, and is least in between. That count is too
+    high on skewed predictors and too low for a symmetric link, so the model of `ppm_auto` then
+    confirms or corrects it.
 
-    The fits are unpenalised, so `group`, `penalty_factor` and `l1_ratio` change nothing. Outliers
-    are capped and x is whitened, so its units do not matter.
-
-    With p near or above n an unpenalised fit is noise, so p > n/2 is refused: `ppm_auto` finds d
-    there. Arguments not listed here are those of `ppm` and `ppm_tune`.
+    The fits are unpenalised, so `group`, `penalty_factor` and `l1_ratio` change nothing.
 
     Parameters
     ----------
+    x : array or DataFrame, n × p
+        The predictors, in any units. Outliers are capped. An unpenalised fit needs p ≤ n/2; beyond
+        that, use `ppm_auto`.
     n_resamples : int
         The number of bootstrap samples.
 
     Returns
     -------
     PPMDimension
+        The estimate, and the ladle's criterion.
+
+    References
+    ----------
+    ladle
 
     Examples
     --------

@@ -14,6 +14,7 @@ from .._auto.fit import check_auto
 from .._auto.procedure import Plan, find
 from .._display.report import Printed, Report, Table
 from .._display.text import LOADING, LOADINGS
+from .._help import documented
 from .._input.arguments import choice, flag, integer, number
 from .._input.arrays import listing
 from .._input.call import Call
@@ -42,11 +43,40 @@ PRINTED_ROWS = 30
 HALF_SAMPLE_TOL = 1e-4
 
 
+@documented
 @dataclass(frozen=True, eq=False, repr=False)
 class PPMStability(Stored, Printed, home="ppmsdr"):
-    """Each predictor's selection ``frequency``, and intervals for its ``loadings``.
+    """What holds on half-samples, as `ppm_stability` returns it.
 
-    ``loadings`` are those of the fit to all rows. ``lower`` and ``upper`` have the same shape.
+    Attributes
+    ----------
+    frequency : Series
+        The share of the halves that select each predictor.
+    loadings : DataFrame, p × d
+        The directions of the fit to all rows, in the units of x.
+    lower : DataFrame, p × d
+        The lower ends of their intervals.
+    upper : DataFrame, p × d
+        The upper ends.
+    level : float
+        The share of the halves that an interval covers.
+    d : int
+        The number of directions.
+    n_diverged : int
+        On how many halves R's iteration diverged. They are left out.
+    owners : array of int
+        For each row of the loadings, the position of its predictor.
+    scale : array or None
+        What the printout and the plot multiply the loadings by, to standardise them.
+
+    Examples
+    --------
+    >>> from ppmsdr import load_boston, ppm_stability
+    >>> x = load_boston()
+    >>> y = x.pop("medv")
+    >>> result = ppm_stability(x, y, lambda_=1, solver="exact", random_state=1)
+    >>> result.frequency.nlargest(2).index.tolist()
+    ['lstat', 'rm']
     """
 
     frequency: pd.Series
@@ -97,7 +127,17 @@ class PPMStability(Stored, Printed, home="ppmsdr"):
         ]
 
     def plot(self, kind: str = "frequency", *, ax: Axes | None = None) -> Axes:
-        """Draw the selection ``"frequency"``, or the ``"loadings"`` with their intervals."""
+        """Draw how often each predictor is selected, or the loadings with their intervals.
+
+        Parameters
+        ----------
+        kind : {"frequency", "loadings"}
+            What to draw.
+
+        Returns
+        -------
+        ax
+        """
         from .._display.figures.predictors import bars, loadings
 
         if choice("kind", kind, ("frequency", "loadings")) == "frequency":
@@ -118,6 +158,7 @@ def _interval(*values: float) -> str:
     )
 
 
+@documented
 def ppm_stability(
     x: Any,
     y: Any,
@@ -152,34 +193,36 @@ def ppm_stability(
 ) -> PPMStability:
     """Refit on random halves of the rows, to see which predictors and loadings hold.
 
-    Each half's directions take the signs of the fit to all rows. The intervals are percentiles,
-    for a selected predictor among the halves that select it too. They show the spread at this λ,
-    and ignore its bias. Arguments not listed here are those of `ppm` and `ppm_tune`.
+    Each half's directions take the signs of the fit to all rows. The intervals are percentiles, for
+    a selected predictor among the halves that select it too. They show the spread at this λ, and
+    ignore its bias.
 
     Parameters
     ----------
-    d : int, optional
-        The number of directions that select predictors: 2 by default, or what `auto` finds.
-    lambda_ : float, optional
-        By default, what ``ppm_tune(lambda_max="auto")`` chooses.
+    d : int
+        The number of directions that select predictors. If it is left out it is 2, or what `auto`
+        finds.
+    lambda_ : float
+        The strength of the penalty. If it is left out, `ppm_tune` chooses it.
     n_resamples : int
         The number of half-samples.
     level : float
         The share of half-samples that an interval covers.
-    solver : {"r", "exact"}, optional
-        By default R's if `lambda_` is given, so that a λ carries over from `ppm`, and otherwise the
-        exact one, which takes any table.
-    clusters : vector of length n, optional
-        A label for each row, such as its patient. Half-samples and folds then take whole clusters.
-        Without it, rows are taken to be independent.
+    solver : {"r", "exact"}
+        If it is left out it is "exact", unless `lambda_` is given: that λ then carries over from
+        `ppm` and R's solver.
+    tol : float
+        The distance from stationarity at which the exact solver stops. If it is left out it is
+        1e-6, and 1e-4 on the halves.
     auto : bool or mapping
-        Repeat the whole of `ppm_auto` on each half, in place of one machine. A mapping gives its
-        `level`, `keep` or `margins`. `d`, `group`, `weights`, `clusters` and `response` apply too,
-        and so do missing values and `Surv`.
+        Whether to repeat the whole of `ppm_auto` on each half, in place of one machine. A mapping
+        gives its ``level``, ``keep`` or ``margins``. `d`, `group`, `weights`, `clusters` and
+        `response` apply too, and so do missing values and `Surv`.
 
     Returns
     -------
     PPMStability
+        How often each predictor is selected, and intervals for its loadings.
 
     Examples
     --------

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._help import documented
 from .._input.arguments import integer
 from .._input.call import Call, option
 from .._input.data import Data, Inputs
@@ -34,6 +35,7 @@ MAX_FILLED_COLUMNS = 300
 FILLER_ROWS = 3000
 
 
+@documented
 def ppm_auto(
     x: Any,
     y: Any,
@@ -51,41 +53,49 @@ def ppm_auto(
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> PPMAuto:
-    """Choose the predictors and the number of directions, and learn to predict from them.
+    """Choose the predictors and the number of directions, and predict from them.
 
-    docs/auto.md has the method and its error rates.
+    y is modelled as a smooth function of a few sparse linear scores of x. A predictor or a
+    direction enters only on clear evidence, and the whole procedure is then cross-validated.
 
     Parameters
     ----------
     x : array or DataFrame, n × p
-        In any units, with factors, and with p far above n if need be. A missing number is filled
-        from the other columns, and in a factor it is a level.
+        The predictors, in any units, with factors, and with p far above n if need be. A missing
+        number is filled from the other columns, and in a factor it is a level.
     y : vector of length n
         Numbers, ordered categories, classes, or ``Surv(time, event)``. Rows with none are left out.
-    d : int, optional
+    d : int
         The number of directions, if you know it. The fit has fewer if x or y allow no more.
     level : float
         How readily predictors enter. It is about the chance of finding something in pure noise.
-    keep : names or positions of columns, optional
+    keep : names or positions of columns
         Predictors that must stay, such as confounders.
-    group, response
-        As in `ppm`.
-    weights : vector of length n, optional
-        Only their ratios count.
-    clusters : vector of length n, optional
-        A label for each row, such as its patient. Without it, rows are taken to be independent.
-    margins : {"none", "rank"}
-        ``"rank"`` fits on normal scores, so that no increasing transform of a column matters.
+    group : a label for each column, or a mapping from some names
+        Columns with the same label enter or leave together.
+    weights : vector of length n
+        The weight of each row. Only their ratios count.
+    response : {"auto", "classes", "continuous"}
+        What y holds. "auto" reads labels and up to three repeated numbers as classes. It reads more
+        numbers as numbers, unless x clearly follows them as classes.
     n_fold : int
-        The whole procedure is cross-validated on so many folds, or on the first of them if there
-        are over 10,000 rows. That gives `accuracy`, and decides how much the predictions borrow
-        from a ridge on all columns. 0 skips both, and takes a sixth of the time.
-    random_state, n_jobs, verbose
-        As in `ppm_tune`, for the folds, and for the shuffles that decide if a signal is chance.
+        The number of folds for validation, of which only the first is held out if there are over
+        10,000 rows. That gives the accuracy, and decides how much the predictions borrow from a
+        ridge on all columns. 0 skips both, and is several times faster.
 
     Returns
     -------
     PPMAuto
+        The predictors, the directions and the link. Print it first.
+
+    See Also
+    --------
+    ppm_stability : Repeat it on half-samples, with ``auto=True``.
+    ppmsdr.estimators.PrincipalMachineRegressor : The same in scikit-learn.
+
+    References
+    ----------
+    stagewise
 
     Examples
     --------

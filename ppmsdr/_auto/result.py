@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from .._display.report import Printed, Report
+from .._help import documented
 from .._input.arguments import choice, integer, number
 from .._input.arrays import numbers
 from .._input.preparation import Fitted, Reduction
@@ -22,12 +23,82 @@ from .link import BLOCK_ROWS, AnyLink, outputs_of
 from .validation import Errors, blended
 
 
+@documented
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PPMAuto(Fitted, Printed, home="ppmsdr"):
-    """The selected predictors, `d` directions of them, and the link from those to y.
+    """The predictors, directions and link that `ppm_auto` has chosen.
 
-    The scores are ``(x - mean) @ basis``. On the training rows, with outliers capped, they are
-    uncorrelated and have variance 1. docs/api.md describes every field.
+    The scores of complete rows of numbers are ``(x - mean) @ basis``.
+
+    Attributes
+    ----------
+    d : int
+        The number of directions. 0 means that no predictor has clear evidence.
+    selected_names
+    loadings : DataFrame
+        The change in each score, in its standard deviations, for one standard deviation of each
+        selected predictor. The most influential come first.
+    basis : DataFrame, p × d
+        The directions in the units of x, with zeros for the predictors that were dropped.
+    se : DataFrame, p × d
+        The standard errors of the basis. They ignore that the predictors were chosen.
+    strength : Series
+        The share of the fit's log-likelihood that each direction adds to those before it.
+    accuracy : Series
+        The held-out R², log loss or concordance of the "fit", of a "ridge" on all columns, and of
+        the "null" model. It is NaN without validation.
+    frequency : Series
+        The share of the validation fits that selected each predictor.
+    borrowed : float
+        The share of a prediction that comes from that ridge.
+    scores : array, n × d
+        Those of the training rows, with outliers capped. They are uncorrelated and have variance 1.
+        Each rises with y if it clearly follows y, and otherwise with its largest loading.
+    criterion : Series
+        The best value of the criterion G for each number of directions.
+    mean : array
+        The mean of each column.
+    method : str
+        What gave the directions: "forward likelihood", "inverse regression", "ridge" or "none".
+    response : str
+        How y was read: "continuous", "ordered", "classes" or "survival".
+    filled : Series
+        How many missing cells of a predictor were filled.
+    capped : Series
+        How many cells of a predictor were capped as outliers.
+    bounds : array, 2 × p
+        The caps.
+    capped_y : int
+        How many values of y were capped.
+    n_left_out : int
+        How many rows had no y or no weight.
+    n_clusters : int or None
+        The number of clusters, if there are any.
+    events : array of bool or None
+        For censored times, whether each y is the time of an event.
+    times : array or None
+        For censored times, where the survival curves step.
+    level : float
+        How readily predictors entered.
+    unit : array
+        The standard deviation of each column.
+    link : object
+        The map from scores to predictions.
+    ridge : object or None
+        The ridge on all columns, if predictions borrow from it.
+    errors : object or None
+        The held-out errors behind `predict_interval`.
+    knots : object or None
+        With rank margins, the map to normal scores.
+
+    Examples
+    --------
+    >>> from ppmsdr import load_wdbc, ppm_auto
+    >>> x = load_wdbc()
+    >>> y = x.pop("diagnosis")
+    >>> fit = ppm_auto(x, y)
+    >>> fit.d, fit.predict(x.tail(2)).tolist()
+    (1, ['M', 'B'])
     """
 
     d: int
@@ -92,22 +163,39 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         return (self if self.ridge is None else self.ridge.reduction).preparation.read(x_new, name)
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
-        """The scores of new rows on the first `d` directions, or on all. A DataFrame gives one.
+        """Give the scores of new rows. A table needs only the selected columns.
 
-        A table needs only the selected columns.
+        Parameters
+        ----------
+        d : int
+            The number of directions. If it is left out, you get all of them.
+
+        Returns
+        -------
+        scores
         """
         count = self.d if d is None else wanted_directions(d, self.d, "raise level")
         return scores_like(x_new, self._reduction(self.preparation.read(x_new))[:, :count])
 
     def predict(self, x_new: Any) -> np.ndarray:
-        """The mean of y, the most probable class, or the mean survival time to the last event.
+        """Predict y for new rows.
 
         A table needs only the selected columns, unless the fit has `borrowed` from the ridge.
+
+        Returns
+        -------
+        array
+            The mean of y, the most probable class, or the mean survival time up to the last event.
         """
         return self._predict(self._read(x_new))
 
     def predict_proba(self, x_new: Any) -> Floats:
-        """The probability of each of ``classes``."""
+        """Give the probability of each of `classes`.
+
+        Returns
+        -------
+        probabilities
+        """
         if self.times is not None:
             raise ValueError("y is censored times, which have no classes. Use predict_survival.")
         if self.classes is None:
@@ -117,16 +205,30 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         return self._forecasts(self._read(x_new))
 
     def predict_survival(self, x_new: Any, times: Any) -> Floats:
-        """The chance of outliving each of some times, as rows × times.
+        """Give the survival curves of new rows, if y was censored times.
 
         Nothing is known beyond the last event, ``fit.times[-1]``, so a curve stays level there.
+
+        Returns
+        -------
+        curves
         """
         return self._survival(self._read(x_new), times)
 
     def predict_interval(self, x_new: Any, level: float = 0.9) -> Floats:
-        """Lower and upper bounds, as two columns, that hold this share of new values of y.
+        """Give prediction intervals for a numeric y.
 
-        The share is over all new rows, and is set on the held-out ones. No bound is proved for it.
+        Their share is over all new rows, and is set on the held-out ones. No bound is proved for
+        it.
+
+        Parameters
+        ----------
+        level : float
+            The share of new values of y that the intervals should hold.
+
+        Returns
+        -------
+        bounds
         """
         return self._interval(self._read(x_new), level)
 
@@ -166,17 +268,35 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         return report.whole(self)
 
     def summary(self, d: int | None = None) -> PPMSummary:
-        """The basis in the units of x, with every selected predictor."""
+        """Give the basis in the units of x, with every selected predictor.
+
+        Parameters
+        ----------
+        d : int
+            The number of directions. If it is left out, you get all of them.
+
+        Returns
+        -------
+        summary
+        """
         count = self.d if d is None else min(integer("d", d, 1), self.d)
         heading = report.heading(self, names=False) + report.notes(self)
         return summarised(self.basis.to_numpy()[:, :count], self.preparation, heading, 0)
 
     def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
-        """Draw y against the ``"scores"`` with the link, the ``"loadings"`` or the ``"criterion"``.
+        """Draw y against the scores with the link, the loadings, or the criterion.
 
-        `d` is how many directions the first two kinds show. Scores take 1 or 2. Loadings come with
-        95% intervals, by default for every direction that is printed. For censored times the first
-        kind draws Kaplan–Meier curves by thirds of the first score.
+        Parameters
+        ----------
+        kind : {"scores", "loadings", "criterion"}
+            What to draw. For censored times the first kind draws Kaplan–Meier curves by thirds of
+            the first score. Loadings come with 95% intervals.
+        d : int
+            How many directions the first two kinds show. Scores take 1 or 2.
+
+        Returns
+        -------
+        ax
         """
         from .figures import PLOTS
 

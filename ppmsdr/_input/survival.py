@@ -13,7 +13,7 @@ MAX_COMPARED = 5000
 
 
 def Surv(time: Any, event: Any) -> np.ndarray:
-    """Right-censored times, as y for `ppm_auto`.
+    """Mark times as right-censored, for the y of `ppm_auto`.
 
     Parameters
     ----------

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._help import documented
 from .._input.arguments import number
 from .._input.call import Call, without_clusters
 from .._input.data import Data
@@ -19,6 +20,7 @@ from .solvers.base import Solution, solver_for
 from .solvers.diagnostics import reported, require_estimate
 
 
+@documented
 @without_clusters
 def ppm(
     x: Any,
@@ -44,65 +46,33 @@ def ppm(
     l1_ratio: float = 1,
     response: str = "auto",
 ) -> PPMResult:
-    """Fit a penalized principal machine: a few sparse directions of x that carry y.
+    """Fit a penalized principal machine, by default with R's numbers.
 
-    H − 1 machines f = θ₀ + βᵀ(x − mean) are fitted together, for the objective
+    It finds a few sparse directions of x that carry y. To have the predictors and the number of
+    directions chosen for you, use `ppm_auto`.
 
-        Q = Σ_k [β_kᵀ cov(x) β_k + (C/n) Σ_i loss_ik] + Σ_j penalty(‖slopes of predictor j‖).
+    H − 1 machines f = θ₀ + βᵀ(x − mean) are fitted together, for the objective::
 
-    Parameters
-    ----------
-    x : array or DataFrame, n × p
-        R's solver needs standardised numbers. The exact one takes any units, and factors: the
-        categorical or text columns of a DataFrame.
-    y : vector of length n
-        Numbers, or two labels for a weighted loss. The exact solver takes any classes.
-    loss : str or Loss
-        ``"lssvm"``, ``"logit"``, ``"l2svm"`` or ``"svm"`` cut y at its quantiles. ``"asls"`` and
-        ``"qr"`` fit its expectiles and quantiles. ``"wlssvm"``, ``"wlogit"``, ``"wl2svm"`` and
-        ``"wsvm"`` weigh two classes.
-    H : int
-        The number of slices, from 2 to 1000.
-    C : float
-        The weight of the loss.
-    lambda_, gamma : float
-        The strength of the penalty, and the multiple of it at which SCAD and MCP level off.
-    penalty : {"grSCAD", "grMCP", "grLasso"}
-    max_iter : int
-    line_search : bool, optional
-        Whether R's solver halves a step until Q falls. The default depends on the loss, as in R.
-    max_halving : int
-        The most halvings of one step.
-    ridge, eps : float, optional
-        R's ridge on the quadratic model, and its floor on residuals for svm, wsvm and qr.
-    solver : {"r", "exact"}
-        ``"r"`` gives R's numbers, which do not minimise Q. ``"exact"`` minimises Q.
-    tol : float, optional
-        The ``optimality`` at which the exact solver stops; 1e-6 by default.
-    standardize : bool, optional
-        Whether Q is that of standardised columns, and for asls and qr of a standardised y. Results
-        are in the caller's units. It is True for the exact solver, which alone takes what follows.
-    group : a label for each column, optional
-        Columns with the same label enter or leave together. A mapping from names may omit some.
-    penalty_factor : a number for each column, optional
-        Multiplies λ, after rescaling to a mean of 1 as in glmnet. 0 keeps a predictor in. A
-        mapping from names gives 1 to those that it omits.
-    weights : vector of length n, optional
-        How many rows each one stands for.
-    l1_ratio : float
-        Below 1 an elastic net: `penalty` gets this share of λ, and a ridge the rest.
-    response : {"auto", "classes", "continuous"}
-        What y holds. Three classes or more get a machine each, against the rest. ``"auto"`` reads
-        a few repeated numbers as classes, unless x shows that their order matters.
+        Q = Σ_k [β_kᵀ cov(x) β_k + (C/n) Σ_i loss_ik] + Σ_j penalty(‖slopes of predictor j‖)
 
     Returns
     -------
     PPMResult
+        The machines and their directions. `summary` shows the selected predictors.
 
     Raises
     ------
     DivergenceError
         If R's iteration grows without bound or cycles.
+
+    See Also
+    --------
+    ppm_tune : Choose λ by cross-validation.
+    ppm_path : Fit a whole grid of λ.
+
+    References
+    ----------
+    psvm penalised weighted
 
     Examples
     --------

@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._display.report import Printed, Report, Table
 from .._display.text import grid_line
+from .._help import documented
 from .._input.arguments import number
 from .._input.call import Call, without_clusters
 from .._input.preparation import Fitted, Preparation
@@ -22,9 +23,39 @@ from .solvers.diagnostics import outcomes_of, require_estimate, warn_of
 from .subspace import basis_frame, by_scores, by_slopes, wanted_directions
 
 
+@documented
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PPMPath(Fitted, Printed, home="ppmsdr"):
-    """One fit for each λ, largest first. ``theta`` is candidates × (1 + p) × (H − 1)."""
+    """A fit for each λ, as `ppm_path` returns them.
+
+    Attributes
+    ----------
+    lambda_ : array
+        The grid, largest first.
+    n_selected : array of int
+        The number of predictors in each fit.
+    theta : array, grid × (1 + p) × machines
+        The intercepts and slopes of each.
+    status : list of str
+        How the solver ended on each.
+    iter : array of int
+        The iterations of each.
+    optimality : array or None
+        The exact solver's distance from stationarity in each.
+    axes : list of arrays or None
+        What orders the exact solver's directions at each λ.
+    trend : array or None
+        Each column's covariance with y, which signs those directions.
+
+    Examples
+    --------
+    >>> from ppmsdr import load_boston, ppm_path
+    >>> x = load_boston()
+    >>> y = x.pop("medv")
+    >>> path = ppm_path(x, y, lambda_=[2, 1])
+    >>> path.directions(1, d=1).query("Dir1 != 0").index.tolist()
+    ['rm', 'tax', 'ptratio', 'lstat']
+    """
 
     lambda_: Floats
     theta: Floats
@@ -55,7 +86,21 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
         ]
 
     def directions(self, lambda_: float, d: int | None = None) -> pd.DataFrame:
-        """The first `d` directions at a λ of the grid, given to four digits or more."""
+        """Give the leading directions at one λ of the grid.
+
+        Parameters
+        ----------
+        lambda_ : float
+            That value, to four digits or more.
+        d : int
+            The number of directions. If it is left out there are two, or one if the fit has no
+            more.
+
+        Returns
+        -------
+        DataFrame, p × d
+            The directions, in the units of x.
+        """
         distance = np.abs(self.lambda_ / number("lambda_", lambda_) - 1)
         nearest = int(distance.argmin())
         if distance[nearest] > 1e-3:
@@ -72,7 +117,12 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
         return basis_frame(vectors[:d].T, self.preparation.columns.coded_names)
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
-        """Draw the norm of each predictor's slopes against λ, and label the first to enter."""
+        """Draw the norm of each predictor's slopes against λ, and label the first to enter.
+
+        Returns
+        -------
+        ax
+        """
         from .._display.figures.curves import path
 
         slopes, columns = self.theta[:, 1:], self.preparation.columns
@@ -85,6 +135,7 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
         )
 
 
+@documented
 @without_clusters
 def ppm_path(
     x: Any,
@@ -113,21 +164,24 @@ def ppm_path(
     response: str = "auto",
     verbose: bool = False,
 ) -> PPMPath:
-    """Fit a whole grid of λ. No p × p matrix is kept, so p has no limit.
+    """Fit `ppm` along a whole grid of λ, by default with the exact solver.
 
-    Arguments not listed here are those of `ppm`.
+    No p × p matrix is kept, so p has no limit.
 
     Parameters
     ----------
-    lambda_ : vector, optional
-        The grid. Without it there are `nlambda` values, log-spaced down from the smallest λ that
-        selects nothing. The exact solver stops once it has as many columns in as x has rows.
-    lambda_min_ratio : float, optional
-        The last λ over the first: 0.001 by default, or 0.01 if p ≥ n.
+    lambda_ : vector
+        The grid. Without it, one runs down from the smallest λ that selects nothing, and the exact
+        solver stops once it has as many columns in as x has rows.
 
     Returns
     -------
     PPMPath
+        A fit for each λ.
+
+    References
+    ----------
+    penalised
 
     Examples
     --------

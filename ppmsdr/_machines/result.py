@@ -13,6 +13,7 @@ import pandas as pd
 
 from .._display.report import Printed, Report
 from .._display.text import r_table, selection_lines
+from .._help import documented
 from .._input.arguments import choice, integer, number
 from .._input.preparation import Fitted, Preparation
 from .._input.table import require_square_fits
@@ -62,12 +63,67 @@ def _eigenvectors(fit: PPMResult) -> Floats:
     return completed(fit.leading.T, np.any(fit.theta[1:], axis=1), len(fit.leading))
 
 
+@documented
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PPMResult(Fitted, Printed, home="ppmsdr"):
-    """A fitted principal machine. docs/api.md describes every field.
+    """A fitted principal machine, as `ppm` returns it.
 
-    ``theta`` has a column for each machine, with the intercepts in row 0. The first ``rank``
-    columns of ``evectors`` are the estimated directions, and ``M`` has them as its eigenvectors.
+    The first `rank` columns of `evectors` are the estimated directions. There are h = H − 1
+    machines, or one for each of three classes or more.
+
+    Attributes
+    ----------
+    evectors : array, p × p
+        The eigenvectors of M. Those past the rank only complete the basis. They are computed on
+        first use, for up to 10,000 columns.
+    evalues : array of length p
+        The eigenvalues of M, decreasing. Under the exact solver they are variances of scores.
+    M : array, p × p
+        The working matrix, which is computed on first use.
+    rank : int
+        How many directions the fit has.
+    leading : array with p rows
+        The first columns of `evectors` alone, for any number of predictors.
+    theta : array, (1 + p) × h
+        Each machine's intercept, for centred x, and then its slopes.
+    status : str
+        How the solver ended: "converged", "max.iter" or "line.search.halted".
+    iter : int
+        The number of iterations.
+    objective : array or None
+        Q after each iteration, or for the exact solver the lowest so far. It is None if R's solver
+        ran without its line search.
+    n_halving : array or None
+        The halvings of each step of that search. NaN means that none was accepted.
+    optimality : float or None
+        The exact solver's distance from stationarity, relative to λ.
+    algorithm : str
+        The name of the algorithm.
+    x : array, n × p
+        The predictors as floats.
+    y : array of length n
+        The response as floats. Under a weighted loss it is ±1.
+    ytype : str
+        How y was read: "continuous", "binary" or "classes".
+    gamma : float
+        The multiple of λ at which SCAD and MCP level off.
+    max_iter : int
+        The limit on iterations.
+    standardize : bool
+        Whether Q is that of standardised columns.
+    l1_ratio : float
+        The penalty's share of λ. A ridge has the rest.
+
+    Examples
+    --------
+    >>> from ppmsdr import load_boston, ppm
+    >>> x = load_boston()
+    >>> y = x.pop("medv")
+    >>> fit = ppm(x, y, lambda_=1, solver="exact")
+    >>> fit.status, fit.summary().selected_names
+    ('converged', ['rm', 'tax', 'ptratio', 'lstat'])
+    >>> fit.transform(x, d=2).shape
+    (506, 2)
     """
 
     M: _OnFirstUse = _OnFirstUse(_working_matrix)
@@ -114,16 +170,35 @@ class PPMResult(Fitted, Printed, home="ppmsdr"):
         return (self.x @ basis).std(axis=0, ddof=1)
 
     def summary(self, d: int = 2, tol: float = SELECTED) -> PPMSummary:
-        """The first `d` directions, or all if the rank is lower, and the predictors they use."""
+        """Give the leading directions, and the predictors that they use.
+
+        Parameters
+        ----------
+        d : int
+            The number of directions. You get fewer if the rank is lower.
+        tol : float
+            A predictor is selected if its row of the basis is longer than this.
+
+        Returns
+        -------
+        summary
+        """
         basis = self._basis(requested := integer("d", d, 1))
         heading = summary_heading(self, basis.shape[1], requested)
         return summarised(basis, self.preparation, heading, number("tol", tol, or_equal=True))
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
-        """Project rows on the first `d` directions: R's ``x %*% B``, with no centring.
+        """Project rows on the directions, as R's ``x %*% B`` does, with no centring.
 
-        By default d is 2, or 1 if the fit has no more. A DataFrame is matched by column name,
-        and gives a DataFrame.
+        Parameters
+        ----------
+        d : int
+            The number of directions. If it is left out there are two, or one if the fit has no
+            more.
+
+        Returns
+        -------
+        scores
         """
         basis, columns = self._basis(wanted_directions(d, self.rank)), self.preparation.columns
         return scores_like(
@@ -131,19 +206,52 @@ class PPMResult(Fitted, Printed, home="ppmsdr"):
         )
 
     def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
-        """Draw ``"scores"``, ``"loadings"``, ``"eigenvalues"`` or the ``"objective"`` path.
+        """Draw the scores, the loadings, the eigenvalues or the path of the objective.
 
-        `d` is how many directions the first two kinds show. Scores take 1 or 2: by default the
-        first against a continuous y, and the first two by class.
+        Parameters
+        ----------
+        kind : {"scores", "loadings", "eigenvalues", "objective"}
+            What to draw.
+        d : int
+            How many directions the first two kinds show. Scores take 1 or 2: if it is left out, the
+            first against a continuous y, and the first two by class.
+
+        Returns
+        -------
+        ax
         """
         from .figures import PLOTS
 
         return PLOTS[choice("kind", kind, PLOTS)](self, d, ax)
 
 
+@documented
 @dataclass(frozen=True, eq=False, repr=False)
 class PPMSummary(Stored, Printed, home="ppmsdr"):
-    """The leading directions of a fit, and the predictors that they select."""
+    """The leading directions of a fit, and the predictors that they select.
+
+    Attributes
+    ----------
+    basis : DataFrame, p × d
+        The directions, in the units of x, as the columns Dir1, Dir2, and so on.
+    d : int
+        The number of directions.
+    selected_names
+    selected
+    n_selected : int
+        The number of predictors in use.
+    printed : array of int or None
+        The rows of the basis that are printed, if not all.
+
+    Examples
+    --------
+    >>> from ppmsdr import load_boston, ppm, summary
+    >>> x = load_boston()
+    >>> y = x.pop("medv")
+    >>> result = summary(ppm(x, y, lambda_=1, solver="exact"), d=1)
+    >>> result.n_selected, result.basis.shape
+    (4, (12, 1))
+    """
 
     d: int
     basis: pd.DataFrame
@@ -179,8 +287,23 @@ def summarised(
     )
 
 
+@documented
 def summary(fit: Any, d: int | None = None, tol: float | None = None) -> Any:
-    """``fit.summary(d, tol)``, written as in R. What is left out keeps the result's own default.
+    """Call ``fit.summary(d, tol)``, written as in R.
+
+    Parameters
+    ----------
+    fit : result
+        That of `ppm`, `ppm_tune`, `ppm_auto`, `ppm_stream`, `coda` or `coda_tune`.
+    d : int
+        The number of directions. If it is left out, the result has its own default.
+    tol : float
+        A predictor is selected if its row of the basis is longer than this, or than 1e-6.
+
+    Returns
+    -------
+    PPMSummary or CODASummary
+        What is selected, with its coefficients.
 
     Examples
     --------

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._display.report import Printed, Report
 from .._display.text import grid_line
+from .._help import documented
 from .._input.arguments import choice, integer, number
 from .._input.call import Call, without_clusters
 from .._search.folds import check_folds, fold_labels
@@ -29,9 +30,41 @@ from .subspace import SELECTED
 BARRED_LINE = "R may pick another lambda: it also scores empty and diverged fits (NaN here)."
 
 
+@documented
 @dataclass(frozen=True, eq=False, repr=False)
 class PPMTuneResult(Stored, Printed, home="ppmsdr"):
-    """Cross-validated scores for a grid of λ, and the ``fit`` to all rows at the best one."""
+    """The cross-validated scores of a grid of λ, as `ppm_tune` returns them.
+
+    Attributes
+    ----------
+    opt_lambda
+    fit : PPMResult
+        The fit to all rows at that λ.
+    lambda_1se
+    fit_1se : PPMResult or None
+        The fit at that λ, unless it diverged.
+    lambda_ : array
+        The candidates, largest first.
+    dcor : array
+        The mean held-out distance correlation of each.
+    dcor_se : array
+        Its standard error over the folds.
+    fold_dcor : array, candidates × folds
+        The scores in each fold.
+    d : int
+        The number of directions that were scored.
+    may_differ_from_r : bool
+        Whether R might choose an empty or diverged candidate, which scores NaN here.
+
+    Examples
+    --------
+    >>> from ppmsdr import load_boston, ppm_tune
+    >>> x = load_boston()
+    >>> y = x.pop("medv")
+    >>> cv = ppm_tune(x, y, solver="exact", random_state=1)
+    >>> cv.lambda_1se >= cv.opt_lambda, cv.transform(x).shape
+    (True, (506, 2))
+    """
 
     opt_lambda: float
     lambda_: Floats
@@ -65,15 +98,42 @@ class PPMTuneResult(Stored, Printed, home="ppmsdr"):
         ]
 
     def summary(self, d: int | None = None, tol: float = SELECTED) -> PPMSummary:
-        """That of `fit`, by default with the d that was tuned for."""
+        """Give the directions of the chosen fit, and the predictors that they use.
+
+        Parameters
+        ----------
+        d : int
+            The number of directions. If it is left out, it is the one that was tuned for.
+        tol : float
+            A predictor is selected if its row of the basis is longer than this.
+
+        Returns
+        -------
+        summary
+        """
         return self.fit.summary(self.d if d is None else d, tol)
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
-        """That of `fit`, by default with the d that was tuned for, or as many as it has."""
+        """Project rows on the directions of the chosen fit.
+
+        Parameters
+        ----------
+        d : int
+            The number of directions. If it is left out, it is the one that was tuned for.
+
+        Returns
+        -------
+        scores
+        """
         return self.fit.transform(x_new, min(self.d, self.fit.rank) if d is None else d)
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
-        """Draw the mean score and its standard error against λ, and mark the chosen λ."""
+        """Draw the mean score and its standard error against λ, and mark the chosen λ.
+
+        Returns
+        -------
+        ax
+        """
         from .._display.figures.curves import tuning
 
         return tuning(self, self.dcor, self.dcor_se, "Mean distance correlation", ax)
@@ -86,6 +146,7 @@ class _Default(float):
 R_LAMBDA_MAX = _Default(0.1)
 
 
+@documented
 @without_clusters
 def ppm_tune(
     x: Any,
@@ -120,34 +181,34 @@ def ppm_tune(
     l1_ratio: float = 1,
     response: str = "auto",
 ) -> PPMTuneResult:
-    """Choose λ by the cross-validated distance correlation between y and the projected x.
+    """Choose the λ of `ppm` by cross-validation, by default with R's numbers.
 
-    Arguments not listed here are those of `ppm`.
+    A candidate's score is the distance correlation between held-out y and the held-out rows'
+    scores. One that is empty or diverges in any fold scores NaN.
 
     Parameters
     ----------
     d : int
-        The number of directions scored. A candidate that is empty or diverges in any fold
-        scores NaN.
-    n_fold : int
-    lambda_ : vector, optional
-        The candidates. Without it there are `nlambda`, log-spaced from `lambda_max` down to
-        `lambda_min_ratio` times that, 0.001 by default. The exact solver stops once the model has
-        outgrown its best one, and by default goes further while the score rises.
+        The number of directions that are scored.
+    lambda_ : vector
+        The candidates. Without them a grid runs down from `lambda_max`. The exact solver ends that
+        grid once the model has outgrown its best one, and extends it while the score rises.
     lambda_max : float or "auto"
-        ``"auto"`` is the smallest λ that selects nothing, and the default for the exact solver.
+        The first candidate. "auto" is the smallest λ that selects nothing, and is the default for
+        the exact solver.
+    lambda_min_ratio : float
+        The last candidate over the first, or 0.001 if it is left out.
     verbose : bool
-        Show a progress bar, and print each candidate's score.
-    folds : vector of length n, optional
-        Each row's fold, in place of `n_fold` random ones.
-    random_state : int or NumPy generator, optional
-        An integer gives the folds of R's ``set.seed``. None draws from `ppmsdr.r`'s stream.
-    n_jobs : int, optional
-        Jobs run at once, as in joblib. The result does not depend on it.
+        Whether to show a progress bar, and to print each candidate's score.
 
     Returns
     -------
     PPMTuneResult
+        The scores, the chosen λ and the fit there.
+
+    References
+    ----------
+    penalised dcor
 
     Examples
     --------

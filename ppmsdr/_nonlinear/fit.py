@@ -11,6 +11,7 @@ import pandas as pd
 from .._auto.procedure import Plan, find
 from .._display.report import Printed, Report, Table
 from .._display.text import selection_lines
+from .._help import documented
 from .._input.arguments import choice, flag, integer, number
 from .._input.call import Call, option, without_clusters
 from .._input.data import Data
@@ -67,9 +68,41 @@ class KernelMap(Stored, home="ppmsdr"):
         )
 
 
+@documented
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PPMKernel(Fitted, Printed, home="ppmsdr"):
-    """Nonlinear directions. Their training scores are uncorrelated and have variance 1."""
+    """Nonlinear directions, as `ppm_kernel` returns them.
+
+    Attributes
+    ----------
+    selected_names
+    relevance : Series
+        Each predictor's share of the fit's squared gradient.
+    bandwidth : Series
+        The kernel's width along each selected predictor.
+    rank : int
+        How many directions the fit has.
+    evalues : array
+        Their eigenvalues, decreasing.
+    scores : array, n × rank
+        Those of the training rows. They are uncorrelated and have variance 1.
+    lambda_ : float
+        The ridge.
+    unit : array
+        The standard deviation of each column.
+    map : object
+        The map behind `transform`.
+
+    Examples
+    --------
+    >>> from ppmsdr import ppm_kernel
+    >>> from ppmsdr.r import matrix, rnorm, set_seed
+    >>> set_seed(1)
+    >>> x = matrix(rnorm(300 * 5), 300, 5)
+    >>> fit = ppm_kernel(x, x[:, 0] * x[:, 1] + 0.2 * rnorm(300))
+    >>> fit.selected_names, fit.transform(x, d=1).shape
+    (['x1', 'x2'], (300, 1))
+    """
 
     rank: int
     evalues: Floats
@@ -112,7 +145,18 @@ class PPMKernel(Fitted, Printed, home="ppmsdr"):
         ]
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
-        """The scores of new rows on the first `d` directions: by default 2, or 1 if that is all."""
+        """Give the scores of new rows.
+
+        Parameters
+        ----------
+        d : int
+            The number of directions. If it is left out there are two, or one if the fit has no
+            more.
+
+        Returns
+        -------
+        scores
+        """
         count = wanted_directions(d, self.rank, "set select=False")
         return scores_like(
             x_new,
@@ -125,7 +169,19 @@ class PPMKernel(Fitted, Printed, home="ppmsdr"):
         return self.map(self.preparation(values))
 
     def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
-        """Draw the ``"scores"``, on 1 or 2 directions, or each predictor's ``"relevance"``."""
+        """Draw the scores, or each predictor's relevance.
+
+        Parameters
+        ----------
+        kind : {"scores", "relevance"}
+            What to draw.
+        d : int
+            Whether the scores are those on 1 or on 2 directions.
+
+        Returns
+        -------
+        ax
+        """
         from .._display.figures import predictors, rows, style
 
         style.require_selection(self.rank)
@@ -138,6 +194,7 @@ class PPMKernel(Fitted, Printed, home="ppmsdr"):
         return rows.scores(self.scores[:, :count], self.y, self.y_name, by_class, self.classes, ax)
 
 
+@documented
 @without_clusters
 def ppm_kernel(
     x: Any,
@@ -156,26 +213,35 @@ def ppm_kernel(
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> PPMKernel:
-    """Find nonlinear functions of x that carry y, such as x₁², which linear machines cannot see.
+    """Find nonlinear functions of x that carry y, such as x₁² + x₂².
 
     The exact solver runs with a ridge on at most 200 Gaussian features, so time and memory are
-    linear in n. Arguments not listed here are those of `ppm` and `ppm_tune`.
+    linear in n.
 
     Parameters
     ----------
-    lambda_ : float, optional
-        The ridge. By default it is chosen by cross-validation.
-    bandwidth : float, optional
-        The kernel's width, relative to the spread of the rows. By default it is chosen by
-        leave-one-out error.
+    x : array or DataFrame, n × p
+        The predictors, in any units, and with factors if need be.
+    y : vector of length n
+        The response: numbers or classes.
+    lambda_ : float
+        The ridge. If it is left out, cross-validation chooses it.
+    bandwidth : float
+        The kernel's width, relative to the spread of the rows. If it is left out, leave-one-out
+        error chooses it.
     select : bool
-        Drop the predictors that do not help.
-    weights : vector of length n, optional
-        Only their ratios count.
+        Whether the predictors that do not help are dropped.
+    weights : vector of length n
+        The weight of each row. Only their ratios count.
 
     Returns
     -------
     PPMKernel
+        The predictors, and the map from rows to scores.
+
+    References
+    ----------
+    psvm
 
     Examples
     --------

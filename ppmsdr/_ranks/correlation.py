@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._help import documented
 from .._input.arguments import choice, flag
 from .._input.arrays import listing
 from .._input.frames import as_pandas
@@ -17,21 +18,28 @@ from .._types import Floats
 METHODS = ("spearman", "kendall")
 
 
+@documented
 def rank_correlation(x: Any, method: str = "spearman", *, sine: bool = False) -> Any:
-    """The rank correlations between the columns of x. Ties are allowed.
+    """Give the rank correlations between the columns of x. Ties are allowed.
 
     Parameters
     ----------
-    x : array or DataFrame, n × d
+    x : array or DataFrame, n × p
+        Numbers, in up to 10,000 columns.
     method : {"spearman", "kendall"}
-        Kendall's is tau-b.
+        The coefficient. Kendall's is tau-b.
     sine : bool
-        Return 2 sin(πρ/6) or sin(πτ/2), which estimate the correlation of the latent normal
-        variables. Such a matrix can have negative eigenvalues.
+        Whether to return 2 sin(πρ/6) or sin(πτ/2), which estimate the correlation of the latent
+        normal variables. Such a matrix can have negative eigenvalues.
 
     Returns
     -------
-    array, d × d, or a DataFrame if x is one
+    array or DataFrame, p × p
+        The correlations. A table gives a table.
+
+    References
+    ----------
+    coda
 
     Examples
     --------

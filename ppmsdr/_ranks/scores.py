@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from .._help import documented
 from .._input.arguments import choice
 from .._input.frames import labelled_like
 from .._input.knots import ranks_among
@@ -15,23 +16,31 @@ from .._types import Floats
 from .correlation import rank_correlation
 
 
+@documented
 def npn(x: Any, method: str = "shrinkage", *, reference: Any = None) -> Any:
-    """The normal scores of R's ``huge.npn``: each value becomes Φ⁻¹ of its rank in its column.
+    """Give the normal scores of R's ``huge.npn``.
 
-    As in huge 1.4 and later, each column of scores is then divided by its standard deviation.
+    Each value becomes Φ⁻¹ of its rank in its column. As in huge 1.4 and later, each column of
+    scores is then divided by its standard deviation.
 
     Parameters
     ----------
-    x : array or DataFrame, n × d
+    x : array or DataFrame, n × p
+        The numbers to transform.
     method : {"shrinkage", "truncation", "skeptic"}
-        Shrinkage takes rank/(n + 1). Truncation takes rank/n, kept 1/(4 n^¼ √(π ln n)) away from
-        0 and 1. As in R, ``"skeptic"`` gives no scores but ``rank_correlation(x, sine=True)``.
-    reference : array or DataFrame, optional
+        Shrinkage takes rank/(n + 1). Truncation takes rank/n, kept 1/(4 n^¼ √(π ln n)) away from 0
+        and 1. As in R, "skeptic" gives no scores but ``rank_correlation(x, sine=True)``.
+    reference : array or DataFrame
         The training rows, if x holds new ones. A value beyond their range gets the end score.
 
     Returns
     -------
-    array or DataFrame, like x
+    array or DataFrame
+        The scores, in the form of x.
+
+    References
+    ----------
+    npn
 
     Examples
     --------

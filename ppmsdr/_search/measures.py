@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._help import documented
 from .._input.rows import require_same_rows
 from .._input.scaling import centred
 from .._input.table import predictors
@@ -13,10 +14,27 @@ from .._kernels.dcor import DistanceCorrelation
 from .._types import Floats
 
 
+@documented
 def dcor(x: Any, y: Any) -> float:
-    """The distance correlation of two vectors or matrices with the same rows, as ``energy::dcor``.
+    """Give the distance correlation of two vectors or matrices, as R's ``energy::dcor``.
 
-    It is 0 if either is constant. Memory is linear in the rows, and time quadratic.
+    Memory is linear in the rows, and time quadratic.
+
+    Parameters
+    ----------
+    x : vector, array or DataFrame
+        Numbers, with a row for each observation.
+    y : vector, array or DataFrame
+        Other numbers for the same rows.
+
+    Returns
+    -------
+    float
+        A number from 0 to 1. It is 0 if either side is constant.
+
+    References
+    ----------
+    dcor
 
     Examples
     --------
@@ -31,11 +49,21 @@ def dcor(x: Any, y: Any) -> float:
     return DistanceCorrelation(second, np.inf)(first)
 
 
+@documented
 def subspace_distance(a: Any, b: Any) -> float:
-    """The Frobenius distance between the projections on the columns of a and on those of b.
+    """Give the Frobenius distance between the projections on two subspaces.
 
-    It is 0 for the same subspace, and √(d₁ + d₂) for orthogonal ones. Columns need not be
-    orthonormal or independent. Two labelled bases are matched by the names of their rows.
+    Parameters
+    ----------
+    a : vector, array or DataFrame, p × d₁
+        Columns that span the first. They need not be orthonormal or independent.
+    b : vector, array or DataFrame, p × d₂
+        Those of the second. Two labelled bases are matched by the names of their rows.
+
+    Returns
+    -------
+    float
+        It is 0 for the same subspace, and √(d₁ + d₂) for orthogonal ones.
 
     Examples
     --------

@@ -4,6 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from .._help import documented
 from .._input.arguments import number
 from .._input.call import Call, without_clusters
 from .._search.grid import Grid
@@ -17,6 +18,7 @@ from ._search import MIN_TUNING_ROWS, dealt_folds, fit_result, tuned
 ROWS_PER_FEATURE = 5
 
 
+@documented
 @without_clusters
 def coda(
     x: Any,
@@ -30,35 +32,43 @@ def coda(
 ) -> CODAResult:
     """Fit copula discriminant analysis: sparse LDA after an increasing map of each feature.
 
-    With Δ the difference of the mapped class means and S their pooled covariance, β minimises
+    With Δ the difference of the mapped class means and S their pooled covariance, β minimises::
 
-        ½ βᵀSβ + (ν/2)(βᵀΔ − 1)² + λ Σ_j sd_j |β_j|.
+        ½ βᵀSβ + (ν/2)(βᵀΔ − 1)² + λ Σ_j sd_j |β_j|
 
     The log-odds are calibrated on held-out rows. With a given λ that is needed only below five rows
     for each feature, and is possible only with three rows of each class.
 
     Parameters
     ----------
-    x : array or DataFrame, n × d
+    x : array or DataFrame, n × p
+        The features, which are numbers in any units.
     y : vector of length n
         Any two labels.
-    lambda_ : float, optional
-        By default it is chosen by 10-fold cross-validation, which `coda_tune` shows and controls.
+    lambda_ : float
+        The strength of the penalty. If it is left out, 10-fold cross-validation chooses it, which
+        `coda_tune` shows and controls.
     margins : {"rank", "moment", "none"}
-        How the maps are estimated. ``"moment"`` is the published estimator. ``"none"`` with
-        ``correlation="pearson"`` is sparse LDA on x itself.
+        How the maps are estimated. "moment" is the published estimator. "none" with Pearson's
+        correlation is sparse LDA on x itself.
     correlation : {"spearman", "kendall", "pearson"}
-        Only Pearson's needs no d × d matrix, and so takes more than 10,000 features.
+        The correlation within each class. Only Pearson's takes more than 10,000 features.
     projection : {"clip", "maxnorm"}
         How a matrix of rank correlations is made semidefinite.
-    nu : float, optional
-        ν₀ by default. Infinity gives ROAD, where βᵀΔ = 1.
-    priors : pair or mapping, optional
-        The class probabilities in prediction. By default, the shares in y.
+    nu : float
+        The weight ν. If it is left out it is the product of the two classes' shares. Infinity gives
+        ROAD, where βᵀΔ = 1.
+    priors : pair or mapping
+        The class probabilities in prediction. If they are left out they are the shares in y.
 
     Returns
     -------
     CODAResult
+        The classifier.
+
+    References
+    ----------
+    coda
 
     Examples
     --------

@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from .._display.report import Printed, Report, Table
 from .._display.text import grid_line, selection_lines
+from .._help import documented
 from .._input.arguments import choice
 from .._input.table import Columns
 from .._types import Axes, Floats, Indices
@@ -20,11 +21,43 @@ from ._model import Rules
 ERROR_NAMES = {"brier": "Brier score", "misclassification": "misclassification error"}
 
 
+@documented
 @dataclass(frozen=True, eq=False, repr=False)
 class CODAResult(Stored, Printed, home="ppmsdr"):
-    """A fitted copula discriminant. docs/api.md describes every field.
+    """A fitted copula discriminant, as `coda` returns it.
 
-    ``coef`` is β, which multiplies the mapped features. Positive log-odds favour ``classes[1]``.
+    Attributes
+    ----------
+    selected_names
+    coef : array of length p
+        The direction β, which multiplies the mapped features.
+    classes : array of length 2
+        The labels. Positive log-odds favour the second.
+    priors : array of length 2
+        Their probabilities in prediction.
+    log_odds : array of length n
+        Those of the training rows.
+    y : array of int
+        The class of each training row, as 0 or 1.
+    unit : array of length p
+        The standard deviation of each mapped feature.
+    nu : float
+        The weight ν.
+    correlation : str
+        The correlation that was used.
+    projection : str
+        How its matrix was made semidefinite.
+    rule : object
+        The fitted maps and weights.
+
+    Examples
+    --------
+    >>> from ppmsdr import coda, load_wdbc
+    >>> x = load_wdbc()
+    >>> y = x.pop("diagnosis")
+    >>> fit = coda(x, y, lambda_=0.2)
+    >>> fit.classes.tolist(), fit.predict_proba(x.tail(2)).round().tolist()
+    (['B', 'M'], [[0.0, 1.0], [1.0, 0.0]])
     """
 
     coef: Floats
@@ -67,19 +100,40 @@ class CODAResult(Stored, Printed, home="ppmsdr"):
         ]
 
     def decision_function(self, x_new: Any) -> Floats:
-        """The log-odds of ``classes[1]``. A DataFrame is matched by column name."""
+        """Give the log-odds of the second class.
+
+        Returns
+        -------
+        log_odds
+        """
         return self.rule(Columns(self.feature_names, self.named, {}).code(x_new))[:, 0]
 
     def predict(self, x_new: Any) -> np.ndarray:
-        """The more probable class of each row."""
+        """Classify new rows.
+
+        Returns
+        -------
+        labels
+        """
         return self.classes[(self.decision_function(x_new) > 0).astype(np.intp)]
 
     def predict_proba(self, x_new: Any) -> Floats:
-        """The probabilities of ``classes``, n × 2."""
+        """Give the probability of each of `classes`.
+
+        Returns
+        -------
+        probabilities
+        """
         return expit(np.outer(self.decision_function(x_new), [-1, 1]))
 
     def summary(self) -> CODASummary:
-        """The selected features, strongest first, and the errors on the training rows."""
+        """List the selected features, strongest first.
+
+        Returns
+        -------
+        CODASummary
+            Their coefficients, and the errors on the training rows.
+        """
         table = pd.DataFrame(
             {
                 "coef": self.coef[self.selected],
@@ -101,7 +155,17 @@ class CODAResult(Stored, Printed, home="ppmsdr"):
         )
 
     def plot(self, kind: str = "scores", *, ax: Axes | None = None) -> Axes:
-        """Draw the training log-odds by class (``"scores"``), or the ``"coefficients"``."""
+        """Draw the training log-odds by class, or the coefficients.
+
+        Parameters
+        ----------
+        kind : {"scores", "coefficients"}
+            What to draw.
+
+        Returns
+        -------
+        ax
+        """
         from .._display.figures import predictors, rows, style
 
         label = f"Log-odds of {style.plain(self.classes[1])}"
@@ -120,9 +184,29 @@ def _method_line(fit: CODAResult) -> str:
     return f"Margins: {fit.margins}   Correlation: {fit.correlation}{projection}"
 
 
+@documented
 @dataclass(frozen=True, eq=False, repr=False)
 class CODASummary(Stored, Printed, home="ppmsdr"):
-    """β for the selected features, and its effect on the log-odds."""
+    """The selected features of a `CODAResult`, and their effects.
+
+    Attributes
+    ----------
+    coefficients : DataFrame
+        For each of them, its β as "coef", and as "per_sd" the change in the log-odds for one
+        standard deviation of the mapped feature.
+    training_error : float
+        The share of the training rows that are misclassified.
+    legend : str
+        The line that is printed below the table.
+
+    Examples
+    --------
+    >>> from ppmsdr import coda, load_wdbc
+    >>> x = load_wdbc()
+    >>> y = x.pop("diagnosis")
+    >>> coda(x, y, lambda_=0.2).summary().coefficients.shape
+    (3, 2)
+    """
 
     coefficients: pd.DataFrame
     training_error: float
@@ -135,9 +219,39 @@ class CODASummary(Stored, Printed, home="ppmsdr"):
         return [*self.heading, "", Table(self.coefficients), "", self.legend]
 
 
+@documented
 @dataclass(frozen=True, eq=False, repr=False)
 class CODATuneResult(Stored, Printed, home="ppmsdr"):
-    """Cross-validated errors for a grid of λ, and the ``fit`` to all rows at the best one."""
+    """The cross-validated errors of a grid of λ, as `coda_tune` returns them.
+
+    Attributes
+    ----------
+    opt_lambda
+    fit : CODAResult
+        The fit to all rows at that λ.
+    lambda_1se
+    fit_1se : CODAResult
+        The fit at that λ.
+    lambda_ : array
+        The candidates, largest first.
+    error : array
+        The mean held-out error of each.
+    error_se : array
+        Its standard error over the folds.
+    fold_error : array, candidates × folds
+        The errors in each fold.
+    measure : str
+        What error that is.
+
+    Examples
+    --------
+    >>> from ppmsdr import coda_tune, load_wdbc
+    >>> x = load_wdbc()
+    >>> y = x.pop("diagnosis")
+    >>> cv = coda_tune(x, y, nlambda=10, random_state=1)
+    >>> len(cv.fit_1se.selected) <= len(cv.fit.selected)
+    True
+    """
 
     opt_lambda: float
     lambda_: Floats
@@ -162,11 +276,22 @@ class CODATuneResult(Stored, Printed, home="ppmsdr"):
         ]
 
     def summary(self) -> CODASummary:
-        """That of `fit`."""
+        """List the selected features of the chosen fit, strongest first.
+
+        Returns
+        -------
+        CODASummary
+            Their coefficients, and the errors on the training rows.
+        """
         return self.fit.summary()
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
-        """Draw the mean error and its standard error against λ, and mark the chosen λ."""
+        """Draw the mean error and its standard error against λ, and mark the chosen λ.
+
+        Returns
+        -------
+        ax
+        """
         from .._display.figures.curves import tuning
 
         return tuning(self, self.error, self.error_se, f"Mean {ERROR_NAMES[self.measure]}", ax)

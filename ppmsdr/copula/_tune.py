@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._help import documented_like
 from .._input.arguments import choice
 from .._input.call import Call, without_clusters
 from .._search.folds import check_folds, fold_labels
@@ -15,6 +16,7 @@ from ._results import CODATuneResult
 from ._search import MEASURES, MIN_TUNING_ROWS, fit_result, tuned
 
 
+@documented_like(coda)
 @without_clusters
 def coda_tune(
     x: Any,
@@ -35,26 +37,29 @@ def coda_tune(
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> CODATuneResult:
-    """Choose CODA's λ by stratified cross-validation. Ties go to the largest λ.
+    """Choose the λ of `coda` by stratified cross-validation.
 
-    Each fold estimates its own maps and covariance. `priors` enter the final fit only. Arguments
-    not listed here are those of `coda` and `ppm_tune`.
+    Each fold estimates its own maps and covariance, and `priors` enter the final fit only. Ties go
+    to the largest λ.
 
     Parameters
     ----------
-    lambda_ : vector, optional
-        The candidates. Without it there are `nlambda`, log-spaced down from the smallest λ that
-        selects nothing. With `nu` they are the same fits, under the λ that give them for that ν.
+    lambda_ : vector
+        The candidates. Without them a grid runs down from the smallest λ that selects nothing. With
+        `nu` that grid has the same fits, under the λ that give them for that ν.
     n_fold : int
-        Lowered to the size of the smaller class, which needs 3 rows.
-    lambda_min_ratio : float, optional
-        The last λ over the first: 0.001 by default, or 0.01 if d ≥ n.
+        The number of folds. It is lowered to the size of the smaller class, which needs 3 rows.
     measure : {"brier", "misclassification"}
-        The Brier score is the mean squared error of the calibrated probabilities.
+        The error to minimise. The Brier score is the mean squared error of the probabilities.
 
     Returns
     -------
     CODATuneResult
+        The errors, the chosen λ and the fit there.
+
+    References
+    ----------
+    coda
 
     Examples
     --------

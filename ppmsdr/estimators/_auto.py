@@ -9,6 +9,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._auto.fit import auto_result, ppm_auto
+from .._help import documented_like
 from .._input.arrays import as_floats
 from .._input.call import Call
 from .._input.survival import as_surv, concordance
@@ -43,21 +44,48 @@ class _Automatic(Projector):
         self._keep(self.result_._reduction, self.result_.strength.to_numpy())
 
     def predict(self, X: Any) -> np.ndarray:
-        """The mean of y, or the most probable class."""
+        """Predict y.
+
+        Returns
+        -------
+        array of length n
+            The mean of y, the mean survival time, or the most probable class.
+        """
         values = self._new_rows(X)
         return self.result_._predict(values)
 
 
+@documented_like(ppm_auto)
 class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimators"):
-    """`ppmsdr.ppm_auto` for a numeric y or censored times. It transforms as well as predicts.
+    """Regression on a few predictors and directions that it chooses itself.
 
-    `n_components` is its `d`. The other parameters are its own.
+    This is `ppmsdr.ppm_auto` for a numeric y or censored times. It also transforms, to scores with
+    variance 1. X may have factors and missing values.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of directions, if you know it.
 
     Attributes
     ----------
     result_ : PPMAuto
-    components_, mean_, scale_, support_, n_components_, feature_importances_
-        As in `PrincipalMachine`, but the scores have variance 1.
+        The whole result. Print it to see what was chosen.
+    components_
+    n_components_
+    eigenvalues_ : array of length n_components_
+        The share of the fit that each direction adds.
+    support_
+    feature_importances_
+    mean_
+    scale_
+    knots_
+    n_features_in_
+    feature_names_in_
+
+    References
+    ----------
+    stagewise
 
     Examples
     --------
@@ -69,7 +97,21 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
-        """Choose the predictors and the dimension, and fit the link. `groups` are `clusters`."""
+        """Choose the predictors and the dimension, and fit the link.
+
+        Parameters
+        ----------
+        y : vector of length n
+            Numbers, or ``Surv(time, event)``. Rows with none are left out.
+        sample_weight : vector of length n
+            The weight of each row. Only their ratios count.
+        groups : vector of length n
+            The cluster of each row, such as its patient.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting(X, y, weights=sample_weight, clusters=groups) as call:
             self._fit(call, "continuous")
             if self.result_.classes is not None:
@@ -77,12 +119,28 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
         return self
 
     def predict_survival(self, X: Any, times: Any) -> Floats:
-        """If y was ``Surv(time, event)``: the chance of outliving each time, as n × times."""
+        """Give the survival curves, if y was ``Surv(time, event)``.
+
+        Returns
+        -------
+        curves
+        """
         values = self._new_rows(X)
         return self.result_._survival(values, times)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², or the concordance if y is censored times. Rows with no y are left out."""
+        """Score the predictions.
+
+        Parameters
+        ----------
+        y : vector of length n
+            Numbers, or ``Surv(time, event)``. Rows with none are left out.
+
+        Returns
+        -------
+        float
+            R², or the concordance for censored times.
+        """
         times, predicted = as_surv(y), self.predict(X)
         y = as_floats("y", np.ravel(y), "") if times is None else times["time"]
         known = ~np.isnan(y)
@@ -92,13 +150,53 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
         return concordance(predicted[known], y[known], times["event"][known], weights)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
-        """Lower and upper bounds, n × 2, that hold this share of new values of y."""
+        """Give prediction intervals.
+
+        Parameters
+        ----------
+        level : float
+            The share of new values of y that the intervals should hold.
+
+        Returns
+        -------
+        bounds
+        """
         values = self._new_rows(X)
         return self.result_._interval(values, level)
 
 
+@documented_like(ppm_auto)
 class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estimators"):
-    """`ppmsdr.ppm_auto` for classes, with what `PrincipalMachineRegressor` has and ``classes_``.
+    """Classification by a few predictors and directions that it chooses itself.
+
+    This is `ppmsdr.ppm_auto` for classes. It also transforms, to scores with variance 1. X may have
+    factors and missing values.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of directions, if you know it.
+
+    Attributes
+    ----------
+    result_ : PPMAuto
+        The whole result. Print it to see what was chosen.
+    classes_
+    components_
+    n_components_
+    eigenvalues_ : array of length n_components_
+        The share of the fit that each direction adds.
+    support_
+    feature_importances_
+    mean_
+    scale_
+    knots_
+    n_features_in_
+    feature_names_in_
+
+    References
+    ----------
+    stagewise
 
     Examples
     --------
@@ -110,7 +208,21 @@ class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estim
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
-        """Choose the predictors and the dimension, and fit the link. `groups` are `clusters`."""
+        """Choose the predictors and the dimension, and fit the link.
+
+        Parameters
+        ----------
+        y : vector of length n
+            Class labels. Rows with none are left out.
+        sample_weight : vector of length n
+            The weight of each row. Only their ratios count.
+        groups : vector of length n
+            The cluster of each row, such as its patient.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting(X, y, weights=sample_weight, clusters=groups) as call:
             call, classes = with_sorted_classes(call)
             self._fit(call, "classes")
@@ -118,7 +230,12 @@ class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estim
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probabilities of ``classes_``."""
+        """Give the probability of each of ``classes_``.
+
+        Returns
+        -------
+        probabilities
+        """
         values = self._new_rows(X)
         chances = np.zeros((len(values), len(self.classes_)))  # a class of weight 0 has none
         chances[:, np.isin(self.classes_, np.asarray(self.result_.classes))] = (

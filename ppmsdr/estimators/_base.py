@@ -133,7 +133,13 @@ class Searching(Estimator):
         }
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """`groups` goes to the splitter, as in ``LassoCV``."""
+        """Send ``groups`` to the splitter, as ``LassoCV`` does.
+
+        Returns
+        -------
+        MetadataRouter
+            The routing that scikit-learn follows.
+        """
         to_split = MethodMapping().add(caller="fit", callee="split")
         # Before scikit-learn 1.9, a pipeline asks for this method and not for `fit`.
         to_split.add(caller="fit_transform", callee="split")
@@ -162,7 +168,18 @@ class Selecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     support_: Any
 
     def get_support(self, indices: bool = False) -> np.ndarray:
-        """A mask of the selected features, or their indices."""
+        """Say which features are selected.
+
+        Parameters
+        ----------
+        indices : bool
+            Whether to give their positions, and not a mask.
+
+        Returns
+        -------
+        array
+            The mask or the positions.
+        """
         check_is_fitted(self)
         return np.flatnonzero(self.support_) if indices else self.support_.copy()
 
@@ -180,7 +197,13 @@ class Projector(Selecting):
         self.n_components_ = self._n_features_out = len(reduction.components)
 
     def transform(self, X: Any) -> Floats:
-        """Project rows on the directions, giving n × ``n_components_`` scores."""
+        """Project rows on the directions.
+
+        Returns
+        -------
+        array, n × n_components_
+            The scores.
+        """
         values = self._new_rows(X)
         return self._reduction(values)
 

@@ -8,6 +8,7 @@ from scipy.special import expit
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
+from .._help import documented_like
 from .._input.arguments import choice
 from .._search.jobs import one_blas_thread
 from .._search.search import RULES
@@ -18,24 +19,29 @@ from ..copula._tune import coda_tune
 from ._base import Searching, with_sorted_classes
 
 
+@documented_like(coda_tune)
 @dataclass(eq=False, repr=False)
 class CopulaDiscriminant(ClassifierMixin, Searching, home="ppmsdr.estimators"):
-    """Copula discriminant analysis for two classes, with λ chosen by cross-validation.
+    """Copula discriminant analysis for two classes, with a cross-validated λ.
 
-    `alphas`, `alpha_min_ratio`, `cv` and `rule` are as in `PrincipalMachineCV`. The other
-    parameters are those of `ppmsdr.coda_tune`.
+    This is `ppmsdr.coda_tune` as a classifier.
 
     Attributes
     ----------
-    classes_ : array of length 2
+    classes_
     coef_ : array, 1 × p
-        β, which multiplies the mapped features.
-    alpha_ : float
-    alphas_ : array
-    cv_results_ : dict
-        The scores are the errors negated, so that higher is better.
-    rule_ : callable
-        The log-odds. It holds the sorted training values of the selected features.
+        The direction β, which multiplies the mapped features.
+    alpha_
+    alphas_
+    cv_results_
+    rule_ : object
+        The map from rows to log-odds. It holds the sorted training values of the selected features.
+    n_features_in_
+    feature_names_in_
+
+    References
+    ----------
+    coda
 
     Examples
     --------
@@ -64,7 +70,17 @@ class CopulaDiscriminant(ClassifierMixin, Searching, home="ppmsdr.estimators"):
     _function = coda_tune
 
     def fit(self, X: Any, y: Any, groups: Any = None, **params: Any) -> "CopulaDiscriminant":
-        """Choose alpha, then fit all rows. `groups` and `params` go to the splitter."""
+        """Choose alpha, and then fit all rows.
+
+        Parameters
+        ----------
+        y : vector of length n
+            Any two labels.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting(X, y) as call, one_blas_thread():
             measure = choice("measure", self.measure, MEASURES)
             rule = choice("rule", self.rule, RULES)
@@ -82,17 +98,32 @@ class CopulaDiscriminant(ClassifierMixin, Searching, home="ppmsdr.estimators"):
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """The log-odds of ``classes_[1]``."""
+        """Give the log-odds of the second class.
+
+        Returns
+        -------
+        log_odds
+        """
         rows = self._new_rows(X)
         return self.rule_(rows)[:, 0]
 
     def predict(self, X: Any) -> np.ndarray:
-        """The more probable class of each row."""
+        """Classify rows.
+
+        Returns
+        -------
+        labels
+        """
         later = self.decision_function(X) > 0
         return self.classes_[later.astype(np.intp)]
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probabilities of ``classes_``, n × 2."""
+        """Give the probability of each of ``classes_``.
+
+        Returns
+        -------
+        probabilities
+        """
         return expit(np.outer(self.decision_function(X), [-1, 1]))
 
     def __sklearn_tags__(self) -> Tags:

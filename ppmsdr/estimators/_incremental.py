@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._help import documented_like
 from .._input.arguments import integer
 from .._input.call import Call
 from .._input.data import Inputs
@@ -16,21 +17,36 @@ from .._types import Floats
 from ._base import Selecting
 
 
+@documented_like(ppm_stream)
 @dataclass(eq=False, repr=False)
 class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
-    """The least-squares machine of `ppmsdr.ppm_stream`, fitted batch by batch.
+    """A least-squares principal machine that is fitted batch by batch.
 
-    `partial_fit` only adds to the moments. The machines are solved when a result is next read.
-    `alpha` is λ, and the other parameters are those of `ppm_stream`.
+    This is `ppmsdr.ppm_stream` as a transformer. ``partial_fit`` only adds to its sums. The
+    machines are solved when a result is next read.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of directions. If the fit has fewer, so has the output.
+    alpha : float
+        The strength λ of the penalty. If it is left out, cross-validation chooses it.
 
     Attributes
     ----------
     result_ : PPMStream
+        The whole result.
     components_ : array, n_components_ × p
-        Orthonormal for standardised columns. The output is ``(X - mean_) @ components_.T``.
-    mean_, support_ : arrays of length p
-    alpha_ : float
-    n_components_, n_samples_seen_ : int
+        The directions, which are orthonormal for standardised columns. The output is
+        ``(X - mean_) @ components_.T``.
+    n_components_
+    support_
+    mean_
+    alpha_
+    n_samples_seen_ : int
+        The number of rows so far.
+    n_features_in_
+    feature_names_in_
 
     Examples
     --------
@@ -62,14 +78,34 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
     _function = ppm_stream
 
     def fit(self, X: Any, y: Any) -> Any:
-        """Forget any earlier batches, and fit these rows."""
+        """Forget any earlier batches, and fit these rows.
+
+        Parameters
+        ----------
+        y : vector of length n
+            Numbers or class labels.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting(X, y) as call:
             self._add(call, None)
             _ = self.result_  # so that an error is raised here
         return self
 
     def partial_fit(self, X: Any, y: Any) -> Any:
-        """Add a batch. A bad one raises an error and changes nothing."""
+        """Add a batch. A bad one raises an error and changes nothing.
+
+        Parameters
+        ----------
+        y : vector of length n
+            Numbers or class labels.
+
+        Returns
+        -------
+        self
+        """
         if hasattr(self, "n_samples_seen_"):
             self._add(self._call(self._validated(X, reset=False), y), self._stream.moments)
             return self
@@ -105,5 +141,11 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
     n_components_ = _n_features_out = property(lambda self: len(self.components_))
 
     def transform(self, X: Any) -> Floats:
-        """Project rows on the directions, giving n × ``n_components_`` scores."""
+        """Project rows on the directions.
+
+        Returns
+        -------
+        array, n × n_components_
+            The scores.
+        """
         return self._solved()[1](self._new_rows(X))

@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from .._help import documented_like
 from .._input.arguments import integer
 from .._machines.model.formula import Loss
 from .._nonlinear.fit import kernel_result, ppm_kernel
@@ -10,17 +11,34 @@ from .._types import Floats, RandomState
 from ._base import Selecting
 
 
+@documented_like(ppm_kernel)
 @dataclass(eq=False, repr=False)
 class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
-    """Nonlinear supervised dimension reduction by `ppmsdr.ppm_kernel`.
+    """Nonlinear supervised dimension reduction.
 
-    `alpha` is its `lambda_`. The output has `n_components` columns, or as many as the fit has.
+    This is `ppmsdr.ppm_kernel` as a transformer.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of directions. If the fit has fewer, so has the output.
+    alpha : float
+        The ridge. If it is left out, cross-validation chooses it.
 
     Attributes
     ----------
     result_ : PPMKernel
-    support_, feature_importances_ : arrays of length p
-    n_components_ : int
+        The whole result.
+    n_components_
+    support_
+    feature_importances_ : array of length p
+        Each feature's share of the fit's squared gradient.
+    n_features_in_
+    feature_names_in_
+
+    References
+    ----------
+    psvm
 
     Examples
     --------
@@ -47,7 +65,19 @@ class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
     _function = ppm_kernel
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """Choose the kernel, and estimate the directions."""
+        """Choose the kernel, and estimate the directions.
+
+        Parameters
+        ----------
+        y : vector of length n
+            Numbers or class labels.
+        sample_weight : vector of length n
+            The weight of each row. Only their ratios count.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting(X, y, weights=sample_weight, lambda_=self.alpha) as call:
             wanted = integer("n_components", self.n_components, 1)
             fit = self.result_ = kernel_result(call)
@@ -58,6 +88,12 @@ class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
         return self
 
     def transform(self, X: Any) -> Floats:
-        """The scores of rows, n × ``n_components_``."""
+        """Map rows to their nonlinear scores.
+
+        Returns
+        -------
+        array, n × n_components_
+            The scores.
+        """
         values = self._new_rows(X)
         return self.result_._scores(values)[:, : self.n_components_]

@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, cast
 
+from .._help import documented, documented_like
 from .._machines.fit import ppm
 from .._machines.model.formula import Loss
 from .._machines.reduction import Reduced, reduce_dimension
@@ -36,38 +37,47 @@ class _Machine(Projector):
         self.loss_, self.response_, self.n_iter_ = fit.loss, fit.response, fit.n_iter
 
 
+@documented
 @dataclass(eq=False, repr=False)
 class PrincipalMachine(_Machine, home="ppmsdr.estimators"):
     """Sparse supervised dimension reduction at one strength of the penalty.
 
-    X is standardised inside, and its outliers are capped while fitting. A DataFrame may have
-    factors. Parameters not listed here are those of `ppmsdr.ppm`.
+    This is `ppmsdr.ppm` as a transformer. X is standardised inside, and its outliers are capped
+    while fitting. A DataFrame may have factors. ``components_ * scale_`` has orthonormal rows.
 
     Parameters
     ----------
     n_components : int
         The number of directions. If the fit has fewer, so has the output, with a warning.
     alpha : float
-        λ, for standardised X. `PrincipalMachineCV` chooses it from the data.
-    loss : str
-        ``"auto"`` is ``"wlogit"`` for two classes and ``"lssvm"`` otherwise. Three classes or
-        more get one machine each, against the rest.
-    margins : {"none", "rank"}
-        ``"rank"`` fits on normal scores, so that no increasing transform of a feature matters.
+        The strength λ of the penalty, for standardised X. `PrincipalMachineCV` chooses it.
+    loss : str or Loss
+        Any that `ppmsdr.ppm` takes. "auto" is "wlogit" for two classes and "lssvm" otherwise. Three
+        classes or more get one machine each, against the rest.
 
     Attributes
     ----------
-    components_ : array, n_components_ × p
-        The directions in the units of X: the output is ``(X - mean_) @ components_.T``. With rank
-        margins, X stands for its normal scores. ``components_ * scale_`` has orthonormal rows.
-    mean_, scale_ : arrays of length p
+    components_
+    n_components_
     eigenvalues_ : array of length n_components_
-    support_, feature_importances_ : arrays of length p
-    knots_ : array or None
-        With rank margins, at most 1000 values of each selected feature.
-    loss_, response_ : str
-        What ``"auto"`` stood for.
-    n_components_, n_iter_ : int
+        The variance of the machines' scores along each direction.
+    support_
+    feature_importances_
+    mean_
+    scale_
+    knots_
+    loss_ : str
+        The loss that was used.
+    response_ : str
+        How y was read.
+    n_iter_ : int
+        The solver's iterations.
+    n_features_in_
+    feature_names_in_
+
+    References
+    ----------
+    psvm penalised weighted
 
     Examples
     --------
@@ -83,40 +93,52 @@ class PrincipalMachine(_Machine, home="ppmsdr.estimators"):
     alpha: float = 0.05
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """Estimate the directions from X, n × p, and a vector y of numbers or class labels."""
+        """Estimate the directions.
+
+        Parameters
+        ----------
+        y : vector of length n
+            Numbers or class labels.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting(X, y, weights=sample_weight) as call:
             self._keep_fit(reduce_dimension(call))
         return self
 
 
+@documented_like(PrincipalMachine)
 @dataclass(eq=False, repr=False)
 class PrincipalMachineCV(_Machine, Searching, home="ppmsdr.estimators"):
-    """`PrincipalMachine` with the alpha that has the best held-out distance correlation.
+    """A `PrincipalMachine` whose alpha has the best held-out distance correlation.
 
-    Classes are scored as one-hot labels. Other parameters and attributes are as there.
-
-    Parameters
-    ----------
-    alphas : int or vector
-        The candidates, or how many to space down from the smallest alpha that selects nothing.
-    alpha_min_ratio : float, optional
-        The last of those over the first: 0.001 by default, or 0.01 if p ≥ n.
-    cv : int, splitter or iterable of (train, test) indices
-        A number gives shuffled folds, stratified for classes, and fewer if rows are scarce.
-    rule : {"best", "1se"}
-        ``"best"`` chooses as `ppmsdr.ppm_tune` does. ``"1se"`` is its ``lambda_1se``.
-    random_state : int, NumPy generator or None
-        Shuffles the folds.
-    n_jobs : int, optional
-    verbose : bool
+    This is `ppmsdr.ppm_tune` as a transformer. Classes are scored as one-hot labels, and a
+    candidate that is empty in a fold scores NaN.
 
     Attributes
     ----------
-    alpha_ : float
-    alphas_ : array
-    cv_results_ : dict
-        As in ``GridSearchCV``, with the standard error in ``sem_test_score``. A candidate that is
-        empty in a fold scores NaN.
+    alpha_
+    alphas_
+    cv_results_
+    components_
+    n_components_
+    eigenvalues_
+    support_
+    feature_importances_
+    mean_
+    scale_
+    knots_
+    loss_
+    response_
+    n_iter_
+    n_features_in_
+    feature_names_in_
+
+    References
+    ----------
+    penalised dcor
 
     Examples
     --------
@@ -139,7 +161,17 @@ class PrincipalMachineCV(_Machine, Searching, home="ppmsdr.estimators"):
     def fit(
         self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, **params: Any
     ) -> Any:
-        """Choose alpha, then fit all rows. `groups` and `params` go to the splitter."""
+        """Choose alpha, and then fit all rows.
+
+        Parameters
+        ----------
+        y : vector of length n
+            Numbers or class labels.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting(X, y, weights=sample_weight) as call:
             fit = reduce_dimension(call, self._search(call, groups, params))
             self._keep_fit(fit)

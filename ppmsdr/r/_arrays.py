@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._help import documented, documented_like
 from .._input.arguments import flag, integer
 from .._input.arrays import as_array, as_floats, listing, numbers, require_finite
 from .._input.frames import as_pandas, labelled_like
@@ -17,12 +18,27 @@ from .._input.table import Predictors, predictors, steadied
 from .._types import Floats, Indices
 
 
+@documented
 def matrix(
     data: Any, nrow: int | None = None, ncol: int | None = None, byrow: bool = False
 ) -> np.ndarray:
-    """A matrix filled by column, as R's ``matrix``. Data that divide it evenly are recycled.
+    """Fill a matrix by column, as R's ``matrix``.
 
-    Numbers become floats, as in R, and None becomes NaN.
+    Parameters
+    ----------
+    data : number or vector
+        The entries, which are recycled if they divide the matrix evenly.
+    nrow : int
+        The number of rows. If it is left out, there are as many as the data need.
+    ncol : int
+        The number of columns. If both are left out, there is one.
+    byrow : bool
+        Whether to fill by row.
+
+    Returns
+    -------
+    array, nrow × ncol
+        Numbers become floats, as in R, and None becomes NaN.
 
     Examples
     --------
@@ -46,13 +62,27 @@ class Scaling(NamedTuple):
     scale: Any
 
 
+@documented
 def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
-    """Centre each column and divide it by its standard deviation (divisor n − 1), as R's ``scale``.
+    """Centre each column and divide it by its standard deviation, as R's ``scale``.
 
-    `center` and `scale` are True, False, or a number for each column; a Series is matched by name.
-    Without centring, True divides by the root mean square. A DataFrame or Series keeps its labels,
-    a vector stays a vector, and NaN stays NaN. `scaling` gives the numbers that put new rows on
-    the same scale.
+    Parameters
+    ----------
+    x : vector, array or DataFrame
+        The numbers. NaN is skipped.
+    center : bool, or a number for each column
+        What to subtract. True stands for the mean. A Series is matched by name.
+    scale : bool, or a number for each column
+        What to divide by. True stands for the root mean square after centring, with divisor n − 1.
+
+    Returns
+    -------
+    array or DataFrame
+        The scaled numbers, with the shape and labels of x.
+
+    See Also
+    --------
+    scaling : The numbers that put new rows on the same scale.
 
     Examples
     --------
@@ -66,8 +96,23 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     return labelled_like(x, (table.values - middle) / unit)
 
 
+@documented_like(scale)
 def scaling(x: Any, center: Any = True, scale: Any = True) -> Scaling:
-    """What `scale` subtracts and divides by: R's ``"scaled:center"`` and ``"scaled:scale"``."""
+    """Give what `scale` subtracts and divides by.
+
+    Returns
+    -------
+    center : array or Series
+        R's attribute "scaled:center".
+    scale : array or Series
+        R's attribute "scaled:scale".
+
+    Examples
+    --------
+    >>> center, spread = scaling([1, 2, 3])
+    >>> center.tolist(), spread.tolist()
+    ([2.0], [1.0])
+    """
     x = as_pandas(x)
     parts = _scaling(predictors(x, min_rows=1, missing=True), center, scale)
     return Scaling(
@@ -108,13 +153,29 @@ def _for_columns(name: str, given: Any, table: Predictors) -> Floats:
     return values
 
 
+@documented
 def cut(
     x: Any, breaks: Any, labels: Any = None, include_lowest: bool = False, right: bool = True
 ) -> Any:
-    """The interval that each value falls in, as R's ``cut``. It is missing outside the breaks.
+    """Find the interval that each value falls in, as R's ``cut``.
 
-    `breaks` is the number of equal intervals, or their ends. ``labels=False`` gives their numbers,
-    counted from 1, and anything else a Categorical.
+    Parameters
+    ----------
+    x : vector
+        The numbers.
+    breaks : int or vector
+        The number of equal intervals, or their ends.
+    labels : vector or False
+        The names of the intervals. False gives their numbers, counted from 1.
+    include_lowest : bool
+        Whether the outermost open end is closed too.
+    right : bool
+        Whether an interval holds its right end, and not its left.
+
+    Returns
+    -------
+    Categorical or array
+        The intervals. A value outside the breaks is missing.
 
     Examples
     --------

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import linalg
 from scipy.special import ndtri
 
+from .._help import documented
 from .._input.arguments import flag, integer, number
 from .._input.arrays import numbers
 from .._input.table import predictors
@@ -64,8 +65,22 @@ def spawn_seeds(count: int, random_state: RandomState) -> list[np.random.SeedSeq
     return np.random.SeedSequence(permutation(64, random_state).tolist()).spawn(count)
 
 
+@documented
 def set_seed(seed: int) -> None:
-    """Seed the shared stream as R's ``set.seed`` does."""
+    """Seed the shared stream of random numbers, as R's ``set.seed``.
+
+    Parameters
+    ----------
+    seed : int
+        The same seed gives the same numbers as in R.
+
+    Examples
+    --------
+    >>> from ppmsdr.r import runif
+    >>> set_seed(1)
+    >>> runif(2).round(4).tolist()
+    [0.2655, 0.3721]
+    """
     _seed(_stream, seed, "seed")
 
 
@@ -95,27 +110,90 @@ def _spread(origin: Floats, width: Floats, draw: Callable[[int], Floats], fault:
     return origin
 
 
+@documented
 def runif(n: int, min: Any = 0, max: Any = 1) -> Floats:
-    """`n` uniform numbers, as R's ``runif``. Vectors of `min` and `max` are recycled."""
+    """Draw uniform numbers, as R's ``runif``.
+
+    Parameters
+    ----------
+    n : int
+        How many to draw.
+    min : float or vector
+        The lower end. A vector is recycled.
+    max : float or vector
+        The upper end.
+
+    Returns
+    -------
+    array of length n
+        The numbers.
+
+    Examples
+    --------
+    >>> from ppmsdr.r import set_seed
+    >>> set_seed(1)
+    >>> runif(2, 0, 10).round(3).tolist()
+    [2.655, 3.721]
+    """
     low = _recycled("min", min, n)
     return _spread(low, _recycled("max", max, n) - low, _uniforms, "max must be at least min.")
 
 
+@documented
 def rnorm(n: int, mean: Any = 0, sd: Any = 1) -> Floats:
-    """`n` normal numbers, as R's ``rnorm``. Vectors of `mean` and `sd` are recycled."""
+    """Draw normal numbers, as R's ``rnorm``.
+
+    Parameters
+    ----------
+    n : int
+        How many to draw.
+    mean : float or vector
+        Their mean. A vector is recycled.
+    sd : float or vector
+        Their standard deviation.
+
+    Returns
+    -------
+    array of length n
+        The numbers.
+
+    Examples
+    --------
+    >>> from ppmsdr.r import set_seed
+    >>> set_seed(1)
+    >>> rnorm(3).round(4).tolist()
+    [-0.6265, 0.1836, -0.8356]
+    """
     return _spread(
         _recycled("mean", mean, n), _recycled("sd", sd, n), _normals, "sd must be at least 0."
     )
 
 
+@documented
 def mvrnorm(n: int, mu: Any, Sigma: Any, tol: float = 1e-6) -> Any:
-    """`n` rows from a multivariate normal, as ``MASS::mvrnorm``. One row comes as a vector.
+    """Draw rows from a multivariate normal, as R's ``MASS::mvrnorm``.
 
     The rows are normals times the eigenvectors of `Sigma`, from the LAPACK routine that R calls.
-    Columns take the labels of `mu` or `Sigma`, if either has any.
+
+    Parameters
+    ----------
+    n : int
+        The number of rows.
+    mu : vector of length p
+        The mean.
+    Sigma : array or DataFrame, p × p
+        The covariance.
+    tol : float
+        How far below 0 an eigenvalue may lie, relative to the largest.
+
+    Returns
+    -------
+    array or DataFrame, n × p
+        The columns take the labels of `mu` or `Sigma`. One row comes as a vector.
 
     Examples
     --------
+    >>> from ppmsdr.r import set_seed
     >>> set_seed(1)
     >>> mvrnorm(2, [0, 0], [[1, 0.5], [0.5, 1]]).round(4).tolist()
     [[-0.1247, -0.9603], [-0.6386, 0.9567]]
@@ -139,14 +217,33 @@ def mvrnorm(n: int, mu: Any, Sigma: Any, tol: float = 1e-6) -> Any:
     return pd.Series(rows[0], names) if count == 1 else pd.DataFrame(rows, columns=names)
 
 
+@documented
 def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = None) -> Any:
-    """Draw from 1 … x, or from the entries of x, as R's ``sample``. By default, all of them.
+    """Draw from 1 … x, or from the entries of x, as R's ``sample``.
 
-    **The numbers count from 1, so index with** ``sample(n, size) - 1``. As in R, the entries of a
-    DataFrame are its columns, and those of a matrix are its cells.
+    The numbers count from 1, so index with ``sample(n, size) - 1``.
+
+    Parameters
+    ----------
+    x : int, vector, array or DataFrame
+        What to draw from. As in R, the entries of a table are its columns, and those of a matrix
+        are its cells.
+    size : int
+        How many to draw. If it is left out, all of them.
+    replace : bool
+        Whether an entry can be drawn again.
+    prob : vector
+        The weight of each entry.
+
+    Returns
+    -------
+    array or DataFrame
+        What was drawn, in order.
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from ppmsdr.r import set_seed
     >>> set_seed(1)
     >>> x = np.array([10, 20, 30, 40, 50])
     >>> train = sample(len(x), 3) - 1  # R: x[sample(length(x), 3)]

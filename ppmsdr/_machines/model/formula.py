@@ -24,14 +24,16 @@ class Loss(Stored, home="ppmsdr"):
 
     Parameters
     ----------
-    value, derivative : functions of an array
-        L(u) and L′(u), entry by entry.
+    value : function of an array
+        The loss L(u), entry by entry.
+    derivative : function of an array
+        Its derivative L′(u).
     curvature : function of an array, optional
-        L″(u). Without it, differences of the derivative stand in.
-    of : {"margin", "residual"}
-        A margin is u = ỹf, where ỹ is ±1 on the two sides of a machine's cutoff, as for
-        ``"logit"``. A residual is u = y − f, for the standardised y. As for ``"asls"``, the machine
-        at level τ weighs L by τ where u > 0 and by 1 − τ elsewhere, so L must be least at 0.
+        Its second derivative. Without it, differences of the first stand in.
+    of : {"margin", "residual"}, default="margin"
+        A margin is u = ỹf, where ỹ is ±1 on the two sides of a machine's cutoff, as for "logit". A
+        residual is u = y − f, for the standardised y. As for "asls", the machine at level τ then
+        weighs L by τ where u > 0 and by 1 − τ elsewhere, so L must be least at 0.
 
     Raises
     ------
@@ -71,7 +73,7 @@ class Loss(Stored, home="ppmsdr"):
                 fits | np.isin(np.arange(len(fits)), PROBES.searchsorted(self.kinks[:, 0]) - 1),
                 "curvature is at odds with the slope of derivative",
             )
-        before, after, far = self.slope(np.array([-1e-9, 1e-9, 500]))
+        before, after, far = self._slope(np.array([-1e-9, 1e-9, 500]))
         if self.of == "residual" and not (before <= 0 <= after and slopes[0] < 0 < slopes[-1]):
             raise ValueError("A loss of the residual must be least at 0, and rise on both sides.")
         if self.of == "margin" and not (after < 0 and far > 1e-3 * before):
@@ -84,33 +86,33 @@ class Loss(Stored, home="ppmsdr"):
     def kinks(self) -> Floats:
         """For each jump in the derivative: where it is, and the derivative before and after."""
         low, high = PROBES[:-1], PROBES[1:]
-        whole = self.slope(high) - self.slope(low)
+        whole = self._slope(high) - self._slope(low)
         for _ in range(45):  # follow the half of each interval in which the derivative rises more
             middle = (low + high) / 2
-            left = 2 * self.slope(middle) > self.slope(low) + self.slope(high)
+            left = 2 * self._slope(middle) > self._slope(low) + self._slope(high)
             low, high = np.where(left, low, middle), np.where(left, middle, high)
-        before, after = self.slope(low - 1e-14), self.slope(high + 1e-14)
+        before, after = self._slope(low - 1e-14), self._slope(high + 1e-14)
         # A jump is as high however closely it is seen, and the steep rise of |u|^1.2 at 0 is not.
         # That of |u|^1.1 is too steep for Newton's method, and is solved as a jump across ±2·STEP.
-        wider = self.slope(high + 1e-10) - self.slope(low - 1e-10)
+        wider = self._slope(high + 1e-10) - self._slope(low - 1e-10)
         is_step, is_sheer = after - before > 0.17 * wider, after - before > 0.999 * wider
         jumps = after - before > np.maximum(1e-3 * whole, 1e-7 * (np.abs(before) + np.abs(after)))
-        before = np.where(is_sheer, before, self.slope(high - 2 * STEP))
-        after = np.where(is_sheer, after, self.slope(high + 2 * STEP))
+        before = np.where(is_sheer, before, self._slope(high - 2 * STEP))
+        after = np.where(is_sheer, after, self._slope(high + 2 * STEP))
         return np.c_[high.round(13), before, after][jumps & is_step]
 
     # The user's functions get copies, since they may write to their argument.
-    def at(self, u: Floats) -> Floats:
+    def _at(self, u: Floats) -> Floats:
         return self.value(u.copy())
 
-    def slope(self, u: Floats) -> Floats:
+    def _slope(self, u: Floats) -> Floats:
         return self.derivative(u.copy())
 
-    def bend(self, u: Floats, slope: Floats) -> Floats:
+    def _bend(self, u: Floats, slope: Floats) -> Floats:
         """L″, given L′."""
         if self.curvature is not None:
             return self.curvature(u.copy())
-        return np.maximum(self.slope(u + STEP) - slope, 0) / STEP
+        return np.maximum(self._slope(u + STEP) - slope, 0) / STEP
 
 
 def _probed(name: str, function: Any) -> Floats:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._help import documented, documented_like
 from ..._input.arguments import choice, integer, number
 from ..._input.arrays import numbers
 from ..._input.call import Call, option, without_clusters
@@ -41,16 +42,53 @@ from .reading import Reader
 OUTLYING_FOLD = 10
 
 
+@documented_like(PPMResult)
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PPMStream(PPMResult, home="ppmsdr"):
-    """A `PPMResult` that holds `moments` in place of rows, so its `x` and `y` are empty."""
+    """A `PPMResult` that holds sums in place of rows, as `ppm_stream` returns it.
+
+    Attributes
+    ----------
+    cutoffs : array or None
+        Where the machines cut a numeric y.
+    moments : object
+        The sums over all rows so far.
+    options : dict
+        The arguments with which `update` goes on.
+    x : array
+        Empty, since no row is kept.
+    y : array
+        Empty too.
+
+    Examples
+    --------
+    >>> from ppmsdr import load_boston, ppm_stream
+    >>> x = load_boston()
+    >>> y = x.pop("medv")
+    >>> first = ppm_stream([(x[:250], y[:250])], lambda_=1)
+    >>> first.n, first.update([(x[250:], y[250:])]).n
+    (250, 506)
+    """
 
     cutoffs: Floats | None
     moments: Moments
     options: dict[str, Any]
 
     def update(self, batches: Any, y: Any = None) -> "PPMStream":
-        """The fit to these batches and all earlier ones. This result does not change."""
+        """Fit these batches and all earlier ones. This result does not change.
+
+        Parameters
+        ----------
+        batches : iterable or lazy table
+            More rows, in any form that `ppm_stream` takes.
+        y : column name, or Dask series or array
+            The response, unless each batch is a pair.
+
+        Returns
+        -------
+        PPMStream
+            The fit to all rows so far.
+        """
         plan = Plan(self.options)
         return stream_result(read_batches(batches, y, plan, self.moments), plan)
 
@@ -60,10 +98,23 @@ class PPMStream(PPMResult, home="ppmsdr"):
         return np.sqrt(np.einsum("jk,jk->k", basis, scatter @ basis) / (self.n - 1))
 
     def plot(self, kind: str = "loadings", *, d: int | None = None, ax: Axes | None = None) -> Axes:
-        """Draw the ``"loadings"`` or the ``"eigenvalues"``."""
+        """Draw the loadings or the eigenvalues.
+
+        Parameters
+        ----------
+        kind : {"loadings", "eigenvalues"}
+            What to draw.
+        d : int
+            How many directions the loadings show.
+
+        Returns
+        -------
+        ax
+        """
         return super().plot(choice("kind", kind, ("loadings", "eigenvalues")), d=d, ax=ax)
 
 
+@documented
 @without_clusters
 def ppm_stream(
     batches: Any,
@@ -85,28 +136,31 @@ def ppm_stream(
     response: str = "auto",
     verbose: bool = False,
 ) -> PPMStream:
-    """Fit the exact least-squares machines in one pass, in memory that does not grow with the rows.
+    """Fit the exact least-squares machines in one pass over batches of rows.
 
-    Arguments not listed here are those of `ppm`.
+    Memory does not grow with the rows. There may be up to 3000 columns.
 
     Parameters
     ----------
     batches : iterable of (x, y) or of tables, or a lazy table of Dask, polars or DuckDB
-        Dask's partitions are reduced on its workers. A factor needs all its levels in the first
-        batch, or in a categorical type.
-    y : column name, or Dask series or array, optional
+        The rows. Dask's partitions are reduced on its workers. A factor needs all its levels in the
+        first batch, or in a categorical type.
+    y : column name, or Dask series or array
         The response, unless each batch is a pair.
     loss : {"lssvm", "wlssvm"}
-    lambda_ : float, optional
-        By default it is chosen by the loss on each fifth of the rows, held out in turn.
-    cutoffs : vector, optional
-        Where the machines cut y. By default, at its quantiles, as far as a histogram shows them.
+        The first cuts y at its quantiles, and the second weighs two classes.
+    lambda_ : float
+        The strength of the penalty. If it is left out, it is chosen by the loss on each fifth of
+        the rows, held out in turn.
+    cutoffs : vector
+        Where the machines cut y. Without them it is cut at the quantiles of its histogram.
     response : {"auto", "classes", "continuous"}
-        ``"auto"`` reads numbers as numbers, since no one batch shows what they are.
+        What y holds. "auto" reads numbers as numbers, since no one batch shows what they are.
 
     Returns
     -------
     PPMStream
+        The fit to all rows so far, which `update` continues.
 
     Examples
     --------

@@ -25,7 +25,7 @@ class FormulaRows:
             -1 if loss.of == "residual" else row_terms(problem.machines, problem.y, TARGET)
         )
         self.levels = np.array(levels(problem.settings.H))[:, None]
-        self.floor = float(loss.at(np.zeros(1))[0]) if loss.of == "residual" else 0
+        self.floor = float(loss._at(np.zeros(1))[0]) if loss.of == "residual" else 0
 
     def weight(self, u: Any) -> Any:
         return np.where(u > 0, self.levels, 1 - self.levels) if self.loss.of == "residual" else 1
@@ -39,11 +39,11 @@ class FormulaRows:
 
     def unpenalised(self, scores: Floats, intercepts: Floats) -> float:
         u = self.offset + self.sign * (scores + intercepts[:, None])
-        return self.total(scores, self.weight(u) * (self.loss.at(u) - self.floor))
+        return self.total(scores, self.weight(u) * (self.loss._at(u) - self.floor))
 
     def terms(self, u: Floats) -> tuple[Floats, Floats]:
-        weight, slope = self.weight(u), self.loss.slope(u)
-        return weight * slope, weight * self.loss.bend(u, slope)
+        weight, slope = self.weight(u), self.loss._slope(u)
+        return weight * slope, weight * self.loss._bend(u, slope)
 
     def proximal(self, u: Floats, stiffness: float) -> tuple[Floats, Floats, Floats]:
         """The z that minimises weight·L(z) + stiffness·(z − u)²/2, and two derivatives in u."""
@@ -83,7 +83,7 @@ class FormulaPart:
                 u - rows.sign * self.multipliers / self.stiffness, self.stiffness
             )
             proximity = (slope**2 - self.multipliers**2) / (2 * self.stiffness)
-        losses = rows.weight(z) * (rows.loss.at(z) - rows.floor) + proximity
+        losses = rows.weight(z) * (rows.loss._at(z) - rows.floor) + proximity
         return rows.total(scores, losses), -rows.sign * slope, np.asarray(bend, dtype=float)
 
     def slope(

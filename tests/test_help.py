@@ -1,0 +1,69 @@
+"""What help() shows for every public name."""
+
+import dataclasses
+import inspect
+import subprocess
+import sys
+
+import pytest
+from numpydoc.docscrape import NumpyDocString
+from numpydoc.validate import validate
+from oracles import sample
+
+import ppmsdr
+from ppmsdr import estimators, r
+
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in (ppmsdr, estimators, r)
+    for name in module.__all__
+    if not name.endswith(("Error", "Warning"))
+}
+METHODS = [
+    f"{path}.{name}"
+    for path, public in PUBLIC.items()
+    if inspect.isclass(public)
+    for name, method in inspect.getmembers(public, inspect.isfunction)
+    if not name.startswith("_") and method.__module__.startswith("ppmsdr")
+]
+# A summary starts on the line of its quotes, and needs no paragraph or "See Also" after it.
+NOT_OUR_STYLE = {"GL01", "ES01", "SA01"}
+
+
+def attributes(public):
+    return {entry.name for entry in NumpyDocString(inspect.getdoc(public))["Attributes"]}
+
+
+@pytest.mark.parametrize("path", [*PUBLIC, *METHODS])
+def test_numpydoc_finds_nothing_missing(path):
+    # A method's example is that of its class. A result has attributes in place of parameters.
+    waived = (
+        {"EX01"} if path in METHODS else {"PR01"} if hasattr(PUBLIC[path], "_report") else set()
+    )
+    assert [e for e in validate(path)["errors"] if e[0] not in NOT_OUR_STYLE | waived] == []
+
+
+@pytest.mark.parametrize("path", [path for path in PUBLIC if hasattr(PUBLIC[path], "_report")])
+def test_a_results_attributes_are_its_fields_and_properties(path):
+    result = PUBLIC[path]
+    properties = inspect.getmembers(result, lambda member: isinstance(member, property))
+    names = {field.name for field in dataclasses.fields(result)} | dict(properties).keys()
+    assert attributes(result) == {name for name in names if not name.startswith("_")}
+
+
+@pytest.mark.filterwarnings("ignore:n_components is 2")
+@pytest.mark.parametrize("name", estimators.__all__)
+def test_an_estimators_attributes_are_those_that_fit_sets(name):
+    x, y = sample(100, 4)
+    fitted = getattr(estimators, name)().fit(x, 1 * (y > 0))
+    names = {each for each in dir(fitted) if each.endswith("_") and not each.startswith("_")}
+    assert attributes(type(fitted)) == names | {"feature_names_in_"}
+
+
+def test_a_shared_entry_gets_the_default_of_each_function():
+    assert 'solver : {"r", "exact"}, default="r"' in ppmsdr.ppm_tune.__doc__
+    assert 'solver : {"r", "exact"}, default="exact"' in ppmsdr.ppm_path.__doc__
+
+
+def test_the_package_imports_without_docstrings():
+    assert subprocess.run([sys.executable, "-OO", "-c", "import ppmsdr"]).returncode == 0
