@@ -28,6 +28,8 @@ FEWEST_ROWS = 2.5
 # The search starts on a sample, looks for further directions on a larger one, and is finished on
 # at most so many rows.
 SEARCH_ROWS, DEEPENING_ROWS, FINISHING_ROWS = 4000, 20_000, 100_000
+# A factor with many levels would overfit a smaller sample than this allows, and slowly.
+ROWS_PER_LEVEL = 25
 # With more directions among classes than this, inverse regression proposes them all at once.
 FEW_DIRECTIONS = 3
 # A ridge on all columns is tried if they or the rows are at most so many.
@@ -107,7 +109,8 @@ def _reported(search: Search, best: Fit, criterion: Floats, plan: Plan) -> Direc
 
 def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[Search, list[Fit]]:
     """The best fit for each d."""
-    search = Search(sample(data, SEARCH_ROWS), blocks, plan.level)
+    first = max(SEARCH_ROWS, min(ROWS_PER_LEVEL * blocks.freedom.max(), DEEPENING_ROWS))
+    search = Search(sample(data, first), blocks, plan.level)
     fits = search.on_best_scale(plan.d)
     is_plain = data.target.clusters is None and data.doubts is None
     for rows in (DEEPENING_ROWS, FINISHING_ROWS):
@@ -119,8 +122,9 @@ def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[Search, list[Fit]]
             fits = (
                 search := Search(sample(data, rows), blocks, plan.level, search.by_ranks)
             ).moved(fits)
-        *fewer, last = fits if is_plain else search.reweighted(fits)
-        fits = [*fewer, search.settled(last) if fewer else last]
+        fits = fits if is_plain else search.reweighted(fits)
+        if len(fits) > 1:  # popping frees its spline, which is large, as soon as there is a better
+            fits.append(search.settled(fits.pop()))
         fits = search.run(fits, plan.d) if rows == DEEPENING_ROWS else fits
     return search, fits
 

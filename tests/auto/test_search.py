@@ -11,6 +11,7 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import r2_score
 
 from ppmsdr import load_boston, ppm_auto, ppm_dimension, subspace_distance
+from ppmsdr._auto.search import Search
 
 BOSTON = load_boston().drop(columns="medv")
 STANDARD = (BOSTON - BOSTON.mean()) / BOSTON.std()
@@ -175,6 +176,19 @@ def test_a_factor_with_many_levels_is_fitted_as_if_its_columns_were_dense(monkey
     assert np.corrcoef(fit.basis["Dir1"][1:], effects)[0, 1] > 0.97
     monkeypatch.setattr("ppmsdr._auto.design.FEW_LEVELS", np.inf)
     assert_allclose(search(x, y).basis, fit.basis, atol=1e-5)
+
+
+def test_the_first_sample_has_enough_rows_for_each_level(monkeypatch):
+    rng, sizes, start = default_rng(0), [], Search.__init__
+    x = pd.DataFrame({"a": rng.standard_normal(900), "site": pd.Categorical(np.arange(900) % 21)})
+    monkeypatch.setattr("ppmsdr._auto.procedure.SEARCH_ROWS", 100)
+    monkeypatch.setattr(
+        Search,
+        "__init__",
+        lambda self, data, *more: sizes.append(data.n) or start(self, data, *more),
+    )
+    search(x, x["a"] + rng.standard_normal(900))
+    assert sizes == [500, 900]
 
 
 def test_directions_from_a_sample_are_white_on_all_rows(monkeypatch):
