@@ -31,6 +31,7 @@ def load_boston() -> pd.DataFrame:
 
     Examples
     --------
+    >>> from ppmsdr import load_boston
     >>> load_boston().shape
     (506, 13)
     """
@@ -54,6 +55,7 @@ def load_wdbc() -> pd.DataFrame:
 
     Examples
     --------
+    >>> from ppmsdr import load_wdbc
     >>> load_wdbc()["diagnosis"].value_counts().to_dict()
     {'B': 357, 'M': 212}
     """

@@ -153,6 +153,7 @@ def ppm_dimension(
 
     Examples
     --------
+    >>> from ppmsdr import ppm_dimension
     >>> from ppmsdr.r import matrix, rnorm, set_seed
     >>> set_seed(1)
     >>> x = matrix(rnorm(1000 * 10), 1000, 10)

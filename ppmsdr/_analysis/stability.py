@@ -226,6 +226,7 @@ def ppm_stability(
 
     Examples
     --------
+    >>> from ppmsdr import ppm_stability
     >>> from ppmsdr.r import matrix, rnorm, set_seed
     >>> set_seed(1)
     >>> x = matrix(rnorm(1000 * 10), 1000, 10)

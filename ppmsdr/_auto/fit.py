@@ -99,6 +99,7 @@ def ppm_auto(
 
     Examples
     --------
+    >>> from ppmsdr import ppm_auto
     >>> from ppmsdr.r import matrix, rnorm, set_seed
     >>> set_seed(1)
     >>> x = matrix(rnorm(200 * 1000), 200, 1000)

@@ -152,7 +152,7 @@ folds : array of length n
     Each row's fold.
 heading : list of str
     The lines that are printed above the table.
-components_ : array, n_components_ × p
+components_ : array, directions × p
     The directions in the units of X, so that the output is ``(X - mean_) @ components_.T``. With
     rank margins, X stands for its normal scores. A factor has a column for each level.
 mean_ : array of length p

@@ -29,6 +29,7 @@ def Surv(time: Any, event: Any) -> np.ndarray:
 
     Examples
     --------
+    >>> from ppmsdr import Surv
     >>> Surv([5, 8, 12], [2, 1, 2]).tolist()
     [(True, 5.0), (False, 8.0), (True, 12.0)]
     """

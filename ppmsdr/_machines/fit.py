@@ -76,6 +76,7 @@ def ppm(
 
     Examples
     --------
+    >>> from ppmsdr import ppm
     >>> from ppmsdr.r import matrix, rnorm, set_seed
     >>> set_seed(1)
     >>> x = matrix(rnorm(1000 * 10), 1000, 10)

@@ -185,7 +185,7 @@ def ppm_path(
 
     Examples
     --------
-    >>> from ppmsdr import load_boston
+    >>> from ppmsdr import load_boston, ppm_path
     >>> boston = load_boston()
     >>> path = ppm_path(boston.drop(columns="medv"), boston["medv"], nlambda=10)
     >>> int(path.n_selected[0]), path.directions(path.lambda_[-1], d=2).shape

@@ -307,7 +307,7 @@ def summary(fit: Any, d: int | None = None, tol: float | None = None) -> Any:
 
     Examples
     --------
-    >>> from ppmsdr import load_boston, ppm
+    >>> from ppmsdr import load_boston, ppm, summary
     >>> from ppmsdr.r import scale
     >>> boston = scale(load_boston())
     >>> fit = ppm(boston.drop(columns="medv"), boston["medv"], lambda_=0.008)

@@ -212,6 +212,7 @@ def ppm_tune(
 
     Examples
     --------
+    >>> from ppmsdr import ppm_tune
     >>> from ppmsdr.r import matrix, rnorm, set_seed
     >>> set_seed(1)
     >>> x = matrix(rnorm(1000 * 10), 1000, 10)

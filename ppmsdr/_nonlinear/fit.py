@@ -245,6 +245,7 @@ def ppm_kernel(
 
     Examples
     --------
+    >>> from ppmsdr import ppm_kernel
     >>> from ppmsdr.r import matrix, rnorm, set_seed
     >>> set_seed(1)
     >>> x = matrix(rnorm(500 * 10), 500, 10)

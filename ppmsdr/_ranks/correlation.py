@@ -43,6 +43,7 @@ def rank_correlation(x: Any, method: str = "spearman", *, sine: bool = False) ->
 
     Examples
     --------
+    >>> from ppmsdr import rank_correlation
     >>> rank_correlation([[1, 10], [2, 30], [3, 20], [4, 90]], "kendall").round(3).tolist()
     [[1.0, 0.667], [0.667, 1.0]]
     """

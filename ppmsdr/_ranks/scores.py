@@ -44,6 +44,7 @@ def npn(x: Any, method: str = "shrinkage", *, reference: Any = None) -> Any:
 
     Examples
     --------
+    >>> from ppmsdr import npn
     >>> train = [1, 10, 100, 1000, 10000]
     >>> npn(train).round(2).tolist()
     [-1.29, -0.58, 0.0, 0.58, 1.29]

@@ -38,6 +38,7 @@ def dcor(x: Any, y: Any) -> float:
 
     Examples
     --------
+    >>> from ppmsdr import dcor
     >>> round(dcor([-2, -1, 0, 1, 2], [4, 1, 0, 1, 4]), 4)
     0.5159
     """
@@ -67,6 +68,7 @@ def subspace_distance(a: Any, b: Any) -> float:
 
     Examples
     --------
+    >>> from ppmsdr import subspace_distance
     >>> round(subspace_distance([[1, 0], [0, 1], [0, 0]], [[1, 0], [1, 0], [0, 5]]), 4)
     1.4142
     """

@@ -72,7 +72,7 @@ def coda(
 
     Examples
     --------
-    >>> from ppmsdr import load_wdbc
+    >>> from ppmsdr import coda, load_wdbc
     >>> wdbc = load_wdbc()
     >>> fit = coda(wdbc.drop(columns="diagnosis"), wdbc["diagnosis"], lambda_=0.2)
     >>> fit.selected_names

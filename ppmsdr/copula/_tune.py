@@ -63,7 +63,7 @@ def coda_tune(
 
     Examples
     --------
-    >>> from ppmsdr import load_wdbc
+    >>> from ppmsdr import coda_tune, load_wdbc
     >>> wdbc = load_wdbc()
     >>> cv = coda_tune(wdbc.drop(columns="diagnosis"), wdbc["diagnosis"], random_state=1)
     >>> round(float(cv.error.min()), 2)

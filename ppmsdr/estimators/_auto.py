@@ -73,7 +73,7 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
         The whole result. Print it to see what was chosen.
     components_
     n_components_
-    eigenvalues_ : array of length n_components_
+    eigenvalues_ : array
         The share of the fit that each direction adds.
     support_
     feature_importances_
@@ -90,6 +90,7 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
     Examples
     --------
     >>> from ppmsdr import load_boston
+    >>> from ppmsdr.estimators import PrincipalMachineRegressor
     >>> X = load_boston()
     >>> y = X.pop("medv")
     >>> PrincipalMachineRegressor().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.75
@@ -184,7 +185,7 @@ class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estim
     classes_
     components_
     n_components_
-    eigenvalues_ : array of length n_components_
+    eigenvalues_ : array
         The share of the fit that each direction adds.
     support_
     feature_importances_
@@ -201,6 +202,7 @@ class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estim
     Examples
     --------
     >>> from sklearn.datasets import load_wine
+    >>> from ppmsdr.estimators import PrincipalMachineClassifier
     >>> X, y = load_wine(return_X_y=True)
     >>> model = PrincipalMachineClassifier().fit(X[::2], y[::2])
     >>> model.score(X[1::2], y[1::2]) > 0.9

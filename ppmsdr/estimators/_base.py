@@ -201,7 +201,7 @@ class Projector(Selecting):
 
         Returns
         -------
-        array, n × n_components_
+        array, rows × directions
             The scores.
         """
         values = self._new_rows(X)

@@ -46,6 +46,7 @@ class CopulaDiscriminant(ClassifierMixin, Searching, home="ppmsdr.estimators"):
     Examples
     --------
     >>> from ppmsdr import load_wdbc
+    >>> from ppmsdr.estimators import CopulaDiscriminant
     >>> X = load_wdbc()
     >>> y = X.pop("diagnosis")
     >>> CopulaDiscriminant().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.95

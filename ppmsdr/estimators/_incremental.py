@@ -36,7 +36,7 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
     ----------
     result_ : PPMStream
         The whole result.
-    components_ : array, n_components_ × p
+    components_ : array, directions × p
         The directions, which are orthonormal for standardised columns. The output is
         ``(X - mean_) @ components_.T``.
     n_components_
@@ -51,6 +51,7 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
     Examples
     --------
     >>> from ppmsdr import load_boston
+    >>> from ppmsdr.estimators import IncrementalPrincipalMachine
     >>> X = load_boston()
     >>> y = X.pop("medv")
     >>> machine = IncrementalPrincipalMachine(1, alpha=1.0)
@@ -145,7 +146,7 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
         Returns
         -------
-        array, n × n_components_
+        array, rows × directions
             The scores.
         """
         return self._solved()[1](self._new_rows(X))

@@ -43,6 +43,7 @@ class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
     Examples
     --------
     >>> from sklearn.datasets import make_circles
+    >>> from ppmsdr.estimators import KernelPrincipalMachine
     >>> X, y = make_circles(200, noise=0.05, factor=0.5, random_state=0)
     >>> scores = KernelPrincipalMachine(1).fit_transform(X, y)[:, 0]
     >>> bool(((scores > 0) == y).all())
@@ -92,7 +93,7 @@ class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
         Returns
         -------
-        array, n × n_components_
+        array, rows × directions
             The scores.
         """
         values = self._new_rows(X)

@@ -59,7 +59,7 @@ class PrincipalMachine(_Machine, home="ppmsdr.estimators"):
     ----------
     components_
     n_components_
-    eigenvalues_ : array of length n_components_
+    eigenvalues_ : array
         The variance of the machines' scores along each direction.
     support_
     feature_importances_
@@ -82,6 +82,7 @@ class PrincipalMachine(_Machine, home="ppmsdr.estimators"):
     Examples
     --------
     >>> from ppmsdr import load_boston
+    >>> from ppmsdr.estimators import PrincipalMachine
     >>> X = load_boston()
     >>> y = X.pop("medv")
     >>> machine = PrincipalMachine(n_components=2, alpha=1.0).fit(X, y)
@@ -143,6 +144,7 @@ class PrincipalMachineCV(_Machine, Searching, home="ppmsdr.estimators"):
     Examples
     --------
     >>> from sklearn.datasets import load_wine
+    >>> from ppmsdr.estimators import PrincipalMachineCV
     >>> X, y = load_wine(return_X_y=True)
     >>> machine = PrincipalMachineCV(n_components=2).fit(X, y)
     >>> machine.response_, machine.transform(X).shape

@@ -2,6 +2,7 @@
 
 Examples
 --------
+>>> from ppmsdr.r import rnorm, set_seed
 >>> set_seed(1)
 >>> [round(float(value), 4) for value in rnorm(3)]
 [-0.6265, 0.1836, -0.8356]

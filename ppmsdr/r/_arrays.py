@@ -42,6 +42,7 @@ def matrix(
 
     Examples
     --------
+    >>> from ppmsdr.r import matrix
     >>> matrix([1, 2, 3, 4, 5, 6], 2).tolist()
     [[1.0, 3.0, 5.0], [2.0, 4.0, 6.0]]
     """
@@ -86,6 +87,7 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
 
     Examples
     --------
+    >>> from ppmsdr.r import scale, scaling
     >>> scale([1, 2, 3]).tolist()
     [-1.0, 0.0, 1.0]
     >>> scale([4, 5], *scaling([1, 2, 3])).tolist()
@@ -109,6 +111,7 @@ def scaling(x: Any, center: Any = True, scale: Any = True) -> Scaling:
 
     Examples
     --------
+    >>> from ppmsdr.r import scaling
     >>> center, spread = scaling([1, 2, 3])
     >>> center.tolist(), spread.tolist()
     ([2.0], [1.0])
@@ -179,6 +182,7 @@ def cut(
 
     Examples
     --------
+    >>> from ppmsdr.r import cut
     >>> cut(range(1, 8), breaks=3, labels=False).tolist()
     [1, 1, 1, 2, 2, 3, 3]
     >>> list(cut([1, 7], [0, 5, 10]))

@@ -76,7 +76,7 @@ def set_seed(seed: int) -> None:
 
     Examples
     --------
-    >>> from ppmsdr.r import runif
+    >>> from ppmsdr.r import runif, set_seed
     >>> set_seed(1)
     >>> runif(2).round(4).tolist()
     [0.2655, 0.3721]
@@ -130,7 +130,7 @@ def runif(n: int, min: Any = 0, max: Any = 1) -> Floats:
 
     Examples
     --------
-    >>> from ppmsdr.r import set_seed
+    >>> from ppmsdr.r import runif, set_seed
     >>> set_seed(1)
     >>> runif(2, 0, 10).round(3).tolist()
     [2.655, 3.721]
@@ -159,7 +159,7 @@ def rnorm(n: int, mean: Any = 0, sd: Any = 1) -> Floats:
 
     Examples
     --------
-    >>> from ppmsdr.r import set_seed
+    >>> from ppmsdr.r import rnorm, set_seed
     >>> set_seed(1)
     >>> rnorm(3).round(4).tolist()
     [-0.6265, 0.1836, -0.8356]
@@ -193,7 +193,7 @@ def mvrnorm(n: int, mu: Any, Sigma: Any, tol: float = 1e-6) -> Any:
 
     Examples
     --------
-    >>> from ppmsdr.r import set_seed
+    >>> from ppmsdr.r import mvrnorm, set_seed
     >>> set_seed(1)
     >>> mvrnorm(2, [0, 0], [[1, 0.5], [0.5, 1]]).round(4).tolist()
     [[-0.1247, -0.9603], [-0.6386, 0.9567]]
@@ -243,7 +243,7 @@ def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = N
     Examples
     --------
     >>> import numpy as np
-    >>> from ppmsdr.r import set_seed
+    >>> from ppmsdr.r import sample, set_seed
     >>> set_seed(1)
     >>> x = np.array([10, 20, 30, 40, 50])
     >>> train = sample(len(x), 3) - 1  # R: x[sample(length(x), 3)]

@@ -43,7 +43,7 @@ class Loss(Stored, home="ppmsdr"):
     Examples
     --------
     >>> import numpy as np
-    >>> from ppmsdr import load_boston, ppm
+    >>> from ppmsdr import Loss, load_boston, ppm
     >>> x = load_boston()
     >>> y = x.pop("medv")
     >>> exponential = Loss(lambda u: np.exp(-u), lambda u: -np.exp(-u))

@@ -164,6 +164,7 @@ def ppm_stream(
 
     Examples
     --------
+    >>> from ppmsdr import ppm_stream
     >>> from ppmsdr.r import matrix, rnorm, set_seed
     >>> set_seed(1)
     >>> def batch():
