@@ -1,4 +1,8 @@
-"""Sparse sufficient dimension reduction by penalized principal machines: R's ppmSDR in Python."""
+"""Sparse sufficient dimension reduction by penalized principal machines: R's ppmSDR in Python.
+
+To analyse a table, call `ppm_auto`. For R's numbers and R's text, call `ppm` or `ppm_tune`.
+`ppmsdr.r` has R's random numbers, and `ppmsdr.estimators` the classes for scikit-learn.
+"""
 
 from ._analysis.dimension import PPMDimension, ppm_dimension
 from ._analysis.stability import PPMStability, ppm_stability
@@ -17,7 +21,7 @@ from .copula import CODAResult, CODASummary, CODATuneResult, coda, coda_tune, np
 from .datasets import load_boston, load_wdbc
 from .exceptions import ConvergenceWarning, DivergenceError, EmptyModelWarning, RDepartureWarning
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "CODAResult",

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 from recorded import FOLDER, without_call
 
 import ppmsdr
+from ppmsdr import estimators, r
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -30,7 +31,8 @@ def _elsewhere(tmp_path, monkeypatch):
 
 
 def test_docstrings():
-    results = [doctest.testmod(import_module(name), verbose=False) for name in MODULES]
+    """Each example starts with no names, as a user's prompt does."""
+    results = [doctest.testmod(import_module(name), globs={}, verbose=False) for name in MODULES]
     failed, attempted = np.sum(results, axis=0)
     assert failed == 0 < attempted
 
@@ -48,11 +50,10 @@ def test_a_pages_examples_print_what_it_shows_and_its_links_lead_somewhere(page,
         assert (page.parent / target).exists()
 
 
-def test_the_api_page_names_every_public_name_and_field():
-    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    words = set(re.findall(r"\w+", text))
-    for name in ppmsdr.__all__:
-        assert {name, *getattr(getattr(ppmsdr, name), "__dataclass_fields__", ())} <= words
+def test_the_reference_lists_every_public_name():
+    lines = (ROOT / "docs" / "reference.rst").read_text(encoding="utf-8").split()
+    for prefix, module in (("", ppmsdr), ("estimators.", estimators), ("r.", r)):
+        assert {prefix + name for name in module.__all__} <= set(lines)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ figure.savefig(figures / "coda.png")
 # ## Predict
 #
 # `margins="none"` with Pearson's correlation is sparse LDA on the raw columns. One split is too
-# few to rank the two; docs/coda.md compares them on fifty.
+# few to rank the two; [the manual](../docs/coda.md#error-rates) compares them on fifty.
 
 # %%
 linear = coda_tune(

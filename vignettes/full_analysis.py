@@ -65,7 +65,8 @@ print(dimension)
 # ### Which predictors?
 #
 # The path shows the order in which they enter. Cross-validation says where to stop. We take the
-# largest λ within one standard error of the best, which keeps fewer of them.
+# largest λ within one standard error of the best. Even that keeps every predictor here, some with
+# tiny loadings: tuning aims at good directions, and `ppm_auto` at a short list.
 
 # %%
 cv = ppm_tune(x, price, d=dimension.ladle, solver="exact", random_state=1)
@@ -127,7 +128,7 @@ settings = {"loss": "wlogit", "penalty": "grLasso", "solver": "exact"}
 cv = ppm_tune(x, diagnosis, d=1, random_state=1, **settings)
 fit = cv.fit_1se
 stability = ppm_stability(x, diagnosis, d=1, lambda_=fit.lambda_, random_state=1, **settings)
-print(fit.summary(d=1).selected_names)
+print(f"{fit.summary(d=1).n_selected} of the 30 columns are selected")
 
 figure, axes = pyplot.subplots(1, 2, figsize=(11, 5), layout="constrained")
 fit.plot("scores", d=1, ax=axes[0])

@@ -51,4 +51,4 @@ figure.savefig(figures / "pbc.png")
 # %%
 patients, years = x.iloc[[0, 1, 320]], np.array([1, 5, 10])
 chances = pd.DataFrame(fit.predict_survival(patients, years), patients.index, years)
-print(chances.add_suffix(" years").assign(mean=fit.predict(patients)).round(2))
+print(chances.add_prefix("year ").assign(mean=fit.predict(patients)).round(2))

@@ -34,8 +34,12 @@ y = x[:, 0] / (0.5 + (x[:, 1] + 1) ** 2) + 0.2 * rnorm(1000)
 fit = ppm(x, y, loss="lssvm", penalty="grSCAD", lambda_=0.01)
 # round(fit$evectors[, 1:2], 3)
 print(fit.evectors[:, :2].round(3))
+
+# %%
 # print(fit)
 print(fit)
+
+# %%
 # summary(fit)
 print(summary(fit))
 
@@ -49,6 +53,8 @@ print(summary(fit))
 fit_lr = ppm(x, y, loss="logit", penalty="grSCAD", lambda_=0.01)
 # print(fit_lr)
 print(fit_lr)
+
+# %%
 # fit_lr$status
 print(fit_lr.status)
 # fit_lr$n.halving
@@ -71,12 +77,16 @@ fit_lr.plot("objective").figure.savefig(figures / "objective.png")
 fit_ar = ppm(x, y, loss="asls", penalty="grSCAD", lambda_=0.05)
 # round(fit_ar$evectors[, 1:2], 3)
 print(fit_ar.evectors[:, :2].round(3))
+
+# %%
 # fit_ar_ls <- ppm(x, y, loss = "asls", penalty = "grSCAD", lambda = 0.05, line.search = TRUE)
 fit_ar_ls = ppm(x, y, loss="asls", penalty="grSCAD", lambda_=0.05, line_search=True)
 # c(fit_ar$iter, fit_ar_ls$iter)
 print(fit_ar.iter, fit_ar_ls.iter)
 # table(fit_ar_ls$n.halving)
 print(pd.Series(fit_ar_ls.n_halving).value_counts())
+
+# %%
 # round(fit_ar_ls$evectors[, 1:2], 3)
 print(fit_ar_ls.evectors[:, :2].round(3))
 
@@ -90,10 +100,16 @@ yb = np.sign(x[:, 0] + x[:, 1] ** 3 / 3 + 0.2 * rnorm(1000))
 fitw = ppm(x, yb, loss="asls", penalty="grSCAD", lambda_=0.2)
 # round(fitw$evectors[, 1:2], 3)
 print(fitw.evectors[:, :2].round(3))
+
+# %%
 # print(fitw)
 print(fitw)
+
+# %%
 # summary(fitw)
 print(summary(fitw))
+
+# %%
 # summary(ppm(x, yb, loss = "wlogit", penalty = "grSCAD", lambda = 0.005))
 print(summary(ppm(x, yb, loss="wlogit", penalty="grSCAD", lambda_=0.005)))
 
@@ -101,7 +117,7 @@ print(summary(ppm(x, yb, loss="wlogit", penalty="grSCAD", lambda_=0.005)))
 # ## Tuning λ
 #
 # The folds come from R's random stream, so the scores are R's. One kind differs: a candidate whose
-# fit has fewer than d directions scores NaN, where R scores arbitrary ones.
+# fit is empty in a fold scores NaN, where R scores arbitrary directions.
 
 # %%
 # set.seed(1)
@@ -112,6 +128,8 @@ cv = ppm_tune(x, y, loss="lssvm", d=2, n_fold=5, nlambda=10, lambda_max=0.02)
 print(cv.opt_lambda)
 # cv$dcor
 print(pd.Series(cv.dcor, cv.lambda_))
+
+# %%
 # summary(cv$fit, d = 2)
 print(summary(cv.fit, d=2))
 
@@ -129,18 +147,28 @@ y = x[:, 0] / (0.5 + (x[:, 1] + 1) ** 2) + 0.2 * rnorm(1000)
 cv = ppm_tune(x, y, loss="lssvm", d=2, n_fold=5, nlambda=10, lambda_max=0.02)
 # print(cv)
 print(cv)
+
+# %%
 # cv$opt.lambda
 print(cv.opt_lambda)
 # cv$dcor
 print(pd.Series(cv.dcor, cv.lambda_))
+
+# %%
 # summary(cv$fit, d = 2)
 print(summary(cv.fit, d=2))
+
+# %%
 # cv_lr <- ppm_tune(x, y, loss = "logit", d = 2, n.fold = 5, nlambda = 5)
 cv_lr = ppm_tune(x, y, loss="logit", d=2, n_fold=5, nlambda=5)
 # print(cv_lr)
 print(cv_lr)
+
+# %%
 # cv_lr$dcor
 print(pd.Series(cv_lr.dcor, cv_lr.lambda_))
+
+# %%
 # cv_lr$fit$status
 print(cv_lr.fit.status)
 
@@ -158,6 +186,8 @@ y = x[:, 0] / (0.5 + (x[:, 1] + 1) ** 2) + 0.2 * rnorm(200)
 fit = ppm(x, y, loss="lssvm", lambda_=0.01)
 # print(fit)
 print(fit)
+
+# %%
 # summary(fit, d = 2)
 print(summary(fit, d=2))
 
@@ -189,8 +219,12 @@ y = np.where(wdbc["diagnosis"] == "M", 1, -1)
 fit = ppm(x, y, loss="wl2svm", penalty="grSCAD", lambda_=0.3)
 # print(fit)
 print(fit)
+
+# %%
 # summary(fit, d = 2)
 print(summary(fit, d=2))
+
+# %%
 # head(x %*% fit$evectors[, 1:2])
 print(fit.transform(x, d=2).head(6))
 # plot(x %*% fit$evectors[, 1:2], col = factor(y))

@@ -2,8 +2,8 @@
 # # A simulation study, in R and in Python
 #
 # Four losses are tuned on correlated predictors, and judged by their distance from the true
-# subspace and on held-out rows. Each R line of `simulation.R` stands above its Python line. Both
-# draw the same numbers, and print the same table.
+# subspace and on held-out rows. Each R line of [simulation.R](simulation.R) stands above
+# its Python line. Both draw the same numbers, and print the same table.
 
 # %%
 import numpy as np
