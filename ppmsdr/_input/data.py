@@ -74,7 +74,7 @@ class Data:
 
     def take(self, rows: Indices) -> "Data":
         values = self.x.values
-        return self._on(rows, values.T.take(rows, 1).T if np.isfortran(values) else values[rows])
+        return self._on(rows, values.T.take(rows, 1).T if values.flags.fnc else values[rows])
 
     def reordered(self, order: Indices) -> "Data":
         """`take` for all rows, which overwrites x. That must be a copy, such as a prepared one."""
