@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport M_SQRT1_2, erfc, exp, fabs, sqrt
+from libc.math cimport erfc, exp, fabs, sqrt
 
 from ..interrupt cimport poll
 
@@ -60,7 +60,7 @@ cdef double root(double level, double normal, double shift, double share) noexce
         if not low <= z <= high:
             z = 0.5 * (low + high)
         excess = -level + 0.5 * (
-            (1 - share) * erfc(-z * M_SQRT1_2) + share * erfc((shift - z) * M_SQRT1_2)
+            (1 - share) * erfc(-z * sqrt(0.5)) + share * erfc((shift - z) * sqrt(0.5))
         )
         if excess < 0:
             low = z
