@@ -18,6 +18,9 @@ FITTED, CLIMBED = 6, 3
 CLEARLY = 10
 # Normal scores err with a variance near 2/n. That matters if a fit leaves under this over n.
 TIGHT = 10
+# A block's slopes in a new direction earn their number by chance. They are credited with as much
+# again, but only up to this, since trying a direction on a larger factor takes seconds.
+BENEFIT_OF_DOUBT = 150
 # The share of a test's level that goes to y's centre. The rest goes to its spread.
 CENTRE_SHARE = 0.8
 
@@ -163,7 +166,7 @@ class Search:
         # The present predictors get higher thresholds too, of which chance earns a part.
         inside, total = self.blocks.of(fit.columns), self.thresholds.total
         slopes = self.blocks.freedom[inside]
-        by_chance = np.minimum(2 * slopes, slopes + 3 * np.sqrt(2 * slopes)).sum()  # a high χ²
+        by_chance = (slopes + slopes.clip(max=BENEFIT_OF_DOUBT)).sum()
         rise = total(inside, fit.d + 1) - total(inside, max(fit.d, 1)) - by_chance
         for start in [start for start in starts if forced or start.gain > max(rise, 0)][:FITTED]:
             B = np.zeros((len(self.design.all), fit.d + 1))

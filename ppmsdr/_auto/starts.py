@@ -79,9 +79,8 @@ class Proposer:
         shown = self.thresholds.n * squares * (rest > 1e-7) / rest.clip(1e-7)
         shown = np.bincount(self.blocks.owners[others], shown, len(everything))
         thresholds = self.thresholds.marginal(inside, everything, True, d)
-        # A wide block is costly to try. It must be halfway from chance to its threshold.
-        is_idle = 2 * shown < thresholds + d * self.blocks.freedom * self.thresholds.effects
-        worth = shown / (thresholds + 1e-9) * ~(is_idle & (self.blocks.widths(everything) > WIDE))
+        worth = shown / (thresholds + 1e-9)
+        worth[(self.blocks.widths(everything) > WIDE) & (worth < 0.5)] = 0
         top = np.argsort(-worth, kind="stable")[:POOL]
         return np.r_[inside, top[worth[top] > 0]]
 

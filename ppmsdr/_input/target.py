@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import chdtri
 
 from .._types import Floats, Indices, Mask
-from .arrays import as_floats, require_finite
+from .arrays import as_floats, chunks, require_finite
 from .clusters import copies, effective_rows, totals
 from .factors import require_no_measurements, require_one_spelling
 from .rows import labelled
@@ -200,12 +200,17 @@ def _are_labels(y: Floats, x: Floats, weights: Floats | None, clusters: Indices 
     return len(values) == 3 or _defies_order(x, codes, target.worth())
 
 
-def _defies_order(x: Floats, codes: Indices, weights: Floats) -> bool:
-    """Whether the means of x neither rise, fall nor bend smoothly from value to value."""
+def _clipped_sums(x: Floats, codes: Indices, weights: Floats) -> Floats:
+    """Those of the standardised columns for each value of y. A gap counts as the mean."""
     if (gaps := np.isnan(x)).any():
         x = np.where(gaps, np.nansum(x, axis=0) / (~gaps).sum(axis=0).clip(min=1), x)
-    sizes, scaled = np.bincount(codes, weights), standardised(x, weights / weights.mean())[0]
-    sums = totals(scaled.clip(-3, 3, out=scaled).T * weights, codes)
+    return totals(standardised(x, weights / weights.mean())[0].clip(-3, 3).T, codes, weights)
+
+
+def _defies_order(x: Floats, codes: Indices, weights: Floats) -> bool:
+    """Whether the means of x neither rise, fall nor bend smoothly from value to value."""
+    sizes = np.bincount(codes, weights)
+    sums = np.vstack([_clipped_sums(x[:, part], codes, weights) for part in chunks(*x.T.shape)])
     sums -= np.outer(sums.sum(axis=1), sizes / sizes.sum())
     between, freedom = np.square(sums) @ (1 / sizes), len(sizes) - 1
     clear = np.argsort(-between)[:200]
