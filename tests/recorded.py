@@ -1,11 +1,13 @@
 """Reads the outputs recorded from R."""
 
 import json
+import platform
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from ppmsdr import load_boston, load_wdbc
 from ppmsdr.r import scale
@@ -16,6 +18,12 @@ FOLDER = Path(__file__).parent / "reference"
 def read(name):
     text = (FOLDER / name).read_text(encoding="utf-8")
     return list(map(json.loads, text.splitlines())) if name.endswith("l") else json.loads(text)
+
+
+def require_recorded_signs():
+    """mvrnorm follows LAPACK's signs of eigenvectors, which another processor rounds otherwise."""
+    if platform.machine() not in ("x86_64", "AMD64") or platform.system() == "Darwin":
+        pytest.skip("R's draws were recorded on x86-64, without Accelerate.")
 
 
 @cache

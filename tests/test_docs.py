@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from recorded import FOLDER, without_call
+from recorded import FOLDER, require_recorded_signs, without_call
 
 import ppmsdr
 from ppmsdr import estimators, r
@@ -89,5 +89,6 @@ def test_the_walk_through_has_every_r_line_and_prints_rs_text(capsys):
 
 
 def test_the_simulation_study_prints_rs_table(capsys):
+    require_recorded_signs()
     runpy.run_path(str(ROOT / "vignettes" / "simulation.py"))
     assert capsys.readouterr().out == (FOLDER / "simulation.txt").read_text(encoding="utf-8")

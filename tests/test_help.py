@@ -67,3 +67,8 @@ def test_a_shared_entry_gets_the_default_of_each_function():
 
 def test_the_package_imports_without_docstrings():
     assert subprocess.run([sys.executable, "-OO", "-c", "import ppmsdr"]).returncode == 0
+
+
+def test_rs_solver_is_mentioned_only_where_it_can_be_chosen():
+    assert "R's solver does not take" in ppmsdr.ppm_path.__doc__
+    assert "R's solver" not in ppmsdr.ppm_stream.__doc__ + ppmsdr.ppm_kernel.__doc__

@@ -26,8 +26,8 @@ truth = np.eye(p)[:, :2]
 
 # %% [markdown]
 # Sigma is tridiagonal because, for a full one, R's own `mvrnorm` gives other rows under another
-# BLAS. `sample` counts from 1, as in R, so subtract 1 before you index with it. R's negative
-# index is `np.delete`.
+# BLAS. On ARM even this one gives other rows, and so another table. `sample` counts from 1, as in
+# R, so subtract 1 before you index with it. R's negative index is `np.delete`.
 
 # %%
 # set.seed(2)

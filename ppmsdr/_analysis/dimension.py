@@ -132,8 +132,6 @@ def ppm_dimension(
     high on skewed predictors and too low for a symmetric link, so the model of `ppm_auto` then
     confirms or corrects it.
 
-    The fits are unpenalised, so `group`, `penalty_factor` and `l1_ratio` change nothing.
-
     Parameters
     ----------
     x : array or DataFrame, n × p
@@ -141,6 +139,12 @@ def ppm_dimension(
         that, use `ppm_auto`.
     n_resamples : int
         The number of bootstrap samples.
+    group : as in `ppm`
+        It changes nothing, since the fits are unpenalised.
+    penalty_factor : as in `ppm`
+        It changes nothing either.
+    l1_ratio : float
+        Nor does this.
 
     Returns
     -------

@@ -52,16 +52,22 @@ class PPMStability(Stored, Printed, home="ppmsdr"):
     ----------
     frequency : Series
         The share of the halves that select each predictor.
-    loadings : DataFrame, p × d
+    loadings : DataFrame, columns × d
         The directions of the fit to all rows, in the units of x.
-    lower : DataFrame, p × d
+    lower : DataFrame, columns × d
         The lower ends of their intervals.
-    upper : DataFrame, p × d
+    upper : DataFrame, columns × d
         The upper ends.
     level : float
         The share of the halves that an interval covers.
     d : int
         The number of directions.
+    loss : str
+        The loss, or "auto" if `ppm_auto` was repeated.
+    penalty : str
+        The penalty, or "auto".
+    lambda_ : float
+        The strength of the penalty, or NaN under "auto".
     n_diverged : int
         On how many halves R's iteration diverged. They are left out.
     owners : array of int
@@ -120,7 +126,9 @@ class PPMStability(Stored, Printed, home="ppmsdr"):
             if self.loss == "auto"
             else f"Loss: {self.loss}   Penalty: {self.penalty}   lambda = {self.lambda_:g}   "
             f"Solver: {self.solver}",
-            f"{what} of the fit to all rows, with {100 * self.level:g}% intervals:",
+            f"{what} of the fit to all rows, with {100 * self.level:g}% intervals:"
+            if len(self.loadings.columns)
+            else "The fit to all rows has no direction.",
             "",
             Table(table),
             *([f"and {rest} more, none selected more often"] if rest > 0 else []),

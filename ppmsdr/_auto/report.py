@@ -44,6 +44,8 @@ def heading(fit: Any, names: bool = True) -> list[str]:
         if fit.method == "ridge" and fit.criterion.size == 2 and len(fit.selected) > 1:
             lines.append("No short list of predictors does as well as all of them together.")
         lines += selection_lines(fit.selected_names, fit.p, PRINTED_NAMES) if names else []
+    if fit.d and fit.margins == "rank":
+        lines.append("Numeric predictors enter as their normal scores.")
     if fit.n_fold:
         own, ridge, null = (f"{round(value, 2) + 0.0:.2f}" for value in fit.accuracy)
         measure = {"continuous": "R²", "survival": "concordance"}.get(fit.response, "log loss")

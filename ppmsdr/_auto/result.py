@@ -28,7 +28,8 @@ from .validation import Errors, blended
 class PPMAuto(Fitted, Printed, home="ppmsdr"):
     """The predictors, directions and link that `ppm_auto` has chosen.
 
-    The scores of complete rows of numbers are ``(x - mean) @ basis``.
+    The scores of complete rows of numbers are ``(x - mean) @ basis``. With rank margins, x stands
+    for its normal scores, there and in every attribute.
 
     Attributes
     ----------
@@ -38,9 +39,9 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     loadings : DataFrame
         The change in each score, in its standard deviations, for one standard deviation of each
         selected predictor. The most influential come first.
-    basis : DataFrame, p × d
+    basis : DataFrame, columns × d
         The directions in the units of x, with zeros for the predictors that were dropped.
-    se : DataFrame, p × d
+    se : DataFrame, columns × d
         The standard errors of the basis. They ignore that the predictors were chosen.
     strength : Series
         The share of the fit's log-likelihood that each direction adds to those before it.
@@ -66,7 +67,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         How many missing cells of a predictor were filled.
     capped : Series
         How many cells of a predictor were capped as outliers.
-    bounds : array, 2 × p
+    bounds : array, 2 × columns
         The caps.
     capped_y : int
         How many values of y were capped.
@@ -218,8 +219,8 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     def predict_interval(self, x_new: Any, level: float = 0.9) -> Floats:
         """Give prediction intervals for a numeric y.
 
-        Their share is over all new rows, and is set on the held-out ones. No bound is proved for
-        it.
+        Their share is over all new rows, and no bound is proved for it. Their width comes from the
+        held-out errors, or with ``n_fold=0`` from the training errors, widened for what was fitted.
 
         Parameters
         ----------

@@ -75,6 +75,8 @@ def _complete(public: Any, inherited: dict[str, str]) -> None:
         sections["Parameters"] = _listed(
             defaults, own["Parameters"], _PARAMETERS | like["Parameters"]
         )
+        if "solver" not in defaults:
+            sections["Parameters"] = re.sub(r"\n +R's solver.*", "", sections["Parameters"])
     sections["Attributes"] = _listed(
         dict.fromkeys(names, ""), own["Attributes"], _ATTRIBUTES | like["Attributes"]
     )

@@ -1,11 +1,15 @@
-"""The entries that several docstrings share, in numpydoc's form and without their defaults."""
+"""The entries that several docstrings share, in numpydoc's form and without their defaults.
+
+A line that starts with "R's solver" is left out where there is no choice of solver.
+"""
 
 PARAMETERS = """
 x : array or DataFrame, n × p
-    The predictors. R's solver needs standardised numbers. The exact one takes any units, and
-    factors, which are the categorical or text columns of a table.
+    The predictors, in any units. Categorical and text columns of a table are factors.
+    R's solver takes only standardised numbers.
 y : vector of length n
-    The response: numbers, or two labels for a weighted loss. The exact solver takes any classes.
+    The response: numbers or classes. A weighted loss needs two classes.
+    R's solver takes labels only under a weighted loss.
 loss : str or Loss
     "lssvm", "logit", "l2svm" and "svm" cut y at its quantiles. "asls" and "qr" fit its expectiles
     and quantiles. "wlssvm", "wlogit", "wl2svm" and "wsvm" weigh two classes. The exact solver also
@@ -37,21 +41,25 @@ solver : {"r", "exact"}
 tol : float
     The distance from stationarity at which the exact solver stops, or 1e-6 if it is left out.
 standardize : bool
-    Whether the objective is that of standardised columns, and under "asls" and "qr" of a
-    standardised y. Results are in your own units. It is True for the exact solver alone.
+    Whether the objective is that of standardised data. Results are in your own units either way.
+    R's solver never standardises, and the exact one does unless this is False.
 group : a label for each column, or a mapping from some names
-    Columns with the same label enter or leave together. R's solver does not take it.
+    Columns with the same label enter or leave together.
+    R's solver does not take it.
 penalty_factor : a number for each column, or a mapping from some names
     Multiplies λ, after rescaling to a mean of 1 as in glmnet. 0 keeps a predictor in, and an
-    omitted name gets 1. R's solver does not take it.
+    omitted name gets 1.
+    R's solver does not take it.
 weights : vector of length n
-    How many rows each one stands for. R's solver does not take them.
+    How many rows each one stands for.
+    R's solver does not take them.
 l1_ratio : float
     Below 1 an elastic net, in which the penalty gets this share of λ and a ridge the rest. Use it
-    for collinear data. R's solver takes only 1.
+    for collinear data.
+    R's solver takes only 1.
 response : {"auto", "classes", "continuous"}
     What y holds. "auto" reads labels and up to three repeated numbers as classes. It reads more
-    numbers as numbers, unless x clearly follows them as classes. R's solver reads numbers.
+    numbers as numbers, unless x clearly follows them as classes.
 clusters : vector of length n
     A label for each row, such as its patient. Without it, rows are taken to be independent.
 margins : {"none", "rank"}
@@ -92,14 +100,14 @@ alpha_min_ratio : float
 cv : int, splitter or iterable of (train, test) indices
     A number gives shuffled folds, stratified for classes, and fewer if rows are scarce.
 rule : {"best", "1se"}
-    Whether λ is chosen as the tuning function does, or is its sparser ``lambda_1se``.
+    Whether λ is the tuning function's ``opt_lambda``, or its sparser ``lambda_1se``.
 """
 
 ATTRIBUTES = """
 n : int
     The number of rows that were used.
 p : int
-    The number of predictors. A factor counts once.
+    The number of predictors. A factor counts once here, but has a column for each of its levels.
 y : array of length n
     The response as floats. Classes are numbered.
 y_name : str
@@ -152,17 +160,17 @@ folds : array of length n
     Each row's fold.
 heading : list of str
     The lines that are printed above the table.
-components_ : array, directions × p
+components_ : array, directions × columns
     The directions in the units of X, so that the output is ``(X - mean_) @ components_.T``. With
     rank margins, X stands for its normal scores. A factor has a column for each level.
-mean_ : array of length p
-    The mean of each feature.
-scale_ : array of length p
-    The standard deviation of each feature.
+mean_ : array
+    The mean of each of those columns.
+scale_ : array
+    The standard deviation of each of those columns.
 support_ : array of bool, length p
     Whether each feature is in use.
 feature_importances_ : array of length p
-    Each feature's share of the squared standardised loadings.
+    Each feature's share of the squared standardised loadings, weighted by ``eigenvalues_``.
 knots_ : array or None
     With rank margins, up to 1000 values of each selected feature.
 n_components_ : int

@@ -34,7 +34,7 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
         The grid, largest first.
     n_selected : array of int
         The number of predictors in each fit.
-    theta : array, grid × (1 + p) × machines
+    theta : array, grid × (1 + columns) × machines
         The intercepts and slopes of each.
     status : list of str
         How the solver ended on each.
@@ -98,7 +98,7 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
 
         Returns
         -------
-        DataFrame, p × d
+        DataFrame, columns × d
             The directions, in the units of x.
         """
         distance = np.abs(self.lambda_ / number("lambda_", lambda_) - 1)

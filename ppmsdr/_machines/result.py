@@ -73,18 +73,18 @@ class PPMResult(Fitted, Printed, home="ppmsdr"):
 
     Attributes
     ----------
-    evectors : array, p × p
+    evectors : array, columns × columns
         The eigenvectors of M. Those past the rank only complete the basis. They are computed on
         first use, for up to 10,000 columns.
-    evalues : array of length p
+    evalues : array
         The eigenvalues of M, decreasing. Under the exact solver they are variances of scores.
-    M : array, p × p
+    M : array, columns × columns
         The working matrix, which is computed on first use.
     rank : int
         How many directions the fit has.
-    leading : array with p rows
+    leading : array
         The first columns of `evectors` alone, for any number of predictors.
-    theta : array, (1 + p) × h
+    theta : array, (1 + columns) × h
         Each machine's intercept, for centred x, and then its slopes.
     status : str
         How the solver ended: "converged", "max.iter" or "line.search.halted".
@@ -99,7 +99,7 @@ class PPMResult(Fitted, Printed, home="ppmsdr"):
         The exact solver's distance from stationarity, relative to λ.
     algorithm : str
         The name of the algorithm.
-    x : array, n × p
+    x : array, n × columns
         The predictors as floats.
     y : array of length n
         The response as floats. Under a weighted loss it is ±1.
@@ -232,7 +232,7 @@ class PPMSummary(Stored, Printed, home="ppmsdr"):
 
     Attributes
     ----------
-    basis : DataFrame, p × d
+    basis : DataFrame, columns × d
         The directions, in the units of x, as the columns Dir1, Dir2, and so on.
     d : int
         The number of directions.
@@ -289,16 +289,18 @@ def summarised(
 
 @documented
 def summary(fit: Any, d: int | None = None, tol: float | None = None) -> Any:
-    """Call ``fit.summary(d, tol)``, written as in R.
+    """Call a result's ``summary`` method, written as in R.
 
     Parameters
     ----------
     fit : result
         That of `ppm`, `ppm_tune`, `ppm_auto`, `ppm_stream`, `coda` or `coda_tune`.
     d : int
-        The number of directions. If it is left out, the result has its own default.
+        The number of directions. If it is left out, the result has its own default. CODA's
+        results have one direction, and do not read it.
     tol : float
-        A predictor is selected if its row of the basis is longer than this, or than 1e-6.
+        A predictor is selected if its row of the basis is longer than this, or than 1e-6. The
+        results of `ppm_auto` and CODA have made their own selection, and do not read it.
 
     Returns
     -------

@@ -186,6 +186,9 @@ def ppm_tune(
     A candidate's score is the distance correlation between held-out y and the held-out rows'
     scores. One that is empty or diverges in any fold scores NaN.
 
+    R's solver takes the best score. The exact one takes the largest λ that is not clearly worse, or
+    for an elastic net the smallest.
+
     Parameters
     ----------
     d : int

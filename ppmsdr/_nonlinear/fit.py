@@ -131,6 +131,7 @@ class PPMKernel(Fitted, Printed, home="ppmsdr"):
         table = pd.DataFrame({k: v.to_numpy() for k, v in columns.items()}, self.selected_names)
         table = table.sort_values("relevance", ascending=False, kind="stable")
         shares = ", ".join(f"{share:.1%}" for share in self.evalues[:5] / self.evalues.sum())
+        ridge = "" if np.isnan(self.lambda_) else f"lambda = {self.lambda_:.3g}   "
         details: Report = [
             f"Shares of the leading eigenvalues: {shares}",
             "",
@@ -138,7 +139,7 @@ class PPMKernel(Fitted, Printed, home="ppmsdr"):
         ]
         return [
             "Kernel principal machine",
-            f"Loss: {self.loss}   lambda = {self.lambda_:.3g}   C = {self.C:g}   H = {self.H}",
+            f"Loss: {self.loss}   {ridge}C = {self.C:g}   H = {self.H}",
             f"Data: n = {self.n}, p = {self.p}",
             *selection_lines(self.selected_names, self.p, 20),
             *(details if self.rank else []),

@@ -49,7 +49,7 @@ class _Automatic(Projector):
         Returns
         -------
         array of length n
-            The mean of y, the mean survival time, or the most probable class.
+            The classifier's most probable class, or the regressor's mean of y or survival time.
         """
         values = self._new_rows(X)
         return self.result_._predict(values)

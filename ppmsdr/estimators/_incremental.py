@@ -36,7 +36,7 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
     ----------
     result_ : PPMStream
         The whole result.
-    components_ : array, directions × p
+    components_ : array, directions × columns
         The directions, which are orthonormal for standardised columns. The output is
         ``(X - mean_) @ components_.T``.
     n_components_

@@ -60,7 +60,8 @@ class PrincipalMachine(_Machine, home="ppmsdr.estimators"):
     components_
     n_components_
     eigenvalues_ : array
-        The variance of the machines' scores along each direction.
+        The variance of the machines' scores along each direction. Under R's solver, the
+        eigenvalues of its working matrix.
     support_
     feature_importances_
     mean_
@@ -113,7 +114,7 @@ class PrincipalMachine(_Machine, home="ppmsdr.estimators"):
 @documented_like(PrincipalMachine)
 @dataclass(eq=False, repr=False)
 class PrincipalMachineCV(_Machine, Searching, home="ppmsdr.estimators"):
-    """A `PrincipalMachine` whose alpha has the best held-out distance correlation.
+    """A `PrincipalMachine` whose alpha is chosen by held-out distance correlation.
 
     This is `ppmsdr.ppm_tune` as a transformer. Classes are scored as one-hot labels, and a
     candidate that is empty in a fold scores NaN.

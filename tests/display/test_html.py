@@ -36,3 +36,12 @@ def test_a_notebook_shows_the_words_of_the_printout_and_names_stay_text(name):
     assert set(re.findall(r"</?(\w+)", html)) <= OUR_TAGS
     assert html.startswith('<div class="tex2jax_ignore mathjax_ignore">')
     assert unescape(re.sub("<[^>]*>", " ", html)).split() == repr(result).split()
+
+
+def test_a_printout_says_what_its_numbers_are_and_announces_none_that_it_lacks():
+    assert "normal scores" in str(ppmsdr.ppm_auto(X, Y, margins="rank", n_fold=0).summary())
+    noise = np.cos(np.arange(len(X)) ** 2)
+    stability = ppmsdr.ppm_stability(X, noise, auto=True, n_resamples=2, random_state=1)
+    assert "has no direction" in str(stability)
+    with pytest.warns(ppmsdr.EmptyModelWarning):
+        assert "nan" not in str(ppmsdr.ppm_kernel(X, noise))

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from recorded import read
+from recorded import read, require_recorded_signs
 from scipy.linalg import toeplitz
 
 from ppmsdr._machines.model.losses import levels
@@ -90,6 +90,8 @@ DRAWS = {
 
 @pytest.mark.parametrize("name", DRAWS)
 def test_a_draw_is_rs_and_leaves_the_stream_where_r_does(name):
+    if "banded" in name:
+        require_recorded_signs()
     assert_allclose(DRAWS[name](), SCRIPTS["draws"][name]["value"], rtol=0, atol=1e-10)
     assert runif(1) == pytest.approx(SCRIPTS["draws"][name]["then"])
 
