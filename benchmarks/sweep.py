@@ -2,7 +2,8 @@
 
     python benchmarks/sweep.py [table ...]
 
-A blank means that the call does not take that table.
+A blank means that the call does not take that table. dcor is quadratic in the rows, so it gets
+only the first 30,000.
 """
 
 import io
@@ -53,7 +54,7 @@ NUMERIC = {
     "PrincipalMachineRegressor": estimators.PrincipalMachineRegressor().fit,
     "KernelPrincipalMachine": estimators.KernelPrincipalMachine().fit,
     "IncrementalPrincipalMachine": estimators.IncrementalPrincipalMachine().fit,
-    "dcor": ppmsdr.dcor,
+    "dcor": lambda x, y: ppmsdr.dcor(x[:30_000], y[:30_000]),
     "npn": lambda x, y: ppmsdr.npn(x),
     "rank_correlation": lambda x, y: ppmsdr.rank_correlation(x),
     "scale": lambda x, y: r.scale(x),
