@@ -60,8 +60,7 @@ class PPMStability(Stored, Printed, home="ppmsdr"):
         The upper ends.
     level : float
         The share of the halves that an interval covers.
-    d : int
-        The number of directions.
+    d
     loss : str
         The loss, or "auto" if `ppm_auto` was repeated.
     penalty : str

@@ -73,8 +73,7 @@ def ppm_auto(
         Predictors that must stay, such as confounders.
     group : a label for each column, or a mapping from some names
         Columns with the same label enter or leave together.
-    weights : vector of length n
-        The weight of each row. Only their ratios count.
+    weights.ratios
     response : {"auto", "classes", "continuous"}
         What y holds. "auto" reads labels and up to three repeated numbers as classes. It reads more
         numbers as numbers, unless x clearly follows them as classes.
@@ -139,9 +138,9 @@ def auto_result(call: Call) -> PPMAuto:
         gaps, ridge = np.isnan(data.x.values).sum(axis=0), None
         filler = _filler(data, order, reduction.preparation, gaps > 0, checked.borrowed > 0)
         if checked.borrowed:
-            prepared = replace(
-                data.with_values(whole(data.x.values)).reordered(order), target=bounded
-            )
+            values = whole(data.x.values)
+            values[:, whole.spread == 0] = 0  # a column may vary by rounding
+            prepared = replace(data.with_values(values).reordered(order), target=bounded)
             ridge = fitted_ridge(replace(whole, filler=filler), prepared)
     preparation = replace(reduction.preparation, filler=filler)
     d, target = scores.shape[1], data.target

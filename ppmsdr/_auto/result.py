@@ -81,8 +81,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         For censored times, where the survival curves step.
     level : float
         How readily predictors entered.
-    unit : array
-        The standard deviation of each column.
+    unit.always
     link : object
         The map from scores to predictions.
     ridge : object or None
@@ -168,8 +167,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        d : int
-            The number of directions. If it is left out, you get all of them.
+        d.all
 
         Returns
         -------
@@ -224,8 +222,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        level : float
-            The share of new values of y that the intervals should hold.
+        level.interval
 
         Returns
         -------
@@ -273,8 +270,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        d : int
-            The number of directions. If it is left out, you get all of them.
+        d.all
 
         Returns
         -------

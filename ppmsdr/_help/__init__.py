@@ -49,9 +49,13 @@ def _default(value: Any) -> str:
     return ", optional" if value is None else f", default={value!r}".replace("'", '"')
 
 
+def _name(key: str) -> str:
+    return key.partition(".")[0]
+
+
 def _listed(endings: dict[str, str], own: Entries, shared: Entries) -> str:
     """An entry for each name, whose type is followed by its ending."""
-    found = shared | {name: entry for name, entry in own.items() if entry[1]}
+    found = shared | {_name(key): entry if entry[1] else shared[key] for key, entry in own.items()}
     return "\n".join(
         f"{name} : {found[name][0]}{end}{found[name][1]}" for name, end in endings.items()
     )
@@ -63,7 +67,7 @@ def _complete(public: Any, inherited: dict[str, str]) -> None:
         {title: _entries(each.get(title, "")) for title in ("Parameters", "Attributes")}
         for each in (sections, inherited)
     )
-    names = [*own["Attributes"]]
+    names = list(map(_name, own["Attributes"]))
     if hasattr(public, "_report"):  # a result, which users read and do not construct
         names += [field.name for field in fields(public)]
     else:

@@ -1,6 +1,7 @@
 """The entries that several docstrings share, in numpydoc's form and without their defaults.
 
-A line that starts with "R's solver" is left out where there is no choice of solver.
+A name with several meanings has variants, such as ``d.two``. A line that starts with "R's solver"
+is left out where there is no choice of solver.
 """
 
 PARAMETERS = """
@@ -101,6 +102,36 @@ cv : int, splitter or iterable of (train, test) indices
     A number gives shuffled folds, stratified for classes, and fewer if rows are scarce.
 rule : {"best", "1se"}
     Whether λ is the tuning function's ``opt_lambda``, or its sparser ``lambda_1se``.
+weights.ratios : vector of length n
+    The weight of each row. Only their ratios count.
+sample_weight.ratios : vector of length n
+    The weight of each row. Only their ratios count.
+d.all : int
+    The number of directions. If it is left out, you get all of them.
+d.two : int
+    The number of directions. If it is left out there are two, or one if the fit has no more.
+d.tuned : int
+    The number of directions. If it is left out, it is the one that was tuned for.
+level.interval : float
+    The share of new values of y that the intervals should hold.
+n_components.most : int
+    The number of directions. If the fit has fewer, so has the output.
+n_components.known : int
+    The number of directions, if you know it.
+y.any : vector of length n
+    Numbers or class labels.
+y.two : vector of length n
+    Any two labels.
+y.numbers : vector of length n
+    Numbers, or ``Surv(time, event)``. Rows with none are left out.
+y.batches : column name, or Dask series or array
+    The response, unless each batch is a pair.
+groups.clusters : vector of length n
+    The cluster of each row, such as its patient.
+tol.selection : float
+    A predictor is selected if its row of the basis is longer than this.
+n.draws : int
+    How many to draw.
 """
 
 ATTRIBUTES = """
@@ -188,6 +219,18 @@ n_features_in_ : int
     The number of features seen in ``fit``.
 feature_names_in_ : array of str
     Their names, if X had any.
+unit.always : array
+    The standard deviation of each column.
+lambda_.candidates : array
+    The candidates, largest first.
+rank : int
+    How many directions the fit has.
+d : int
+    The number of directions.
+result_.auto : PPMAuto
+    The whole result. Print it to see what was chosen.
+eigenvalues_.shares : array
+    The share of the fit that each direction adds.
 """
 
 RETURNS = """

@@ -92,9 +92,7 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
         ----------
         lambda_ : float
             That value, to four digits or more.
-        d : int
-            The number of directions. If it is left out there are two, or one if the fit has no
-            more.
+        d.two
 
         Returns
         -------

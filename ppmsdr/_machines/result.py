@@ -80,8 +80,7 @@ class PPMResult(Fitted, Printed, home="ppmsdr"):
         The eigenvalues of M, decreasing. Under the exact solver they are variances of scores.
     M : array, columns × columns
         The working matrix, which is computed on first use.
-    rank : int
-        How many directions the fit has.
+    rank
     leading : array
         The first columns of `evectors` alone, for any number of predictors.
     theta : array, (1 + columns) × h
@@ -176,8 +175,7 @@ class PPMResult(Fitted, Printed, home="ppmsdr"):
         ----------
         d : int
             The number of directions. You get fewer if the rank is lower.
-        tol : float
-            A predictor is selected if its row of the basis is longer than this.
+        tol.selection
 
         Returns
         -------
@@ -192,9 +190,7 @@ class PPMResult(Fitted, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        d : int
-            The number of directions. If it is left out there are two, or one if the fit has no
-            more.
+        d.two
 
         Returns
         -------
@@ -234,8 +230,7 @@ class PPMSummary(Stored, Printed, home="ppmsdr"):
     ----------
     basis : DataFrame, columns × d
         The directions, in the units of x, as the columns Dir1, Dir2, and so on.
-    d : int
-        The number of directions.
+    d
     selected_names
     selected
     n_selected : int

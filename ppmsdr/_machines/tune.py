@@ -43,8 +43,7 @@ class PPMTuneResult(Stored, Printed, home="ppmsdr"):
     lambda_1se
     fit_1se : PPMResult or None
         The fit at that λ, unless it diverged.
-    lambda_ : array
-        The candidates, largest first.
+    lambda_.candidates
     dcor : array
         The mean held-out distance correlation of each.
     dcor_se : array
@@ -102,10 +101,8 @@ class PPMTuneResult(Stored, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        d : int
-            The number of directions. If it is left out, it is the one that was tuned for.
-        tol : float
-            A predictor is selected if its row of the basis is longer than this.
+        d.tuned
+        tol.selection
 
         Returns
         -------
@@ -118,8 +115,7 @@ class PPMTuneResult(Stored, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        d : int
-            The number of directions. If it is left out, it is the one that was tuned for.
+        d.tuned
 
         Returns
         -------

@@ -80,16 +80,14 @@ class PPMKernel(Fitted, Printed, home="ppmsdr"):
         Each predictor's share of the fit's squared gradient.
     bandwidth : Series
         The kernel's width along each selected predictor.
-    rank : int
-        How many directions the fit has.
+    rank
     evalues : array
         Their eigenvalues, decreasing.
     scores : array, n × rank
         Those of the training rows. They are uncorrelated and have variance 1.
     lambda_ : float
         The ridge.
-    unit : array
-        The standard deviation of each column.
+    unit.always
     map : object
         The map behind `transform`.
 
@@ -150,9 +148,7 @@ class PPMKernel(Fitted, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        d : int
-            The number of directions. If it is left out there are two, or one if the fit has no
-            more.
+        d.two
 
         Returns
         -------
@@ -232,8 +228,7 @@ def ppm_kernel(
         error chooses it.
     select : bool
         Whether the predictors that do not help are dropped.
-    weights : vector of length n
-        The weight of each row. Only their ratios count.
+    weights.ratios
 
     Returns
     -------

@@ -43,8 +43,7 @@ def coda(
     ----------
     x : array or DataFrame, n × p
         The features, which are numbers in any units.
-    y : vector of length n
-        Any two labels.
+    y.two
     lambda_ : float
         The strength of the penalty. If it is left out, 10-fold cross-validation chooses it, which
         `coda_tune` shows and controls.

@@ -232,8 +232,7 @@ class CODATuneResult(Stored, Printed, home="ppmsdr"):
     lambda_1se
     fit_1se : CODAResult
         The fit at that λ.
-    lambda_ : array
-        The candidates, largest first.
+    lambda_.candidates
     error : array
         The mean held-out error of each.
     error_se : array

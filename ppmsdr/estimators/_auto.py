@@ -64,17 +64,14 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
 
     Parameters
     ----------
-    n_components : int
-        The number of directions, if you know it.
+    n_components.known
 
     Attributes
     ----------
-    result_ : PPMAuto
-        The whole result. Print it to see what was chosen.
+    result_.auto
     components_
     n_components_
-    eigenvalues_ : array
-        The share of the fit that each direction adds.
+    eigenvalues_.shares
     support_
     feature_importances_
     mean_
@@ -102,12 +99,9 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
 
         Parameters
         ----------
-        y : vector of length n
-            Numbers, or ``Surv(time, event)``. Rows with none are left out.
-        sample_weight : vector of length n
-            The weight of each row. Only their ratios count.
-        groups : vector of length n
-            The cluster of each row, such as its patient.
+        y.numbers
+        sample_weight.ratios
+        groups.clusters
 
         Returns
         -------
@@ -134,8 +128,7 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
 
         Parameters
         ----------
-        y : vector of length n
-            Numbers, or ``Surv(time, event)``. Rows with none are left out.
+        y.numbers
 
         Returns
         -------
@@ -155,8 +148,7 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
 
         Parameters
         ----------
-        level : float
-            The share of new values of y that the intervals should hold.
+        level.interval
 
         Returns
         -------
@@ -175,18 +167,15 @@ class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estim
 
     Parameters
     ----------
-    n_components : int
-        The number of directions, if you know it.
+    n_components.known
 
     Attributes
     ----------
-    result_ : PPMAuto
-        The whole result. Print it to see what was chosen.
+    result_.auto
     classes_
     components_
     n_components_
-    eigenvalues_ : array
-        The share of the fit that each direction adds.
+    eigenvalues_.shares
     support_
     feature_importances_
     mean_
@@ -216,10 +205,8 @@ class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estim
         ----------
         y : vector of length n
             Class labels. Rows with none are left out.
-        sample_weight : vector of length n
-            The weight of each row. Only their ratios count.
-        groups : vector of length n
-            The cluster of each row, such as its patient.
+        sample_weight.ratios
+        groups.clusters
 
         Returns
         -------

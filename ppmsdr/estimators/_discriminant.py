@@ -75,8 +75,7 @@ class CopulaDiscriminant(ClassifierMixin, Searching, home="ppmsdr.estimators"):
 
         Parameters
         ----------
-        y : vector of length n
-            Any two labels.
+        y.two
 
         Returns
         -------

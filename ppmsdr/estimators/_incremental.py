@@ -27,8 +27,7 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
     Parameters
     ----------
-    n_components : int
-        The number of directions. If the fit has fewer, so has the output.
+    n_components.most
     alpha : float
         The strength λ of the penalty. If it is left out, cross-validation chooses it.
 
@@ -83,8 +82,7 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
         Parameters
         ----------
-        y : vector of length n
-            Numbers or class labels.
+        y.any
 
         Returns
         -------
@@ -100,8 +98,7 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
         Parameters
         ----------
-        y : vector of length n
-            Numbers or class labels.
+        y.any
 
         Returns
         -------

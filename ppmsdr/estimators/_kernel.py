@@ -20,8 +20,7 @@ class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
     Parameters
     ----------
-    n_components : int
-        The number of directions. If the fit has fewer, so has the output.
+    n_components.most
     alpha : float
         The ridge. If it is left out, cross-validation chooses it.
 
@@ -70,10 +69,8 @@ class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
         Parameters
         ----------
-        y : vector of length n
-            Numbers or class labels.
-        sample_weight : vector of length n
-            The weight of each row. Only their ratios count.
+        y.any
+        sample_weight.ratios
 
         Returns
         -------

@@ -99,8 +99,7 @@ class PrincipalMachine(_Machine, home="ppmsdr.estimators"):
 
         Parameters
         ----------
-        y : vector of length n
-            Numbers or class labels.
+        y.any
 
         Returns
         -------
@@ -168,8 +167,7 @@ class PrincipalMachineCV(_Machine, Searching, home="ppmsdr.estimators"):
 
         Parameters
         ----------
-        y : vector of length n
-            Numbers or class labels.
+        y.any
 
         Returns
         -------

@@ -116,8 +116,7 @@ def runif(n: int, min: Any = 0, max: Any = 1) -> Floats:
 
     Parameters
     ----------
-    n : int
-        How many to draw.
+    n.draws
     min : float or vector
         The lower end. A vector is recycled.
     max : float or vector
@@ -145,8 +144,7 @@ def rnorm(n: int, mean: Any = 0, sd: Any = 1) -> Floats:
 
     Parameters
     ----------
-    n : int
-        How many to draw.
+    n.draws
     mean : float or vector
         Their mean. A vector is recycled.
     sd : float or vector

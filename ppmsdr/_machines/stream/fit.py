@@ -81,8 +81,7 @@ class PPMStream(PPMResult, home="ppmsdr"):
         ----------
         batches : iterable or lazy table
             More rows, in any form that `ppm_stream` takes.
-        y : column name, or Dask series or array
-            The response, unless each batch is a pair.
+        y.batches
 
         Returns
         -------
@@ -145,8 +144,7 @@ def ppm_stream(
     batches : iterable of (x, y) or of tables, or a lazy table of Dask, polars or DuckDB
         The rows. Dask's partitions are reduced on its workers. A factor needs all its levels in the
         first batch, or in a categorical type.
-    y : column name, or Dask series or array
-        The response, unless each batch is a pair.
+    y.batches
     loss : {"lssvm", "wlssvm"}
         The first cuts y at its quantiles, and the second weighs two classes.
     lambda_ : float
