@@ -55,12 +55,16 @@ class Evidence:
         between = (self._effect(design) - plain) / max(constant - plain, 1e-9)
         return least + (most - least) * between.clip(max=1)
 
+    @cached_property
+    def column_effects(self) -> Floats:
+        return self.expected_effects(self.design)
+
     def design_effects(self, residuals: Floats) -> Floats:
         """Those of the columns given a fit's residuals, unless they fall short by chance."""
         if self.clusters is None and (self.weights == 1).all():
             return np.ones(len(self.design.all))
         own = np.max([self._effect(self.design, r) for r in residuals[:2]], axis=0)
-        return np.maximum(own, self.expected_effects(self.design))
+        return np.maximum(own, self.column_effects)
 
 
 class Screen:

@@ -42,7 +42,7 @@ class Search:
         self.screen = Screen(self.evidence, blocks.owners, blocks.freedom, shares / shares.sum())
         likelihood = likelihood if by_ranks else likelihood_of(data.target, by_ranks=False)
         likeliest = np.flatnonzero(blocks.owners == self.screen.chances.argmin())
-        self._weigh(likelihood, null, self.evidence.expected_effects(self.design)[likeliest], 1)
+        self._weigh(likelihood, null, self.evidence.column_effects[likeliest], 1)
 
     def _weigh(
         self, likelihood: Likelihood, residuals: Floats, expected: Floats, trust: Floats | float
