@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, ndtri
 
+from .._input.arrays import chunks
 from .._input.clusters import totals
 from .._input.preparation import Reduction
 from .._input.scaling import MIN_ROWS_TO_CAP, centred
@@ -32,8 +33,6 @@ from .spline import Warp
 
 # The width of y's bins in normal scores, so that its tails get many.
 BIN_WIDTH = 0.1
-# Rows are predicted in blocks, since each needs a number for every bin.
-BLOCK_ROWS = 8192
 # A link is fitted to at most so many rows; for many classes, to those whose information matrices
 # hold so many numbers.
 MAX_ROWS, MAX_INFORMATION = 50_000, 2 * 10**6
@@ -107,8 +106,7 @@ class Distribution(Stored, home="ppmsdr"):
         """The mean and the standard deviation of y, as two columns."""
         rises, moments = self.values - self.values[0], np.empty((len(scores), 2))
         steps = np.diff([rises, rises**2]).T
-        for start in range(0, len(scores), BLOCK_ROWS):
-            block = slice(start, start + BLOCK_ROWS)
+        for block in chunks(len(scores), len(steps)):
             moments[block] = self.above(scores[block]) @ steps
         mean, square = moments.T
         beyond = scores[:, 0] - scores[:, 0].clip(*self.above.latent.ends[:, 0])

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from .._display.report import Printed, Report
 from .._help import documented
 from .._input.arguments import choice, integer, number
-from .._input.arrays import numbers
+from .._input.arrays import chunks, numbers
 from .._input.preparation import Fitted, Reduction
 from .._machines.result import PPMSummary, summarised
 from .._machines.subspace import scores_like, wanted_directions
@@ -19,7 +19,7 @@ from ..storage import derived
 from . import report
 from .borrowing import Dense
 from .curves import Cox, at_times, restricted_mean
-from .link import BLOCK_ROWS, AnyLink, outputs_of
+from .link import AnyLink, outputs_of
 from .validation import Errors, blended
 
 
@@ -240,7 +240,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
     def _predict(self, values: Floats) -> np.ndarray:
         if self.times is not None:
-            blocks = np.array_split(values, len(values) // BLOCK_ROWS + 1)
+            blocks = (values[rows] for rows in chunks(len(values), len(self.times)))
             return np.concatenate(
                 [restricted_mean(self._forecasts(rows), self.times) for rows in blocks]
             )

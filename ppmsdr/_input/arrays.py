@@ -115,6 +115,9 @@ def _place(position: tuple[Any, ...], labels: Sequence[str] | None) -> str:
 
 
 def chunks(count: int, each: int) -> list[slice]:
-    """Runs of so many rows or columns, of `each` cells, whose copies take little memory."""
+    """Runs of so many rows or columns, of `each` cells, whose copies take little memory.
+
+    There is at least one, so that results for no rows can be joined too.
+    """
     step = max(CHUNK_CELLS // max(each, 1), 1)
-    return [slice(start, start + step) for start in range(0, count, step)]
+    return [slice(start, start + step) for start in range(0, max(count, 1), step)]

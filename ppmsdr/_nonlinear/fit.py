@@ -13,6 +13,7 @@ from .._display.report import Printed, Report, Table
 from .._display.text import selection_lines
 from .._help import documented
 from .._input.arguments import choice, flag, integer, number
+from .._input.arrays import chunks
 from .._input.call import Call, option, without_clusters
 from .._input.data import Data
 from .._input.preparation import Fitted, prepare
@@ -46,7 +47,6 @@ from .metric import STRETCHES, Metric, Trained
 TUNING_ROWS = 1500
 # Multiples of the best least-squares ridge that the machines try.
 RIDGE_STEPS = 4.0 ** np.arange(1, -4, -1)
-BLOCK_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class KernelMap(Stored, home="ppmsdr"):
 
     def __call__(self, values: Floats) -> Floats:
         points = values[:, self.used] * self.stretch
-        blocks = np.array_split(points, len(points) // BLOCK_ROWS + 1)
+        blocks = (points[rows] for rows in chunks(len(points), len(self.landmarks)))
         return (
             np.vstack([gaussian(block, self.landmarks) @ self.heights for block in blocks])
             - self.offset
