@@ -1,11 +1,11 @@
 """Stores one of every result and fitted estimator, with what each one answers.
 
-    python make.py format1.pickle.gz
+    python make.py format2.pickle.gz
     python make.py layout.json
 
 The second records the attributes of each stored class. Run the first with the release that it is
 to pin, on the oldest dependencies, so that every supported NumPy and pandas can read it. Format 0
-is 0.1.0, commit 539e32e; format 1 is 0.2.0, commit 95180e2.
+is 0.1.0, commit 539e32e; format 1 is 0.2.0, commit 95180e2; format 2 is 0.3.0, commit 865b4aa.
 Each object is pickled on its own, beside its `answers`, which hold only text, numbers and lists.
 """
 
@@ -37,16 +37,36 @@ TOWNS = np.array(["north", "south", "east"], dtype=object)[np.arange(110) % 3]
 TABLES["factors"] = TABLES["named"].assign(
     b=np.r_[60, ARRAY[1:-1, 1], -70], town=pd.Series(TOWNS, dtype=object)
 )
+MANY = rng.standard_normal((110, 40))
+TABLES["many"], TABLES["gaps"] = MANY, np.where(rng.random(MANY.shape) < 0.04, np.nan, MANY)
 TRAIN, NEW = slice(100), slice(100, None)
 # The parts behind a result's methods, which may change as long as the methods' answers do not.
 INTERNAL = {"link", "map", "moments", "options", "knots", "preparation", "_reduction", "_stream"}
+INTERNAL |= {"ridge", "errors"}
 
 
 def objects(x):
+    if x.shape == MANY.shape:
+        yield from of_many_small_effects(x[TRAIN], MANY[TRAIN].sum(axis=1) / 4 + MANY[TRAIN, 0])
+        return
     if x is not TABLES["factors"]:
         yield from of_numbers(x[TRAIN], Y[TRAIN], LABELS[TRAIN])
     y = (Y + (TOWNS == "south") * (x is TABLES["factors"]))[TRAIN]
     yield from of_any_table(x[TRAIN], y, np.array(["b", "c", "a"], object)[np.digitize(y, [0, 1])])
+
+
+def of_many_small_effects(x, y):
+    """These fits borrow."""
+    times, clusters = ppmsdr.Surv(np.exp(y).clip(max=9), y < np.log(9)), np.arange(100) // 2
+    classes = np.array(["b", "c", "a"], object)[np.digitize(y, [-1, 1])]
+    responses = {"numbers": y, "positive": np.exp(y / 3), "two": y > 0, "three": classes}
+    for kind, response in (responses | {"times": times}).items():
+        yield f"auto, {kind}", ppmsdr.ppm_auto(x, response)
+        yield f"auto, {kind}, clusters", ppmsdr.ppm_auto(x, response, clusters=clusters)
+        yield f"auto, {kind}, no direction", ppmsdr.ppm_auto(x, response, 0, n_fold=0)
+    yield "regressor, times", estimators.PrincipalMachineRegressor().fit(x, times, groups=clusters)
+    yield "regressor, numbers", estimators.PrincipalMachineRegressor().fit(x, y)
+    yield "classifier", estimators.PrincipalMachineClassifier().fit(x, classes)
 
 
 def of_any_table(x, y, classes):
@@ -140,6 +160,11 @@ def answers(stored, x):
             if hasattr(stored, method) and not numeric:
                 rows = () if method == "get_support" else (x[NEW],)
                 found[method] = plain(getattr(stored, method)(*rows))
+        fit = getattr(stored, "result_", stored)
+        if getattr(fit, "times", None) is not None:
+            found["curves"] = plain(stored.predict_survival(x[NEW], [0.2, 1, 5]))
+        elif getattr(fit, "errors", None) is not None:
+            found["intervals"] = plain(stored.predict_interval(x[NEW]))
         if hasattr(stored, "feature_importances_"):
             found["importances"] = plain(stored.feature_importances_)
     return found
@@ -147,14 +172,6 @@ def answers(stored, x):
 
 def public(found):
     return {key: value for key, value in found.items() if not key.startswith("_")}
-
-
-def newer():
-    """Fits whose parts no release has stored yet. Move them to `objects` for the next fixture."""
-    many = np.random.default_rng(0).standard_normal((100, 40))
-    time = np.exp(many.sum(axis=1) / 4 + many[:, 0])
-    yield ppmsdr.ppm_auto(np.where(many > 2, np.nan, many), ppmsdr.Surv(time, time < 9))
-    yield ppmsdr.ppm_auto(many, time, 0, n_fold=0)
 
 
 def layout(results):
@@ -178,7 +195,7 @@ if __name__ == "__main__":
     for columns, x in TABLES.items():
         cases |= {(name, columns): stored for name, stored in objects(x)}
     if path.suffix == ".json":
-        path.write_text(json.dumps(layout([*cases.values(), *newer()]), indent=2) + "\n")
+        path.write_text(json.dumps(layout(cases.values()), indent=2) + "\n")
     else:
         for case, stored in cases.items():
             cases[case] = pickle.dumps(stored), public(answers(stored, TABLES[case[1]]))

@@ -12,21 +12,22 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from stored.make import TABLES, Y, answers, layout, newer, objects
+from stored.make import TABLES, Y, answers, layout, objects
 
 import ppmsdr
 from ppmsdr import estimators, storage
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 HERE = Path(__file__).parent
-FORMAT_0, FORMAT_1 = (
-    pickle.loads(gzip.decompress((HERE / f"format{k}.pickle.gz").read_bytes())) for k in (0, 1)
+FORMAT_0, FORMAT_1, FORMAT_2 = (
+    pickle.loads(gzip.decompress((HERE / f"format{k}.pickle.gz").read_bytes())) for k in range(3)
 )
 
 
 @pytest.fixture(scope="module")
 def todays():
-    return [(x, result) for x in (TABLES["named"], TABLES["factors"]) for _, result in objects(x)]
+    tables = [TABLES[name] for name in ("named", "factors", "gaps")]
+    return [(x, result) for x in tables for _, result in objects(x)]
 
 
 def assert_includes(found, expected, tolerance=1e-12):
@@ -83,6 +84,22 @@ def test_release_0_2_0_opens_whole_and_can_be_stored_again(case):
             assert_includes(found["updated"], updated, 1e-6)
 
 
+@pytest.mark.parametrize("case", FORMAT_2, ids=", ".join)
+def test_release_0_3_0_opens_whole_and_can_be_stored_again(case):
+    stored, expected = FORMAT_2[case]
+    loaded, expected = pickle.loads(stored), dict(expected)
+    updated = expected.pop("updated", None)
+    for opened in (loaded, pickle.loads(pickle.dumps(loaded))):
+        tolerance = 1e-6 if "incremental" in case[0] else 1e-8
+        assert_includes(found := answers(opened, TABLES[case[1]]), expected, tolerance)
+        assert_includes(found.get("updated"), updated, 1e-6)
+
+
+def test_the_fixture_of_0_3_0_borrows_for_each_kind_of_y():
+    for kind in ("numbers", "positive", "two", "three", "times"):
+        assert FORMAT_2[f"auto, {kind}, clusters", "gaps"][1]["borrowed"] > 0
+
+
 def test_each_migration_runs_only_on_the_formats_before_it(monkeypatch):
     seen = []
     monkeypatch.setattr(storage, "STEPS", [*storage.STEPS, lambda name, *_: seen.append(name)])
@@ -94,7 +111,7 @@ def test_each_migration_runs_only_on_the_formats_before_it(monkeypatch):
 
 def test_a_stored_class_does_not_change_without_a_new_format(todays):
     """Add a migration, unless the format is unreleased. Then run ``make.py layout.json``."""
-    found = layout([*(result for _, result in todays), *newer()])
+    found = layout(result for _, result in todays)
     assert {*found} == {"format", *storage._classes}
     assert found == json.loads((HERE / "layout.json").read_text())
     # Migrated objects have the attributes of new ones, no more and no fewer.
