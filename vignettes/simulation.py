@@ -7,6 +7,7 @@
 
 # %%
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.linalg import toeplitz
 
 # library(ppmSDR)
@@ -58,3 +59,27 @@ for i in range(reps):
 # %%
 for row in zip(losses, distance.mean(axis=0), held_out.mean(axis=0), strict=True):
     print("{:6} distance {:.4f}  held-out dCor {:.4f}".format(*row))
+
+# %% [markdown]
+# ## Replicates in parallel
+#
+# Set the seed inside each replicate. Its numbers then do not depend on where it runs: in order, in
+# threads or in processes. Without that, workers draw other numbers in every run, as in `mclapply`.
+
+
+# %%
+# one <- function(i) {
+def one(i):
+    # set.seed(i)
+    set_seed(i)
+    # x <- matrix(rnorm(n * p), n, p)
+    x = matrix(rnorm(n * p), n, p)
+    # y <- rnorm(n, x[, 1] / (0.5 + (x[, 2] + 1)^2), 0.2)
+    y = rnorm(n, x[:, 0] / (0.5 + (x[:, 1] + 1) ** 2), 0.2)
+    # subspace_distance(ppm_tune(x, y)$fit$evectors[, 1:2], truth)
+    return subspace_distance(ppm_tune(x, y).fit.evectors[:, :2], truth)
+
+
+# distances <- parallel::mclapply(1:reps, one, mc.cores = 2)
+distances = Parallel(n_jobs=2, prefer="threads")(delayed(one)(i) for i in range(1, reps + 1))
+assert distances == [one(i) for i in range(1, reps + 1)]

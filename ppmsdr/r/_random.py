@@ -1,5 +1,8 @@
 """R's default random stream: Mersenne Twister, inversion and rejection sampling."""
 
+import os
+import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
@@ -28,12 +31,29 @@ _MANY_ITEMS = 200
 # From more items than this, R draws up to half of them by rejecting repeats.
 _HUGE_POOL = 10**7
 
-_stream = np.random.MT19937()
+
+class _Streams(threading.local):
+    """A thread draws from the main thread's stream, until it sets a seed of its own."""
+
+    current = np.random.MT19937()
 
 
-def _seed(stream: np.random.MT19937, seed: Any, name: str) -> np.random.MT19937:
+_streams = _Streams()
+
+
+def _reseed() -> None:
+    """As under R's ``mclapply``, a forked worker must not repeat its parent or its siblings."""
+    vars(_streams).clear()
+    _Streams.current = np.random.MT19937()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_reseed)
+
+
+def _seeded(seed: Any, name: str) -> np.random.MT19937:
     start = np.uint32(integer(name, seed, -(2**31) + 1, 2**32 - 1) % 2**32)
-    key = _MULTIPLIERS * start + _OFFSETS
+    stream, key = np.random.MT19937(0), _MULTIPLIERS * start + _OFFSETS
     stream.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": 624}}
     return stream
 
@@ -51,11 +71,7 @@ def permutation(n: int, random_state: RandomState) -> Indices:
     """0 … n − 1 in random order: from the shared stream, as after ``set.seed``, or from NumPy."""
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return random_state.permutation(n)
-    stream = (
-        _stream
-        if random_state is None
-        else _seed(np.random.MT19937(0), random_state, "random_state")
-    )
+    stream = _streams.current if random_state is None else _seeded(random_state, "random_state")
     with _sampler(stream) as sampler:
         return sampler.evenly(n, n, False)
 
@@ -67,7 +83,10 @@ def spawn_seeds(count: int, random_state: RandomState) -> list[np.random.SeedSeq
 
 @documented
 def set_seed(seed: int) -> None:
-    """Seed the shared stream of random numbers, as R's ``set.seed``.
+    """Seed the stream of random numbers, as R's ``set.seed``.
+
+    In a worker thread it seeds a stream for that thread alone. A forked process starts from a new
+    random seed. So ``set_seed(i)`` inside each replicate gives the same numbers wherever it runs.
 
     Parameters
     ----------
@@ -81,11 +100,12 @@ def set_seed(seed: int) -> None:
     >>> runif(2).round(4).tolist()
     [0.2655, 0.3721]
     """
-    _seed(_stream, seed, "seed")
+    is_main = threading.current_thread() is threading.main_thread()
+    (_Streams if is_main else _streams).current = _seeded(seed, "seed")
 
 
 def _uniforms(count: int) -> Floats:
-    return np.maximum(_stream.random_raw(count) * 2.0**-32, _SMALLEST_UNIFORM)
+    return np.maximum(_streams.current.random_raw(count) * 2.0**-32, _SMALLEST_UNIFORM)
 
 
 def _normals(count: int) -> Floats:
@@ -270,7 +290,7 @@ def _positions(n: int, size: Any, replace: Any, prob: Any) -> Indices:
         raise ValueError(
             f"Only {available} items can be drawn, but size is {size}. Set replace=True."
         )
-    with _sampler(_stream) as sampler:
+    with _sampler(_streams.current) as sampler:
         if shares is not None:
             shares = shares / shares.cumsum()[-1]  # added in R's order
             if replace and np.count_nonzero(n * shares > 0.1) > _MANY_ITEMS:
