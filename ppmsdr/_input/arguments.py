@@ -65,3 +65,8 @@ def integer(name: str, value: Any, least: int, most: int = sys.maxsize) -> int:
     if value > most:
         raise ValueError(f"{name} must be at most {most:,}; got {_real(name, value):g}.")
     return int(value)
+
+
+def truncated(name: str, value: Any, least: int, most: int = sys.maxsize) -> int:
+    """A count whose fraction is cut off, as R's functions do."""
+    return integer(name, number(name, value, least, or_equal=True) // 1, least, most)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._help import documented, documented_like
-from .._input.arguments import flag, integer
+from .._input.arguments import flag, truncated
 from .._input.arrays import as_array, as_floats, listing, numbers, require_finite
 from .._input.frames import as_pandas, labelled_like
 from .._input.scaling import order_statistics
@@ -48,8 +48,8 @@ def matrix(
     """
     values = np.ravel(np.nan if data is None else data, order="F")
     values = values.astype(float) if values.dtype.kind in "iuf" else values
-    columns = 1 if ncol is None else integer("ncol", ncol, 1)
-    rows = -(-values.size // columns) if nrow is None else integer("nrow", nrow, 1)
+    columns = 1 if ncol is None else truncated("ncol", ncol, 1)
+    rows = -(-values.size // columns) if nrow is None else truncated("nrow", nrow, 1)
     if nrow is not None and ncol is None:
         columns = -(-values.size // rows)
     if values.size == 0 or (rows * columns) % values.size:
@@ -196,7 +196,7 @@ def cut(
     )
     ends = np.sort(ends[~np.isnan(ends)])
     if len(ends) == 1:
-        low, high, count = np.nanmin(values), np.nanmax(values), integer("breaks", ends.item(), 2)
+        low, high, count = np.nanmin(values), np.nanmax(values), truncated("breaks", ends.item(), 2)
         require_finite("x", values, missing=True)
         margin = (high - low or abs(low) or 1) / 1000
         ends = np.linspace(
@@ -222,8 +222,10 @@ def cut(
 
 
 def _interval_names(ends: Floats, closed: bool, right: bool) -> list[str]:
+    # R pads the two infinities to one width, if both are there.
+    top = " Inf" if ends[0] == -np.inf else "Inf"
     written = (
-        [f"{end + 0:.{digits}g}".replace("inf", "Inf" if end < 0 else " Inf") for end in ends]
+        [f"{end + 0:.{digits}g}".replace("inf", "Inf" if end < 0 else top) for end in ends]
         for digits in range(3, 18)
     )
     texts = next(texts for texts in written if len(set(texts)) == len(ends))

@@ -14,7 +14,7 @@ from scipy import linalg
 from scipy.special import ndtri
 
 from .._help import documented
-from .._input.arguments import flag, integer, number
+from .._input.arguments import flag, integer, number, truncated
 from .._input.arrays import numbers
 from .._input.table import predictors
 from .._kernels.sampling import Sampler
@@ -117,7 +117,7 @@ def _normals(count: int) -> Floats:
 def _recycled(name: str, values: Any, n: Any) -> Floats:
     if not (given := numbers(name, values)).size:
         raise ValueError(f"{name} is empty. Give at least one number.")
-    count = integer("n", n, 0)
+    count = truncated("n", n, 0)
     return np.tile(given, -(-count // len(given)))[:count]
 
 
@@ -269,7 +269,7 @@ def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = N
     [10, 40, 30]
     """
     if np.ndim(x) == 0:
-        return _positions(integer("x", x, 0, 2**52), size, replace, prob) + 1
+        return _positions(truncated("x", x, 0, 2**52), size, replace, prob) + 1
     if isinstance(x, pd.DataFrame | pd.Series):
         return x.take(_positions(x.shape[-1], size, replace, prob), axis=cast(Any, x.ndim - 1))
     if nw.dependencies.is_into_dataframe(x):
@@ -280,7 +280,7 @@ def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = N
 
 
 def _positions(n: int, size: Any, replace: Any, prob: Any) -> Indices:
-    size = n if size is None else int(number("size", size, or_equal=True))
+    size = n if size is None else truncated("size", size, 0)
     replace = flag("replace", replace)
     shares = None if prob is None else numbers("prob", prob)
     if shares is not None and (len(shares) != n or (shares < 0).any() or not shares.any()):

@@ -160,3 +160,19 @@ def test_what_r_takes_beyond_plain_numbers():
     set_seed(3)
     drawn = sample(506, 0.7 * 506)
     assert (len(drawn), drawn[:5].tolist()) == (354, [261, 186, 140, 487, 36])
+
+
+def test_fractional_counts_are_cut_off_as_in_r():
+    """The values are those of R 4.6.1."""
+    calls = [(rnorm, 3.7), (runif, 2.5), (sample, 10.5, 3), (sample, 2.5, 5, True)]
+    expected = [[-0.6265, 0.1836, -0.8356], [0.2655, 0.3721], [9, 4, 7], [1, 2, 1, 1, 2]]
+    for (function, *arguments), values in zip(calls, expected, strict=True):
+        set_seed(1)
+        assert function(*arguments).round(4).tolist() == values
+    assert list(cut(range(1, 8), 2.5).categories) == ["(0.994,4]", "(4,7.01]"]
+    assert matrix(range(6), 2.5).shape == (2, 3)
+
+
+def test_cut_pads_an_infinite_break_only_beside_the_other():
+    assert list(cut([10, 70], [0, 18, 65, np.inf])) == ["(0,18]", "(65,Inf]"]
+    assert list(cut([10, 70], [-np.inf, 18, 65, np.inf])) == ["(-Inf,18]", "(65, Inf]"]
