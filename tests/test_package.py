@@ -21,12 +21,16 @@ def test_importing_loads_no_extra():
 
 
 @pytest.mark.parametrize(
-    ("module", "user", "package"),
-    [("matplotlib", "_display.figures", "matplotlib"), ("sklearn", "estimators", "scikit-learn")],
+    ("module", "user", "extra"),
+    [
+        ("matplotlib", "_auto.figures", "plot"),
+        ("matplotlib", "_machines.figures", "plot"),
+        ("sklearn", "estimators", "sklearn"),
+    ],
 )
-def test_a_missing_extra_is_named(module, user, package):
+def test_a_missing_extra_is_named(module, user, extra):
     run = python(f"import sys; sys.modules['{module}'] = None; import ppmsdr.{user}")
-    assert f"pip install {package}" in run.stderr
+    assert f"ppmsdr[{extra}]" in run.stderr
 
 
 def test_boston_is_new_each_time():

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from scipy.special import softmax
 
 from .._display.figures import curves, predictors, rows, style
@@ -11,6 +10,7 @@ from .._display.text import LOADING
 from .._input.arguments import integer
 from .._input.survival import kaplan_meier
 from .._machines.subspace import wanted_directions
+from .._types import Axes
 from .report import PRINTED_DIRECTIONS
 
 # Where there are further directions, the line joins the means of so many slices of the first.

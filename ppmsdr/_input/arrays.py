@@ -78,11 +78,11 @@ def require_finite(
     if not (beyond := np.abs(values) > MAX_MAGNITUDE).any():
         return
     position = tuple(np.argwhere(beyond)[0])
-    place = _place(position, labels)
+    cell = place(position, labels)
     if np.isinf(values[position]):
-        raise ValueError(f"{name} has an infinite value in {place}. Drop such rows.")
+        raise ValueError(f"{name} has an infinite value in {cell}. Drop such rows.")
     raise ValueError(
-        f"{name} has the value {values[position]:g} in {place}; the limit is ±{MAX_MAGNITUDE:g}. "
+        f"{name} has the value {values[position]:g} in {cell}; the limit is ±{MAX_MAGNITUDE:g}. "
         "Rescale it."
     )
 
@@ -90,7 +90,7 @@ def require_finite(
 def require_complete(name: str, missing: Mask, labels: Sequence[str] | None = None) -> None:
     if not missing.any():
         return
-    first = _place(np.unravel_index(missing.argmax(), missing.shape), labels)
+    first = place(np.unravel_index(missing.argmax(), missing.shape), labels)
     counts = np.atleast_1d(missing.sum(axis=0))
     totals = f"{counts.sum():,} in all"
     if missing.ndim == 2:
@@ -109,9 +109,11 @@ def require_complete(name: str, missing: Mask, labels: Sequence[str] | None = No
     )
 
 
-def _place(position: tuple[Any, ...], labels: Sequence[str] | None) -> str:
+def place(position: tuple[Any, ...], labels: Sequence[str] | None = None) -> str:
+    """A row or a cell, in words. Users of R count from 1, so it says that we do not."""
     row, *column = position
-    return f"row {row}" + "".join(f", column {repr(labels[j]) if labels else j}" for j in column)
+    columns = "".join(f", column {repr(labels[j]) if labels else j}" for j in column)
+    return f"row {row}{columns} (counting from 0)"
 
 
 def chunks(count: int, each: int) -> list[slice]:

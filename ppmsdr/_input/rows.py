@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._types import Floats
-from .arrays import as_array, as_floats, numbers, require_complete, require_finite
+from .arrays import as_array, as_floats, numbers, place, require_complete, require_finite
 from .frames import as_pandas
 
 
@@ -77,7 +77,7 @@ def row_weights(weights: Any, x: Any, n: int, name: str = "weights") -> Floats |
     values = numbers(name, np.asarray(per_row(name, weights, x, n)))
     if (values < 0).any():
         raise ValueError(
-            f"{name} has a negative value, {values.min():g}, in row {values.argmin()}."
+            f"{name} has a negative value, {values.min():g}, in {place((values.argmin(),))}."
         )
     if np.count_nonzero(values) < 2:
         how = "only one weight that is not zero" if values.any() else "all weights zero"

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Floats, Mask
-from .arrays import as_floats, listing, require_finite
+from .arrays import as_floats, listing, place, require_finite
 from .rows import per_row
 
 # A concordance compares every pair of rows, so it is estimated from at most so many.
@@ -42,7 +42,7 @@ def Surv(time: Any, event: Any) -> np.ndarray:
     require_finite("time", times, missing=True)
     if (times < 0).any():
         raise ValueError(
-            f"time has a negative value, {np.nanmin(times):g}, in row {np.nanargmin(times)}."
+            f"time has a negative value, {np.nanmin(times):g}, in {place((np.nanargmin(times),))}."
         )
     found = set(np.unique(codes[~np.isnan(codes)]).tolist())
     if not (found <= {0, 1} or found <= {1, 2}):

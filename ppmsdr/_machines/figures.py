@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from .._display.figures import curves, predictors, rows
 from .._display.figures.style import require_selection
 from .._display.text import LOADING
 from .._input.arguments import integer
+from .._types import Axes
 from .subspace import wanted_directions
 
 

@@ -3,7 +3,10 @@
 from importlib.util import find_spec
 
 if find_spec("sklearn") is None:
-    raise ImportError("ppmsdr.estimators needs scikit-learn. Run 'pip install scikit-learn'.")
+    raise ImportError(
+        "ppmsdr.estimators needs scikit-learn, which is the extra ppmsdr[sklearn]. "
+        "Run 'pip install scikit-learn'."
+    )
 
 from ._auto import PrincipalMachineClassifier, PrincipalMachineRegressor
 from ._discriminant import CopulaDiscriminant

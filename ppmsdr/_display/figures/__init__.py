@@ -3,4 +3,6 @@
 from importlib.util import find_spec
 
 if find_spec("matplotlib") is None:
-    raise ImportError("Plots need matplotlib. Run 'pip install matplotlib'.")
+    raise ImportError(
+        "Plots need matplotlib, which is the extra ppmsdr[plot]. Run 'pip install matplotlib'."
+    )
