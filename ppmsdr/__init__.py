@@ -4,6 +4,8 @@ To analyse a table, call `ppm_auto`. For R's numbers and R's text, call `ppm` or
 `ppmsdr.r` has R's random numbers, and `ppmsdr.estimators` the classes for scikit-learn.
 """
 
+import typing
+
 from ._analysis.dimension import PPMDimension, ppm_dimension
 from ._analysis.stability import PPMStability, ppm_stability
 from ._auto.fit import ppm_auto
@@ -60,3 +62,6 @@ __all__ = [
     "subspace_distance",
     "summary",
 ]
+
+if not typing.TYPE_CHECKING:  # a type checker would take every name to exist
+    from ._input.names import refuse_name as __getattr__  # noqa: F401

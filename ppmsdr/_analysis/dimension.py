@@ -13,8 +13,9 @@ from .._display.report import Printed, Report
 from .._display.text import r_table
 from .._help import documented
 from .._input.arguments import integer
-from .._input.call import Call, without_clusters
+from .._input.call import Call
 from .._input.data import Data
+from .._input.names import names_checked
 from .._input.preparation import prepare
 from .._input.scaling import whitener
 from .._input.table import require_square_fits, unnamed
@@ -104,8 +105,8 @@ class PPMDimension(Stored, Printed, home="ppmsdr"):
         return sequences(table, "Ladle criterion and its parts", ax, mark=self.d)
 
 
+@names_checked
 @documented
-@without_clusters
 def ppm_dimension(
     x: Any,
     y: Any,

@@ -19,6 +19,7 @@ from .._input.arguments import choice, flag, integer, number
 from .._input.arrays import listing
 from .._input.call import Call
 from .._input.data import Data
+from .._input.names import names_checked
 from .._input.preparation import Preparation
 from .._input.scaling import standardised
 from .._machines.arguments import check_call
@@ -165,6 +166,7 @@ def _interval(*values: float) -> str:
     )
 
 
+@names_checked
 @documented
 def ppm_stability(
     x: Any,

@@ -13,6 +13,7 @@ from .._input.data import Data, Inputs
 from .._input.filling import Filler, fitted_filler
 from .._input.frames import label_text
 from .._input.grouping import positions
+from .._input.names import names_checked
 from .._input.preparation import Preparation
 from .._machines.model.data import check_data
 from .._machines.model.losses import LOSSES
@@ -35,6 +36,7 @@ MAX_FILLED_COLUMNS = 300
 FILLER_ROWS = 3000
 
 
+@names_checked
 @documented
 def ppm_auto(
     x: Any,

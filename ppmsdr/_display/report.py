@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from .._input.names import WithoutBrackets
+
 
 class Table(NamedTuple):
     cells: pd.DataFrame
@@ -24,7 +26,7 @@ class Table(NamedTuple):
 Report = list[str | Table]
 
 
-class Printed:
+class Printed(WithoutBrackets):
     def _report(self) -> Report:
         """Its lines, and among them at most one table."""
         raise NotImplementedError

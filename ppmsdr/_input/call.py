@@ -3,15 +3,13 @@
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import MISSING, field, fields
-from functools import cache, wraps
-from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
+from functools import cache
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 Options = TypeVar("Options")
-Result = TypeVar("Result")
-Arguments = ParamSpec("Arguments")
 EXACT_ONLY = 'solver="exact"'
 
 
@@ -86,21 +84,6 @@ class Call:
         call = self if function is None else Call(function, self._arguments)
         shown = [f", {name}={_literal(value)}" for name, value in call.changed().items()]
         return f"{call._function.__name__}({data}{''.join(shown)})"
-
-
-def without_clusters(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Python would refuse `clusters` too, but would not say where they are taken."""
-
-    @wraps(function)
-    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        if "clusters" in kwargs:
-            raise TypeError(
-                f"{function.__name__} takes its rows to be independent, and has no clusters "
-                "argument. ppm_auto and ppm_stability have one."
-            )
-        return function(*args, **kwargs)
-
-    return checked
 
 
 def _literal(value: Any) -> str:

@@ -6,8 +6,9 @@ import numpy as np
 
 from .._help import documented
 from .._input.arguments import number
-from .._input.call import Call, without_clusters
+from .._input.call import Call
 from .._input.data import Data
+from .._input.names import names_checked
 from .._input.preparation import Preparation
 from .._input.table import Columns
 from .._search.jobs import one_blas_thread
@@ -20,8 +21,8 @@ from .solvers.base import Solution, solver_for
 from .solvers.diagnostics import reported, require_estimate
 
 
+@names_checked
 @documented
-@without_clusters
 def ppm(
     x: Any,
     y: Any,

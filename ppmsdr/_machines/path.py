@@ -11,7 +11,8 @@ from .._display.report import Printed, Report, Table
 from .._display.text import grid_line
 from .._help import documented
 from .._input.arguments import number
-from .._input.call import Call, without_clusters
+from .._input.call import Call
+from .._input.names import names_checked
 from .._input.preparation import Fitted, Preparation
 from .._search.grid import check_grid
 from .._search.jobs import Jobs, one_blas_thread
@@ -133,8 +134,8 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
         )
 
 
+@names_checked
 @documented
-@without_clusters
 def ppm_path(
     x: Any,
     y: Any,

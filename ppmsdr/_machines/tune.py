@@ -10,7 +10,8 @@ from .._display.report import Printed, Report
 from .._display.text import grid_line
 from .._help import documented
 from .._input.arguments import choice, integer, number
-from .._input.call import Call, without_clusters
+from .._input.call import Call
+from .._input.names import names_checked
 from .._search.folds import check_folds, fold_labels
 from .._search.grid import check_grid
 from .._search.jobs import Jobs
@@ -142,8 +143,8 @@ class _Default(float):
 R_LAMBDA_MAX = _Default(0.1)
 
 
+@names_checked
 @documented
-@without_clusters
 def ppm_tune(
     x: Any,
     y: Any,

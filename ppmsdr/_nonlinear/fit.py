@@ -14,8 +14,9 @@ from .._display.text import selection_lines
 from .._help import documented
 from .._input.arguments import choice, flag, integer, number
 from .._input.arrays import chunks
-from .._input.call import Call, option, without_clusters
+from .._input.call import Call, option
 from .._input.data import Data
+from .._input.names import names_checked
 from .._input.preparation import Fitted, prepare
 from .._input.scaling import standardised
 from .._input.table import unnamed
@@ -191,8 +192,8 @@ class PPMKernel(Fitted, Printed, home="ppmsdr"):
         return rows.scores(self.scores[:, :count], self.y, self.y_name, by_class, self.classes, ax)
 
 
+@names_checked
 @documented
-@without_clusters
 def ppm_kernel(
     x: Any,
     y: Any,

@@ -6,7 +6,8 @@ import numpy as np
 
 from .._help import documented
 from .._input.arguments import number
-from .._input.call import Call, without_clusters
+from .._input.call import Call
+from .._input.names import names_checked
 from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
 from .._search.search import Search
@@ -18,8 +19,8 @@ from ._search import MIN_TUNING_ROWS, dealt_folds, fit_result, tuned
 ROWS_PER_FEATURE = 5
 
 
+@names_checked
 @documented
-@without_clusters
 def coda(
     x: Any,
     y: Any,

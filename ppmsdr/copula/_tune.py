@@ -4,7 +4,8 @@ from typing import Any
 
 from .._help import documented_like
 from .._input.arguments import choice
-from .._input.call import Call, without_clusters
+from .._input.call import Call
+from .._input.names import names_checked
 from .._search.folds import check_folds, fold_labels
 from .._search.grid import check_grid
 from .._search.jobs import Jobs, one_blas_thread
@@ -16,8 +17,8 @@ from ._results import CODATuneResult
 from ._search import MEASURES, MIN_TUNING_ROWS, fit_result, tuned
 
 
+@names_checked
 @documented_like(coda)
-@without_clusters
 def coda_tune(
     x: Any,
     y: Any,

@@ -12,9 +12,10 @@ import numpy as np
 from ..._help import documented, documented_like
 from ..._input.arguments import choice, integer, number
 from ..._input.arrays import numbers
-from ..._input.call import Call, option, without_clusters
+from ..._input.call import Call, option
 from ..._input.factors import require_no_measurements, require_one_spelling
 from ..._input.grouping import check_grouping
+from ..._input.names import names_checked
 from ..._input.preparation import Preparation, Reduction
 from ..._input.scaling import TAIL
 from ..._search.folds import Folds, Split
@@ -113,8 +114,8 @@ class PPMStream(PPMResult, home="ppmsdr"):
         return super().plot(choice("kind", kind, ("loadings", "eigenvalues")), d=d, ax=ax)
 
 
+@names_checked
 @documented
-@without_clusters
 def ppm_stream(
     batches: Any,
     y: Any = None,
