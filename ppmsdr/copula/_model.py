@@ -13,6 +13,7 @@ from .._input.arguments import number, one_of
 from .._input.arrays import listing
 from .._input.call import Call, option
 from .._input.clusters import copies
+from .._input.leakage import warn_of_leak
 from .._input.rows import labelled, per_row
 from .._input.table import MIN_SPAN, Predictors, predictors, require_square_fits, steadied
 from .._ranks.correlation import METHODS
@@ -82,6 +83,7 @@ def check_problem(call: Call, min_class_rows: int) -> Problem:
             f"Each class needs at least {min_class_rows} rows, but "
             f"{classes.tolist()[sizes.argmin()]!r} has {sizes.min()}."
         )
+    warn_of_leak(x, 1.0 * codes)
     priors = _priors(given.priors, classes.tolist(), sizes)
     return Problem(
         x,

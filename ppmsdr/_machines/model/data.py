@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._input.arrays import listing
 from ..._input.data import Data, Inputs, grouping_of, read_rows
+from ..._input.leakage import warn_of_leak
 from ..._input.rows import labelled
 from ..._input.scaling import standardised
 from ..._input.table import MIN_SPAN
@@ -23,6 +24,9 @@ def check_data(inputs: Inputs, loss: LossEntry, any_table: bool, missing: bool =
         judge = table.values if any_table and not loss.fits_y else None
         target = read_target(y, inputs.response, judge, weights, clusters)
         _require_suited(target, loss, any_table)
+    warn_of_leak(table, target.values, target.labels is not None and len(target.labels) > 2)
+    if target.events is not None:
+        warn_of_leak(table, 1.0 * target.events)
     return Data(table, target, grouping, kept)
 
 

@@ -15,6 +15,7 @@ from ..._input.arrays import numbers
 from ..._input.call import Call, option
 from ..._input.factors import require_no_measurements, require_one_spelling
 from ..._input.grouping import check_grouping
+from ..._input.leakage import report_leaks
 from ..._input.names import names_checked
 from ..._input.preparation import Preparation, Reduction
 from ..._input.scaling import TAIL
@@ -345,6 +346,7 @@ def stream_result(moments: Moments, plan: Plan) -> PPMStream:
         require_no_measurements(moments.keys, moments.sums[..., 0].sum(axis=0))
     machines, lambda_, outcomes = Machines(moments, plan), plan.options.lambda_, Counter[str]()
     settings = machines.settings
+    report_leaks(moments.columns, moments.leaks(), moments.n)
     if lambda_ is None:
         if not (splits := machines.splits()):
             raise ValueError(f"{moments.n} rows are too few to hold any out. Give lambda_.")

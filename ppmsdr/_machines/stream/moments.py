@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..._input.arrays import chunks, listing
+from ..._input.leakage import UNEXPLAINED, one_to_one
 from ..._input.table import Columns
 from ..._input.target import MAX_CLASSES
 from ..._types import Floats
@@ -41,6 +42,18 @@ class Moments(Stored, home="ppmsdr"):
         order = np.argsort(places, kind="stable")
         grams = self.grams[:, order] if self.by_class else self.grams
         return replace(self, keys=self.keys[order], sums=self.sums[:, order], grams=grams)
+
+    def leaks(self) -> list[int]:
+        """The predictors that lie on a line with y, or that stand for its bins."""
+        gram, sums = self.grams.sum(axis=(0, 1)), self.sums.sum(axis=0)
+        scatter = gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:] / self.n)
+        squares, means = scatter.diagonal()[:-1], sums[:, 1:-1] / sums[:, :1]
+        on_line = scatter[-1, :-1] ** 2 > (1 - UNEXPLAINED) * squares * scatter[-1, -1]
+        within = gram.diagonal()[1:-1] - sums[:, 0] @ means**2
+        steady = np.flatnonzero((within < UNEXPLAINED * squares) & (2 * len(sums) <= self.n))
+        levels = (means[:, steady] / np.sqrt(squares[steady] / self.n)).round(6)
+        found = self.columns.owners[on_line & (squares > 0) & ~self.columns.is_level].tolist()
+        return found * (not self.is_classes) + one_to_one(self.columns, steady, levels)
 
     def of(self, columns: Any) -> "Moments":
         """Those of some entries of z, which must start with the 1."""

@@ -1,0 +1,3 @@
+from typing import Any
+
+def collinear_columns(x: Any, y: Any) -> list[int]: ...
