@@ -19,8 +19,9 @@ def warn_of_leak(x: Predictors, y: Floats, many_labels: bool = False) -> None:
     """Name any column that equals y up to location, scale or labels. Two labels lie on a line."""
     found = [j for j in collinear_columns(x.values, y) if _is_line(x.values[:, j], y)]
     leaks = [x.columns.owners[j] for j in found if not x.columns.is_level[j]]
-    if many_labels or x.columns.levels:
-        leaks += _relabelled(x, pd.factorize(y)[0])
+    if many_labels or x.columns.levels:  # two numbers that are one to one need not be alike
+        candidates = np.flatnonzero(x.columns.is_level | many_labels)
+        leaks += _relabelled(x, candidates, pd.factorize(y)[0])
     report_leaks(x.columns, leaks, len(y))
 
 
@@ -40,14 +41,14 @@ def _is_line(column: Floats, y: Floats) -> bool:
     return seen.sum() >= FEWEST_ROWS and 1 - np.corrcoef(pair)[0, 1] ** 2 < UNEXPLAINED
 
 
-def _relabelled(x: Predictors, codes: Indices) -> list[int]:
+def _relabelled(x: Predictors, columns: Indices, codes: Indices) -> list[int]:
     """The predictors that have one value for each value of y, and another for each other."""
     if 2 * (count := codes.max() + 1) > len(codes):
         return []
     first = np.empty(count, np.intp)
     first[codes[::-1]] = np.arange(len(codes))[::-1]
     rows = np.flatnonzero(first[codes] != np.arange(len(codes)))
-    columns, start = np.arange(x.values.shape[1]), 0
+    start = 0
     while columns.size and len(block := rows[start : 8 * start + FEWEST_ROWS]):
         own, wanted = (x.values[each[:, None], columns] for each in (block, first[codes[block]]))
         columns, start = columns[(own == wanted).all(axis=0)], start + len(block)

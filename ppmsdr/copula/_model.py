@@ -83,7 +83,7 @@ def check_problem(call: Call, min_class_rows: int) -> Problem:
             f"Each class needs at least {min_class_rows} rows, but "
             f"{classes.tolist()[sizes.argmin()]!r} has {sizes.min()}."
         )
-    warn_of_leak(x, 1.0 * codes)
+    warn_of_leak(x, codes.astype(float))
     priors = _priors(given.priors, classes.tolist(), sizes)
     return Problem(
         x,

@@ -154,6 +154,7 @@ def test_invariances(n, d, seed, decimals, correlation):
 
 
 @pytest.mark.parametrize("margins", ["rank", "moment", "none"])
+@pytest.mark.filterwarnings("ignore:x holds y itself")
 def test_constant_duplicate_and_separating_columns(margins):
     plain = coda(X, Y, 0.05, margins, "pearson")
     padded = coda(np.c_[X, X[:, 0], np.full(80, 0.1)], Y, 0.05, margins, "pearson")

@@ -38,9 +38,12 @@ def test_every_estimator_does(name):
     assert named(getattr(estimators, name)().fit, TABLE.assign(old=y), y) == ["'old'"]
 
 
-@pytest.mark.parametrize("y", [GRADES.astype(str), GRADES])
-@pytest.mark.parametrize("column", [np.array(list("qpr"))[GRADES], np.array([7, 1, 3])[GRADES]])
-def test_other_labels(y, column):
+@pytest.mark.parametrize(
+    ("y", "labels"),
+    [(GRADES, list("qpr")), (GRADES.astype(str), list("qpr")), (GRADES.astype(str), [7, 1, 3])],
+)
+def test_other_labels(y, labels):
+    column = np.array(labels)[GRADES]
     x = TABLE.assign(old=column, coarse=GRADES > 0, fine=pd.Categorical(2 * GRADES + (X[:, 2] > 0)))
     assert named(ppm, x, y, solver="exact") == named(ppmsdr.ppm_stream, [(x, y)]) == ["'old'"]
 

@@ -26,7 +26,7 @@ def check_data(inputs: Inputs, loss: LossEntry, any_table: bool, missing: bool =
         _require_suited(target, loss, any_table)
     warn_of_leak(table, target.values, target.labels is not None and len(target.labels) > 2)
     if target.events is not None:
-        warn_of_leak(table, 1.0 * target.events)
+        warn_of_leak(table, target.events.astype(float))
     return Data(table, target, grouping, kept)
 
 

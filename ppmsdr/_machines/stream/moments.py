@@ -50,7 +50,8 @@ class Moments(Stored, home="ppmsdr"):
         squares, means = scatter.diagonal()[:-1], sums[:, 1:-1] / sums[:, :1]
         on_line = scatter[-1, :-1] ** 2 > (1 - UNEXPLAINED) * squares * scatter[-1, -1]
         within = gram.diagonal()[1:-1] - sums[:, 0] @ means**2
-        steady = np.flatnonzero((within < UNEXPLAINED * squares) & (2 * len(sums) <= self.n))
+        are_labels = (self.columns.is_level | self.is_classes) & (2 * len(sums) <= self.n)
+        steady = np.flatnonzero(are_labels & (within < UNEXPLAINED * squares))
         levels = (means[:, steady] / np.sqrt(squares[steady] / self.n)).round(6)
         found = self.columns.owners[on_line & (squares > 0) & ~self.columns.is_level].tolist()
         return found * (not self.is_classes) + one_to_one(self.columns, steady, levels)
