@@ -9,6 +9,18 @@ Examples
 """
 
 from ._arrays import cut, matrix, scale, scaling
+from ._dput import dput
 from ._random import mvrnorm, rnorm, runif, sample, set_seed
 
-__all__ = ["cut", "matrix", "mvrnorm", "rnorm", "runif", "sample", "scale", "scaling", "set_seed"]
+__all__ = [
+    "cut",
+    "dput",
+    "matrix",
+    "mvrnorm",
+    "rnorm",
+    "runif",
+    "sample",
+    "scale",
+    "scaling",
+    "set_seed",
+]
