@@ -152,4 +152,13 @@ def _stability_scale(state: State) -> Any:
     return scale if state["loss"] == "auto" else scale / lengths
 
 
-STEPS = [_from_format_0, _from_format_1]
+def _from_format_2(name: str, state: State, part: Part) -> None:
+    match name:
+        case "PPMResult" | "PPMStream" | "PPMSummary":
+            state["departures"] = {}
+        case "PPMTuneResult":
+            barred = "R may pick another lambda: it also scores empty and diverged fits (NaN here)."
+            state["departures"] = {"D2": barred} if state.pop("may_differ_from_r") else {}
+
+
+STEPS = [_from_format_0, _from_format_1, _from_format_2]

@@ -189,6 +189,10 @@ lambda_1se : float
     The largest λ whose score is within a standard error of the best.
 folds : array of length n
     Each row's fold.
+may_differ_from_r : bool
+    Whether one of the rules by which we depart from R may have changed this result.
+departures : dict
+    Each such rule, from "D1" to "D6", with its reason. They are printed after R's text.
 heading : list of str
     The lines that are printed above the table.
 components_ : array, directions × columns

@@ -19,6 +19,7 @@ from .model.settings import Settings
 from .result import PPMResult
 from .solvers.base import Solution, solver_for
 from .solvers.diagnostics import reported, require_estimate
+from .solvers.r import departures
 
 
 @names_checked
@@ -117,6 +118,7 @@ def fit_result(
         n=data.n,
         classes=target.classes,
         call=call,
+        departures=departures.of_fit(data, settings, solution),
     )
 
 

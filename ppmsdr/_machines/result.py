@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,10 @@ from .._input.arguments import choice, integer, number
 from .._input.preparation import Fitted, Preparation
 from .._input.table import require_square_fits
 from .._types import Axes, Floats, Indices
+from ..r._dput import Matrix
 from ..r._printing import format_numbers
-from ..storage import TRANSIENT, Stored
+from ..storage import TRANSIENT, Stored, derived
+from .solvers.r import departures
 from .subspace import (
     SELECTED,
     basis_frame,
@@ -28,6 +30,21 @@ from .subspace import (
     selection,
     wanted_directions,
 )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Comparable(Printed):
+    """A result that R has too. It records where it may differ from R's."""
+
+    departures: dict[str, str]
+    may_differ_from_r: bool = derived(lambda result: bool(result.departures))
+
+    def _departure_line(self) -> list[str]:
+        return [" ".join(self.departures.values())] if self.departures else []
+
+    def _in_r(self, *names: str) -> dict[str, Any]:
+        """Some fields under R's names, for `dput`."""
+        return {name.strip("_").replace("_", "."): getattr(self, name) for name in names}
 
 
 class _OnFirstUse:
@@ -65,7 +82,7 @@ def _eigenvectors(fit: PPMResult) -> Floats:
 
 @documented
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PPMResult(Fitted, Printed, home="ppmsdr"):
+class PPMResult(Fitted, Comparable, home="ppmsdr"):
     """A fitted principal machine, as `ppm` returns it.
 
     The first `rank` columns of `evectors` are the estimated directions. There are h = H − 1
@@ -159,7 +176,15 @@ class PPMResult(Fitted, Printed, home="ppmsdr"):
     optimality: float | None
 
     def _report(self) -> Report:
-        return [*fit_lines(self)]
+        return [*fit_lines(self), *self._departure_line()]
+
+    def _as_r_list(self) -> dict[str, Any]:
+        estimate = ("M", "evalues", "evectors", "theta", "x", "y", "ytype", "n", "p")
+        settings = ("loss", "penalty", "lambda_", "gamma", "C", "H", "max_iter", "algorithm")
+        run = ("line_search", "max_halving", "iter", "status", "objective", "n_halving")
+        found = self._in_r(*estimate, *settings, *run)
+        names = self.preparation.columns.coded_names if self.named else None
+        return found | {"x": Matrix(self.x, None, names)}
 
     def _basis(self, d: int) -> Floats:
         given = vars(self)["evectors"]
@@ -182,8 +207,14 @@ class PPMResult(Fitted, Printed, home="ppmsdr"):
         summary
         """
         basis = self._basis(requested := integer("d", d, 1))
-        heading = summary_heading(self, basis.shape[1], requested)
-        return summarised(basis, self.preparation, heading, number("tol", tol, or_equal=True))
+        heading, found = summary_heading(self, basis.shape[1]), dict(self.departures)
+        if basis.shape[1] < min(requested, len(basis)):
+            if self.solver == "r":
+                found |= departures.of_summary(requested, self.rank)
+            else:
+                heading[-1] += f" (d = {requested} was requested, but the fit has rank {self.rank})"
+        tol = number("tol", tol, or_equal=True)
+        return replace(summarised(basis, self.preparation, heading, tol), departures=found)
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
         """Project rows on the directions, as R's ``x %*% B`` does, with no centring.
@@ -223,7 +254,7 @@ class PPMResult(Fitted, Printed, home="ppmsdr"):
 
 @documented
 @dataclass(frozen=True, eq=False, repr=False)
-class PPMSummary(Stored, Printed, home="ppmsdr"):
+class PPMSummary(Stored, Comparable, home="ppmsdr"):
     """The leading directions of a fit, and the predictors that they select.
 
     Attributes
@@ -261,7 +292,12 @@ class PPMSummary(Stored, Printed, home="ppmsdr"):
         basis = self.basis if self.printed is None else self.basis.iloc[self.printed]
         shown = [r_table(basis, self.printed is not None)] if basis.size else []
         table: Report = ["Estimated basis of the central subspace:", *shown, ""] if self.d else []
-        return [*self.heading, "", *table, *selection_lines(self.selected_names, self.p)]
+        selected = selection_lines(self.selected_names, self.p)
+        return [*self.heading, "", *table, *selected, *self._departure_line()]
+
+    def _as_r_list(self) -> dict[str, Any]:
+        basis = Matrix(self.basis.to_numpy(), list(self.basis.index), list(self.basis.columns))
+        return self._in_r("d", "n_selected") | {"basis": basis, "selected": self.selected + 1}
 
 
 def summarised(
@@ -277,6 +313,7 @@ def summarised(
         n_selected=int(chosen.sum()),
         selected_names=list(itertools.compress(columns.names, chosen)),
         heading=heading,
+        departures={},
         p=len(chosen),
         printed=None if unit is None else np.flatnonzero(chosen[columns.owners]),
     )
@@ -366,7 +403,7 @@ def fit_lines(fit: PPMResult) -> list[str]:
     ]
 
 
-def summary_heading(fit: PPMResult, d: int, requested: int) -> list[str]:
+def summary_heading(fit: PPMResult, d: int) -> list[str]:
     lines = [
         "Penalized Principal Machine (P2M) summary",
         f"Loss: {fit.loss}   Penalty: {fit.penalty}   lambda = {fit.lambda_:g}",
@@ -376,7 +413,4 @@ def summary_heading(fit: PPMResult, d: int, requested: int) -> list[str]:
         if fit.optimality is not None:
             method = f"exact solver ({fit.algorithm})"
         lines.append(f"Algorithm: {method}, {fit.iter} iterations, {fit.status}")
-    lines.append(f"Working dimension d = {d}")
-    if d < min(requested, len(fit.leading)):
-        lines[-1] += f" (d = {requested} was requested, but the fit has rank {fit.rank})"
-    return lines
+    return [*lines, f"Working dimension d = {d}"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._display.report import Printed, Report
+from .._display.report import Report
 from .._display.text import grid_line
 from .._help import documented
 from .._input.arguments import choice, integer, number
@@ -23,17 +23,16 @@ from .arguments import check_call
 from .fit import fit_result, ppm, solve
 from .model.formula import Loss
 from .model.problem import most_directions
-from .result import PPMResult, PPMSummary, on_or_off
+from .result import Comparable, PPMResult, PPMSummary, on_or_off
 from .solvers.diagnostics import reported
+from .solvers.r import departures
 from .solvers.scoring import MIN_FOLD_ROWS, R_RATIOS, sparser_lambda
 from .subspace import SELECTED
-
-BARRED_LINE = "R may pick another lambda: it also scores empty and diverged fits (NaN here)."
 
 
 @documented
 @dataclass(frozen=True, eq=False, repr=False)
-class PPMTuneResult(Stored, Printed, home="ppmsdr"):
+class PPMTuneResult(Stored, Comparable, home="ppmsdr"):
     """The cross-validated scores of a grid of λ, as `ppm_tune` returns them.
 
     Attributes
@@ -53,8 +52,6 @@ class PPMTuneResult(Stored, Printed, home="ppmsdr"):
         The scores in each fold.
     d : int
         The number of directions that were scored.
-    may_differ_from_r : bool
-        Whether R might choose an empty or diverged candidate, which scores NaN here.
 
     Examples
     --------
@@ -82,7 +79,6 @@ class PPMTuneResult(Stored, Printed, home="ppmsdr"):
     dcor_se: Floats
     lambda_1se: float
     solver: str
-    may_differ_from_r: bool
     fit_1se: PPMResult | None
 
     def _report(self) -> Report:
@@ -94,8 +90,12 @@ class PPMTuneResult(Stored, Printed, home="ppmsdr"):
             search if self.fit.optimality is None else f"Solver: {self.solver}",
             grid_line(self.lambda_),
             f"Selected lambda = {self.opt_lambda:.5g}  (mean dCor = {best:.4f})",
-            *([BARRED_LINE] if self.may_differ_from_r else []),
+            *self._departure_line(),
         ]
+
+    def _as_r_list(self) -> dict[str, Any]:
+        settings = ("d", "loss", "penalty", "n_fold", "line_search", "max_halving", "folds")
+        return self._in_r("opt_lambda", "lambda_", "dcor", "fit", *settings)
 
     def summary(self, d: int | None = None, tol: float = SELECTED) -> PPMSummary:
         """Give the directions of the chosen fit, and the predictors that they use.
@@ -223,7 +223,7 @@ def ppm_tune(
     """
     call = Call(ppm_tune, locals())
     data, settings = check_call(call)
-    d, jobs = integer("d", d, 1), call.options(Jobs)
+    requested, jobs = integer("d", d, 1), call.options(Jobs)
     if isinstance(lambda_max, str):
         choice("lambda_max", lambda_max, ["auto"])
         top = None
@@ -236,7 +236,7 @@ def ppm_tune(
     candidates = replace(
         check_grid(lambda_, nlambda, lambda_min_ratio, top), default_ratios=R_RATIOS
     )
-    d = min(d, most_directions(data, settings))
+    d = min(requested, most_directions(data, settings))
     division = check_folds(
         n_fold,
         folds,
@@ -271,6 +271,7 @@ def ppm_tune(
             else ("smallest", "smaller ones")
         )
         warn(f"The best lambda, {opt_lambda:.3g}, is the {end} of the grid. Try {cure}.")
+    of_folds = departures.of_tuning(data, settings, scores, d < min(requested, data.p))
     return PPMTuneResult(
         opt_lambda=opt_lambda,
         lambda_=grid,
@@ -284,7 +285,7 @@ def ppm_tune(
         dcor_se=scores.standard_error,
         lambda_1se=lambda_1se,
         fit_1se=fit_1se,
-        may_differ_from_r=settings.solver.may_differ_from_r(scores),
+        departures=departures.joined(of_folds, fit.departures),
         **settings.recorded_in(PPMTuneResult),
     )
 

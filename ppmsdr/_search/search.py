@@ -32,6 +32,7 @@ class Trial(NamedTuple):
     barred: bool = False  # the fit is an artefact, so it cannot win
     size: int = 0  # how many predictors it selects
     detail: Any = None  # for a model that scores all folds together
+    score_in_r: float = math.nan  # where R has another fit; −∞ if it has none
 
 
 class Tunable(Protocol):

@@ -49,7 +49,10 @@ def test_fit(case):
     assert_same_estimate(fit, r)
     assert (RDepartureWarning in warned) == (departure.get("rule") == "D4")
     assert (ConvergenceWarning in warned) == (fit.status == "max.iter")
+    assert list(fit.departures) == ([departure["rule"]] if departure else [])
     if departure:
+        assert fit.may_differ_from_r
+        assert str(fit).endswith(f"({departure['rule']}).")
         return
 
     if r["objective"] is None:

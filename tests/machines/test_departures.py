@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from oracles import LOSSES, sample
 
-from ppmsdr import DivergenceError, EmptyModelWarning, ppm, ppm_tune
+from ppmsdr import DivergenceError, EmptyModelWarning, RDepartureWarning, ppm, ppm_tune
+from ppmsdr.r import scale
 
 X, Y = sample(200, 6)
 
@@ -80,6 +81,7 @@ def test_the_printout_says_when_r_could_pick_a_barred_candidate():
 
 @pytest.mark.filterwarnings("ignore::ppmsdr.EmptyModelWarning")
 @pytest.mark.parametrize(("solver", "one"), [("r", 0.025), ("exact", 1.5)])
+@pytest.mark.filterwarnings("ignore:x holds y itself")
 def test_spare_eigenvectors_run_from_the_last_zero_row_back(solver, one):
     assert (ppm(X, Y, lambda_=100, solver=solver).evectors == np.eye(6)[::-1]).all()
     fit = ppm(X, X[:, 2], lambda_=one, solver=solver)
@@ -95,3 +97,45 @@ def test_divergence_does_not_blame_standardised_columns(y, options, cause):
     with pytest.raises(DivergenceError, match=cause) as error:
         ppm(X, y, lambda_=1e-4, **options)
     assert "tandardise x" not in str(error.value)
+
+
+def test_a_summary_that_the_rank_cut_short_says_so_after_rs_text():
+    fit = ppm(X, Y > 0, lambda_=1e-4)
+    assert not fit.may_differ_from_r
+    assert not fit.summary(1).may_differ_from_r
+    *_, selected, last = str(fit.summary(2)).splitlines()
+    assert selected.startswith("Selected variables")
+    assert last.endswith("rank 1 (D1).")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("call", "rules"),
+    [
+        (lambda: ppm_tune(X, Y > 0, lambda_=[1e-3]), ["D2"]),
+        (lambda: ppm_tune(X, Y > 0, d=1, lambda_=[1e-3]), []),
+        (lambda: ppm_tune(X[:, :1], Y, lambda_=[1e-3]), []),
+        (lambda: ppm_tune(*sample(20_002, 2), n_fold=2, lambda_=[1e-3]), ["D2"]),
+        (lambda: ppm(X, Y + 9, "asls"), ["D5"]),
+        (lambda: ppm(np.c_[X, X[:, 0] - X[:, 1]], Y, "l2svm"), ["D5"]),
+        (lambda: ppm(np.c_[X, np.ones(200)], Y > 0, "wlssvm", lambda_=0.03), ["D5"]),
+        (lambda: ppm(X, Y + 9, "asls", solver="exact"), []),
+    ],
+)
+def test_each_rule_is_recorded(call, rules):
+    result = call()
+    assert list(result.departures) == rules
+    assert result.may_differ_from_r == bool(rules)
+    assert all(rule in str(result).splitlines()[-1] for rule in rules)
+
+
+@pytest.mark.filterwarnings("ignore:The best lambda", "ignore::ppmsdr.ConvergenceWarning")
+def test_wlssvm_warns_only_if_the_choice_or_the_fit_may_differ(wdbc):
+    with pytest.warns(RDepartureWarning):
+        cv = ppm_tune(scale(wdbc[0]), wdbc[1], "wlssvm", nlambda=4)
+    assert "D4" in cv.departures
+    assert cv.fit.may_differ_from_r
+    x, y = sample(200, 6, "wlssvm", seed=2, correlation=0.5)
+    cv = ppm_tune(x, y, "wlssvm", nlambda=5, random_state=1)  # a warning would fail the test
+    assert (cv.may_differ_from_r, cv.fit.may_differ_from_r) == (True, False)
+    assert "R picks this lambda too" in str(cv)

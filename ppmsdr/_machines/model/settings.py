@@ -59,10 +59,6 @@ class Method(ABC):
     @abstractmethod
     def best_lambda(self, scores: Scores, settings: "Settings") -> float: ...
 
-    @abstractmethod
-    def may_differ_from_r(self, scores: Scores) -> bool:
-        """Whether users who compare with R should be told that it could choose another λ."""
-
 
 def _cost(name: str, value: Any) -> float:
     return number(name, number(name, value), 1 / MAX_C, MAX_C)

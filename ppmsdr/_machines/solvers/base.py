@@ -23,7 +23,7 @@ class Solution:
     objective: Sequence[float] | None = None
     n_halving: Sequence[float] | None = None
     optimality: float | None = None
-    departs_from_r: bool = False
+    in_r: "Solution | None" = None  # R's own, where it is an artefact that this one replaces
     # These come from a solver that takes x in any units.
     preparation: Preparation | None = None
     axes: Any = None  # machines × rank: the principal axes of the machines' scores

@@ -69,7 +69,7 @@ def _warn_if_empty(solution: Solution, lambda_: float, name: str) -> None:
 
 def outcomes_of(solution: Solution) -> Counter[str]:
     """How a fit ended. Counts add up, so that one call gives one warning of each kind."""
-    return Counter({"fits": 1, solution.status: 1, "departed": solution.departs_from_r})
+    return Counter({"fits": 1, solution.status: 1, "departed": solution.in_r is not None})
 
 
 def warn_of(outcomes: Counter[str], settings: Settings) -> None:
@@ -100,7 +100,7 @@ def reported(
     name: str = "lambda_",
 ) -> Solution:
     """Give the warnings for a final fit, which cover the `earlier` fits of the same call too."""
-    if earlier or solution.status == "max.iter" or solution.departs_from_r:
+    if earlier or solution.status == "max.iter" or solution.in_r:
         warn_of(outcomes_of(solution) + (earlier or Counter()), settings)
     _warn_if_empty(solution, lambda_, name)
     return solution

@@ -93,7 +93,11 @@ class HeldOutDependence:
             slopes = solution.theta[:, 1:].tobytes()
             if slopes != scored:
                 scored, trial = slopes, tried(solution)
-            yield trial
+            if (in_r := solution.in_r) is None:
+                yield trial
+            else:  # grpreg returns no fit that has not converged
+                theirs = tried(in_r).score if in_r.status == "converged" else -math.inf
+                yield trial._replace(score_in_r=theirs)
 
     def pool(self, scores: Scores) -> Scores:
         score = self.scorer(np.concatenate([split.held_out for split in scores.splits]))

@@ -367,6 +367,7 @@ def stream_result(moments: Moments, plan: Plan) -> PPMStream:
         n=moments.n,
         classes=moments.keys if moments.is_classes else None,
         call=plan.call.text(data="batches"),
+        departures={},
         cutoffs=machines.cutoffs,
         moments=moments,
         options=plan.arguments,

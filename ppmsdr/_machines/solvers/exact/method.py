@@ -10,7 +10,6 @@ from ...._input.data import Data
 from ...._input.preparation import Preparation
 from ...._input.scaling import standardised
 from ...._kernels.model.design import centre
-from ...._search.search import Scores
 from ...._types import Floats, Indices
 from ....r._arrays import quantile
 from ...model.losses import TARGET, UNDER, LossEntry, Ranges, row_terms
@@ -52,9 +51,6 @@ class ExactMethod(Method):
         # One factorisation solves a ridge, and with weights a row drawn twice is fitted once.
         weights = data.target.weights_or_ones
         return data.with_target(weights=weights), replace(settings, standardize=False, l1_ratio=0)
-
-    def may_differ_from_r(self, scores: Scores) -> bool:
-        return False
 
 
 def _solver(data: Data, settings: Settings, rows: Indices) -> Solver:

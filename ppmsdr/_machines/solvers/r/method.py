@@ -15,6 +15,7 @@ from ...model.settings import Method, Settings
 from ...subspace import R_NULL
 from ..base import Solver
 from ..scoring import HeldOutDependence, checked_splits, lacks_variation
+from .departures import changes_choice
 from .iteration import RIteration
 from .rules import R_RULES
 from .stacked import RStackedRegression
@@ -67,10 +68,10 @@ class RMethod(Method):
     ) -> Scores:
         splits = checked_splits(data, search.folds, stratify)
         pooled = all(lacks_variation(data, splits))  # R lets some folds score 0
-        return HeldOutDependence(data, settings, d, pooled).scored(search, splits)
+        scores = HeldOutDependence(data, settings, d, pooled).scored(search, splits)
+        if scores.outcomes["departed"] and not changes_choice(scores):
+            del scores.outcomes["departed"]  # they deserve no warning
+        return scores
 
     def best_lambda(self, scores: Scores, settings: Settings) -> float:
         return scores.choose()
-
-    def may_differ_from_r(self, scores: Scores) -> bool:
-        return scores.barred_may_win

@@ -34,7 +34,7 @@ class RStackedRegression:
         plain = self._run(lambda_, centred=False)
         if as_r.status == "converged" and (plain.empty or _cosine(as_r, plain) >= AGREEMENT):
             return as_r
-        plain.departs_from_r = True
+        plain.in_r = as_r
         return plain
 
     def lambda_max(self) -> float:
