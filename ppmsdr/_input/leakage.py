@@ -1,5 +1,7 @@
 """Warns of a response that was left among the predictors."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -19,9 +21,9 @@ def warn_of_leak(x: Predictors, y: Floats, many_labels: bool = False) -> None:
     """Name any column that equals y up to location, scale or labels. Two labels lie on a line."""
     found = [j for j in collinear_columns(x.values, y) if _is_line(x.values[:, j], y)]
     leaks = [x.columns.owners[j] for j in found if not x.columns.is_level[j]]
-    if many_labels or x.columns.levels:  # two numbers that are one to one need not be alike
-        candidates = np.flatnonzero(x.columns.is_level | many_labels)
-        leaks += _relabelled(x, candidates, pd.factorize(y)[0])
+    if many_labels or x.columns.levels:
+        codes = pd.factorize(y)[0]
+        leaks += [j for j, labels in _suspects(x, codes, many_labels) if _relabels(labels, codes)]
     report_leaks(x.columns, leaks, len(y))
 
 
@@ -41,26 +43,24 @@ def _is_line(column: Floats, y: Floats) -> bool:
     return seen.sum() >= FEWEST_ROWS and 1 - np.corrcoef(pair)[0, 1] ** 2 < UNEXPLAINED
 
 
-def _relabelled(x: Predictors, columns: Indices, codes: Indices) -> list[int]:
-    """The predictors that have one value for each value of y, and another for each other."""
-    if 2 * (count := codes.max() + 1) > len(codes):
-        return []
-    first = np.empty(count, np.intp)
-    first[codes[::-1]] = np.arange(len(codes))[::-1]
-    rows = np.flatnonzero(first[codes] != np.arange(len(codes)))
-    start = 0
-    while columns.size and len(block := rows[start : 8 * start + FEWEST_ROWS]):
-        own, wanted = (x.values[each[:, None], columns] for each in (block, first[codes[block]]))
-        columns, start = columns[(own == wanted).all(axis=0)], start + len(block)
-    return one_to_one(x.columns, columns, x.values[first[:, None], columns])
+def _suspects(x: Predictors, codes: Indices, many_labels: bool) -> Iterator[tuple[int, Floats]]:
+    """Factors with as many levels as y has values, and columns that are steady in its largest class."""
+    owners = x.columns.owners
+    for j, levels in x.columns.levels.items():
+        places = [np.nan if level is None else k for k, level in enumerate(levels)]
+        if np.isfinite(places).sum() == codes.max() + 1:
+            yield j, np.array(places)[x.values[:, owners == j].argmax(axis=1)]
+    if many_labels:  # other numbers that are one to one need not be alike
+        rows = x.values[np.flatnonzero(codes == np.bincount(codes).argmax())[: 4 * FEWEST_ROWS]]
+        is_steady = ~(np.fmax.reduce(rows) > np.fmin.reduce(rows)) & ~x.columns.is_level
+        yield from ((owners[j], x.values[:, j]) for j in np.flatnonzero(is_steady))
 
 
-def one_to_one(columns: Columns, steady: Indices, values: Floats) -> list[int]:
-    """Given the coded columns that are `steady` within each class, and their values there."""
-    owners = columns.owners[steady]
-    return [
-        j
-        for j in np.unique(owners[np.ptp(values, axis=0) > 0]).tolist()
-        if np.sum(owners == j) == np.sum(columns.owners == j)
-        and len(np.unique(values[:, owners == j], axis=0)) == len(values)
-    ]
+def _relabels(labels: Floats, codes: Indices) -> bool:
+    seen, count = ~np.isnan(labels), codes.max() + 1
+    own = pd.factorize(labels[seen])[0]
+    pairs = own * count + codes[seen]
+    return bool(
+        2 * count <= len(own)
+        and own.max() + 1 == count == len(pd.unique(pairs)) == len(pd.unique(codes[seen]))
+    )

@@ -57,3 +57,9 @@ def test_gaps_and_censored_times():
 def test_a_strong_predictor_or_one_far_from_zero_is_not_y():
     x = TABLE.assign(close=Y + 1e-3 * X[:, 2], far=1e9 + X[:, 2], cube=Y**3, flat=1)
     assert named(ppm, x, Y, solver="exact") == named(ppmsdr.ppm_stream, [(x, Y)]) == []
+
+
+@pytest.mark.parametrize("labels", [list("qpr"), [7, 1, 3]])
+def test_other_labels_with_a_gap(labels):
+    x = TABLE.assign(old=pd.Series(np.array(labels)[GRADES]).mask(X[:, 2] > 1))
+    assert named(ppm_auto, x, GRADES.astype(str), n_fold=0) == ["'old'"]

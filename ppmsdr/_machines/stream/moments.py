@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..._input.arrays import chunks, listing
-from ..._input.leakage import UNEXPLAINED, one_to_one
+from ..._input.leakage import UNEXPLAINED
 from ..._input.table import Columns
 from ..._input.target import MAX_CLASSES
 from ..._types import Floats
@@ -51,10 +51,14 @@ class Moments(Stored, home="ppmsdr"):
         on_line = scatter[-1, :-1] ** 2 > (1 - UNEXPLAINED) * squares * scatter[-1, -1]
         within = gram.diagonal()[1:-1] - sums[:, 0] @ means**2
         are_labels = (self.columns.is_level | self.is_classes) & (2 * len(sums) <= self.n)
-        steady = np.flatnonzero(are_labels & (within < UNEXPLAINED * squares))
-        levels = (means[:, steady] / np.sqrt(squares[steady] / self.n)).round(6)
-        found = self.columns.owners[on_line & (squares > 0) & ~self.columns.is_level].tolist()
-        return found * (not self.is_classes) + one_to_one(self.columns, steady, levels)
+        varies, owners = squares > 0, self.columns.owners
+        found = owners[on_line & varies & ~self.columns.is_level & (not self.is_classes)].tolist()
+        unsteady = self.columns.total(varies & ~(are_labels & (within < UNEXPLAINED * squares)))
+        for j in np.flatnonzero((unsteady == 0) & (self.columns.total(varies) > 0)):
+            own = varies & (owners == j)
+            if len(np.unique((means[:, own] / squares[own] ** 0.5).round(9), axis=0)) == len(sums):
+                found.append(j)
+        return found
 
     def of(self, columns: Any) -> "Moments":
         """Those of some entries of z, which must start with the 1."""
