@@ -12,6 +12,8 @@ from typing import Any, NoReturn, ParamSpec, TypeVar
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 
+# Names are alike if they differ in about one letter of five.
+ALIKE = 0.87
 # The arguments of each function that checks its names, with what its help says of them.
 _arguments: dict[str, dict[str, str]] = {}
 
@@ -19,13 +21,13 @@ _arguments: dict[str, dict[str, str]] = {}
 def meant(name: str, known: Iterable[str]) -> list[str]:
     """The known names that are equal but for dots, underscores and case, or else most alike.
 
-    R matches an argument by its first letters, so a name that holds the given one comes next.
+    R matches an argument by its first letters, so a name with a word that starts so comes next.
     """
     plain = {_plain(each): each for each in sorted(known, key=len)}
     if (key := _plain(name)) in plain:
         return [plain[key]]
-    holders = [each for each in plain if len(key) > 2 and key in each]
-    return [plain[each] for each in holders[:1] or get_close_matches(key, plain, 2, 0.75)]
+    longer = [each for each, whole in plain.items() if len(key) > 2 and f"_{key}" in f"_{whole}"]
+    return [plain[each] for each in longer[:1] or get_close_matches(key, plain, 1, ALIKE)]
 
 
 def _plain(name: str) -> str:
@@ -60,9 +62,9 @@ def _advice(name: str, own: dict[str, str]) -> str:
 
 
 def _meant_argument(name: str, known: dict[str, str]) -> list[str]:
-    """By its spelling, or else the one argument whose help has that word, such as "seed"."""
-    by_help = [key for key, text in known.items() if name in re.findall(r"\w+", text)]
-    return meant(name, known) or by_help * (len(by_help) == 1)
+    """By its spelling, or else an argument whose help quotes that word of R's, such as "seed"."""
+    quoted = re.compile(rf"``[\w.]*\b{re.escape(name)}``")
+    return meant(name, known) or [key for key, text in known.items() if quoted.search(text)]
 
 
 def refuse_name(name: str) -> NoReturn:
@@ -87,5 +89,5 @@ class WithoutBrackets:
     def __getitem__(self, key: Any) -> Any:
         names = [name for name in dir(self) if not name.startswith("_")]
         found = meant(key, names) if isinstance(key, str) else []
-        advice = " or ".join(f".{name}" for name in found) or ".name; help(fit) lists the names"
-        raise TypeError(f"The fields of a {type(self).__name__} are attributes. Write {advice}.")
+        advice = f"Write .{found[0]}." if found else f"They are {', '.join(names)}."
+        raise TypeError(f"The fields of a {type(self).__name__} are attributes. {advice}")

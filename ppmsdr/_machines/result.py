@@ -15,6 +15,7 @@ from .._display.report import Printed, Report
 from .._display.text import r_table, selection_lines
 from .._help import documented
 from .._input.arguments import choice, integer, number
+from .._input.names import names_checked
 from .._input.preparation import Fitted, Preparation
 from .._input.table import require_square_fits
 from .._types import Axes, Floats, Indices
@@ -319,6 +320,7 @@ def summarised(
     )
 
 
+@names_checked
 @documented
 def summary(fit: Any, d: int | None = None, tol: float | None = None) -> Any:
     """Call a result's ``summary`` method, written as in R.

@@ -19,7 +19,7 @@ X, Y = sample(100, 4)
         (coda, "lamda", "Write lambda_=."),
         (ppm, "max.iter", "Write max_iter=."),
         (ppm_tune, "lambda.min.ratio", "Write lambda_min_ratio=."),
-        (ppm_tune, "nfolds", "Write n_fold= or folds=."),
+        (ppm_tune, "nfolds", "Write n_fold=."),
         (ppm_tune, "seed", "Write random_state=."),
         (ppm_auto, "seed", "Write random_state=."),
         (ppm, "seed", "random_state= is an argument of"),
@@ -31,14 +31,17 @@ def test_an_unknown_argument(function, name, advice):
         function(X, Y, **{name: 1})
 
 
+@pytest.mark.parametrize("name", ["data", "n", "formula"])
+def test_an_unrelated_name_gets_no_guess(name):
+    with pytest.raises(TypeError, match=f"takes no {name}=.$"):
+        ppm(X, Y, **{name: 1})
+
+
 def test_brackets_on_a_result():
     cv = ppm_tune(X, Y, lambda_=[0.01])
-    for result, key, form in (
-        (cv.fit, "M", ".M."),
-        (cv, "opt.lambda", ".opt_lambda."),
-        (cv, 1, ""),
-    ):
-        with pytest.raises(TypeError, match=re.escape(f"attributes. Write {form}")):
+    forms = {"opt.lambda": "Write .opt_lambda.", "lambda.min": "They are .* opt_lambda", 1: "They"}
+    for result, key, form in [(cv.fit, "M", "Write .M."), *((cv, *pair) for pair in forms.items())]:
+        with pytest.raises(TypeError, match=f"attributes. {form}"):
             result[key]
 
 
