@@ -190,7 +190,8 @@ lambda_1se : float
 folds : array of length n
     Each row's fold.
 may_differ_from_r : bool
-    Whether one of the rules by which we depart from R may have changed this result.
+    Whether one of the rules by which we depart from R may have changed this result. It is
+    False under the exact solver, which R does not have.
 departures : dict
     Each such rule, from "D1" to "D6", with its reason. They are printed after R's text.
 heading : list of str

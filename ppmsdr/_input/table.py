@@ -178,7 +178,7 @@ def predictors(
         columns = Columns(list(map(label_text, x.columns.tolist())), True, {})
         for j in (j for j, dtype in enumerate(x.dtypes) if dtype.kind in "OU"):
             if is_factor(column := x.iloc[:, j]):
-                where = f"Column {x.columns[j]!r} of {name}"
+                where = f"Column {columns.names[j]!r} of {name}"
                 if factors == "refused":
                     what = "is categorical" if column.dtype == "category" else "holds text"
                     raise TypeError(f"{where} must be numeric, but {what}. {cure}")

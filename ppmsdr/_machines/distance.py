@@ -39,14 +39,19 @@ def subspace_distance(a: Any, b: Any) -> float:
     >>> round(subspace_distance([[1, 0], [0, 1], [0, 0]], [[1, 0], [1, 0], [0, 5]]), 4)
     1.4142
     """
+    has_result = hasattr(a, "_report") or hasattr(b, "_report")
     a, b = _basis(a, "a"), _basis(b, "b")
-    if (
-        all(isinstance(side, pd.DataFrame | pd.Series) for side in (a, b))
-        and a.index.is_unique
-        and set(a.index) == set(b.index)
-    ):
-        b = b.loc[a.index]
+    if all(isinstance(side, pd.DataFrame | pd.Series) for side in (a, b)) and a.index.is_unique:
+        if set(a.index) == set(b.index):
+            b = b.loc[a.index]
+        elif a.index.inferred_type == "string" and len(a) == len(b) and a.index.isin(b.index).any():
+            warn("a and b share only some names of their rows, so they are matched by position.")
     first, second = _orthonormal(a, "a"), _orthonormal(b, "b")
+    if has_result and first.shape[1] != second.shape[1]:
+        warn(
+            f"a has {first.shape[1]} directions and b has {second.shape[1]}, so they are at least 1 "
+            "apart. A fit stands for the basis of its summary, which stops at its rank."
+        )
     if (p := len(first)) != len(second):
         raise ValueError(
             f"a has {p} rows but b has {len(second)}. Give each a row for every predictor."

@@ -35,8 +35,8 @@ def dput(value: Any, file: Any = None) -> None:
     Parameters
     ----------
     value : array, table or result
-        A table becomes a data frame, and a categorical a factor. An index of text gives the names
-        of the rows. The result of `ppm`, `ppm_tune` or `summary` becomes a list with R's field
+        A table becomes a data frame, and a categorical a factor. An index names the rows, unless
+        it is of integers. The result of `ppm`, `ppm_tune` or `summary` becomes a list with R's field
         names, in which positions count from 1. A mapping of such values becomes a list too.
     file : path or open text file
         Where to write. If it is left out, the source is printed.
@@ -69,22 +69,22 @@ def _source(value: Any) -> str:
         names = [each and list(map(label_text, each)) for each in value[1:]]
         return _structure(_source(value.values), dimnames=_list(names) if any(names) else None)
     if isinstance(value := as_pandas(value), pd.DataFrame):
-        columns = _list(column.array for _, column in value.items())
+        columns = _list(column.reset_index(drop=True) for _, column in value.items())
         rows = _names(value.index) if value.index.is_unique else None
         kept = {"row.names": rows or f"c(NA, -{len(value)}L)", "class": '"data.frame"'}
         return _structure(columns, names=_texts(value.columns), **kept)
     if isinstance(value, pd.Series):
-        return _structure(_source(value.array), names=_names(value.index))
-    if isinstance(value, pd.Categorical):
-        kind = 'c("ordered", "factor")' if value.ordered else '"factor"'
-        codes = _vector(
-            [None if code < 0 else code + 1 for code in value.codes.tolist()], "integer"
-        )
-        return _structure(codes, levels=_texts(value.categories), **{"class": kind})
+        return _structure(_array(value.array, value.name), names=_names(value.index))
     return _array(value)
 
 
-def _array(value: Any) -> str:
+def _array(value: Any, name: Any = None) -> str:
+    if isinstance(value, pd.Categorical):
+        classes = 'c("ordered", "factor")' if value.ordered else '"factor"'
+        codes = _vector(
+            [None if code < 0 else code + 1 for code in value.codes.tolist()], "integer"
+        )
+        return _structure(codes, levels=_texts(value.categories), **{"class": classes})
     is_pandas = isinstance(value, pd.api.extensions.ExtensionArray)
     array = value.to_numpy(object) if is_pandas else as_array("value", value, missing=True)
     dtype = value.dtype if is_pandas else array.dtype
@@ -94,7 +94,10 @@ def _array(value: Any) -> str:
     kinds = {"b": "boolean", "i": "integer", "u": "integer", "f": "floating", "U": "string"}
     kind = kinds.get(dtype.kind) or pd.api.types.infer_dtype(cells[~pd.isna(cells)])
     if kind not in _WRITERS:
-        raise TypeError(f"dput writes numbers, text, booleans and factors; got {kind} values.")
+        raise TypeError(
+            f"{'The value' if name is None else repr(name)} holds {kind} values, but dput writes "
+            "numbers, text, booleans and factors. Several results go in a dict."
+        )
     entries = [
         None if gap else cell for cell, gap in zip(cells.tolist(), pd.isna(cells), strict=True)
     ]
@@ -147,7 +150,7 @@ def _texts(labels: Iterable[Any]) -> str:
 
 
 def _names(index: pd.Index) -> str | None:
-    return _texts(index) if index.inferred_type == "string" else None
+    return _texts(index) if index.dtype.kind not in "iu" else None
 
 
 def _list(values: Iterable[Any]) -> str:

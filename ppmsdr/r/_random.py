@@ -87,6 +87,7 @@ def set_seed(seed: int) -> None:
 
     In a worker thread it seeds a stream for that thread alone. A forked process starts from a new
     random seed. So ``set_seed(i)`` inside each replicate gives the same numbers wherever it runs.
+    A spawned process runs the top of your script again, so a seed there would repeat in each.
 
     Parameters
     ----------

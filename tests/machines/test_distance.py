@@ -14,7 +14,10 @@ FIT = ppm(X, Y)
 def test_fits_and_summaries_stand_for_their_leading_directions():
     for result in (FIT, FIT.summary(), ppm_tune(X, Y, lambda_=[0.01])):
         assert subspace_distance(result, FIT.evectors[:, :2]) < 1e-12
-    assert subspace_distance(FIT.summary(1), FIT) == pytest.approx(1)
+    with pytest.warns(UserWarning, match="a has 1 directions and b has 2"):
+        assert subspace_distance(FIT.summary(1), FIT) == pytest.approx(1)
+    with pytest.warns(UserWarning, match="matched by position"):
+        subspace_distance(FIT, FIT.summary().basis.rename({"x6": "X6"}))
     assert subspace_distance(ppm_auto(X, Y, n_fold=0), np.eye(6)[:, :2]) < 0.1
     with pytest.raises(TypeError, match="PPMPath, which has no basis"):
         subspace_distance(FIT, ppm_path(X, Y, nlambda=2))

@@ -58,7 +58,7 @@ def test_results_have_rs_names(capsys):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: pd.DataFrame({"day": pd.date_range("2020", periods=2)}), "datetime"),
+        (lambda: pd.DataFrame({"day": pd.date_range("2020", periods=2)}), "'day' holds datetime"),
         (lambda: np.array([1, "a"], object), "mixed"),
         (lambda: ["a\0b"], "NUL"),
         (lambda: [2**53 + 1], "exactly"),
