@@ -16,10 +16,10 @@ from ._machines.fit import ppm
 from ._machines.model.formula import Loss
 from ._machines.path import PPMPath, ppm_path
 from ._machines.result import PPMResult, PPMSummary, summary
-from ._machines.stream.fit import PPMStream, ppm_stream
 from ._machines.tune import PPMTuneResult, ppm_tune
 from ._nonlinear.fit import PPMKernel, ppm_kernel
 from ._search.measures import dcor
+from ._stream.fit import PPMStream, ppm_stream
 from .copula import CODAResult, CODASummary, CODATuneResult, coda, coda_tune, npn, rank_correlation
 from .datasets import load_boston, load_wdbc
 from .exceptions import ConvergenceWarning, DivergenceError, EmptyModelWarning, RDepartureWarning

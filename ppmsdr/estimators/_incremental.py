@@ -11,8 +11,8 @@ from .._input.arguments import integer
 from .._input.call import Call
 from .._input.data import Inputs
 from .._input.preparation import Reduction
-from .._machines.stream.fit import Pending, Plan, PPMStream, ppm_stream, read_batches
-from .._machines.stream.moments import Moments
+from .._stream.fit import Pending, Plan, PPMStream, ppm_stream, read_batches
+from .._stream.moments import Moments
 from .._types import Floats
 from ._base import Selecting
 

@@ -9,34 +9,34 @@ from typing import Any
 
 import numpy as np
 
-from ..._help import documented, documented_like
-from ..._input.arguments import choice, integer, number
-from ..._input.arrays import numbers
-from ..._input.call import Call, option
-from ..._input.factors import require_no_measurements, require_one_spelling
-from ..._input.grouping import check_grouping
-from ..._input.leakage import report_leaks
-from ..._input.names import names_checked
-from ..._input.preparation import Preparation, Reduction
-from ..._input.scaling import TAIL
-from ..._search.folds import Folds, Split
-from ..._search.grid import Grid
-from ..._search.jobs import Jobs, one_blas_thread
-from ..._search.search import Search, Trial
-from ..._types import Axes, Floats, Indices
-from ...r._arrays import quantile
-from ...storage import Stored
-from ..arguments import check_settings
-from ..fit import result_fields
-from ..model.losses import TARGET, UNDER, Ranges, levels, row_terms
-from ..model.problem import splitting
-from ..model.settings import MAX_H
-from ..result import PPMResult
-from ..solvers.diagnostics import outcomes_of, reported
-from ..solvers.exact.coordinates import Coordinates
-from ..solvers.exact.smooth import Quadratic
-from ..solvers.exact.solver import ExactSolver
-from ..subspace import selection, span_of
+from .._help import documented, documented_like
+from .._input.arguments import choice, integer, number
+from .._input.arrays import numbers
+from .._input.call import Call, option
+from .._input.factors import require_no_measurements, require_one_spelling
+from .._input.grouping import check_grouping
+from .._input.leakage import report_leaks
+from .._input.names import names_checked
+from .._input.preparation import Preparation, Reduction
+from .._input.scaling import TAIL
+from .._machines.arguments import check_settings
+from .._machines.fit import result_fields
+from .._machines.model.losses import TARGET, UNDER, Ranges, levels, row_terms
+from .._machines.model.problem import splitting
+from .._machines.model.settings import MAX_H
+from .._machines.result import PPMResult
+from .._machines.solvers.diagnostics import outcomes_of, reported
+from .._machines.solvers.exact.coordinates import Coordinates
+from .._machines.solvers.exact.smooth import Quadratic
+from .._machines.solvers.exact.solver import ExactSolver
+from .._machines.subspace import selection, span_of
+from .._search.folds import Folds, Split
+from .._search.grid import Grid
+from .._search.jobs import Jobs, one_blas_thread
+from .._search.search import Search, Trial
+from .._types import Axes, Floats, Indices
+from ..r._arrays import quantile
+from ..storage import Stored
 from .moments import FOLDS, Moments
 from .reading import Reader
 

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._input.arrays import listing
-from ..._input.clusters import copies
-from ..._input.frames import as_pandas, batches_of, is_table
-from ..._input.rows import per_row
-from ..._input.table import predictors
-from ..._input.target import read_values
-from ..._kernels.moments import add_batch
-from ..._search.jobs import Jobs, one_blas_thread
-from ..._types import Floats
-from ..smoothing import spread_rows
+from .._input.arrays import listing
+from .._input.clusters import copies
+from .._input.frames import as_pandas, batches_of, is_table
+from .._input.rows import per_row
+from .._input.table import predictors
+from .._input.target import read_values
+from .._kernels.moments import add_batch
+from .._machines.smoothing import spread_rows
+from .._search.jobs import Jobs, one_blas_thread
+from .._types import Floats
 from .moments import FOLDS, Moments, merged, require_few_classes
 
 MAX_STREAM_COLUMNS = 3000

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._input.arrays import chunks, listing
-from ..._input.leakage import UNEXPLAINED
-from ..._input.table import Columns
-from ..._input.target import MAX_CLASSES
-from ..._types import Floats
-from ...storage import Stored
+from .._input.arrays import chunks, listing
+from .._input.leakage import UNEXPLAINED
+from .._input.table import Columns
+from .._input.target import MAX_CLASSES
+from .._types import Floats
+from ..storage import Stored
 
 FOLDS = 5
 # When all batches have more bins of y than this, neighbours are merged.
