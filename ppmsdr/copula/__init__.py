@@ -3,10 +3,10 @@
 Inside this package a matrix of data has one row per feature, the transpose of the caller's x.
 """
 
-from .._ranks.correlation import rank_correlation
-from .._ranks.scores import npn
+from ._correlation import rank_correlation
 from ._fit import coda
 from ._results import CODAResult, CODASummary, CODATuneResult
+from ._scores import npn
 from ._tune import coda_tune
 
 __all__ = [

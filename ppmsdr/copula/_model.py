@@ -16,9 +16,9 @@ from .._input.clusters import copies
 from .._input.leakage import warn_of_leak
 from .._input.rows import labelled, per_row
 from .._input.table import MIN_SPAN, Predictors, predictors, require_square_fits, steadied
-from .._ranks.correlation import METHODS
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
+from ._correlation import METHODS
 from ._direction import Direction
 from ._margins import MARGINS, Margins
 from ._moments import Moments

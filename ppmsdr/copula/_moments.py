@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._input.scaling import centred
-from .._ranks.correlation import correlations, unit_ranks
 from .._types import Floats, Indices, Mask
+from ._correlation import correlations, unit_ranks
 from ._projection import clip, max_norm
 
 # 2 sin(πρ/6) is (π/3)ρ less a small semidefinite term. With far more features than rows, clipping

@@ -13,7 +13,7 @@ from .._input.knots import ranks_among
 from .._input.table import predictors, steadied
 from .._kernels.ranks.ranks import midranks
 from .._types import Floats
-from .correlation import rank_correlation
+from ._correlation import rank_correlation
 
 
 @documented

@@ -1,1 +1,0 @@
-"""Normal scores and rank correlations, on arrays with one row per feature."""
