@@ -6,10 +6,10 @@ from typing import Any, cast
 from .._help import documented, documented_like
 from .._machines.fit import ppm
 from .._machines.model.formula import Loss
-from .._machines.reduction import Reduced, reduce_dimension
 from .._search.search import Scores
 from .._types import RandomState
 from ._base import Projector, Searching
+from ._reduction import Reduced, reduce_dimension
 
 
 @dataclass(eq=False, repr=False)

@@ -10,18 +10,18 @@ from .._input.arguments import choice, integer, number, one_of
 from .._input.call import Call, option
 from .._input.data import Data
 from .._input.preparation import MARGINS, Reduction, prepare
+from .._machines.arguments import check_settings
+from .._machines.fit import solve
+from .._machines.model.data import check_data, with_robust_y
+from .._machines.model.losses import LOSSES
+from .._machines.model.problem import most_directions
+from .._machines.model.settings import Settings
+from .._machines.solvers.diagnostics import reported
+from .._machines.solvers.scoring import sparser_lambda
+from .._machines.subspace import selection
 from .._search.search import RULES, Scores, Search
 from .._types import Floats
 from ..exceptions import warn
-from .arguments import check_settings
-from .fit import solve
-from .model.data import check_data, with_robust_y
-from .model.losses import LOSSES
-from .model.problem import most_directions
-from .model.settings import Settings
-from .solvers.diagnostics import reported
-from .solvers.scoring import sparser_lambda
-from .subspace import selection
 
 
 def _is_automatic(name: str, loss: Any) -> bool:
