@@ -10,8 +10,8 @@ from .._input.data import Data
 from .._input.preparation import Preparation, Reduction
 from .._input.target import Target
 from .._kernels.forward.products import dense_gram
-from .._machines.smoothing import ridge
 from .._search.folds import dealt
+from .._smoothing.ridge import ridge
 from .._types import Floats, Mask
 from ..storage import Stored
 from .curves import Cox, fitted_cox

@@ -8,7 +8,7 @@ from .._input.data import Data
 from .._input.preparation import Preparation, Reduction
 from .._input.survival import at_risk
 from .._input.target import Target
-from .._machines.smoothing import ridge
+from .._smoothing.ridge import ridge
 from .._types import Floats
 from ..storage import Stored
 

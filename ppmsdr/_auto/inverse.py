@@ -10,7 +10,7 @@ from scipy.special import chdtri
 from .._input.clusters import totals
 from .._input.data import Data
 from .._input.scaling import whitener
-from .._machines.model.functions import functions_of_y
+from .._smoothing.functions import functions_of_y
 from .._types import Floats, Indices
 from .directions import Directions, nothing
 from .forward import Fit

@@ -12,8 +12,8 @@ from .._input.scaling import MIN_ROWS_TO_CAP, centred
 from .._input.survival import kaplan_meier
 from .._input.target import Target
 from .._kernels.forward.radial import radial_sums
-from .._machines.smoothing import gaussian
 from .._search.rows import search_rows
+from .._smoothing.ridge import gaussian
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .curves import time_grid

@@ -13,9 +13,9 @@ from .._input.clusters import effective_rows
 from .._input.data import Data
 from .._input.preparation import MARGINS, Preparation, Reduction, prepare
 from .._input.scaling import freedom
-from .._machines.model.functions import functions_of_y
-from .._machines.smoothing import ridge
 from .._search.rows import own_order, sample
+from .._smoothing.functions import functions_of_y
+from .._smoothing.ridge import ridge
 from .._types import Floats, Indices
 from . import inverse
 from .directions import Directions, nothing, of_fit

@@ -27,7 +27,6 @@ from .._machines.model.formula import Loss
 from .._machines.model.losses import LOSSES, TARGET, row_terms
 from .._machines.model.problem import build_machines
 from .._machines.model.settings import Settings
-from .._machines.smoothing import gaussian
 from .._machines.solvers.base import Solution
 from .._machines.solvers.diagnostics import reported
 from .._machines.solvers.exact.tuning import cross_validate, for_ranking
@@ -38,6 +37,7 @@ from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
 from .._search.rows import own_order, search_rows
 from .._search.search import Search
+from .._smoothing.ridge import gaussian
 from .._types import Axes, Floats, Indices, RandomState
 from ..exceptions import EmptyModelWarning, warn
 from ..r._random import spawn_seeds

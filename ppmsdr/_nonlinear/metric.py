@@ -9,8 +9,8 @@ import numpy as np
 
 from .._input.scaling import centred, standardised
 from .._input.table import Columns
-from .._machines.smoothing import Ridge, gaussian, nystrom, ridge, spread_rows
 from .._search.search import Scores, Trial
+from .._smoothing.ridge import Ridge, gaussian, nystrom, ridge, spread_rows
 from .._types import Floats, Mask
 
 # Typical distances between rows, in bandwidths, that are tried.

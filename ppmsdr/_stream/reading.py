@@ -14,8 +14,8 @@ from .._input.rows import per_row
 from .._input.table import predictors
 from .._input.target import read_values
 from .._kernels.moments import add_batch
-from .._machines.smoothing import spread_rows
 from .._search.jobs import Jobs, one_blas_thread
+from .._smoothing.ridge import spread_rows
 from .._types import Floats
 from .moments import FOLDS, Moments, merged, require_few_classes
 

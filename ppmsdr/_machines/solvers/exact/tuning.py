@@ -11,8 +11,8 @@ from ...._input.clusters import copies
 from ...._input.data import Data
 from ...._input.scaling import centred
 from ...._search.search import Scores, Search
+from ...._smoothing.functions import functions_of_y
 from ...._types import Floats, Indices
-from ...model.functions import functions_of_y
 from ...model.settings import Settings
 from ..scoring import HeldOutDependence, checked_splits, lacks_variation
 

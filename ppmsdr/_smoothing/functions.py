@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtri
 
-from ..._input.scaling import centred, whitener
-from ..._types import Floats
+from .._input.scaling import centred, whitener
+from .._types import Floats
 
 COSINES = 4
 

@@ -1,0 +1,1 @@
+"""Smooth functions of x and of y, for the models above."""
