@@ -11,15 +11,16 @@ from ._analysis.stability import PPMStability, ppm_stability
 from ._auto.fit import ppm_auto
 from ._auto.result import PPMAuto
 from ._input.survival import Surv
-from ._machines.distance import subspace_distance
 from ._machines.fit import ppm
 from ._machines.model.formula import Loss
 from ._machines.path import PPMPath, ppm_path
-from ._machines.result import PPMResult, PPMSummary, summary
+from ._machines.result import PPMResult
 from ._machines.tune import PPMTuneResult, ppm_tune
 from ._nonlinear.fit import PPMKernel, ppm_kernel
 from ._search.measures import dcor
 from ._stream.fit import PPMStream, ppm_stream
+from ._subspace.distance import subspace_distance
+from ._subspace.summary import PPMSummary, summary
 from .copula import CODAResult, CODASummary, CODATuneResult, coda, coda_tune, npn, rank_correlation
 from .datasets import load_boston, load_wdbc
 from .exceptions import ConvergenceWarning, DivergenceError, EmptyModelWarning, RDepartureWarning

@@ -29,11 +29,11 @@ from .._machines.model.problem import most_directions
 from .._machines.solvers.base import Solution
 from .._machines.solvers.diagnostics import reported
 from .._machines.solvers.scoring import MIN_FOLD_ROWS, R_RATIOS
-from .._machines.subspace import basis_frame, per_unit, selection
 from .._search.folds import Folds
 from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
 from .._search.search import Search
+from .._subspace.basis import basis_frame, per_unit, selection
 from .._types import Axes, Floats, Indices, RandomState
 from ..storage import Stored
 from .resampling import MAX_RESAMPLES, refits, resampled

@@ -9,7 +9,7 @@ from .._display.figures import curves, predictors, rows, style
 from .._display.text import LOADING
 from .._input.arguments import integer
 from .._input.survival import kaplan_meier
-from .._machines.subspace import wanted_directions
+from .._subspace.basis import wanted_directions
 from .._types import Axes
 from .report import PRINTED_DIRECTIONS
 

@@ -9,16 +9,14 @@ import pandas as pd
 from .._help import documented
 from .._input.arguments import integer
 from .._input.call import Call, option
-from .._input.data import Data, Inputs
+from .._input.data import Data, Inputs, read_any
 from .._input.filling import Filler, fitted_filler
 from .._input.frames import label_text
 from .._input.grouping import positions
 from .._input.names import names_checked
 from .._input.preparation import Preparation
-from .._machines.model.data import check_data
-from .._machines.model.losses import LOSSES
-from .._machines.subspace import basis_frame, direction_names
 from .._search.jobs import Jobs, one_blas_thread
+from .._subspace.basis import basis_frame, direction_names
 from .._types import Indices, Mask, RandomState
 from ..r._random import spawn_seeds
 from .borrowing import fitted_ridge
@@ -205,9 +203,7 @@ def _capped(data: Data, preparation: Preparation) -> Indices:
 
 def check_auto(call: Call) -> tuple[Data, Plan]:
     plan = call.options(Plan)
-    data = check_data(
-        call.options(Inputs), LOSSES["lssvm"], any_table=True, missing=True
-    ).as_evidence()
+    data = read_any(call.options(Inputs)).as_evidence()
     if data.target.labels is not None and len(data.target.labels) > MAX_AUTO_CLASSES:
         raise ValueError(
             f"y has {len(data.target.labels)} classes; ppm_auto takes up to {MAX_AUTO_CLASSES}."

@@ -12,8 +12,8 @@ from .._help import documented
 from .._input.arguments import choice, integer, number
 from .._input.arrays import chunks, numbers
 from .._input.preparation import Fitted, Reduction
-from .._machines.result import PPMSummary, summarised
-from .._machines.subspace import scores_like, wanted_directions
+from .._subspace.basis import scores_like, wanted_directions
+from .._subspace.summary import PPMSummary, summarised
 from .._types import Axes, Floats, Indices, Mask
 from ..storage import derived
 from . import report

@@ -14,10 +14,11 @@ from .call import EXACT_ONLY, option
 from .clusters import copies
 from .frames import as_pandas
 from .grouping import Grouping, check_grouping
+from .leakage import warn_of_leak
 from .rows import per_row, row_weights
 from .survival import as_surv
 from .table import Predictors, predictors
-from .target import KINDS, Target
+from .target import KINDS, Target, read_target
 
 
 @dataclass
@@ -139,7 +140,21 @@ def _cluster_codes(labels: Any) -> Indices | None:
     return None if codes.max() == len(codes) - 1 else codes
 
 
-def grouping_of(inputs: Inputs, table: Predictors) -> Grouping | None:
-    if inputs.group is None and inputs.penalty_factor is None:
-        return None
-    return check_grouping(inputs.group, inputs.penalty_factor, table.columns.names)
+def checked(inputs: Inputs, rows: Rows, target: Target) -> Data:
+    low, high = target.range
+    if low == high:
+        raise ValueError("y is constant: it has one class, and says nothing about x.")
+    warn_of_leak(rows.x, target.values, target.labels is not None and len(target.labels) > 2)
+    if target.events is not None:
+        warn_of_leak(rows.x, target.events.astype(float))
+    grouping = None
+    if inputs.group is not None or inputs.penalty_factor is not None:
+        grouping = check_grouping(inputs.group, inputs.penalty_factor, rows.x.columns.names)
+    return Data(rows.x, target, grouping, rows.kept)
+
+
+def read_any(inputs: Inputs) -> Data:
+    """Any table, with gaps, and any y."""
+    rows = read_rows(inputs, missing=True)
+    target = read_target(rows.y, inputs.response, rows.x.values, rows.weights, rows.clusters)
+    return checked(inputs, rows, target)

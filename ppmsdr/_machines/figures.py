@@ -9,8 +9,8 @@ from .._display.figures import curves, predictors, rows
 from .._display.figures.style import require_selection
 from .._display.text import LOADING
 from .._input.arguments import integer
+from .._subspace.basis import wanted_directions
 from .._types import Axes
-from .subspace import wanted_directions
 
 
 def _directions(fit: Any, d: int | None, default: int) -> int:

@@ -16,12 +16,13 @@ from .._input.names import names_checked
 from .._input.preparation import Fitted, Preparation
 from .._search.grid import check_grid
 from .._search.jobs import Jobs, one_blas_thread
+from .._subspace.basis import basis_frame, wanted_directions
 from .._types import Axes, Floats, Indices
 from .arguments import SOLVERS, check_call
 from .model.formula import Loss
 from .solvers.base import solver_for
 from .solvers.diagnostics import outcomes_of, require_estimate, warn_of
-from .subspace import basis_frame, by_scores, by_slopes, wanted_directions
+from .subspace import by_scores, by_slopes
 
 
 @documented

@@ -2,50 +2,25 @@
 
 from __future__ import annotations
 
-import inspect
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from .._display.report import Printed, Report
-from .._display.text import r_table, selection_lines
+from .._display.report import Report
 from .._help import documented
 from .._input.arguments import choice, integer, number
-from .._input.names import names_checked
-from .._input.preparation import Fitted, Preparation
+from .._input.preparation import Fitted
 from .._input.table import require_square_fits
-from .._types import Axes, Floats, Indices
+from .._subspace.basis import SELECTED, scores_like, wanted_directions
+from .._subspace.summary import Comparable, PPMSummary, summarised
+from .._types import Axes, Floats
 from ..r._dput import Matrix
 from ..r._printing import format_numbers
-from ..storage import TRANSIENT, Stored, derived
+from ..storage import TRANSIENT
 from .solvers.r import departures
-from .subspace import (
-    SELECTED,
-    basis_frame,
-    completed,
-    scores_like,
-    selection,
-    wanted_directions,
-)
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Comparable(Printed):
-    """A result that R has too. It records where it may differ from R's."""
-
-    departures: dict[str, str]
-    may_differ_from_r: bool = derived(lambda result: bool(result.departures))
-
-    def _departure_line(self) -> list[str]:
-        return [" ".join(self.departures.values())] if self.departures else []
-
-    def _in_r(self, *names: str) -> dict[str, Any]:
-        """Some fields under R's names, for `dput`."""
-        return {name.strip("_").replace("_", "."): getattr(self, name) for name in names}
+from .subspace import completed
 
 
 class _OnFirstUse:
@@ -251,114 +226,6 @@ class PPMResult(Fitted, Comparable, home="ppmsdr"):
         from .figures import PLOTS
 
         return PLOTS[choice("kind", kind, PLOTS)](self, d, ax)
-
-
-@documented
-@dataclass(frozen=True, eq=False, repr=False)
-class PPMSummary(Stored, Comparable, home="ppmsdr"):
-    """The leading directions of a fit, and the predictors that they select.
-
-    Attributes
-    ----------
-    basis : DataFrame, columns × d
-        The directions, in the units of x, as the columns Dir1, Dir2, and so on.
-    d
-    selected_names
-    selected
-    n_selected : int
-        The number of predictors in use.
-    printed : array of int or None
-        The rows of the basis that are printed, if not all.
-
-    Examples
-    --------
-    >>> from ppmsdr import load_boston, ppm, summary
-    >>> x = load_boston()
-    >>> y = x.pop("medv")
-    >>> result = summary(ppm(x, y, lambda_=1, solver="exact"), d=1)
-    >>> result.n_selected, result.basis.shape
-    (4, (12, 1))
-    """
-
-    d: int
-    basis: pd.DataFrame
-    selected: Indices
-    n_selected: int
-    selected_names: list[str]
-    heading: list[str]
-    p: int
-    printed: Indices | None  # the rows of the basis that the text shows, if not all
-
-    def _report(self) -> Report:
-        basis = self.basis if self.printed is None else self.basis.iloc[self.printed]
-        shown = [r_table(basis, self.printed is not None)] if basis.size else []
-        table: Report = ["Estimated basis of the central subspace:", *shown, ""] if self.d else []
-        selected = selection_lines(self.selected_names, self.p)
-        return [*self.heading, "", *table, *selected, *self._departure_line()]
-
-    def _as_r_list(self) -> dict[str, Any]:
-        basis = Matrix(self.basis.to_numpy(), list(self.basis.index), list(self.basis.columns))
-        return self._in_r("d", "n_selected") | {"basis": basis, "selected": self.selected + 1}
-
-
-def summarised(
-    basis: Floats, preparation: Preparation, heading: list[str], tol: float = SELECTED
-) -> PPMSummary:
-    """If the columns were not standardised, the text lists all of them, as R's does."""
-    unit, columns = preparation.unit, preparation.columns
-    chosen = selection(basis, unit, columns, tol)
-    return PPMSummary(
-        d=basis.shape[1],
-        basis=basis_frame(basis, columns.coded_names),
-        selected=np.flatnonzero(chosen),
-        n_selected=int(chosen.sum()),
-        selected_names=list(itertools.compress(columns.names, chosen)),
-        heading=heading,
-        departures={},
-        p=len(chosen),
-        printed=None if unit is None else np.flatnonzero(chosen[columns.owners]),
-    )
-
-
-@names_checked
-@documented
-def summary(fit: Any, d: int | None = None, tol: float | None = None) -> Any:
-    """Call a result's ``summary`` method, written as in R.
-
-    Parameters
-    ----------
-    fit : result
-        That of `ppm`, `ppm_tune`, `ppm_auto`, `ppm_stream`, `coda` or `coda_tune`.
-    d : int
-        The number of directions. If it is left out, the result has its own default. CODA's
-        results have one direction, and do not read it.
-    tol : float
-        A predictor is selected if its row of the basis is longer than this, or than 1e-6. The
-        results of `ppm_auto` and CODA have made their own selection, and do not read it.
-
-    Returns
-    -------
-    PPMSummary or CODASummary
-        What is selected, with its coefficients.
-
-    Examples
-    --------
-    >>> from ppmsdr import load_boston, ppm, summary
-    >>> from ppmsdr.r import scale
-    >>> boston = scale(load_boston())
-    >>> fit = ppm(boston.drop(columns="medv"), boston["medv"], lambda_=0.008)
-    >>> summary(fit, d=2).selected_names
-    ['crim', 'nox', 'rm', 'age', 'dis', 'ptratio', 'b', 'lstat']
-    """
-    if not hasattr(fit, "summary"):
-        raise TypeError(
-            f"fit must be a result with a summary, such as ppm's; got {type(fit).__name__}."
-        )
-    taken = inspect.signature(fit.summary).parameters
-    given = {"d": d, "tol": tol}.items()
-    return fit.summary(
-        **{name: value for name, value in given if value is not None and name in taken}
-    )
 
 
 def on_or_off(flag: bool) -> str:

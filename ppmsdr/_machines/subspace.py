@@ -1,20 +1,12 @@
 """From Θ to directions."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.linalg.lapack import dgeqrf, dorgqr
 
-from .._input.arguments import integer
-from .._input.frames import frame_like
-from .._input.table import Columns
 from .._kernels.model.directions import orient, principal_directions
 from .._types import Floats, Mask
-
-# A predictor is selected when its row of the basis has a larger norm than this, as in R.
-SELECTED = 1e-6
-
 
 # R's rank counts the eigenvalues of M above 1e-14 of the largest, which is this squared.
 R_NULL = 1e-7
@@ -52,24 +44,6 @@ def by_scores(theta: Floats, axes: Floats, trend: Floats) -> Floats:
     return np.where((vectors @ trend < 0)[:, None], 0 - vectors, vectors)
 
 
-def standard_lengths(basis: Floats, unit: Floats) -> Floats:
-    """The length of each direction, a column of `basis`, for standardised predictors."""
-    return np.hypot.reduce(np.abs(basis * unit[:, None]), axis=0)
-
-
-def per_unit(basis: Floats, unit: Floats | None) -> Floats:
-    """Directions, as columns, for standardised predictors. Each has length 1, or stays 0."""
-    if unit is None:
-        return basis
-    lengths = standard_lengths(basis, unit)
-    return basis * unit[:, None] / np.where(lengths > 0, lengths, 1)
-
-
-def selection(basis: Floats, unit: Floats | None, columns: Columns, tol: float = SELECTED) -> Mask:
-    """The predictors that some directions use."""
-    return np.sqrt(columns.total(np.square(per_unit(basis, unit)).sum(axis=1))) > tol
-
-
 def completed(vectors: Floats, used: Mask, count: int) -> Floats:
     """The first `count` columns of an orthonormal basis that starts with the rows of `vectors`.
 
@@ -85,28 +59,3 @@ def completed(vectors: Floats, used: Mask, count: int) -> Floats:
         basis[active, known:spanned] = dorgqr(square, tau, overwrite_a=True)[0][:, known:]
     basis[np.flatnonzero(~used)[::-1][: count - spanned], np.arange(spanned, count)] = 1
     return basis
-
-
-def direction_names(d: int) -> list[str]:
-    return [f"Dir{i + 1}" for i in range(d)]
-
-
-def basis_frame(basis: Floats, names: list[str]) -> pd.DataFrame:
-    return pd.DataFrame(basis, index=names, columns=direction_names(basis.shape[1]), copy=True)
-
-
-def wanted_directions(d: Any, rank: int, cure: str = "refit with a smaller lambda_") -> int:
-    """By default as many as there are, up to two."""
-    if rank == 0:
-        raise ValueError(
-            f"The fit selects no predictor, so it has rank 0 and no direction. Please {cure}."
-        )
-    if d is not None and integer("d", d, 1) > rank:
-        raise ValueError(
-            f"d = {d} is above the rank of the fit, which is {rank}. Lower d, or leave it out."
-        )
-    return min(2, rank) if d is None else int(d)
-
-
-def scores_like(x: Any, scores: Floats) -> Any:
-    return frame_like(x, scores, direction_names(scores.shape[1]))

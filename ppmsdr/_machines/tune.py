@@ -16,6 +16,8 @@ from .._search.folds import check_folds, fold_labels
 from .._search.grid import check_grid
 from .._search.jobs import Jobs
 from .._search.search import Search
+from .._subspace.basis import SELECTED
+from .._subspace.summary import Comparable, PPMSummary
 from .._types import Axes, Floats, RandomState
 from ..exceptions import DivergenceError, warn
 from ..storage import Stored
@@ -23,11 +25,10 @@ from .arguments import check_call
 from .fit import fit_result, ppm, solve
 from .model.formula import Loss
 from .model.problem import most_directions
-from .result import Comparable, PPMResult, PPMSummary, on_or_off
+from .result import PPMResult, on_or_off
 from .solvers.diagnostics import reported
 from .solvers.r import departures
 from .solvers.scoring import MIN_FOLD_ROWS, R_RATIOS, sparser_lambda
-from .subspace import SELECTED
 
 
 @documented

@@ -31,13 +31,13 @@ from .._machines.solvers.base import Solution
 from .._machines.solvers.diagnostics import reported
 from .._machines.solvers.exact.tuning import cross_validate, for_ranking
 from .._machines.solvers.scoring import MIN_FOLD_ROWS
-from .._machines.subspace import scores_like, wanted_directions
 from .._search.folds import Folds
 from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
 from .._search.rows import own_order, search_rows
 from .._search.search import Search
 from .._smoothing.ridge import gaussian
+from .._subspace.basis import scores_like, wanted_directions
 from .._types import Axes, Floats, Indices, RandomState
 from ..exceptions import EmptyModelWarning, warn
 from ..r._random import spawn_seeds

@@ -29,11 +29,12 @@ from .._machines.solvers.diagnostics import outcomes_of, reported
 from .._machines.solvers.exact.coordinates import Coordinates
 from .._machines.solvers.exact.smooth import Quadratic
 from .._machines.solvers.exact.solver import ExactSolver
-from .._machines.subspace import selection, span_of
+from .._machines.subspace import span_of
 from .._search.folds import Folds, Split
 from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
 from .._search.search import Search, Trial
+from .._subspace.basis import selection
 from .._types import Axes, Floats, Indices
 from ..r._arrays import quantile
 from ..storage import Stored

@@ -18,8 +18,8 @@ from .._machines.model.problem import most_directions
 from .._machines.model.settings import Settings
 from .._machines.solvers.diagnostics import reported
 from .._machines.solvers.scoring import sparser_lambda
-from .._machines.subspace import selection
 from .._search.search import RULES, Scores, Search
+from .._subspace.basis import selection
 from .._types import Floats
 from ..exceptions import warn
 

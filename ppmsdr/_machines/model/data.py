@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._input.arrays import listing
-from ..._input.data import Data, Inputs, grouping_of, read_rows
-from ..._input.leakage import warn_of_leak
+from ..._input.data import Data, Inputs, checked, read_rows
 from ..._input.rows import labelled
 from ..._input.scaling import standardised
 from ..._input.table import MIN_SPAN
@@ -14,20 +13,18 @@ from ..._input.target import Target, name_of, read_target
 from .losses import WEIGHTED, LossEntry
 
 
-def check_data(inputs: Inputs, loss: LossEntry, any_table: bool, missing: bool = False) -> Data:
-    """`any_table` admits factors and classes, and `missing` gaps and censored times."""
-    table, y, weights, clusters, kept = read_rows(inputs, any_table, missing)
-    grouping = grouping_of(inputs, table)
+def check_data(inputs: Inputs, loss: LossEntry, any_table: bool) -> Data:
+    """`any_table` admits factors and classes."""
+    rows = read_rows(inputs, any_table)
     if loss.needs_two_classes:
-        target = replace(_two_classes(y, weights, loss), clusters=clusters)
+        target = replace(_two_classes(rows.y, rows.weights, loss), clusters=rows.clusters)
     else:
-        judge = table.values if any_table and not loss.fits_y else None
-        target = read_target(y, inputs.response, judge, weights, clusters)
+        judge = rows.x.values if any_table and not loss.fits_y else None
+        target = read_target(rows.y, inputs.response, judge, rows.weights, rows.clusters)
+    data = checked(inputs, rows, target)
+    if not loss.needs_two_classes:
         _require_suited(target, loss, any_table)
-    warn_of_leak(table, target.values, target.labels is not None and len(target.labels) > 2)
-    if target.events is not None:
-        warn_of_leak(table, target.events.astype(float))
-    return Data(table, target, grouping, kept)
+    return data
 
 
 def _two_classes(y: np.ndarray, weights: np.ndarray | None, loss: LossEntry) -> Target:
@@ -43,8 +40,6 @@ def _two_classes(y: np.ndarray, weights: np.ndarray | None, loss: LossEntry) -> 
 
 def _require_suited(target: Target, loss: LossEntry, any_table: bool) -> None:
     low, high = target.range
-    if low == high:
-        raise ValueError("y is constant: it has one class, and says nothing about x.")
     if target.classes is None:
         if loss.fits_y and high - low < MIN_SPAN:
             raise ValueError(
