@@ -2,12 +2,14 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.datasets import load_breast_cancer
 
+import ppmsdr
 from ppmsdr import load_boston, load_wdbc
 
 
@@ -73,3 +75,10 @@ def test_a_function_with_cpu_dispatch_is_defined_before_its_first_use():
         code = re.sub(r'(?s:""".*?""")|#.*', "", source)
         for definition in re.finditer(r"cdef vectorised (\w+)", code):
             assert not re.search(rf"\b{definition[1]}\b", code[: definition.start()])
+
+
+def test_each_class_name_has_one_meaning():
+    sources = Path(ppmsdr.__file__).parent.rglob("*.py*")
+    texts = (path.read_text(encoding="utf-8") for path in sources if path.suffix in (".py", ".pyx"))
+    names = Counter(re.findall(r"^(?:cdef )?class (\w+)", "\n".join(texts), re.MULTILINE))
+    assert [name for name, count in names.items() if count > 1] == []

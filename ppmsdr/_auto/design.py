@@ -15,7 +15,7 @@ from .._types import Floats, Indices, Mask
 FEW_LEVELS = 40
 
 
-class Design:
+class ModelMatrix:
     """Dense columns."""
 
     def __init__(self, X: Floats) -> None:
@@ -25,9 +25,9 @@ class Design:
     def rows(self, columns: Indices, part: slice = slice(None)) -> Floats:
         return self.X[columns, part]
 
-    def mapped(self, function: Callable[[Floats, Any], Floats]) -> "Design":
+    def mapped(self, function: Callable[[Floats, Any], Floats]) -> "ModelMatrix":
         """With ``function(value, column)`` in place of each value."""
-        return Design(function(self.X, self.all[:, None]))
+        return ModelMatrix(function(self.X, self.all[:, None]))
 
     def times(self, others: Floats) -> Floats:
         """The products of every column with some others, or with one."""
@@ -49,15 +49,15 @@ class Design:
         return np.einsum("jc,jc->j", sums, sums)
 
     @cached_property
-    def squared(self) -> "Design":
+    def squared(self) -> "ModelMatrix":
         return self.mapped(lambda values, _: np.square(values))
 
-    def centred(self, shares: Floats) -> "Design":
+    def centred(self, shares: Floats) -> "ModelMatrix":
         means = self.times(shares)
         return self.mapped(lambda values, column: values - means[column])
 
 
-class FactorDesign(Design):
+class FactorMatrix(ModelMatrix):
     """A level's column holds one value, its offset, in most rows. So X = dense + sparse + offsets.
 
     The sparse matrix is rows × columns, and `X` holds only the columns that are not levels.
@@ -84,12 +84,12 @@ class FactorDesign(Design):
         rows[~is_level] = self.X[slots, part]
         return rows
 
-    def mapped(self, function: Callable[[Floats, Any], Floats]) -> Design:
+    def mapped(self, function: Callable[[Floats, Any], Floats]) -> ModelMatrix:
         sparse, offsets = self.sparse.copy(), function(self.offsets, self.all) * self.is_level
         columns = sparse.indices
         sparse.data = function(sparse.data + self.offsets[columns], columns) - offsets[columns]
         dense = function(self.X, self.all[~self.is_level, None])
-        return FactorDesign(dense, sparse, offsets, self.is_level)
+        return FactorMatrix(dense, sparse, offsets, self.is_level)
 
     def times(self, others: Floats) -> Floats:
         found = self._by_column @ others.T + np.multiply.outer(self.offsets, others.sum(axis=-1))
@@ -126,10 +126,10 @@ class FactorDesign(Design):
         return found.clip(min=0)
 
 
-def design_of(values: Floats, is_level: Mask) -> Design:
+def design_of(values: Floats, is_level: Mask) -> ModelMatrix:
     """From a table of rows × columns, which are about centred."""
     if np.count_nonzero(is_level) < FEW_LEVELS:
-        return Design(values.T)
+        return ModelMatrix(values.T)
     low, high = values.min(axis=0), values.max(axis=0)
     offsets = np.where(-low < high, low, high) * is_level
     is_entry = offsets[:, None] != values.T
@@ -137,4 +137,4 @@ def design_of(values: Floats, is_level: Mask) -> Design:
     columns, rows = np.divmod(np.flatnonzero(is_entry), len(values))
     places = rows.astype(np.intc), columns.astype(np.intc)
     sparse = csr_array((values[rows, columns] - offsets[columns], places), values.shape)
-    return FactorDesign(values.T[~is_level], sparse, offsets, is_level)
+    return FactorMatrix(values.T[~is_level], sparse, offsets, is_level)

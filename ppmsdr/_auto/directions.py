@@ -7,8 +7,8 @@ import numpy as np
 
 from .._input.data import Data
 from .._types import Floats, Indices
-from .forward import Fit
-from .search import Search
+from .forward import IndexFit
+from .search import IndexSearch
 
 # A score follows y clearly if its covariance with y is so many standard errors.
 CLEAR_TREND = 3
@@ -64,7 +64,7 @@ def nothing(criterion: Floats | None = None) -> Directions:
     return Directions(np.arange(0), empty, empty, np.zeros(0), criterion, "none")
 
 
-def of_fit(search: Search, fit: Fit, criterion: Floats, with_se: bool) -> Directions:
+def of_fit(search: IndexSearch, fit: IndexFit, criterion: Floats, with_se: bool) -> Directions:
     """Those along the principal axes of the link, with what each adds to those before it."""
     model, gains = search.model, [0.0]
     if fit.d > 1:
@@ -72,7 +72,7 @@ def of_fit(search: Search, fit: Fit, criterion: Floats, with_se: bool) -> Direct
         z = turn.T @ fit.link.basis.z
         for k in range(1, fit.d):
             gains.append((link := model.link(z[:k], link, sweeps=10)).gain)
-        fit = Fit(fit.columns, fit.B @ turn, model.link(z, fit.link, fit.link.basis.rows))
+        fit = IndexFit(fit.columns, fit.B @ turn, model.link(z, fit.link, fit.link.basis.rows))
     added = np.diff(np.maximum.accumulate([*gains, fit.link.gain]))
     if search.blocks.freedom[search.blocks.of(fit.columns)].sum() <= fit.d:
         se = np.zeros(fit.B.shape)  # the subspace is that of the columns themselves

@@ -13,7 +13,7 @@ from scipy.special import chdtrc, chdtri, erfc
 
 from .._input.clusters import totals
 from .._types import Floats, Indices, Mask
-from .design import Design
+from .design import ModelMatrix
 
 SHUFFLES, BATCH = 199, 20
 # Shuffles are spared if even Bonferroni's bound is this far below the level.
@@ -22,12 +22,12 @@ CLEAR = 0.1
 
 @dataclass(frozen=True)
 class Evidence:
-    design: Design
+    design: ModelMatrix
     residuals: Floats
     weights: Floats
     clusters: Indices | None  # whose rows lie together
 
-    def _effect(self, design: Design, residual: Floats | float = 1) -> Floats:
+    def _effect(self, design: ModelMatrix, residual: Floats | float = 1) -> Floats:
         """That on the sum of each column's products with a residual."""
         terms, squares = self.weights * residual, design.squared
         if self.clusters is None:
@@ -41,10 +41,15 @@ class Evidence:
         """The design effects of weights alone and of whole clusters, then those for a constant."""
         w, squares = self.weights, np.square(self.residuals).sum(axis=0) + 1e-300
         of_weights = squares @ w**2 / (squares @ w)
-        whole = max(self._effect(Design(self.residuals)).max(), of_weights)
-        return of_weights, whole, w @ w / w.sum(), self._effect(Design(np.ones((1, len(w)))))[0]
+        whole = max(self._effect(ModelMatrix(self.residuals)).max(), of_weights)
+        return (
+            of_weights,
+            whole,
+            w @ w / w.sum(),
+            self._effect(ModelMatrix(np.ones((1, len(w)))))[0],
+        )
 
-    def expected_effects(self, design: Design) -> Floats:
+    def expected_effects(self, design: ModelMatrix) -> Floats:
         """By how much weights and clusters inflate the variance of some columns' scores.
 
         This is Moulton's formula, which goes by how much of a column lies between the clusters.

@@ -117,12 +117,12 @@ def _fold_count(name: str, value: Any) -> int:
 
 
 @dataclass
-class _Options:
+class _Validation:
     n_fold: int = option(5, _fold_count)
 
 
 def auto_result(call: Call) -> PPMAuto:
-    n_fold, jobs = call.options(_Options).n_fold, call.options(Jobs)
+    n_fold, jobs = call.options(_Validation).n_fold, call.options(Jobs)
     data, plan = check_auto(call)
     with one_blas_thread():
         with jobs.stage("Search"):

@@ -15,7 +15,7 @@ from scipy.linalg.lapack import dgetrf, dgetrs
 from .._input.clusters import totals
 from .._input.scaling import whitener
 from .._types import Floats, Indices
-from .design import Design
+from .design import ModelMatrix
 from .likelihoods import Likelihood
 from .spline import Basis, Smooth, smooth
 
@@ -31,7 +31,7 @@ UNITS = 2000
 KNOTS, MAX_TERMS = (1, 2.5, 4), 200
 
 
-class Link(NamedTuple):
+class LinkFit(NamedTuple):
     """The likelihood's outputs as smooth functions of some scores."""
 
     basis: Basis
@@ -48,19 +48,19 @@ class Sensitivity(NamedTuple):
     shared: list[Floats]  # between z and the outputs of each part
 
 
-class Quadratic(NamedTuple):
+class ProfileScore(NamedTuple):
     score: Floats
     information: Floats
     shifts: list[Floats]  # how each part's coefficients follow a change in B
 
 
 @dataclass(frozen=True)
-class Fit:
+class IndexFit:
     """B has a prior under which all directions in its standardised columns are equally likely."""
 
     columns: Indices
     B: Floats  # columns × directions, with white scores
-    link: Link
+    link: LinkFit
 
     @property
     def d(self) -> int:
@@ -79,26 +79,26 @@ class Fit:
 class Forward:
     """A row's weight is the share of a row that it is worth."""
 
-    def __init__(self, design: Design, likelihood: Likelihood, weights: Floats) -> None:
+    def __init__(self, design: ModelMatrix, likelihood: Likelihood, weights: Floats) -> None:
         self.design, self.likelihood, self.weights = design, likelihood, weights
         self.n = float(weights.sum())
         self.shares = weights / self.n
 
     @cached_property
-    def _constant(self) -> Link:
+    def _constant(self) -> LinkFit:
         return self._link(Basis(np.empty((0, self.design.n)), 0), None, 20)
 
-    def evidence(self, link: Link) -> float:
+    def evidence(self, link: LinkFit) -> float:
         """Twice the log marginal likelihood, which can be compared between scales of y."""
         return link.gain + self._constant.gain - 2 * float(self.weights @ self.likelihood.spacing)
 
     @cached_property
-    def empty(self) -> Fit:
-        return Fit(np.arange(0), np.zeros((0, 0)), self._constant._replace(gain=0.0))
+    def empty(self) -> IndexFit:
+        return IndexFit(np.arange(0), np.zeros((0, 0)), self._constant._replace(gain=0.0))
 
     def link(
-        self, z: Floats, near: Link | None, rows: Indices | None = None, sweeps: int = SWEEPS
-    ) -> Link:
+        self, z: Floats, near: LinkFit | None, rows: Indices | None = None, sweeps: int = SWEEPS
+    ) -> LinkFit:
         outputs = len(self.likelihood.start[self.likelihood.parts[0]])
         count = min(
             (8 + min(self.n ** (1 / 3), 20)) * KNOTS[min(len(z), len(KNOTS)) - 1],
@@ -108,7 +108,7 @@ class Forward:
         link = self._link(Basis(z, int(count) if rows is None else rows), near, sweeps)
         return link._replace(gain=link.gain - self._constant.gain)
 
-    def _link(self, basis: Basis, near: Link | None, sweeps: int) -> Link:
+    def _link(self, basis: Basis, near: LinkFit | None, sweeps: int) -> LinkFit:
         """Fisher scoring on each part in turn, from the outputs of a link that is `near`."""
         likelihood, weights, parts = self.likelihood, self.weights, self.likelihood.parts
         eta = (likelihood.start if near is None else near.eta).copy()
@@ -137,7 +137,7 @@ class Forward:
             if moved < SMALL_SWEEP:
                 break
         gain = 2 * float(weights @ likelihood(eta)) - sum(found.complexity for found in smooths)
-        return Link(basis, eta, smooths, gain)
+        return LinkFit(basis, eta, smooths, gain)
 
     def _damped(self, found: Smooth, before: list[Smooth], basis: Basis) -> Smooth:
         """Halve a step until the posterior rises, since separated classes make it overshoot."""
@@ -160,40 +160,40 @@ class Forward:
         self,
         columns: Indices,
         B: Floats,
-        near: Link,
+        near: LinkFit,
         same_knots: bool = False,
         sweeps: int = SWEEPS,
-    ) -> Fit | None:
+    ) -> IndexFit | None:
         """The fit with these directions, or None if they are not independent."""
         z = self.design.scores(columns, B)
         values, vectors = np.linalg.eigh(z * self.shares @ z.T)
         if not values[0] > 1e-10 * values[-1] + 1e-100:
             return None
         white = vectors / np.sqrt(values) @ vectors.T  # of all whitenings, it turns z least
-        return Fit(
+        return IndexFit(
             columns,
             B @ white,
             self.link(white @ z, near, near.basis.rows if same_knots else None, sweeps),
         )
 
-    def with_new_knots(self, fit: Fit) -> Fit:
+    def with_new_knots(self, fit: IndexFit) -> IndexFit:
         """The better of a fit and the same with knots that suit its present scores."""
-        new = Fit(fit.columns, fit.B, self.link(fit.link.basis.z, fit.link))
+        new = IndexFit(fit.columns, fit.B, self.link(fit.link.basis.z, fit.link))
         return new if new.link.gain > fit.link.gain else fit
 
-    def principal_axes(self, link: Link) -> Floats:
+    def principal_axes(self, link: LinkFit) -> Floats:
         """The rotation of the scores after which the link changes most along the first."""
         gradients = np.vstack([link.basis.gradient(part.coefficients) for part in link.smooths])
         return np.linalg.eigh(np.einsum("adi,aei,i->de", gradients, gradients, self.shares))[1][
             :, ::-1
         ]
 
-    def _derivatives(self, link: Link) -> list[tuple[Floats, Floats]]:
+    def _derivatives(self, link: LinkFit) -> list[tuple[Floats, Floats]]:
         return [
             self.likelihood.derivatives(link.eta, k, np.zeros(1)) for k in range(len(link.smooths))
         ]
 
-    def residuals(self, link: Link) -> Floats:
+    def residuals(self, link: LinkFit) -> Floats:
         """The scores of the outputs, over their standard deviations unless those are tiny."""
         return np.vstack(
             [
@@ -202,7 +202,7 @@ class Forward:
             ]
         )
 
-    def sensitivity(self, link: Link) -> Sensitivity:
+    def sensitivity(self, link: LinkFit) -> Sensitivity:
         d, n = link.basis.z.shape
         found = Sensitivity(np.zeros((d, n)), np.zeros((d, d, n)), [])
         for (score, information), part in zip(self._derivatives(link), link.smooths, strict=True):
@@ -212,7 +212,7 @@ class Forward:
             found.information[:] += np.einsum("adi,aei->dei", gradient, found.shared[-1])
         return found
 
-    def quadratic(self, fit: Fit, columns: Indices, sensitivity: Sensitivity) -> Quadratic:
+    def quadratic(self, fit: IndexFit, columns: Indices, sensitivity: Sensitivity) -> ProfileScore:
         """The score and information of some rows of B, with the link profiled out.
 
         The fit's own columns come first.
@@ -238,14 +238,14 @@ class Forward:
         for a in range(d):
             H[:, a, :, a] += 10 * size * along @ along.T
         H[range(s), :, range(s)] += fit.prior + 1e-9 * size * np.eye(d)
-        return Quadratic(self._gradient(fit, columns, score), flat, shifts)
+        return ProfileScore(self._gradient(fit, columns, score), flat, shifts)
 
-    def _gradient(self, fit: Fit, columns: Indices, score: Floats) -> Floats:
+    def _gradient(self, fit: IndexFit, columns: Indices, score: Floats) -> Floats:
         gradient = self.design.products(columns, np.ones(self.design.n), score)
         gradient[: len(fit.B)] -= fit.B @ fit.prior
         return gradient.ravel()
 
-    def standard_errors(self, fit: Fit, clusters: Indices | None) -> Floats:
+    def standard_errors(self, fit: IndexFit, clusters: Indices | None) -> Floats:
         """Of B: the larger of the model's own and the sandwich's, which counts clusters."""
         link, sensitivity = fit.link, self.sensitivity(fit.link)
         (_, H, shifts), own = self.quadratic(fit, fit.columns, sensitivity), sensitivity.score
@@ -274,7 +274,7 @@ class Forward:
         used = len(H) + sum(found.freedom for found in link.smooths)
         return np.sqrt(variances * count / max(count - used, 1)).reshape(fit.B.shape)
 
-    def climb(self, fit: Fit, steps: int = 8) -> Fit:
+    def climb(self, fit: IndexFit, steps: int = 8) -> IndexFit:
         """Gauss–Newton steps in B."""
         factors = None
         for _ in range(steps if len(fit.columns) > fit.d else 0):

@@ -13,8 +13,8 @@ from .._input.scaling import whitener
 from .._smoothing.functions import functions_of_y
 from .._types import Floats, Indices
 from .directions import Directions, nothing
-from .forward import Fit
-from .search import Search
+from .forward import IndexFit
+from .search import IndexSearch
 from .starts import Proposer
 
 # The chance that a direction is counted, or normal columns are doubted, in error.
@@ -25,7 +25,7 @@ MOST_NORMAL = 20
 MERGED_CLASSES = 10
 
 
-def of_normal_columns(search: Search, best: Fit) -> Directions | None:
+def of_normal_columns(search: IndexSearch, best: IndexFit) -> Directions | None:
     """Where columns are normal given y, their means show directions that add little to a fit."""
     proposer, F = search.proposer, _functions(search.data)
     found, variates = _canonical(proposer, F, best.columns, None)
@@ -35,7 +35,7 @@ def of_normal_columns(search: Search, best: Fit) -> Directions | None:
     return found if _is_normal_given(proposer, F, found.columns) else None
 
 
-def of_classes(search: Search, d: int | None) -> Directions:
+def of_classes(search: IndexSearch, d: int | None) -> Directions:
     F, blocks = _functions(search.data), search.blocks
     return _selected(search.proposer, F, F, np.flatnonzero(blocks.kept & (blocks.freedom > 0)), d)
 

@@ -17,7 +17,7 @@ from .._smoothing.ridge import gaussian
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .curves import time_grid
-from .design import Design
+from .design import ModelMatrix
 from .directions import Directions
 from .forward import Forward
 from .likelihoods import (
@@ -171,7 +171,7 @@ def _linear(scores: Floats, slopes: Floats, intercept: Floats) -> Link:
 def _spline(scores: Floats, likelihood: Likelihood, weights: Floats, outputs: Floats) -> Spline:
     """`outputs` turns those of the likelihood into the ones that are kept."""
     z = np.ascontiguousarray(scores.T)
-    basis, _, smooths, _ = Forward(Design(z), likelihood, weights).link(z, None, sweeps=12)
+    basis, _, smooths, _ = Forward(ModelMatrix(z), likelihood, weights).link(z, None, sweeps=12)
     a, d = np.hstack([part.coefficients for part in smooths]) @ outputs, len(z)
     ends = np.array([z.min(axis=1), z.max(axis=1)])
     return Spline(ends, basis.warp, basis.knots.T, basis.mix.T @ a[d + 1 :], a[1 : d + 1], a[0])

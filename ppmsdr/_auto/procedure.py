@@ -19,8 +19,8 @@ from .._smoothing.ridge import ridge
 from .._types import Floats, Indices
 from . import inverse
 from .directions import Directions, nothing, of_fit
-from .forward import Fit
-from .search import Search
+from .forward import IndexFit
+from .search import IndexSearch
 from .selection import Blocks
 
 # A line passes through two rows, so fewer than this show nothing.
@@ -95,7 +95,7 @@ def _directions(data: Data, blocks: Blocks, plan: Plan, proposal: Floats | None)
     return found if search.data.n == data.n else found.on_all_rows(data)
 
 
-def _reported(search: Search, best: Fit, criterion: Floats, plan: Plan) -> Directions:
+def _reported(search: IndexSearch, best: IndexFit, criterion: Floats, plan: Plan) -> Directions:
     """The best forward fit, unless a ridge or inverse regression sees what it cannot."""
     if best.d <= 1 and plan.d in (None, 1) and (dense := _dense(search, best, plan)):
         return dense
@@ -107,10 +107,10 @@ def _reported(search: Search, best: Fit, criterion: Floats, plan: Plan) -> Direc
     return of_fit(search, best, criterion, plan.with_se)
 
 
-def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[Search, list[Fit]]:
+def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[IndexSearch, list[IndexFit]]:
     """The best fit for each d."""
     first = max(SEARCH_ROWS, min(ROWS_PER_LEVEL * blocks.freedom.max(), DEEPENING_ROWS))
-    search = Search(sample(data, first), blocks, plan.level)
+    search = IndexSearch(sample(data, first), blocks, plan.level)
     fits = search.on_best_scale(plan.d)
     is_plain = data.target.clusters is None and data.doubts is None
     for rows in (DEEPENING_ROWS, FINISHING_ROWS):
@@ -120,7 +120,7 @@ def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[Search, list[Fit]]
         fits = fits[: None if plan.d else search.best(fits).d + 1]
         if not is_all:
             fits = (
-                search := Search(sample(data, rows), blocks, plan.level, search.by_ranks)
+                search := IndexSearch(sample(data, rows), blocks, plan.level, search.by_ranks)
             ).moved(fits)
         fits = fits if is_plain else search.reweighted(fits)
         if len(fits) > 1:  # popping frees its spline, which is large, as soon as there is a better
@@ -129,7 +129,7 @@ def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[Search, list[Fit]]
     return search, fits
 
 
-def _dense(search: Search, best: Fit, plan: Plan) -> Directions | None:
+def _dense(search: IndexSearch, best: IndexFit, plan: Plan) -> Directions | None:
     """A ridge on all columns, if it predicts left-out rows clearly better than `best` fits."""
     data, model, blocks = search.data, search.model, search.blocks
     columns = blocks.columns(np.flatnonzero(blocks.freedom))
@@ -167,7 +167,7 @@ def _of_many_classes(data: Data, blocks: Blocks, plan: Plan) -> Directions | Dat
 
     In that case the forward model takes over, on data in which like classes may be merged.
     """
-    search = Search(data, blocks, plan.level)
+    search = IndexSearch(data, blocks, plan.level)
     found = inverse.of_classes(search, plan.d)
     simpler = inverse.with_merged_classes(data, found)
     # Merging is guided by x, so the test of a signal must come before it.
@@ -176,7 +176,7 @@ def _of_many_classes(data: Data, blocks: Blocks, plan: Plan) -> Directions | Dat
         return nothing(found.criterion)
     if len(found.gains) <= FEW_DIRECTIONS:
         return simpler
-    model = Search(sample(simpler, SEARCH_ROWS), blocks, plan.level).model
+    model = IndexSearch(sample(simpler, SEARCH_ROWS), blocks, plan.level).model
     few, many = (
         model.at(found.columns, found.B[:, :d], model.empty.link)
         for d in (FEW_DIRECTIONS, inverse.MERGED_CLASSES - 1)

@@ -249,7 +249,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
     def _survival(self, values: Floats, times: Any) -> Floats:
         if self.times is None:
-            raise ValueError("y was not censored times. Fit with y=Surv(time, event).")
+            raise ValueError("y was not censored times. IndexFit with y=Surv(time, event).")
         return at_times(self._forecasts(values), self.times, numbers("times", times))
 
     def _interval(self, values: Floats, level: float) -> Floats:

@@ -4,9 +4,9 @@ import numpy as np
 
 from .._input.data import Data
 from .._types import Floats, Indices
-from .design import Design, design_of
+from .design import ModelMatrix, design_of
 from .evidence import Evidence, Screen
-from .forward import Fit, Forward
+from .forward import Forward, IndexFit
 from .likelihoods import Likelihood, likelihood_of
 from .selection import Blocks, Stepwise, Thresholds
 from .starts import Proposer
@@ -25,7 +25,7 @@ BENEFIT_OF_DOUBT = 150
 CENTRE_SHARE = 0.8
 
 
-class Search:
+class IndexSearch:
     """`data` is prepared. y is fitted on the scale of its ranks, or else on its own."""
 
     def __init__(self, data: Data, blocks: Blocks, level: float, by_ranks: bool = True) -> None:
@@ -60,7 +60,7 @@ class Search:
         self.thresholds = Thresholds(self.blocks, associated, effects, self.level, self.model.n)
         self.proposer = Proposer(self.design, self.model.shares, self.thresholds)
 
-    def reweighted(self, fits: list[Fit]) -> list[Fit]:
+    def reweighted(self, fits: list[IndexFit]) -> list[IndexFit]:
         """Weigh the rows again by what the last fit shows, and return the fits under those weights.
 
         What it explains no longer inflates the variance of a score within clusters. A row
@@ -72,19 +72,21 @@ class Search:
             information = model.sensitivity(fit.link).information.sum(axis=2) / model.n
             each = np.einsum("jd,de,je->j", fit.B, information, fit.B)
             trust = (1 + self.data.doubts[:, fit.columns] @ each) ** -2
-        expected = self.evidence.expected_effects(Design(fit.link.basis.z))
+        expected = self.evidence.expected_effects(ModelMatrix(fit.link.basis.z))
         self._weigh(model.likelihood, model.residuals(fit.link), expected, trust)
         return self.moved(fits)
 
-    def criterion(self, fit: Fit) -> float:
+    def criterion(self, fit: IndexFit) -> float:
         """G. Where the scores vary more between clusters than was assumed, the link costs more."""
         gain = fit.link.gain - self.thresholds.total(self.blocks.of(fit.columns), max(fit.d, 1))
         if self.evidence.clusters is None or fit.d == 0:
             return gain
-        excess = self.evidence.expected_effects(Design(fit.link.basis.z)).max() / self.effect - 1
+        excess = (
+            self.evidence.expected_effects(ModelMatrix(fit.link.basis.z)).max() / self.effect - 1
+        )
         return gain - 2 * max(excess, 0) * sum(part.freedom - 1 for part in fit.link.smooths)
 
-    def is_clear(self, fit: Fit) -> bool:
+    def is_clear(self, fit: IndexFit) -> bool:
         """Whether the odds of a signal exceed 1/level without the row that adds most to them.
 
         A link can bend to one row far out in a long tail, which χ² does not allow for.
@@ -93,7 +95,7 @@ class Search:
         gains = model.likelihood(fit.link.eta) - model.likelihood(model.empty.link.eta)
         return bool(self.criterion(fit) / 2 - np.max(model.weights * gains) > -np.log(self.level))
 
-    def run(self, fits: list[Fit], wanted: int | None) -> list[Fit]:
+    def run(self, fits: list[IndexFit], wanted: int | None) -> list[IndexFit]:
         """Add to the fits for d = 0, 1, …, until one is no better or d is `wanted`."""
         while fits[-1].d < min(MAX_DIRECTIONS, MAX_DIRECTIONS if wanted is None else wanted):
             if wanted is None and fits[-1].d > 1 and max(fits, key=self.criterion) is not fits[-1]:
@@ -105,11 +107,11 @@ class Search:
                 fits[-2] = self.reconsidered(fits[-2], deeper)
         return fits
 
-    def best(self, fits: list[Fit]) -> Fit:
+    def best(self, fits: list[IndexFit]) -> IndexFit:
         """Among those with a direction, if there are any."""
         return max(fits[1:] or fits, key=self.criterion)
 
-    def moved(self, fits: list[Fit]) -> list[Fit]:
+    def moved(self, fits: list[IndexFit]) -> list[IndexFit]:
         """Another search's directions, on the rows and weights of this one."""
         moved = [self.model.empty]
         for fit in fits[1:]:
@@ -118,7 +120,7 @@ class Search:
             moved.append(new)
         return moved
 
-    def extended(self, fits: list[Fit], B: Floats) -> list[Fit]:
+    def extended(self, fits: list[IndexFit], B: Floats) -> list[IndexFit]:
         """Try the further directions of another method, one by one. B has every column."""
         while len(fits) <= min(B.shape[1], MAX_DIRECTIONS):
             fit = self.at(np.flatnonzero(B.any(axis=1)), B[:, : len(fits)], fits[-1])
@@ -127,7 +129,7 @@ class Search:
             fits = [*fits, fit]
         return fits
 
-    def on_best_scale(self, wanted: int | None) -> list[Fit]:
+    def on_best_scale(self, wanted: int | None) -> list[IndexFit]:
         """All the fits, on the ranks of y or, as suits additive noise, on its own scale.
 
         One direction is enough to tell, unless the ranks' own error hides what more would add.
@@ -151,7 +153,7 @@ class Search:
         self.model, self.by_ranks = ranked, True
         return fits
 
-    def reconsidered(self, fit: Fit, deeper: Fit) -> Fit:
+    def reconsidered(self, fit: IndexFit, deeper: IndexFit) -> IndexFit:
         """A deeper fit can win only by escaping a poor optimum, so try its leading directions."""
         B = deeper.B @ self.model.principal_axes(deeper.link)[:, :-1]
         other = self.model.at(deeper.columns, B, fit.link)
@@ -159,7 +161,7 @@ class Search:
             return fit
         return max(fit, self.settled(other), key=self.criterion)
 
-    def deepened(self, fit: Fit, forced: bool) -> Fit | None:
+    def deepened(self, fit: IndexFit, forced: bool) -> IndexFit | None:
         """The best fit with one more direction. Unless that is `forced`, a start must show one."""
         model, tried = self.model, []
         starts = self.proposer.starts(self.leading_residuals(fit), fit.link.basis.z)
@@ -176,20 +178,20 @@ class Search:
         climbed = [model.climb(each, 2) for each in best]
         return self.settled(max(climbed, key=self.criterion)) if climbed else None
 
-    def of_kept(self) -> Fit:
+    def of_kept(self) -> IndexFit:
         """The fit on the blocks that must stay, and no others."""
         columns, empty = self.blocks.columns(np.flatnonzero(self.blocks.kept)), self.model.empty
         B = self.design.products(columns, self.model.shares, self.leading_residuals(empty)[:1])
         B += 1e-9 * (self.proposer.variances[columns, None] > 0)
         return self.model.climb(self.model.at(columns, B, empty.link) or empty)
 
-    def at(self, used: Indices, B: Floats, near: Fit) -> Fit | None:
+    def at(self, used: Indices, B: Floats, near: IndexFit) -> IndexFit | None:
         """The fit on some columns and the kept ones, where B has a row for every column."""
         inside = np.union1d(self.blocks.owners[used], np.flatnonzero(self.blocks.kept))
         columns = self.blocks.columns(inside)
         return self.model.at(columns, B[columns], near.link)
 
-    def leading_residuals(self, fit: Fit) -> Floats:
+    def leading_residuals(self, fit: IndexFit) -> Floats:
         """Among many classes, the two mixtures of their residuals that some columns follow most."""
         residuals = self.model.residuals(fit.link)
         if len(residuals) <= len(self.model.likelihood.parts):
@@ -198,7 +200,7 @@ class Search:
         cross *= np.square(cross).sum(axis=1, keepdims=True)
         return np.linalg.eigh(cross.T @ cross)[1][:, :-3:-1].T @ residuals
 
-    def settled(self, fit: Fit) -> Fit:
+    def settled(self, fit: IndexFit) -> IndexFit:
         """Change the predictors and move the directions, for as long as either helps."""
         for _ in range(25):
             if (new := self.reselected(fit)) is fit:
@@ -208,7 +210,7 @@ class Search:
             fit = new
         return fit
 
-    def reselected(self, fit: Fit) -> Fit:
+    def reselected(self, fit: IndexFit) -> IndexFit:
         """Wald and score statistics propose changes, and a refit confirms all, half or one."""
         model, inside = self.model, self.blocks.of(fit.columns)
         sensitivity = model.sensitivity(fit.link)

@@ -11,7 +11,7 @@ from scipy.special import chdtri
 
 from .._input.scaling import whitener
 from .._types import Floats, Indices
-from .design import Design
+from .design import ModelMatrix
 from .selection import WIDE, Stepwise, Thresholds
 
 # So many blocks are candidates in a round of selection, and so many columns are tried in pairs.
@@ -32,7 +32,7 @@ class Start(NamedTuple):
 class Proposer:
     """The columns are centred under the `shares` of the rows. Scores z are white."""
 
-    def __init__(self, design: Design, shares: Floats, thresholds: Thresholds) -> None:
+    def __init__(self, design: ModelMatrix, shares: Floats, thresholds: Thresholds) -> None:
         self.design = design
         self.shares = shares
         self.thresholds = thresholds
@@ -113,7 +113,7 @@ class Proposer:
         return start
 
     @cached_property
-    def _squares(self) -> tuple[Design, Floats]:
+    def _squares(self) -> tuple[ModelMatrix, Floats]:
         squares = self.design.squared.mapped(lambda values, _: np.minimum(values, REACH**2))
         fourths = squares.mapped(lambda values, _: np.square(values)).times(self.shares)
         return squares, fourths - np.square(squares.times(self.shares)) + 1e-6

@@ -21,7 +21,7 @@ def _solver(name: str, value: Any) -> Method:
 
 
 @dataclass
-class _Machine:
+class _Choices:
     """The two choices on which the defaults of other settings depend."""
 
     loss: LossEntry = option(LOSSES["lssvm"], lambda _, loss: entry_for(loss))
@@ -29,7 +29,7 @@ class _Machine:
 
 
 def check_settings(call: Call) -> tuple[Inputs, Settings]:
-    machine = call.options(_Machine)
+    machine = call.options(_Choices)
     loss, solver, defaults = machine.loss, machine.solver, machine.solver.defaults(machine.loss)
     settings = call.but(loss=loss, solver=solver).options(Settings, **defaults)
     inputs, here = call.options(Inputs), f'loss="{loss.name}" and solver="{solver.name}"'

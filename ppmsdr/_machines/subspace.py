@@ -12,17 +12,17 @@ from .._types import Floats, Mask
 R_NULL = 1e-7
 
 
-class Directions(NamedTuple):
+class Eigensystem(NamedTuple):
     vectors: Floats  # orthonormal rows
     values: Floats  # their eigenvalues in M
     rank: int  # how many of them are more than noise
 
 
-def by_slopes(theta: Floats, null_direction: float) -> Directions:
+def by_slopes(theta: Floats, null_direction: float) -> Eigensystem:
     """As in R: in order of the slopes' lengths, with LAPACK's signs. `theta` is the kernels'."""
     vectors, singular, rank = principal_directions(theta, null_direction)
     orient(vectors[:rank], singular[:rank])
-    return Directions(vectors, singular**2, rank)
+    return Eigensystem(vectors, singular**2, rank)
 
 
 def span_of(columns: Floats) -> Floats:

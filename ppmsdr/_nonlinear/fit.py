@@ -253,7 +253,7 @@ def ppm_kernel(
 
 
 @dataclass
-class _Options:
+class _KernelOptions:
     lambda_: float | None = option(None, number)
     bandwidth: float | None = option(None, number)
     select: bool = option(True, flag)
@@ -262,7 +262,7 @@ class _Options:
 
 def kernel_result(call: Call) -> PPMKernel:
     inputs, settings = check_settings(call.but(l1_ratio=0, standardize=False))
-    options = call.options(_Options)
+    options = call.options(_KernelOptions)
     search = Search(Grid(), Folds(5, options.random_state), call.options(Jobs))
     raw, lambda_ = check_data(inputs, settings.loss, any_table=True).as_evidence(), options.lambda_
     with one_blas_thread():
@@ -338,7 +338,7 @@ def _scoring(features: KernelMap, data: Data, solution: Solution) -> tuple[Kerne
 
 
 def _kernel(
-    data: Data, settings: Settings, stretches: Sequence[float], options: _Options
+    data: Data, settings: Settings, stretches: Sequence[float], options: _KernelOptions
 ) -> tuple[Floats, Trained]:
     """Each predictor's relevance, which is 0 if it is dropped, and the kernel on the others."""
     squares = replace(settings, loss=LOSSES["lssvm"], H=2 if data.target.binary else 10)

@@ -91,7 +91,7 @@ class PPMStream(PPMResult, home="ppmsdr"):
         PPMStream
             The fit to all rows so far.
         """
-        plan = Plan(self.options)
+        plan = StreamPlan(self.options)
         return stream_result(read_batches(batches, y, plan, self.moments), plan)
 
     def _score_spreads(self, basis: Floats) -> Floats:
@@ -176,7 +176,7 @@ def ppm_stream(
     (21000, ['x1', 'x2'])
     """
     options = {name: value for name, value in locals().items() if name not in ("batches", "y")}
-    plan = Plan(copy.deepcopy(options))
+    plan = StreamPlan(copy.deepcopy(options))
     return stream_result(read_batches(batches, y, plan, None), plan)
 
 
@@ -187,18 +187,18 @@ def _cutoffs(name: str, given: Any) -> Floats:
 
 
 @dataclass
-class _Options:
+class _StreamOptions:
     lambda_: float | None = option(None, number)
     cutoffs: Floats | None = option(None, _cutoffs)
 
 
-class Plan:
+class StreamPlan:
     """The checked form of the arguments that a stream keeps for its updates."""
 
     def __init__(self, arguments: dict[str, Any]) -> None:
         self.arguments, self.call = arguments, Call(ppm_stream, arguments)
         self.inputs, self.settings = check_settings(self.call)
-        self.options, self.jobs = self.call.options(_Options), self.call.options(Jobs)
+        self.options, self.jobs = self.call.options(_StreamOptions), self.call.options(Jobs)
         if not self.settings.loss.constant_curvature:
             raise ValueError(
                 'A stream keeps only moments, so loss must be "lssvm" or "wlssvm"; '
@@ -206,7 +206,7 @@ class Plan:
             )
 
 
-def read_batches(batches: Any, y: Any, plan: Plan, earlier: Moments | None) -> Moments:
+def read_batches(batches: Any, y: Any, plan: StreamPlan, earlier: Moments | None) -> Moments:
     by_class, kind = plan.settings.loss.needs_two_classes, plan.inputs.response
     named = isinstance(y, str | int)
     with one_blas_thread():
@@ -224,7 +224,7 @@ class Machines:
     warm_starts = True
     shape: tuple[int, ...]
 
-    def __init__(self, moments: Moments, plan: Plan) -> None:
+    def __init__(self, moments: Moments, plan: StreamPlan) -> None:
         self.moments, self.settings, self.columns = moments, plan.settings, moments.columns
         self.grouping = check_grouping(
             plan.inputs.group, plan.inputs.penalty_factor, self.columns.names
@@ -336,7 +336,7 @@ class Machines:
             yield Trial((null - value(solution.theta)) / (null or 1), size=solution.size)
 
 
-def stream_result(moments: Moments, plan: Plan) -> PPMStream:
+def stream_result(moments: Moments, plan: StreamPlan) -> PPMStream:
     moments = moments.in_order()
     if (
         plan.inputs.response == "auto"
@@ -385,7 +385,7 @@ class Pending(Stored, home="ppmsdr"):
 
     @cached_property
     def solved(self) -> tuple[PPMStream, Reduction]:
-        fit = stream_result(self.moments, Plan(self.options))
+        fit = stream_result(self.moments, StreamPlan(self.options))
         unit = fit.preparation.unit[:, None]
         basis = span_of(fit._basis(self.d) * unit) if fit.rank else fit._basis(0)
         basis *= np.sign((basis * fit._basis(self.d) * unit).sum(axis=0))

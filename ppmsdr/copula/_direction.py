@@ -1,4 +1,4 @@
-"""Minimises ½ βᵀS̃β + (ν/2)(βᵀΔ − 1)² + λ‖β‖₁, in the units of `Moments`.
+"""Minimises ½ βᵀS̃β + (ν/2)(βᵀΔ − 1)² + λ‖β‖₁, in the units of `ClassMoments`.
 
 The lasso is solved for ν = ν₀ only. Any other ν has the same solutions, rescaled, at other λ.
 """
@@ -9,7 +9,7 @@ from .._kernels.descent.groups import GroupPenalty
 from .._kernels.descent.newton import NewtonModel
 from .._search.working_set import admit
 from .._types import Floats, Mask
-from ._moments import Moments
+from ._moments import ClassMoments
 
 # The violation of the optimality conditions that is accepted, over the largest useful λ.
 TOLERANCE = 1e-9
@@ -24,7 +24,7 @@ STRETCH = 5
 class Direction:
     """Each solution starts from the last one, so ask for λ in decreasing order."""
 
-    def __init__(self, moments: Moments) -> None:
+    def __init__(self, moments: ClassMoments) -> None:
         self.covariance, self.difference = moments.covariance, moments.difference
         self.balance, self.converged = moments.balance, True
         self.beta = np.zeros(len(self.difference))

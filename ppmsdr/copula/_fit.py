@@ -11,7 +11,7 @@ from .._input.names import names_checked
 from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
 from .._search.search import Search
-from ._model import MIN_CLASS_ROWS, Model, check_problem
+from ._model import MIN_CLASS_ROWS, Discriminant, check_problem
 from ._results import CODAResult
 from ._search import MIN_TUNING_ROWS, dealt_folds, fit_result, tuned
 
@@ -89,7 +89,7 @@ def coda(
             f"Choosing lambda_ takes {MIN_TUNING_ROWS} rows of each class. Give a lambda_."
         )
     with one_blas_thread():
-        model, scores, d = Model(problem), None, problem.x.values.shape[1]
+        model, scores, d = Discriminant(problem), None, problem.x.values.shape[1]
         if lambda_ is None or (can_hold_out and len(problem.distinct) < ROWS_PER_FEATURE * d):
             grid, count = (
                 (Grid(count=40), 10) if lambda_ is None else (Grid(np.array([lambda_])), 5)

@@ -21,7 +21,7 @@ from ..storage import Stored
 from ._correlation import METHODS
 from ._direction import Direction
 from ._margins import MARGINS, Margins
-from ._moments import Moments
+from ._moments import ClassMoments
 
 MIN_CLASS_ROWS = 2
 # βᵀS̃β is kept above this share of (βᵀΔ)², for a feature that is constant within both classes.
@@ -29,7 +29,7 @@ VARIANCE_FLOOR = 1e-12
 
 
 @dataclass(frozen=True)
-class Problem:
+class TwoClasses:
     x: Predictors
     positive: Mask  # whether a row is of the later class
     classes: np.ndarray
@@ -53,7 +53,7 @@ def _balance(name: str, nu: Any) -> float:
 
 
 @dataclass
-class _Options:
+class _CodaOptions:
     x: Any
     y: Any
     margins: str = option("rank", one_of(*MARGINS))
@@ -63,8 +63,8 @@ class _Options:
     priors: Any = None
 
 
-def check_problem(call: Call, min_class_rows: int) -> Problem:
-    given = call.options(_Options)
+def check_problem(call: Call, min_class_rows: int) -> TwoClasses:
+    given = call.options(_CodaOptions)
     margins, correlation = given.margins, given.correlation
     x = steadied(predictors(given.x), 0 if margins == "rank" else MIN_SPAN)
     if correlation != "pearson":
@@ -85,7 +85,7 @@ def check_problem(call: Call, min_class_rows: int) -> Problem:
         )
     warn_of_leak(x, codes.astype(float))
     priors = _priors(given.priors, classes.tolist(), sizes)
-    return Problem(
+    return TwoClasses(
         x,
         codes == 1,
         classes,
@@ -129,15 +129,15 @@ class Rules(Stored, home="ppmsdr"):
         return (latent.T - self.midpoint) @ self.weights.T + self.prior_log_odds
 
 
-class Model:
+class Discriminant:
     """What the fits to one set of rows have in common."""
 
-    def __init__(self, problem: Problem, rows: Indices | slice = slice(None)) -> None:
+    def __init__(self, problem: TwoClasses, rows: Indices | slice = slice(None)) -> None:
         self.features = np.ascontiguousarray(problem.x.values[rows].T)
         self.positive = problem.positive[rows]
         self.margins = MARGINS[problem.margins]
         latent = self.margins.latent(self.features, self.positive)
-        self.moments = Moments(latent, self.positive, problem.correlation, problem.projection)
+        self.moments = ClassMoments(latent, self.positive, problem.correlation, problem.projection)
         # An order of the rows that neither their given order nor any increasing map changes.
         self.key = np.abs(
             (self.moments.difference / self.moments.unit)

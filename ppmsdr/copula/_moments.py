@@ -41,7 +41,7 @@ class FactoredCovariance:
         return vectors @ self.factor[features] @ self.factor.T
 
 
-class Moments:
+class ClassMoments:
     """Δ and S̃, with each feature in its `unit`: its standard deviation over both classes."""
 
     covariance: FullCovariance | FactoredCovariance

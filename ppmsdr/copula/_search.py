@@ -16,7 +16,7 @@ from .._types import Floats, Mask
 from ..exceptions import ConvergenceWarning, EmptyModelWarning, warn
 from ._calibration import calibration, platt
 from ._direction import Direction
-from ._model import MIN_CLASS_ROWS, Model, Problem
+from ._model import MIN_CLASS_ROWS, Discriminant, TwoClasses
 from ._results import CODAResult
 
 MEASURES = ("brier", "misclassification")
@@ -28,14 +28,14 @@ class HeldOutScores:
 
     warm_starts = True
 
-    def __init__(self, problem: Problem, top: float, nu: float | None) -> None:
+    def __init__(self, problem: TwoClasses, top: float, nu: float | None) -> None:
         self.problem, self.top, self.nu, self.shape = problem, top, nu, problem.x.values.shape
 
     def lambda_max(self) -> float:
         return self.top
 
     def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Iterable[Trial]:
-        model = Model(self.problem, split.train)
+        model = Discriminant(self.problem, split.train)
         rules, slopes = model.rules(model.direction.path(grid, self.nu))
         outcomes.update(model.unfinished)
         u = rules(self.problem.x.values[split.held_out])
@@ -43,7 +43,7 @@ class HeldOutScores:
         return [Trial(0, detail=np.array(pair)) for pair in zip(u.T, own.T, strict=True)]
 
 
-def tuned(problem: Problem, model: Model, search: Search, measure: str) -> Scores:
+def tuned(problem: TwoClasses, model: Discriminant, search: Search, measure: str) -> Scores:
     """The negated errors."""
     classes = problem.positive.astype(np.intp)
     splits = search.folds.splits(
@@ -78,14 +78,14 @@ def tuned(problem: Problem, model: Model, search: Search, measure: str) -> Score
     return scores.rescored(-np.transpose([fold.mean(axis=0) for fold in errors]))
 
 
-def _pooled(problem: Problem, scores: Scores, candidates: slice) -> tuple[Floats, Floats, Mask]:
+def _pooled(problem: TwoClasses, scores: Scores, candidates: slice) -> tuple[Floats, Floats, Mask]:
     """The scores and log-odds of all held-out rows, as rows × candidates, and their classes."""
     details = [[trial.detail for trial in fold[candidates]] for fold in scores.trials]
     u, own = np.concatenate(details, axis=2).transpose(1, 2, 0)
     return u, own, problem.positive[np.concatenate([split.held_out for split in scores.splits])]
 
 
-def dealt_folds(problem: Problem, model: Model, count: int) -> Folds:
+def dealt_folds(problem: TwoClasses, model: Discriminant, count: int) -> Folds:
     """Stratified folds that need no random numbers, and do not depend on the order of the rows."""
     key = (model.key / (model.key.max() or 1)).round(9)[problem.distinct]
     positive = model.positive[problem.distinct]
@@ -97,8 +97,8 @@ def dealt_folds(problem: Problem, model: Model, count: int) -> Folds:
 
 
 def fit_result(
-    problem: Problem,
-    model: Model,
+    problem: TwoClasses,
+    model: Discriminant,
     lambda_: float,
     scores: Scores | None,
     call: str,
@@ -141,7 +141,9 @@ def fit_result(
     )
 
 
-def _warn(model: Model, beta: Floats, lambda_: float, nu: float, unfinished: Counter[str]) -> None:
+def _warn(
+    model: Discriminant, beta: Floats, lambda_: float, nu: float, unfinished: Counter[str]
+) -> None:
     if unfinished:
         searches = " and ".join(sorted(unfinished)).capitalize()
         warn(f"{searches} reached the limit on iterations before converging.", ConvergenceWarning)

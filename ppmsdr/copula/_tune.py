@@ -12,7 +12,7 @@ from .._search.jobs import Jobs, one_blas_thread
 from .._search.search import Search
 from .._types import RandomState
 from ._fit import coda
-from ._model import Model, check_problem
+from ._model import Discriminant, check_problem
 from ._results import CODATuneResult
 from ._search import MEASURES, MIN_TUNING_ROWS, fit_result, tuned
 
@@ -78,7 +78,7 @@ def coda_tune(
         grid, check_folds(n_fold, folds, random_state, x, len(problem.positive), min_rows=1), jobs
     )
     with one_blas_thread():
-        model = Model(problem)
+        model = Discriminant(problem)
         scores = tuned(problem, model, search, measure)
         fit, fit_1se = (
             fit_result(

@@ -13,7 +13,7 @@ from .._input.arguments import choice
 from .._search.jobs import one_blas_thread
 from .._search.search import RULES
 from .._types import Floats, RandomState
-from ..copula._model import Model, check_problem
+from ..copula._model import Discriminant, check_problem
 from ..copula._search import MEASURES, MIN_TUNING_ROWS, fit_result, tuned
 from ..copula._tune import coda_tune
 from ._base import Searching, with_sorted_classes
@@ -89,7 +89,7 @@ class CopulaDiscriminant(ClassifierMixin, Searching, home="ppmsdr.estimators"):
                 raise ValueError(
                     f"Only binary classification is supported. y has {len(labels)} classes."
                 )
-            model = Model(problem := check_problem(call, MIN_TUNING_ROWS))
+            model = Discriminant(problem := check_problem(call, MIN_TUNING_ROWS))
             scores = tuned(problem, model, self._search(call, groups, params), measure)
             fit = fit_result(problem, model, scores.choose(RULES.index(rule)), scores, call="")
             self._record(scores)

@@ -11,7 +11,7 @@ from .._input.arguments import integer
 from .._input.call import Call
 from .._input.data import Inputs
 from .._input.preparation import Reduction
-from .._stream.fit import Pending, Plan, PPMStream, ppm_stream, read_batches
+from .._stream.fit import Pending, PPMStream, StreamPlan, ppm_stream, read_batches
 from .._stream.moments import Moments
 from .._types import Floats
 from ._base import Selecting
@@ -122,7 +122,7 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
                 "cutoffs, loss and response cannot change between batches. Call fit to start again."
             )
         inputs = call.options(Inputs)
-        moments = read_batches([(inputs.x, inputs.y)], None, Plan(options), earlier)
+        moments = read_batches([(inputs.x, inputs.y)], None, StreamPlan(options), earlier)
         self._stream: Pending = Pending(moments, options, wanted)
         self._columns = moments.columns
         self.n_samples_seen_ = moments.n

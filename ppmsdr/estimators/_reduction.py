@@ -29,7 +29,7 @@ def _is_automatic(name: str, loss: Any) -> bool:
 
 
 @dataclass
-class _Options:
+class _ReductionOptions:
     n_components: int = option(2, partial(integer, least=1))
     margins: str = option("none", one_of(*MARGINS))
     alpha: float = option(0.05, number)
@@ -61,7 +61,7 @@ def _checked(call: Call, automatic: bool) -> tuple[Data, Settings]:
 
 
 def reduce_dimension(call: Call, search: Search | None = None) -> Reduced:
-    options = call.options(_Options)
+    options = call.options(_ReductionOptions)
     data, settings = _checked(call, _is_automatic("loss", options.loss))
     preparation, data = prepare(data, options.margins)
     data, wanted, alpha = with_robust_y(data, settings.loss), options.n_components, options.alpha

@@ -8,7 +8,7 @@ from numpy.random import default_rng
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from ppmsdr._auto.design import Design, FactorDesign, design_of
+from ppmsdr._auto.design import FactorMatrix, ModelMatrix, design_of
 from ppmsdr._kernels.forward.radial import radial_sums
 from ppmsdr._kernels.forward.roughness import best_ridge
 from ppmsdr._kernels.forward.sweep import set_statistics, sweep
@@ -25,10 +25,10 @@ def test_sparse_levels_give_the_products_of_dense_ones(seed, n, numeric):
     x = np.c_[factors[0], rng.standard_normal((n, numeric)), factors[1]]
     x -= x.mean(axis=0)
     sparse = design_of(x, np.r_[np.ones(30), np.zeros(numeric), np.ones(15)] > 0)
-    assert isinstance(sparse, FactorDesign)
+    assert isinstance(sparse, FactorMatrix)
     columns, w, others = rng.permutation(x.shape[1])[:33], rng.random(n), rng.random((4, n))
     clusters, X = np.arange(n) // 3, x.T[columns]
-    for design in (sparse, Design(x.T)):
+    for design in (sparse, ModelMatrix(x.T)):
         pairs = [
             (design.gram(columns, w), X * w @ X.T),
             (design.products(columns, w, others), X * w @ others.T),

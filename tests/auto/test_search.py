@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import r2_score
 
 from ppmsdr import load_boston, ppm_auto, ppm_dimension, subspace_distance
-from ppmsdr._auto.search import Search
+from ppmsdr._auto.search import IndexSearch
 
 BOSTON = load_boston().drop(columns="medv")
 STANDARD = (BOSTON - BOSTON.mean()) / BOSTON.std()
@@ -189,11 +189,11 @@ def test_a_factor_with_many_levels_does_not_hide_a_further_direction():
 
 
 def test_the_first_sample_has_enough_rows_for_each_level(monkeypatch):
-    rng, sizes, start = default_rng(0), [], Search.__init__
+    rng, sizes, start = default_rng(0), [], IndexSearch.__init__
     x = pd.DataFrame({"a": rng.standard_normal(900), "site": pd.Categorical(np.arange(900) % 21)})
     monkeypatch.setattr("ppmsdr._auto.procedure.SEARCH_ROWS", 100)
     monkeypatch.setattr(
-        Search,
+        IndexSearch,
         "__init__",
         lambda self, data, *more: sizes.append(data.n) or start(self, data, *more),
     )

@@ -11,7 +11,7 @@ from ..._input.preparation import Preparation
 from ..._kernels.model.directions import principal_directions
 from ..._types import Floats, Indices
 from ..model.settings import Settings
-from ..subspace import R_NULL, Directions, by_slopes, completed
+from ..subspace import R_NULL, Eigensystem, by_slopes, completed
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Solution:
     def size(self) -> int:
         return int(np.count_nonzero(self.theta[:, 1:].any(axis=0)))
 
-    def directions(self) -> Directions:
+    def directions(self) -> Eigensystem:
         return by_slopes(self.theta, R_NULL)
 
     def projection(self, d: int) -> Floats:

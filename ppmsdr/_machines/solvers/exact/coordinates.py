@@ -10,7 +10,7 @@ from ...._input.preparation import Preparation
 from ...._input.scaling import freedom
 from ...._types import Floats
 from ...model.penalties import Groups
-from ...subspace import Directions, by_scores, span_of
+from ...subspace import Eigensystem, by_scores, span_of
 from ..base import Solution
 
 # A principal axis of the scores with less than this share of the first one's spread is noise.
@@ -21,8 +21,8 @@ EXACT_NULL = 1e-5
 class ExactSolution(Solution):
     variances: Floats  # of the scores along the axes
 
-    def directions(self) -> Directions:
-        return Directions(
+    def directions(self) -> Eigensystem:
+        return Eigensystem(
             by_scores(self.theta, self.axes, self.trend), self.variances, len(self.variances)
         )
 
