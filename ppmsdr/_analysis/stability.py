@@ -310,7 +310,9 @@ def _of_auto(
         full = find(data, plan)
     basis, used = full.reduction.components.T, full.preparation
     covariances = (
-        (full.data.x.values.T * full.data.target.worth()) @ full.scores * used.unit[:, None]
+        (full.data.x.values.T * full.data.target.effective_weights())
+        @ full.scores
+        * used.unit[:, None]
     )
     covariances /= np.einsum("jk,jk->k", covariances, basis)
     fits = resampled(data, partial(_auto_basis, plan), *sampling)

@@ -54,7 +54,7 @@ def fitted_ridge(preparation: Preparation, data: Data) -> Dense | Cox:
         return Dense(Reduction(preparation, slopes.T / preparation.unit), intercept)
     fit = ridge(x, data.y[:, None], data.weights, target.clusters)
     fitted = x @ fit.slopes[:, 0] + fit.intercept
-    limits, weights = sign_limits(data.y), target.worth()
+    limits, weights = sign_limits(data.y), target.effective_weights()
     # Clipping at 0 would move the mean of the predictions, which this factor restores.
     clipped = weights @ fitted.clip(*limits)
     factor = weights @ fitted / clipped if 0 in limits and clipped else 1
@@ -67,7 +67,7 @@ def _logistic_ridge(x: Floats, target: Target) -> tuple[Floats, Floats]:
     (n, p), codes = x.shape, np.unique(target.values, return_inverse=True)[1]
     if codes.max() == 0:
         return np.zeros((p, 1)), np.zeros(1)
-    weights = target.worth()
+    weights = target.effective_weights()
     rooted = x * np.sqrt(weights)[:, None]
     values, vectors = np.linalg.eigh(rooted.T @ rooted if p <= n else rooted @ rooted.T)
     kept = np.flatnonzero(values > 1e-10 * values[-1])[-MAX_COMPONENTS:]
@@ -110,9 +110,11 @@ def _newton(X: Floats, wanted: Mask, weights: Floats, strength: float, theta: Fl
     step = max(X.shape[1] * count // (100 * TUNING_ROWS), 1)  # the curvature needs only a sample
     sample, columns = np.ascontiguousarray(X[:, ::step]), np.arange(len(X))
     for _ in range(30):
-        chances = np.exp(logs)
-        curvatures = (chances * (1 - chances) * weights)[:, ::step] * step * count / (count - 1)
-        move, before = (wanted - chances) * weights @ X.T - prior * theta, value
+        probabilities = np.exp(logs)
+        curvatures = (
+            (probabilities * (1 - probabilities) * weights)[:, ::step] * step * count / (count - 1)
+        )
+        move, before = (wanted - probabilities) * weights @ X.T - prior * theta, value
         for k in range(count if count > 2 else 1):
             H = dense_gram(sample, columns, np.ascontiguousarray(curvatures[k])) + np.diag(prior)
             move[k] = dposv(H, move[k])[1]

@@ -57,7 +57,7 @@ class Cox(Stored, home="ppmsdr"):
 
 def fitted_cox(preparation: Preparation, data: Data) -> Cox:
     """By reweighted least squares, in which each step chooses its ridge by leaving rows out."""
-    x, target, weights = data.x.values, data.target, data.target.worth()
+    x, target, weights = data.x.values, data.target, data.target.effective_weights()
     events, slopes = np.asarray(target.events), np.zeros(x.shape[1])
     for step in range(COX_STEPS + 1):
         risks = np.exp(eta := (x @ slopes).clip(-30, 30))
@@ -67,7 +67,9 @@ def fitted_cox(preparation: Preparation, data: Data) -> Cox:
             expected = hazard[times.searchsorted(data.y, "right")] * risks
             # An event that was hardly expected has little curvature, and would send the step far.
             curvature = np.maximum(expected, 0.1 * events + 1e-6)
-            working, worth = eta + (events - expected) / curvature, weights * curvature
-            slopes = ridge(x, working[:, None], worth / worth.mean(), target.clusters).slopes[:, 0]
+            working, working_weights = eta + (events - expected) / curvature, weights * curvature
+            slopes = ridge(
+                x, working[:, None], working_weights / working_weights.mean(), target.clusters
+            ).slopes[:, 0]
     reduction = Reduction(preparation, slopes[None] / preparation.unit)
     return Cox(reduction, hazard[times.searchsorted(time_grid(target), "right")])

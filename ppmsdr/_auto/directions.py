@@ -42,13 +42,13 @@ class Directions(NamedTuple):
 
     def on_all_rows(self, data: Data) -> "Directions":
         """For directions that were found on a sample: the same, with white scores on all rows."""
-        scores, weights = self.scores(data), data.target.worth()
+        scores, weights = self.scores(data), data.target.effective_weights()
         turn = np.linalg.inv(np.linalg.cholesky(scores.T * weights @ scores / weights.sum())).T
         return self._replace(B=self.B @ turn, se=np.sqrt(self.se**2 @ turn**2), weights=None)
 
     def signed(self, data: Data) -> "Directions":
         """A score rises with y if it clearly follows it, and otherwise with its largest loading."""
-        weights, target = data.target.worth(), data.target
+        weights, target = data.target.effective_weights(), data.target
         y = target.winsorised if target.events is None else target.ordering
         terms = self.scores(data)
         terms *= ((y - np.average(y, weights=weights)) * weights)[:, None]

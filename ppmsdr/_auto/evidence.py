@@ -102,21 +102,21 @@ class Screen:
         )
 
     @cached_property
-    def chances(self) -> Floats:
+    def p_values(self) -> Floats:
         """Each block's p-value."""
-        chances, wide = erfc(np.sqrt(self.observed / 2)), self.freedom > 1
-        chances[:, wide] = chdtrc(self.freedom[wide], self.observed[:, wide])
-        return (chances / self.shares).min(axis=0)
+        p_values, wide = erfc(np.sqrt(self.observed / 2)), self.freedom > 1
+        p_values[:, wide] = chdtrc(self.freedom[wide], self.observed[:, wide])
+        return (p_values / self.shares).min(axis=0)
 
     def discoveries(self, rate: float) -> Mask:
         """The blocks that pass Benjamini and Hochberg's test at this false discovery rate."""
-        ordered = np.sort(chances := self.chances)
+        ordered = np.sort(p_values := self.p_values)
         passed = ordered[ordered <= rate * np.arange(1, len(ordered) + 1) / self.count]
-        return chances <= passed.max(initial=-1)
+        return p_values <= passed.max(initial=-1)
 
     def beats_shuffles(self, level: float, seed: Any) -> bool:
         """Whether the best block shows more than it does in all but a share `level` of shuffles."""
-        if self.chances.min() * self.count < CLEAR * level:
+        if self.p_values.min() * self.count < CLEAR * level:
             return True
         sizes, size_of = np.unique(self.freedom, return_inverse=True)
         bounds = chdtri(sizes, level * self.shares / self.count)[:, size_of]

@@ -121,8 +121,8 @@ class Forward:
             for k, part in enumerate(parts):
                 score, information = likelihood.derivatives(eta, k, leverage)
                 weighted = information * weights
-                pull = score * weights + np.einsum("abi,bi->ai", weighted, eta[part])
-                found = smooth(basis, weighted, pull, precisions[k])
+                working_score = score * weights + np.einsum("abi,bi->ai", weighted, eta[part])
+                found = smooth(basis, weighted, working_score, precisions[k])
                 smooths.append(
                     found := found if len(parts) > 1 else self._damped(found, before, basis)
                 )

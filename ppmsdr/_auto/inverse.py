@@ -99,7 +99,7 @@ def _is_normal_given(proposer: Proposer, F: Floats, columns: Indices) -> bool:
     """
     if not 0 < len(columns) <= MOST_NORMAL:
         return False
-    rest = proposer.beside(proposer.design.rows(columns), F)
+    rest = proposer.residualise(proposer.design.rows(columns), F)
     shares = proposer.shares
     n = proposer.thresholds.n
     U = proposer.white(rest).T @ rest

@@ -15,7 +15,7 @@ from .._types import Floats, Indices
 # Stands in for an infinite normal score.
 FAR = 1e3
 # So large a share of a numeric y may be unrelated to x. That bounds what one row can cost.
-STRAY = 0.01
+CONTAMINATION = 0.01
 # The gaps between values of y are compared with their mean over so many values.
 NEIGHBOURS = 25
 # The latent scale stays above this, or a y without noise would magnify a spline's error.
@@ -55,18 +55,27 @@ class Interval:
     """
 
     def __init__(
-        self, low: Floats, high: Floats, stray: Floats, spacing: Floats, weights: Floats | None
+        self,
+        low: Floats,
+        high: Floats,
+        contamination: Floats,
+        spacing: Floats,
+        weights: Floats | None,
     ) -> None:
         self.low, self.high, self.spacing, self.weights = low, high, spacing, weights
         self.has_scale = bool(((low > -FAR) & (high < FAR)).any())
-        self.stray = stray * self.has_scale + 1e-300
+        self.contamination = contamination * self.has_scale + 1e-300
         self.parts = [slice(0, 1), slice(1, 2)][: 1 + self.has_scale]
         self.start = np.zeros((len(self.parts), len(low)))
         self.start[1:] = np.log(np.sqrt(3) / np.pi)
 
     def take(self, rows: slice) -> "Interval":
         part = copy(self)
-        part.low, part.high, part.stray = self.low[rows], self.high[rows], self.stray[rows]
+        part.low, part.high, part.contamination = (
+            self.low[rows],
+            self.high[rows],
+            self.contamination[rows],
+        )
         part.start = self.start[:, rows]
         return part
 
@@ -77,7 +86,7 @@ class Interval:
 
     def __call__(self, eta: Floats) -> Floats:
         a, b, _ = self._ends(eta)
-        return np.log(-np.expm1(a - b) * expit(-a) * expit(b) + self.stray)
+        return np.log(-np.expm1(a - b) * expit(-a) * expit(b) + self.contamination)
 
     def null_residuals(self) -> Floats:
         scores = np.vstack(
@@ -92,7 +101,9 @@ class Interval:
         narrowness = width / np.expm1(width)
         at_a, at_b = below * (1 - below), above * (1 - above)
         own = -np.expm1(-width) * (1 - below) * (1 - above)
-        trust = own / (own + self.stray) if self.has_scale else 1  # the chance that it is no stray
+        trust = (
+            own / (own + self.contamination) if self.has_scale else 1
+        )  # the chance that it is related to x
         if part == 0:
             score = below - above
             information = narrowness * CENTRE_INFORMATION + (1 - narrowness) * (at_a + at_b)
@@ -125,13 +136,14 @@ class Multinomial:
         return np.equal.outer(np.arange(len(self.shares)), self.codes) - self.shares[:, None]
 
     def derivatives(self, eta: Floats, part: int, leverage: Floats) -> tuple[Floats, Floats]:
-        chances, q = softmax(self.contrasts.T @ eta, axis=0), len(eta)
-        mean = self.contrasts @ chances
-        squares = (self.contrasts[:, None] * self.contrasts).reshape(q * q, -1) @ chances
+        probabilities, q = softmax(self.contrasts.T @ eta, axis=0), len(eta)
+        mean = self.contrasts @ probabilities
+        squares = (self.contrasts[:, None] * self.contrasts).reshape(q * q, -1) @ probabilities
         score = self.contrasts[:, self.codes] - mean
         information = squares.reshape(q, q, -1) - mean[:, None] * mean
         surprise = (
-            DAMPING * self.shares[self.codes] - chances[self.codes, np.arange(len(self.codes))]
+            DAMPING * self.shares[self.codes]
+            - probabilities[self.codes, np.arange(len(self.codes))]
         )
         information += score[:, None] * (score * surprise.clip(min=0))
         return score, information
@@ -150,7 +162,7 @@ def interval_of(target: Target, by_ranks: bool) -> Interval:
         below = np.r_[0, np.bincount(codes, target.weights).cumsum()]
         below, first, last = below / below[-1], codes, codes + 1
     else:  # a time's own scale is its logarithm, and its ranks are Kaplan and Meier's
-        times, survival = kaplan_meier(target.values, target.events, target.worth())
+        times, survival = kaplan_meier(target.values, target.events, target.effective_weights())
         values, below = np.log(times + 1e-6 * times[-1] + 1e-300), 1 - survival
         after = times.searchsorted(target.values, "right")
         first, last = after - target.events, np.where(target.events, after, len(below))
@@ -169,5 +181,5 @@ def interval_of(target: Target, by_ranks: bool) -> Interval:
         spacing[1:-2] = np.log(own / even / local.clip(1e-12)) * is_single
     spacing = spacing[first] * (last == first + 1)
     low, high = ends[first], np.r_[ends, FAR][last]
-    stray = STRAY * (np.r_[below, 1][last] - below[first]) * np.exp(spacing)
-    return Interval(low, np.maximum(high, low + 1e-9), stray, spacing, target.weights)
+    contamination = CONTAMINATION * (np.r_[below, 1][last] - below[first]) * np.exp(spacing)
+    return Interval(low, np.maximum(high, low + 1e-9), contamination, spacing, target.weights)

@@ -133,7 +133,9 @@ def outputs_of(link: AnyLink, reduction: Reduction, values: Floats) -> Floats:
 def fitted_link(scores: Floats, target: Target, found: Directions) -> AnyLink:
     """It gives y's mean and spread, a survival curve, or log-probabilities but for a shift."""
     by_ranks, codes = found.by_ranks, np.unique(target.values, return_inverse=True)[1]
-    weights = target.worth() if found.weights is None or not scores.size else found.weights
+    weights = (
+        target.effective_weights() if found.weights is None or not scores.size else found.weights
+    )
     if target.events is not None:
         return _survival(scores, target, target.events, interval_of(target, by_ranks), weights)
     if target.labels is None and scores.size:
@@ -189,7 +191,7 @@ def _distribution(
 ) -> Distribution:
     latent = _latent(scores, likelihood, weights)
     y = target.values
-    weights = target.worth()
+    weights = target.effective_weights()
     codes = np.unique(target.values, return_inverse=True)[1]
     shares = np.bincount(codes, weights) / weights.sum()
     middles = ndtri((shares.cumsum() - shares / 2).clip(1e-9, 1 - 1e-9))
@@ -225,7 +227,7 @@ def _distribution(
 def _survival(
     scores: Floats, target: Target, events: Mask, likelihood: Interval, weights: Floats
 ) -> Link | Exceedance:
-    times, survival = kaplan_meier(target.values, events, target.worth())
+    times, survival = kaplan_meier(target.values, events, target.effective_weights())
     curve = survival[times.searchsorted(grid := time_grid(target), "right")]
     if not scores.size:
         return _linear(scores, np.zeros((0, len(curve))), curve)

@@ -112,7 +112,7 @@ def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[IndexSearch, list[
     first = max(SEARCH_ROWS, min(ROWS_PER_LEVEL * blocks.freedom.max(), DEEPENING_ROWS))
     search = IndexSearch(sample(data, first), blocks, plan.level)
     fits = search.on_best_scale(plan.d)
-    is_plain = data.target.clusters is None and data.doubts is None
+    is_plain = data.target.clusters is None and data.imputation_variance is None
     for rows in (DEEPENING_ROWS, FINISHING_ROWS):
         is_all = search.data.n == data.n
         if is_all and (is_plain or len(fits) == 1 or rows > DEEPENING_ROWS):
@@ -124,7 +124,7 @@ def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[IndexSearch, list[
             ).moved(fits)
         fits = fits if is_plain else search.reweighted(fits)
         if len(fits) > 1:  # popping frees its spline, which is large, as soon as there is a better
-            fits.append(search.settled(fits.pop()))
+            fits.append(search.refine(fits.pop()))
         fits = search.run(fits, plan.d) if rows == DEEPENING_ROWS else fits
     return search, fits
 
@@ -148,7 +148,7 @@ def _dense(search: IndexSearch, best: IndexFit, plan: Plan) -> Directions | None
     k, threshold = left.argmin(), chdtri(1, plan.level * RIDGE_SHARE)
     if -model.n * np.log(left[k] + 1e-300) < threshold:
         return None
-    z = search.proposer.beside(fit.left_out[:, [k]].T, model.empty.link.basis.z)
+    z = search.proposer.residualise(fit.left_out[:, [k]].T, model.empty.link.basis.z)
     gain = model.link(search.proposer.white(z).T @ z, None, sweeps=10).gain
     if gain < best.link.gain + threshold:
         return None
@@ -156,7 +156,7 @@ def _dense(search: IndexSearch, best: IndexFit, plan: Plan) -> Directions | None
     if (whole := model.at(columns, slopes, model.empty.link, sweeps=10)) is None:
         return None
     if len(columns) < model.n:
-        criterion = search.criterion(sparse := search.settled(whole))
+        criterion = search.criterion(sparse := search.refine(whole))
         if criterion > max(search.criterion(best), 0) and sparse.link.gain > gain:
             return of_fit(search, sparse, np.array([0, criterion]), plan.with_se)
     return of_fit(search, whole, np.array([0, gain]), plan.with_se)._replace(method="ridge")

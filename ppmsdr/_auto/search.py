@@ -41,7 +41,7 @@ class IndexSearch:
         shares = np.array([CENTRE_SHARE, 1 - CENTRE_SHARE]) if has_spread else np.ones(len(null))
         self.screen = Screen(self.evidence, blocks.owners, blocks.freedom, shares / shares.sum())
         likelihood = likelihood if by_ranks else likelihood_of(data.target, by_ranks=False)
-        likeliest = np.flatnonzero(blocks.owners == self.screen.chances.argmin())
+        likeliest = np.flatnonzero(blocks.owners == self.screen.p_values.argmin())
         self._weigh(likelihood, null, self.evidence.column_effects[likeliest], 1)
 
     def _weigh(
@@ -68,10 +68,10 @@ class IndexSearch:
         over, because the error is no mere noise: other columns predict it.
         """
         model, fit, trust = self.model, fits[-1], np.ones(1)
-        if self.data.doubts is not None:
+        if self.data.imputation_variance is not None:
             information = model.sensitivity(fit.link).information.sum(axis=2) / model.n
             each = np.einsum("jd,de,je->j", fit.B, information, fit.B)
-            trust = (1 + self.data.doubts[:, fit.columns] @ each) ** -2
+            trust = (1 + self.data.imputation_variance[:, fit.columns] @ each) ** -2
         expected = self.evidence.expected_effects(ModelMatrix(fit.link.basis.z))
         self._weigh(model.likelihood, model.residuals(fit.link), expected, trust)
         return self.moved(fits)
@@ -124,7 +124,7 @@ class IndexSearch:
         """Try the further directions of another method, one by one. B has every column."""
         while len(fits) <= min(B.shape[1], MAX_DIRECTIONS):
             fit = self.at(np.flatnonzero(B.any(axis=1)), B[:, : len(fits)], fits[-1])
-            if fit is None or self.criterion(fit := self.settled(fit)) < self.criterion(fits[-1]):
+            if fit is None or self.criterion(fit := self.refine(fit)) < self.criterion(fits[-1]):
                 break
             fits = [*fits, fit]
         return fits
@@ -147,7 +147,7 @@ class IndexSearch:
                 return fits
             to_beat = self.criterion(best) + ranked.evidence(ranked.empty.link) + CLEARLY
         self.model, self.by_ranks = own, False
-        others = self.run([own.empty, self.settled(first)], wanted)
+        others = self.run([own.empty, self.refine(first)], wanted)
         if self.criterion(self.best(others)) + own.evidence(own.empty.link) > to_beat:
             return others
         self.model, self.by_ranks = ranked, True
@@ -159,7 +159,7 @@ class IndexSearch:
         other = self.model.at(deeper.columns, B, fit.link)
         if other is None or (other := self.model.climb(other, 2)).link.gain < fit.link.gain:
             return fit
-        return max(fit, self.settled(other), key=self.criterion)
+        return max(fit, self.refine(other), key=self.criterion)
 
     def deepened(self, fit: IndexFit, forced: bool) -> IndexFit | None:
         """The best fit with one more direction. Unless that is `forced`, a start must show one."""
@@ -176,7 +176,7 @@ class IndexSearch:
             tried.append(self.at(np.r_[fit.columns, start.columns], B, fit))
         best = sorted(filter(None, tried), key=self.criterion, reverse=True)[:CLIMBED]
         climbed = [model.climb(each, 2) for each in best]
-        return self.settled(max(climbed, key=self.criterion)) if climbed else None
+        return self.refine(max(climbed, key=self.criterion)) if climbed else None
 
     def of_kept(self) -> IndexFit:
         """The fit on the blocks that must stay, and no others."""
@@ -200,7 +200,7 @@ class IndexSearch:
         cross *= np.square(cross).sum(axis=1, keepdims=True)
         return np.linalg.eigh(cross.T @ cross)[1][:, :-3:-1].T @ residuals
 
-    def settled(self, fit: IndexFit) -> IndexFit:
+    def refine(self, fit: IndexFit) -> IndexFit:
         """Change the predictors and move the directions, for as long as either helps."""
         for _ in range(25):
             if (new := self.reselected(fit)) is fit:

@@ -131,9 +131,9 @@ def inverse_of(matrix: Floats) -> tuple[Floats, float]:
     return inverse, 2 * np.log(factor.diagonal()).sum()
 
 
-def smooth(basis: Basis, information: Floats, pull: Floats, precision: float) -> Smooth:
-    """Penalised weighted least squares, for a working response of `pull` over `information`."""
-    values, q = basis.values, len(pull)
+def smooth(basis: Basis, information: Floats, working_score: Floats, precision: float) -> Smooth:
+    """Penalised weighted least squares, for a working response of `working_score` over `information`."""
+    values, q = basis.values, len(working_score)
     m, k = len(values), (len(basis.z) + 1) * q
     gram, terms = np.empty((m * q, m * q)), np.arange(m)
     for i in range(q):
@@ -142,7 +142,7 @@ def smooth(basis: Basis, information: Floats, pull: Floats, precision: float) ->
             gram[i::q, j::q] = gram[j::q, i::q] = dense_products(
                 values, terms, information[i, j], values
             )
-    moments = (values @ pull.T).ravel()
+    moments = (values @ working_score.T).ravel()
     prior = np.full(m * q, precision)
     prior[:q] = 1e-8
     if m * q > k:

@@ -57,7 +57,7 @@ class Proposer:
     def white(self, rows: Floats, tolerance: float = 1e-10) -> Floats:
         return whitener(rows * self.shares @ rows.T, tolerance)
 
-    def beside(self, rows: Floats, z: Floats) -> Floats:
+    def residualise(self, rows: Floats, z: Floats) -> Floats:
         """What a linear function of z leaves of some rows."""
         rows = rows - (rows @ self.shares)[:, None]
         return rows - rows @ (z * self.shares).T @ z
@@ -79,14 +79,14 @@ class Proposer:
         shown = self.thresholds.n * squares * (rest > 1e-7) / rest.clip(1e-7)
         shown = np.bincount(self.blocks.owners[others], shown, len(everything))
         thresholds = self.thresholds.marginal(inside, everything, True, d)
-        worth = shown / (thresholds + 1e-9)
-        worth[(self.blocks.widths(everything) > WIDE) & (worth < 0.5)] = 0
-        top = np.argsort(-worth, kind="stable")[:POOL]
-        return np.r_[inside, top[worth[top] > 0]]
+        ratios = shown / (thresholds + 1e-9)
+        ratios[(self.blocks.widths(everything) > WIDE) & (ratios < 0.5)] = 0
+        top = np.argsort(-ratios, kind="stable")[:POOL]
+        return np.r_[inside, top[ratios[top] > 0]]
 
     def regression(self, responses: Floats, z: Floats, inside: Indices) -> Start | None:
         """A sparse least-squares fit to some responses, beside z. It starts from these blocks."""
-        responses, n, start = self.beside(responses, z), self.thresholds.n, None
+        responses, n, start = self.residualise(responses, z), self.thresholds.n, None
         responses = residuals = self.white(responses).T @ responses
         for _ in range(10 * bool(len(responses))):
             if not len(pool := self.pool(inside, residuals)):
@@ -104,7 +104,7 @@ class Proposer:
             subsets = [stepwise.subset(), *stepwise.improvements()]
             inside, slopes = subsets[-1].blocks, subsets[-1].slopes * spread
             columns = self.blocks.columns(inside)
-            residuals = responses - self.beside(self.design.scores(columns, slopes), z)
+            residuals = responses - self.residualise(self.design.scores(columns, slopes), z)
             gain = -n * np.log(np.square(residuals) @ self.shares + 1e-12).sum()
             first = start is None
             start = Start(gain - self.thresholds.total(inside, len(spread)), columns, slopes)
@@ -129,7 +129,7 @@ class Proposer:
         terms = residual * shares * np.sqrt(self.thresholds.n / (residual**2 @ shares + 1e-300))
         alone = self._along_squares(terms) - (self.variances == 0)
         top = np.argsort(-alone, kind="stable")[: self._paired]
-        X = self.beside(self.design.rows(top), z)
+        X = self.residualise(self.design.rows(top), z)
         X = (X / np.sqrt(np.square(X) @ shares + 1e-3)[:, None]).clip(-REACH, REACH)
         variances = np.square(X) * shares @ np.square(X).T - np.square(X * shares @ X.T)
         products = np.square(X * terms @ X.T) / (variances + 1e-3)
@@ -140,7 +140,7 @@ class Proposer:
         partners = np.argsort(-np.maximum(products[a], products[b]), kind="stable")[:4]
         for places in ([a, b], [a, b, *partners, *range(min(2, len(top)))]):
             columns = np.unique(top[places])
-            X = self.beside(self.design.rows(columns), z)
+            X = self.residualise(self.design.rows(columns), z)
             if (white := self.white(X, 1e-3)).size:
                 values, vectors = np.linalg.eigh(white.T @ (X * terms @ X.T) @ white)
                 yield Start(gain, columns, white @ vectors[:, [np.abs(values).argmax()]])

@@ -158,7 +158,7 @@ def _held_out(data: Ordered, plan: Plan, held_out: Mask) -> tuple[Forecasts, Mas
     ]
     if target.labels is not None:
         # A class that the training rows lack gets the chance of half a row.
-        floor = 0.5 / max(target.worth().sum(), len(target.labels))
+        floor = 0.5 / max(target.effective_weights().sum(), len(target.labels))
         seen = np.isin(np.unique(data.target.values), target.values)
         for k, each in enumerate(outputs):
             outputs[k] = np.full((len(new), len(seen)), floor)
@@ -187,7 +187,7 @@ def _losses(forecasts: Floats, target: Target) -> Floats:
 
 def _accuracy(forecasts: Floats, target: Target, folds: Indices) -> float:
     """R², the log loss, or the concordance within folds, whose forecasts are on one scale."""
-    weights = target.worth()
+    weights = target.effective_weights()
     if target.events is None:
         loss = np.average(_losses(forecasts, target), weights=weights)
         return 1 - loss if target.labels is None else loss

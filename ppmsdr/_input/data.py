@@ -40,7 +40,9 @@ class Data:
     target: Target
     grouping: Grouping | None = None
     kept: Mask | None = None  # which of the caller's rows these are, if some were left out
-    doubts: Floats | None = None  # the variance of each cell's error, once gaps have been filled
+    imputation_variance: Floats | None = (
+        None  # the variance of each cell's error, once gaps have been filled
+    )
 
     @property
     def y(self) -> Floats:
@@ -84,9 +86,15 @@ class Data:
         return self._on(order, columns.T)
 
     def _on(self, rows: Indices, values: Floats) -> "Data":
-        doubts = None if self.doubts is None else self.doubts[rows]
+        imputation_variance = (
+            None if self.imputation_variance is None else self.imputation_variance[rows]
+        )
         return Data(
-            replace(self.x, values=values), self.target.take(rows), self.grouping, None, doubts
+            replace(self.x, values=values),
+            self.target.take(rows),
+            self.grouping,
+            None,
+            imputation_variance,
         )
 
 

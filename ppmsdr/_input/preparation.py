@@ -115,8 +115,10 @@ def prepare(
     """
     by_ranks, columns, filler = margins == "rank", data.x.columns, None
     if (gaps := np.flatnonzero(np.isnan(data.x.values.sum(axis=0)))).size:
-        values, doubts = (filler := fitted_filler(data.x.values, data.weights, gaps))(data.x.values)
-        data = replace(data.with_values(values), doubts=doubts)
+        values, imputation_variance = (filler := fitted_filler(data.x.values, data.weights, gaps))(
+            data.x.values
+        )
+        data = replace(data.with_values(values), imputation_variance=imputation_variance)
     values = steadied(data.x, 0 if by_ranks else MIN_SPAN).values
     preparation = Preparation(columns, filler=filler)
     if by_ranks:

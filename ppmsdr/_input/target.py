@@ -92,7 +92,7 @@ class Target:
         """Numbers that rise with y. For a censored time it is its expected rank."""
         if self.events is None:
             return self.values
-        times, survival = kaplan_meier(self.values, self.events, self.worth())
+        times, survival = kaplan_meier(self.values, self.events, self.effective_weights())
         before, after = (
             survival[times.searchsorted(self.values, side)] for side in ("left", "right")
         )
@@ -102,7 +102,7 @@ class Target:
     def weights_or_ones(self) -> Floats:
         return np.ones(len(self.values)) if self.weights is None else self.weights
 
-    def worth(self) -> Floats:
+    def effective_weights(self) -> Floats:
         """The weights, scaled so that they sum to the number of independent rows."""
         weights = self.weights_or_ones
         return weights * (effective_rows(len(weights), weights, self.clusters) / weights.sum())
@@ -197,7 +197,7 @@ def _are_labels(y: Floats, x: Floats, weights: Floats | None, clusters: Indices 
     rare = np.count_nonzero(np.bincount(distinct) < MIN_CLASS_ROWS)
     if rare and ((values % 1).any() or 2 * rare > len(values)):
         return False
-    return len(values) == 3 or _defies_order(x, codes, target.worth())
+    return len(values) == 3 or _defies_order(x, codes, target.effective_weights())
 
 
 def _clipped_sums(x: Floats, codes: Indices, weights: Floats) -> Floats:

@@ -226,8 +226,8 @@ class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estim
         probabilities
         """
         values = self._new_rows(X)
-        chances = np.zeros((len(values), len(self.classes_)))  # a class of weight 0 has none
-        chances[:, np.isin(self.classes_, np.asarray(self.result_.classes))] = (
+        probabilities = np.zeros((len(values), len(self.classes_)))  # a class of weight 0 has none
+        probabilities[:, np.isin(self.classes_, np.asarray(self.result_.classes))] = (
             self.result_._forecasts(values)
         )
-        return chances
+        return probabilities
