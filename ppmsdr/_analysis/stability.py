@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._auto.fit import check_auto
+from .._auto.fit import check_auto, ppm_auto
 from .._auto.procedure import Plan, find
 from .._display.report import Printed, Report, Table
 from .._display.text import LOADING, LOADINGS
@@ -18,11 +18,11 @@ from .._help import documented
 from .._input.arguments import choice, flag, integer, number
 from .._input.arrays import listing
 from .._input.call import Call
-from .._input.data import Data
+from .._input.data import Data, Inputs
 from .._input.names import names_checked
 from .._input.preparation import Preparation
 from .._input.scaling import standardised
-from .._machines.arguments import check_call
+from .._machines.arguments import SOLVERS, check_call
 from .._machines.fit import solve
 from .._machines.model.formula import Loss
 from .._machines.model.problem import most_directions
@@ -251,10 +251,11 @@ def ppm_stability(
     sampling = count, False, random_state, jobs
     if isinstance(auto, Mapping) or flag("auto", auto):
         return _of_auto(call, auto if isinstance(auto, Mapping) else {}, level, sampling)
-    if solver is None:  # only a λ or one of R's own settings can have been carried over from R
-        from_r = any(given is not None for given in (lambda_, line_search, ridge, eps))
-        solver = "r" if from_r else "exact"
-    data, settings = check_call(call.but(solver=solver))
+    # Only a λ or one of R's own settings can have been carried over from R.
+    from_r = any(given is not None for given in (lambda_, line_search, ridge, eps))
+    data, settings = check_call(
+        call, None if solver is not None else SOLVERS["r" if from_r else "exact"]
+    )
     _require_halves(data)
     d = min(integer("d", 2 if d is None else d, 1), most_directions(data, settings))
     tuning = Counter[str]()
@@ -304,7 +305,9 @@ def _of_auto(
     unused = call.changed().keys() - shared - {"auto", "level", "n_resamples", "n_jobs", "verbose"}
     if unused := unused | options.keys() - {"level", "keep", "margins"}:
         raise ValueError(f"With auto, these do not apply: {listing(sorted(unused))}.")
-    data, plan = check_auto(call.but(**{"level": Plan.level, **options}))
+    given = {name: value for name, value in call.changed().items() if name in shared}
+    plan = Call(ppm_auto, {"random_state": None, **given, **options}).options(Plan)
+    data, plan = check_auto(call.options(Inputs), plan)
     _require_halves(data)
     with one_blas_thread(), call.options(Jobs).stage("Search"):
         full = find(data, plan)

@@ -123,7 +123,7 @@ class _Validation:
 
 def auto_result(call: Call) -> PPMAuto:
     n_fold, jobs = call.options(_Validation).n_fold, call.options(Jobs)
-    data, plan = check_auto(call)
+    data, plan = check_auto(call.options(Inputs), call.options(Plan))
     with one_blas_thread():
         with jobs.stage("Search"):
             reduction, directions, whole, prepared, order = find(data, replace(plan, with_se=True))
@@ -201,9 +201,8 @@ def _capped(data: Data, preparation: Preparation) -> Indices:
     return data.x.columns.total(counts).astype(np.intp)
 
 
-def check_auto(call: Call) -> tuple[Data, Plan]:
-    plan = call.options(Plan)
-    data = read_any(call.options(Inputs)).as_evidence()
+def check_auto(inputs: Inputs, plan: Plan) -> tuple[Data, Plan]:
+    data = read_any(inputs).as_evidence()
     if data.target.labels is not None and len(data.target.labels) > MAX_AUTO_CLASSES:
         raise ValueError(
             f"y has {len(data.target.labels)} classes; ppm_auto takes up to {MAX_AUTO_CLASSES}."

@@ -58,9 +58,6 @@ class Call:
     def __init__(self, function: Callable[..., Any], arguments: Mapping[str, Any]) -> None:
         self._function, self._arguments = function, {**arguments}
 
-    def but(self, **changes: Any) -> "Call":
-        return Call(self._function, self._arguments | changes)
-
     def options(self, kind: type[Options], **defaults: Any) -> Options:
         """The checked arguments that are fields of a dataclass. `defaults` replace its own."""
         given = self._arguments
@@ -79,11 +76,14 @@ class Call:
             and not (np.isscalar(value) and value == default)
         }
 
-    def text(self, function: Callable[..., Any] | None = None, data: str = "x, y") -> str:
-        """The call as it might be typed, or a call of another `function` with its arguments."""
-        call = self if function is None else Call(function, self._arguments)
-        shown = [f", {name}={_literal(value)}" for name, value in call.changed().items()]
-        return f"{call._function.__name__}({data}{''.join(shown)})"
+    def text(self, data: str = "x, y") -> str:
+        """The call as it might be typed."""
+        shown = [f", {name}={_literal(value)}" for name, value in self.changed().items()]
+        return f"{self._function.__name__}({data}{''.join(shown)})"
+
+    def text_of_fit(self, function: Callable[..., Any], lambda_: float) -> str:
+        """For a call that tunes: that of the `function` that fits one of its candidates."""
+        return Call(function, self._arguments | {"lambda_": lambda_}).text()
 
 
 def _literal(value: Any) -> str:

@@ -21,17 +21,26 @@ def _solver(name: str, value: Any) -> Method:
 
 
 @dataclass
-class _Choices:
-    """The two choices on which the defaults of other settings depend."""
-
+class _LossChoice:
     loss: LossEntry = option(LOSSES["lssvm"], lambda _, loss: entry_for(loss))
+
+
+@dataclass
+class _SolverChoice:
     solver: Method = option(SOLVERS["exact"], _solver)
 
 
-def check_settings(call: Call) -> tuple[Inputs, Settings]:
-    machine = call.options(_Choices)
-    loss, solver, defaults = machine.loss, machine.solver, machine.solver.defaults(machine.loss)
-    settings = call.but(loss=loss, solver=solver).options(Settings, **defaults)
+def check_settings(
+    call: Call, loss: LossEntry | None = None, solver: Method | None = None
+) -> tuple[Inputs, Settings]:
+    """A `loss` or a `solver` is given where the call has left the choice to us."""
+    loss, solver = (
+        loss or call.options(_LossChoice).loss,
+        solver or call.options(_SolverChoice).solver,
+    )
+    defaults = solver.defaults(loss)
+    settings = call.options(Settings, loss=loss, solver=solver, **defaults)
+    settings.loss, settings.solver = loss, solver
     inputs, here = call.options(Inputs), f'loss="{loss.name}" and solver="{solver.name}"'
     if settings.line_search and "line_search" not in defaults:
         warn(f"line_search=True is ignored: R's step halving does not apply to {here}.")
@@ -42,6 +51,6 @@ def check_settings(call: Call) -> tuple[Inputs, Settings]:
     return inputs, settings
 
 
-def check_call(call: Call) -> tuple[Data, Settings]:
-    inputs, settings = check_settings(call)
+def check_call(call: Call, solver: Method | None = None) -> tuple[Data, Settings]:
+    inputs, settings = check_settings(call, solver=solver)
     return check_data(inputs, settings.loss, settings.solver.takes_any_table), settings

@@ -257,10 +257,10 @@ def ppm_tune(
     if verbose:
         print("\n".join(map(candidate_line, grid, scores.mean)))
     solution = reported(solve(data, settings, opt_lambda), settings, opt_lambda, scores.outcomes)
-    fit = fit_result(data, settings, opt_lambda, solution, call.but(lambda_=opt_lambda).text(ppm))
+    fit = fit_result(data, settings, opt_lambda, solution, call.text_of_fit(ppm, opt_lambda))
     lambda_1se, fit_1se = sparser_lambda(scores, settings), None
     with suppress(DivergenceError):
-        text = call.but(lambda_=lambda_1se).text(ppm)
+        text = call.text_of_fit(ppm, lambda_1se)
         sparser = solution if lambda_1se == opt_lambda else solve(data, settings, lambda_1se)
         fit_1se = fit_result(data, settings, lambda_1se, sparser, text, fit.x)
     # A grid that starts where the first predictor enters has nothing useful above it.

@@ -261,7 +261,8 @@ class _KernelOptions:
 
 
 def kernel_result(call: Call) -> PPMKernel:
-    inputs, settings = check_settings(call.but(l1_ratio=0, standardize=False))
+    inputs, settings = check_settings(call)
+    settings = replace(settings, l1_ratio=0, standardize=False)
     options = call.options(_KernelOptions)
     search = Search(Grid(), Folds(5, options.random_state), call.options(Jobs))
     raw, lambda_ = check_data(inputs, settings.loss, any_table=True).as_evidence(), options.lambda_

@@ -86,7 +86,7 @@ def coda_tune(
                 model,
                 value,
                 scores,
-                call.but(lambda_=value).text(coda),
+                call.text_of_fit(coda, value),
                 warns=not k,
             )
             for k, value in enumerate([scores.choose(), scores.choose(standard_errors=1)])

@@ -4,17 +4,16 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._auto.fit import auto_result, ppm_auto
 from .._help import documented_like
 from .._input.arrays import as_floats
-from .._input.call import Call
 from .._input.survival import as_surv, concordance
 from .._types import Floats, RandomState
-from ._base import Projector, with_sorted_classes
+from ._base import Classifying, Projector
 
 
 @dataclass(eq=False, repr=False)
@@ -39,9 +38,13 @@ class _Automatic(Projector):
         check_is_fitted(self)
         return self.result_._read(self._validated(X, reset=False), "X")
 
-    def _fit(self, call: Call, response: str) -> None:
-        self.result_ = auto_result(call.but(d=self.n_components, response=response))
-        self._keep(self.result_._reduction, self.result_.strength.to_numpy())
+    def _fit(self, X: Any, y: Any, response: str, **rows: Any) -> Any:
+        with self._fitting(X, y, d=self.n_components, response=response, **rows) as call:
+            self.result_ = auto_result(call)
+            if response == "continuous" and self.result_.classes is not None:
+                raise TypeError("y must be numeric. PrincipalMachineClassifier takes categories.")
+            self._keep(self.result_._reduction, self.result_.strength.to_numpy())
+        return self
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict y.
@@ -107,11 +110,7 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
         -------
         self
         """
-        with self._fitting(X, y, weights=sample_weight, clusters=groups) as call:
-            self._fit(call, "continuous")
-            if self.result_.classes is not None:
-                raise TypeError("y must be numeric. PrincipalMachineClassifier takes categories.")
-        return self
+        return self._fit(X, y, "continuous", weights=sample_weight, clusters=groups)
 
     def predict_survival(self, X: Any, times: Any) -> Floats:
         """Give the survival curves, if y was ``Surv(time, event)``.
@@ -159,7 +158,7 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
 
 
 @documented_like(ppm_auto)
-class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estimators"):
+class PrincipalMachineClassifier(Classifying, _Automatic, home="ppmsdr.estimators"):
     """Classification by a few predictors and directions that it chooses itself.
 
     This is `ppmsdr.ppm_auto` for classes. It also transforms, to scores with variance 1. X may have
@@ -212,11 +211,7 @@ class PrincipalMachineClassifier(ClassifierMixin, _Automatic, home="ppmsdr.estim
         -------
         self
         """
-        with self._fitting(X, y, weights=sample_weight, clusters=groups) as call:
-            call, classes = with_sorted_classes(call)
-            self._fit(call, "classes")
-            self.classes_ = classes
-        return self
+        return self._fit(X, y, "classes", weights=sample_weight, clusters=groups)
 
     def predict_proba(self, X: Any) -> Floats:
         """Give the probability of each of ``classes_``.

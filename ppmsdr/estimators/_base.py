@@ -8,7 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
@@ -40,13 +45,13 @@ class Estimator(Stored, BaseEstimator):
     def _fitting(self, X: Any, y: Any, least: int = 2, **more: Any) -> Iterator[Call]:
         """The call that does the fit. If it fails, the estimator is left unfitted."""
         try:
-            yield self._call(self._validated(X, True, least), y).but(**more)
+            yield self._call(self._validated(X, True, least), y, **more)
         except BaseException:
             for name in [name for name in vars(self) if name.endswith("_")]:
                 delattr(self, name)
             raise
 
-    def _call(self, X: Any, y: Any) -> Call:
+    def _call(self, X: Any, y: Any, **more: Any) -> Call:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -57,10 +62,13 @@ class Estimator(Stored, BaseEstimator):
             and as_surv(y) is None
         ):
             y = column_or_1d(np.asarray(y), warn=True)
-        arguments = self.get_params(deep=False) | {"x": X, "y": y}
+        arguments = self.get_params(deep=False) | {"x": X, "y": self._response(X, y)} | more
         if arguments.get("random_state", 0) is None:
             arguments["random_state"] = check_random_state(None)
         return Call(type(self)._function, arguments)
+
+    def _response(self, X: Any, y: Any) -> Any:
+        return y
 
     def _new_rows(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -148,18 +156,17 @@ class Searching(Estimator):
         return router.add(splitter=splitter, method_mapping=to_split)
 
 
-def with_sorted_classes(call: Call) -> tuple[Call, np.ndarray]:
-    """scikit-learn takes ``classes_`` to be sorted, and refuses fractions."""
-    inputs = call.options(Inputs)
-    y = per_row("y", inputs.y, inputs.x, len(inputs.x))
-    if isinstance(y.dtype, pd.CategoricalDtype):
-        y = pd.Series(y).cat.as_unordered()
-        y = y.cat.reorder_categories(y.cat.categories.sort_values())
-        call = call.but(y=y)
-    classes = labelled("y", y[~np.asarray(pd.isna(y))])[1]
-    if classes.dtype.kind == "f":
-        check_classification_targets(classes)
-    return call, classes
+class Classifying(ClassifierMixin):
+    def _response(self, X: Any, y: Any) -> Any:
+        """scikit-learn takes ``classes_`` to be sorted, and refuses fractions."""
+        labels = per_row("y", y, X, len(X))
+        if isinstance(labels.dtype, pd.CategoricalDtype):
+            labels = pd.Series(labels).cat.as_unordered()
+            y = labels = labels.cat.reorder_categories(labels.cat.categories.sort_values())
+        self.classes_ = labelled("y", labels[~np.asarray(pd.isna(labels))])[1]
+        if self.classes_.dtype.kind == "f":
+            check_classification_targets(self.classes_)
+        return y
 
 
 class Selecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from .._help import documented_like
@@ -16,12 +15,12 @@ from .._types import Floats, RandomState
 from ..copula._model import Discriminant, check_problem
 from ..copula._search import MEASURES, MIN_TUNING_ROWS, fit_result, tuned
 from ..copula._tune import coda_tune
-from ._base import Searching, with_sorted_classes
+from ._base import Classifying, Searching
 
 
 @documented_like(coda_tune)
 @dataclass(eq=False, repr=False)
-class CopulaDiscriminant(ClassifierMixin, Searching, home="ppmsdr.estimators"):
+class CopulaDiscriminant(Classifying, Searching, home="ppmsdr.estimators"):
     """Copula discriminant analysis for two classes, with a cross-validated λ.
 
     This is `ppmsdr.coda_tune` as a classifier.
@@ -84,17 +83,16 @@ class CopulaDiscriminant(ClassifierMixin, Searching, home="ppmsdr.estimators"):
         with self._fitting(X, y) as call, one_blas_thread():
             measure = choice("measure", self.measure, MEASURES)
             rule = choice("rule", self.rule, RULES)
-            call, labels = with_sorted_classes(call)
-            if len(labels) > 2:
+            if len(self.classes_) > 2:
                 raise ValueError(
-                    f"Only binary classification is supported. y has {len(labels)} classes."
+                    f"Only binary classification is supported. y has {len(self.classes_)} classes."
                 )
             model = Discriminant(problem := check_problem(call, MIN_TUNING_ROWS))
             scores = tuned(problem, model, self._search(call, groups, params), measure)
             fit = fit_result(problem, model, scores.choose(RULES.index(rule)), scores, call="")
             self._record(scores)
             self._columns, self.alpha_ = problem.x.columns, fit.lambda_
-            self.classes_, self.coef_, self.rule_ = fit.classes, fit.coef[None], fit.rule
+            self.coef_, self.rule_ = fit.coef[None], fit.rule
         return self
 
     def decision_function(self, X: Any) -> Floats:

@@ -49,14 +49,14 @@ class Reduced(NamedTuple):
 
 def _checked(call: Call, automatic: bool) -> tuple[Data, Settings]:
     """The `automatic` loss is lssvm, but for two classes."""
-    inputs, settings = check_settings(call.but(loss="lssvm") if automatic else call)
+    inputs, settings = check_settings(call, LOSSES["lssvm"] if automatic else None)
     data = check_data(inputs, settings.loss, any_table=True)
     if data.x.columns.levels and not settings.solver.takes_any_table:
         raise TypeError('R\'s solver takes only numbers: use solver="exact", which takes factors.')
     if automatic and data.target.is_classes and data.target.binary:
         # Weights give two classes more than the one direction that a cutoff can find.
         signs = Data(data.x, data.target.as_signs(), data.grouping, data.kept)
-        return signs, check_settings(call.but(loss="wlogit"))[1]
+        return signs, check_settings(call, LOSSES["wlogit"])[1]
     return data, settings
 
 
