@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .._auto.fit import check_auto, ppm_auto
-from .._auto.procedure import Plan, find
+from .._auto.search.procedure import Plan, find
 from .._display.report import Printed, Report, Table
 from .._display.text import LOADING, LOADINGS
 from .._help import documented

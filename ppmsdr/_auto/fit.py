@@ -22,8 +22,8 @@ from ..r._random import spawn_seeds
 from .borrowing import fitted_ridge
 from .curves import time_grid
 from .link import fitted_link, without_gross_errors
-from .procedure import Plan, find
 from .result import PPMAuto
+from .search.procedure import Plan, find
 from .validation import Ordered, can_hold_out, unvalidated, validated
 
 MAX_AUTO_CLASSES = 100

@@ -17,10 +17,9 @@ from .._smoothing.ridge import gaussian
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .curves import time_grid
-from .design import ModelMatrix
-from .directions import Directions
-from .forward import Forward
-from .likelihoods import (
+from .model.design import ModelMatrix
+from .model.forward import Forward
+from .model.likelihoods import (
     LEAST_LOG_SCALE,
     MAX_CLASSES,
     MOST_LOG_SCALE,
@@ -29,7 +28,8 @@ from .likelihoods import (
     Multinomial,
     interval_of,
 )
-from .spline import Warp
+from .model.spline import Warp
+from .search.directions import Directions
 
 # The width of y's bins in normal scores, so that its tails get many.
 BIN_WIDTH = 0.1

@@ -7,7 +7,7 @@ import pandas as pd
 from .._display.report import Report, Table
 from .._display.text import LOADINGS, selection_lines
 from ..r._printing import wrap
-from .search import MAX_DIRECTIONS
+from .search.dimension import MAX_DIRECTIONS
 
 PRINTED_ROWS, PRINTED_DIRECTIONS, PRINTED_NAMES = 10, 4, 20
 

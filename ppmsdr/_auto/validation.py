@@ -19,7 +19,7 @@ from ..storage import Stored
 from .borrowing import fitted_ridge
 from .curves import chance_of_outcome, restricted_mean, time_grid
 from .link import AnyLink, fitted_link, outputs_of, sign_limits
-from .procedure import Plan, find
+from .search.procedure import Plan, find
 
 # Fewer rows than this leave none to hold out.
 FEWEST = 4.5

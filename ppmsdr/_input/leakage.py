@@ -44,7 +44,7 @@ def _is_line(column: Floats, y: Floats) -> bool:
 
 
 def _suspects(x: Predictors, codes: Indices, many_labels: bool) -> Iterator[tuple[int, Floats]]:
-    """Factors with as many levels as y has values, and columns that are steady in its largest class."""
+    """Factors with a level for each value of y, and columns that are steady in one class."""
     owners = x.columns.owners
     for j, levels in x.columns.levels.items():
         places = [np.nan if level is None else k for k, level in enumerate(levels)]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._auto.procedure import Plan, find
+from .._auto.search.procedure import Plan, find
 from .._display.report import Printed, Report, Table
 from .._display.text import selection_lines
 from .._help import documented

@@ -49,8 +49,8 @@ def subspace_distance(a: Any, b: Any) -> float:
     first, second = _orthonormal(a, "a"), _orthonormal(b, "b")
     if has_result and first.shape[1] != second.shape[1]:
         warn(
-            f"a has {first.shape[1]} directions and b has {second.shape[1]}, so they are at least 1 "
-            "apart. A fit stands for the basis of its summary, which stops at its rank."
+            f"a has {first.shape[1]} directions and b has {second.shape[1]}, so they are at least "
+            "1 apart. A fit stands for the basis of its summary, which stops at its rank."
         )
     if (p := len(first)) != len(second):
         raise ValueError(

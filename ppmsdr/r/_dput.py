@@ -36,8 +36,8 @@ def dput(value: Any, file: Any = None) -> None:
     ----------
     value : array, table or result
         A table becomes a data frame, and a categorical a factor. An index names the rows, unless
-        it is of integers. The result of `ppm`, `ppm_tune` or `summary` becomes a list with R's field
-        names, in which positions count from 1. A mapping of such values becomes a list too.
+        it is of integers. The result of `ppm`, `ppm_tune` or `summary` becomes a list with R's
+        field names, in which positions count from 1. A mapping of such values becomes a list too.
     file : path or open text file
         Where to write. If it is left out, the source is printed.
 

@@ -8,7 +8,7 @@ from numpy.random import default_rng
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from ppmsdr._auto.design import FactorMatrix, ModelMatrix, design_of
+from ppmsdr._auto.model.design import FactorMatrix, ModelMatrix, design_of
 from ppmsdr._kernels.forward.radial import radial_sums
 from ppmsdr._kernels.forward.roughness import best_ridge
 from ppmsdr._kernels.forward.sweep import set_statistics, sweep

@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import r2_score
 
 from ppmsdr import load_boston, ppm_auto, ppm_dimension, subspace_distance
-from ppmsdr._auto.search import IndexSearch
+from ppmsdr._auto.search.dimension import IndexSearch
 
 BOSTON = load_boston().drop(columns="medv")
 STANDARD = (BOSTON - BOSTON.mean()) / BOSTON.std()
@@ -174,7 +174,7 @@ def test_a_factor_with_many_levels_is_fitted_as_if_its_columns_were_dense(monkey
     y = np.tanh(x["a"] + effects[codes]) + rng.standard_normal(2000) / 5
     fit = search(x, y)
     assert np.corrcoef(fit.basis["Dir1"][1:], effects)[0, 1] > 0.97
-    monkeypatch.setattr("ppmsdr._auto.design.FEW_LEVELS", np.inf)
+    monkeypatch.setattr("ppmsdr._auto.model.design.FEW_LEVELS", np.inf)
     assert_allclose(search(x, y).basis, fit.basis, atol=1e-5)
 
 
@@ -191,7 +191,7 @@ def test_a_factor_with_many_levels_does_not_hide_a_further_direction():
 def test_the_first_sample_has_enough_rows_for_each_level(monkeypatch):
     rng, sizes, start = default_rng(0), [], IndexSearch.__init__
     x = pd.DataFrame({"a": rng.standard_normal(900), "site": pd.Categorical(np.arange(900) % 21)})
-    monkeypatch.setattr("ppmsdr._auto.procedure.SEARCH_ROWS", 100)
+    monkeypatch.setattr("ppmsdr._auto.search.procedure.SEARCH_ROWS", 100)
     monkeypatch.setattr(
         IndexSearch,
         "__init__",
@@ -203,7 +203,7 @@ def test_the_first_sample_has_enough_rows_for_each_level(monkeypatch):
 
 def test_directions_from_a_sample_are_white_on_all_rows(monkeypatch):
     for stage, rows in (("SEARCH", 200), ("DEEPENING", 300), ("FINISHING", 400)):
-        monkeypatch.setattr(f"ppmsdr._auto.procedure.{stage}_ROWS", rows)
+        monkeypatch.setattr(f"ppmsdr._auto.search.procedure.{stage}_ROWS", rows)
     fit = search(X, X[:, 0] + X[:, 5] ** 2 + NOISE / 2)
     assert_allclose(np.cov(fit.scores.T), np.eye(2), atol=1e-9)
 

@@ -34,4 +34,4 @@ def test_rs_row_numbers_are_no_direction():
     with pytest.warns(UserWarning, match="names of its rows"):
         assert subspace_distance(FIT, table) < 1e-12
     with pytest.warns(UserWarning, match="R's row numbers"):
-        subspace_distance(FIT, table.to_numpy())
+        subspace_distance(FIT.evectors[:, :2], table.to_numpy())

@@ -7,14 +7,14 @@ have more directions than the forward model can try one by one. The rows of F ar
 import numpy as np
 from scipy.special import chdtri
 
-from .._input.clusters import totals
-from .._input.data import Data
-from .._input.scaling import whitener
-from .._smoothing.functions import functions_of_y
-from .._types import Floats, Indices
+from ..._input.clusters import totals
+from ..._input.data import Data
+from ..._input.scaling import whitener
+from ..._smoothing.functions import functions_of_y
+from ..._types import Floats, Indices
+from ..model.forward import IndexFit
+from .dimension import IndexSearch
 from .directions import Directions, nothing
-from .forward import IndexFit
-from .search import IndexSearch
 from .starts import Proposer
 
 # The chance that a direction is counted, or normal columns are doubted, in error.

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy.linalg.lapack import dgetrf, dgetrs
 
-from .._input.clusters import totals
-from .._input.scaling import whitener
-from .._types import Floats, Indices
+from ..._input.clusters import totals
+from ..._input.scaling import whitener
+from ..._types import Floats, Indices
 from .design import ModelMatrix
 from .likelihoods import Likelihood
 from .spline import Basis, Smooth, smooth

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .._input.data import Data
-from .._types import Floats, Indices
-from .design import ModelMatrix, design_of
-from .evidence import Evidence, Screen
-from .forward import Forward, IndexFit
-from .likelihoods import Likelihood, likelihood_of
+from ..._input.data import Data
+from ..._types import Floats, Indices
+from ..model.design import ModelMatrix, design_of
+from ..model.forward import Forward, IndexFit
+from ..model.likelihoods import Likelihood, likelihood_of
+from .screen import Evidence, Screen
 from .selection import Blocks, Stepwise, Thresholds
 from .starts import Proposer
 

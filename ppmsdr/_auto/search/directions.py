@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._input.data import Data
-from .._types import Floats, Indices
-from .forward import IndexFit
-from .search import IndexSearch
+from ..._input.data import Data
+from ..._types import Floats, Indices
+from ..model.forward import IndexFit
+from .dimension import IndexSearch
 
 # A score follows y clearly if its covariance with y is so many standard errors.
 CLEAR_TREND = 3

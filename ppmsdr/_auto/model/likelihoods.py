@@ -8,9 +8,9 @@ from scipy.linalg import helmert
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, log_softmax, ndtri, softmax
 
-from .._input.survival import kaplan_meier
-from .._input.target import Target
-from .._types import Floats, Indices
+from ..._input.survival import kaplan_meier
+from ..._input.target import Target
+from ..._types import Floats, Indices
 
 # Stands in for an infinite normal score.
 FAR = 1e3

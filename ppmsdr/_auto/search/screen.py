@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc, chdtri, erfc
 
-from .._input.clusters import totals
-from .._types import Floats, Indices, Mask
-from .design import ModelMatrix
+from ..._input.clusters import totals
+from ..._types import Floats, Indices, Mask
+from ..model.design import ModelMatrix
 
 SHUFFLES, BATCH = 199, 20
 # Shuffles are spared if even Bonferroni's bound is this far below the level.

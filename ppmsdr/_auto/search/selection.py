@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from .._kernels.forward.sweep import set_statistics, sweep
-from .._types import Floats, Indices, Mask
+from ..._kernels.forward.sweep import set_statistics, sweep
+from ..._types import Floats, Indices, Mask
 
 OTHER, ASSOCIATED, FREE = range(3)
 # The associated blocks were picked by y, so a handful of them are not taken as all that were tried.

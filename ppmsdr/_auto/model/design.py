@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from .._input.clusters import totals
-from .._kernels.forward.products import Chosen, dense_gram, dense_products
-from .._types import Floats, Indices, Mask
+from ..._input.clusters import totals
+from ..._kernels.forward.products import Chosen, dense_gram, dense_products
+from ..._types import Floats, Indices, Mask
 
 # Fewer levels than this, over all factors, are multiplied faster as dense columns.
 FEW_LEVELS = 40

@@ -9,9 +9,9 @@ from scipy.linalg.blas import dtrsm
 from scipy.linalg.lapack import dpotrf
 from scipy.special import chdtri
 
-from .._input.scaling import whitener
-from .._types import Floats, Indices
-from .design import ModelMatrix
+from ..._input.scaling import whitener
+from ..._types import Floats, Indices
+from ..model.design import ModelMatrix
 from .selection import WIDE, Stepwise, Thresholds
 
 # So many blocks are candidates in a round of selection, and so many columns are tried in pairs.

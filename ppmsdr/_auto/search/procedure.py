@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from .._input.arguments import number, one_of
-from .._input.call import option
-from .._input.clusters import effective_rows
-from .._input.data import Data
-from .._input.preparation import MARGINS, Preparation, Reduction, prepare
-from .._input.scaling import freedom
-from .._search.rows import own_order, sample
-from .._smoothing.functions import functions_of_y
-from .._smoothing.ridge import ridge
-from .._types import Floats, Indices
+from ..._input.arguments import number, one_of
+from ..._input.call import option
+from ..._input.clusters import effective_rows
+from ..._input.data import Data
+from ..._input.preparation import MARGINS, Preparation, Reduction, prepare
+from ..._input.scaling import freedom
+from ..._search.rows import own_order, sample
+from ..._smoothing.functions import functions_of_y
+from ..._smoothing.ridge import ridge
+from ..._types import Floats, Indices
+from ..model.forward import IndexFit
 from . import inverse
+from .dimension import IndexSearch
 from .directions import Directions, nothing, of_fit
-from .forward import IndexFit
-from .search import IndexSearch
 from .selection import Blocks
 
 # A line passes through two rows, so fewer than this show nothing.

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri, dtrtrs
 from scipy.spatial.distance import cdist
 
-from .._input.arrays import chunks
-from .._kernels.forward.products import dense_gram, dense_products
-from .._kernels.forward.radial import radial_sums, spread_rows
-from .._kernels.forward.roughness import best_ridge
-from .._types import Floats, Indices
-from ..storage import Stored
+from ..._input.arrays import chunks
+from ..._kernels.forward.products import dense_gram, dense_products
+from ..._kernels.forward.radial import radial_sums, spread_rows
+from ..._kernels.forward.roughness import best_ridge
+from ..._types import Floats, Indices
+from ...storage import Stored
 
 # The precisions that are tried for the spline's coefficients, and the limits for the slopes'.
 ROUGHNESS = np.logspace(4, -8, 25)
@@ -132,7 +132,7 @@ def inverse_of(matrix: Floats) -> tuple[Floats, float]:
 
 
 def smooth(basis: Basis, information: Floats, working_score: Floats, precision: float) -> Smooth:
-    """Penalised weighted least squares, for a working response of `working_score` over `information`."""
+    """Penalised weighted least squares, for the response `working_score` over `information`."""
     values, q = basis.values, len(working_score)
     m, k = len(values), (len(basis.z) + 1) * q
     gram, terms = np.empty((m * q, m * q)), np.arange(m)

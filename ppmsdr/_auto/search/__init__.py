@@ -1,0 +1,1 @@
+"""The choice of predictors and directions. Start at procedure.py."""
