@@ -80,9 +80,9 @@ def test_the_direction_and_the_rule_agree_with_cvxpy(shape, correlation, nu):
     beta = cp.Variable(shape[1])
     value = cp.sum_squares(root.T @ beta) / 2 + 0.02 * weights @ cp.abs(beta)
     if nu == np.inf:
-        problem = cp.TwoClasses(cp.Minimize(value), [beta @ difference == 1])
+        problem = cp.Problem(cp.Minimize(value), [beta @ difference == 1])
     else:
-        problem = cp.TwoClasses(
+        problem = cp.Problem(
             cp.Minimize(value + (nu or y.var()) / 2 * (beta @ difference - 1) ** 2)
         )
     problem.solve("CLARABEL", tol_gap_abs=1e-12, tol_gap_rel=1e-12)
@@ -119,7 +119,7 @@ def test_the_max_norm_projection_is_within_5_per_cent_of_cvxpys():
     matrix = rank_correlation(two_classes(8, 16)[0], "kendall", sine=True)
     projected, converged = _projection.max_norm(matrix)
     variable = cp.Variable((16, 16), PSD=True)
-    least = cp.TwoClasses(cp.Minimize(cp.max(cp.abs(variable - matrix)))).solve("CLARABEL")
+    least = cp.Problem(cp.Minimize(cp.max(cp.abs(variable - matrix)))).solve("CLARABEL")
     assert converged
     assert np.linalg.eigvalsh(projected)[0] > -1e-12
     assert 0.999 * least < np.abs(projected - matrix).max() <= 1.05 * least
