@@ -6,6 +6,7 @@ To analyse a table, call `ppm_auto`. For R's numbers and R's text, call `ppm` or
 
 import typing
 
+from . import _legacy  # noqa: F401
 from ._analysis.dimension import PPMDimension, ppm_dimension
 from ._analysis.stability import PPMStability, ppm_stability
 from ._auto.fit import ppm_auto

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._auto.search.procedure import Plan, find
+from .._auto.families import family_of
+from .._auto.pipeline import fitted_model
+from .._auto.plan import Plan
 from .._display.report import Printed, Report
 from .._display.text import r_table
 from .._help import documented
@@ -203,9 +205,9 @@ def ppm_dimension(
     index = pd.RangeIndex(most + 1, name="d")
     ladle = int(np.argmin(eigenvalue + variability))
     with one_blas_thread(), jobs.stage("Search"):
-        confirmed = find(given, Plan(), white @ vectors[:ladle].T).directions
+        model = fitted_model(given, family_of(given.target), Plan())
     return PPMDimension(
-        d=len(confirmed.gains),
+        d=model.scores.shape[1],
         ladle=ladle,
         criterion=pd.Series(eigenvalue + variability, index, name="criterion"),
         eigenvalue=pd.Series(eigenvalue, index, name="eigenvalue"),

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._auto.families import family_of
 from .._auto.fit import check_auto, ppm_auto
-from .._auto.search.procedure import Plan, find
+from .._auto.pipeline import fitted_model
+from .._auto.plan import Plan
 from .._display.report import Printed, Report, Table
 from .._display.text import LOADING, LOADINGS
 from .._help import documented
@@ -310,10 +312,10 @@ def _of_auto(
     data, plan = check_auto(call.options(Inputs), plan)
     _require_halves(data)
     with one_blas_thread(), call.options(Jobs).stage("Search"):
-        full = find(data, plan)
+        full = fitted_model(data, family_of(data.target), plan)
     basis, used = full.reduction.components.T, full.preparation
     covariances = (
-        (full.data.x.values.T * full.data.target.effective_weights())
+        (full.prepared.x.values.T * full.prepared.target.effective_weights())
         @ full.scores
         * used.unit[:, None]
     )
@@ -337,7 +339,7 @@ def _of_auto(
 
 
 def _auto_basis(plan: Plan, data: Data, rows: Indices) -> Floats:
-    return find(data.take(rows), plan).reduction.components.T
+    return fitted_model(data.take(rows), family_of(data.target), plan).reduction.components.T
 
 
 def _aligned(sample: Floats, covariances: Floats) -> Floats:

@@ -8,14 +8,13 @@ from scipy.special import log_softmax
 
 from .._input.data import Data
 from .._input.preparation import Preparation, Reduction
+from .._input.survival import at_risk
 from .._input.target import Target
 from .._kernels.forward.products import dense_gram
 from .._search.folds import dealt
 from .._smoothing.ridge import ridge
 from .._types import Floats, Mask
 from ..storage import Stored
-from .curves import Cox, fitted_cox
-from .link import sign_limits
 
 # The logistic ridge works on at most so many principal components.
 MAX_COMPONENTS = 400
@@ -25,6 +24,7 @@ TUNING_ROWS = 3000
 # A ridge also flattens the log-odds, which one of these factors may undo.
 SHARPENINGS = np.array([1, 1.4, 2])
 LOGISTIC_RIDGES, INNER_FOLDS = 4.0 ** -np.arange(-1, 11), 4
+COX_STEPS = 5
 
 
 @dataclass(frozen=True)
@@ -44,17 +44,18 @@ class Dense(Stored, home="ppmsdr"):
         return np.c_[outputs.clip(*self.limits), np.full(len(outputs), self.spread)]
 
 
-def fitted_ridge(preparation: Preparation, data: Data) -> Dense | Cox:
+def logistic_ridge(preparation: Preparation, data: Data, places: Floats, absent: Floats) -> Dense:
+    slopes, intercept = _logistic_ridge(data.x.values, data.target)
+    reduction = Reduction(preparation, (slopes @ places).T / preparation.unit)
+    return Dense(reduction, intercept @ places + absent)
+
+
+def linear_ridge(preparation: Preparation, data: Data, limits: tuple[float, float]) -> Dense:
     """`data` is what the `preparation` has prepared."""
     x, target = data.x.values, data.target
-    if target.events is not None:
-        return fitted_cox(preparation, data)
-    if target.labels is not None:
-        slopes, intercept = _logistic_ridge(x, target)
-        return Dense(Reduction(preparation, slopes.T / preparation.unit), intercept)
     fit = ridge(x, data.y[:, None], data.weights, target.clusters)
     fitted = x @ fit.slopes[:, 0] + fit.intercept
-    limits, weights = sign_limits(data.y), target.effective_weights()
+    weights = target.effective_weights()
     # Clipping at 0 would move the mean of the predictions, which this factor restores.
     clipped = weights @ fitted.clip(*limits)
     factor = weights @ fitted / clipped if 0 in limits and clipped else 1
@@ -80,7 +81,7 @@ def _logistic_ridge(x: Floats, target: Target) -> tuple[Floats, Floats]:
         weights[::step],
         codes[::step],
     )
-    folds = dealt(target.take(np.arange(0, n, step)), INNER_FOLDS)
+    folds = dealt(X[1:].T, target.take(np.arange(0, n, step)), INNER_FOLDS)
     thetas = np.zeros((folds.max() + 1, len(wanted), len(X)))
     least, best = np.inf, (1.0, thetas[0].copy(), 1.0)
     for strength in (values[-1] + 1e-9) * LOGISTIC_RIDGES:
@@ -127,3 +128,34 @@ def _newton(X: Floats, wanted: Mask, weights: Floats, strength: float, theta: Fl
         if value - before < -0.01 * value:
             break
     return theta
+
+
+@dataclass(frozen=True)
+class Cox(Stored, home="ppmsdr"):
+    """Proportional hazards with a ridge on all columns."""
+
+    reduction: Reduction
+    hazard: Floats  # Breslow's cumulative baseline, on the grid
+
+    def __call__(self, values: Floats) -> Floats:
+        return np.exp(-self.hazard * np.exp(self.reduction(values, capped=True).clip(-30, 30)))
+
+
+def cox_ridge(preparation: Preparation, data: Data, grid: Floats) -> Cox:
+    """By reweighted least squares, in which each step chooses its ridge by leaving rows out."""
+    x, target, weights = data.x.values, data.target, data.target.effective_weights()
+    events, slopes = np.asarray(target.events), np.zeros(x.shape[1])
+    for step in range(COX_STEPS + 1):
+        risks = np.exp(eta := (x @ slopes).clip(-30, 30))
+        times, counts, followed = at_risk(data.y, events, weights, risks)
+        hazard = np.r_[0, (counts / followed).cumsum()]
+        if step < COX_STEPS:
+            expected = hazard[times.searchsorted(data.y, "right")] * risks
+            # An event that was hardly expected has little curvature, and would send the step far.
+            curvature = np.maximum(expected, 0.1 * events + 1e-6)
+            working, working_weights = eta + (events - expected) / curvature, weights * curvature
+            slopes = ridge(
+                x, working[:, None], working_weights / working_weights.mean(), target.clusters
+            ).slopes[:, 0]
+    reduction = Reduction(preparation, slopes[None] / preparation.unit)
+    return Cox(reduction, hazard[times.searchsorted(grid, "right")])

@@ -1,6 +1,6 @@
 """ppm_auto: the call, and its checks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,30 +8,22 @@ import pandas as pd
 
 from .._help import documented
 from .._input.arguments import integer
-from .._input.call import Call, option
+from .._input.call import Call
 from .._input.data import Data, Inputs, read_any
-from .._input.filling import Filler, fitted_filler
 from .._input.frames import label_text
 from .._input.grouping import positions
 from .._input.names import names_checked
 from .._input.preparation import Preparation
 from .._search.jobs import Jobs, one_blas_thread
 from .._subspace.basis import basis_frame, direction_names
-from .._types import Indices, Mask, RandomState
+from .._types import Indices, RandomState
 from ..r._random import spawn_seeds
-from .borrowing import fitted_ridge
-from .curves import time_grid
-from .link import fitted_link, without_gross_errors
+from . import budgets
+from .families import family_of
+from .pipeline import fitted_model
+from .plan import Plan
 from .result import PPMAuto
-from .search.procedure import Plan, find
-from .validation import Ordered, can_hold_out, unvalidated, validated
-
-MAX_AUTO_CLASSES = 100
-# Up to so many columns, a gap in any of them is filled from the others in new rows. Beyond it, that
-# is kept for the selected ones and those with gaps in training, and the rest take their means.
-MAX_FILLED_COLUMNS = 300
-# A complete table needs only so many of its rows to learn how new rows are filled.
-FILLER_ROWS = 3000
+from .validation import fitted_folds, validated
 
 
 @names_checked
@@ -110,40 +102,18 @@ def ppm_auto(
     return auto_result(Call(ppm_auto, locals()))
 
 
-def _fold_count(name: str, value: Any) -> int:
-    if (count := integer(name, value, 0)) == 1:
-        raise ValueError("n_fold must be at least 2, or 0 to skip validation; got 1.")
-    return count
-
-
-@dataclass
-class _Validation:
-    n_fold: int = option(5, _fold_count)
-
-
 def auto_result(call: Call) -> PPMAuto:
-    n_fold, jobs = call.options(_Validation).n_fold, call.options(Jobs)
+    jobs = call.options(Jobs)
     data, plan = check_auto(call.options(Inputs), call.options(Plan))
+    family = family_of(target := data.target)
     with one_blas_thread():
+        folds = fitted_folds(data, family, plan, jobs)
         with jobs.stage("Search"):
-            reduction, directions, whole, prepared, order = find(data, replace(plan, with_se=True))
-        scores, ordered, columns = directions.scores(prepared), prepared.target, data.x.columns
-        del prepared  # which is as large as x
-        bounded = replace(ordered, values=without_gross_errors(scores, ordered, directions))
-        link = fitted_link(scores, bounded, directions)
-        if n_fold and can_hold_out(bounded):
-            checked = validated(Ordered(data, order, bounded), plan, n_fold, scores.size == 0, jobs)
-        else:
-            checked = unvalidated(link, scores, bounded, directions.B.size, data.p)
-        gaps, ridge = np.isnan(data.x.values).sum(axis=0), None
-        filler = _filler(data, order, reduction.preparation, gaps > 0, checked.borrowed > 0)
-        if checked.borrowed:
-            values = whole(data.x.values)
-            values[:, whole.spread == 0] = 0  # a column may vary by rounding
-            prepared = replace(data.with_values(values).reordered(order), target=bounded)
-            ridge = fitted_ridge(replace(whole, filler=filler), prepared)
-    preparation = replace(reduction.preparation, filler=filler)
-    d, target = scores.shape[1], data.target
+            model = fitted_model(data, family, replace(plan, with_se=True))
+        checked = validated(model, folds)
+        _, reduction, link, ridge, _ = model.predictor(checked.borrowed)
+    preparation, directions, columns = reduction.preparation, model.directions, data.x.columns
+    d, gaps = len(reduction.components), np.isnan(data.x.values).sum(axis=0)
     filled = pd.Series(columns.total(gaps).astype(np.intp), columns.names, name="filled")
     capped = pd.Series(_capped(data, preparation), columns.names, name="capped")
     return PPMAuto(
@@ -154,18 +124,18 @@ def auto_result(call: Call) -> PPMAuto:
         strength=pd.Series(directions.strength, direction_names(d), name="strength"),
         criterion=pd.Series(directions.criterion, name="criterion").rename_axis("d"),
         accuracy=pd.Series(checked.accuracy, ["fit", "ridge", "null"], name="accuracy"),
-        frequency=pd.Series(checked.kept, columns.names, name="frequency"),
-        n_fold=checked.n_fold,
+        frequency=pd.Series(checked.frequency, columns.names, name="frequency"),
+        n_fold=len(folds),
         borrowed=checked.borrowed,
         capped=capped[capped > 0],
-        capped_y=int(np.count_nonzero(bounded.values != ordered.values)),
+        capped_y=int(np.count_nonzero(model.target.values != model.prepared.y)),
         filled=filled[filled > 0],
         n_left_out=0 if data.kept is None else int(np.count_nonzero(~data.kept)),
         n_clusters=None if target.clusters is None else int(target.clusters.max()) + 1,
         events=target.events,
-        times=None if target.events is None else time_grid(target),
+        times=family.times,
         method=directions.method,
-        response={"numbers": "continuous", "two numbers": "classes"}.get(target.kind, target.kind),
+        response=family.response,
         scores=reduction(data.x.values, capped=True),
         y=data.y,
         classes=target.labels,
@@ -181,19 +151,6 @@ def auto_result(call: Call) -> PPMAuto:
     )
 
 
-def _filler(
-    data: Data, order: Indices, preparation: Preparation, has_gaps: Mask, needs_all: bool
-) -> Filler:
-    """One that can also fill new rows where the training rows were complete."""
-    wanted = preparation.used | (needs_all and len(has_gaps) <= MAX_FILLED_COLUMNS)
-    wanted, filler = has_gaps | (wanted & ~data.x.columns.is_level), preparation.filler
-    if filler is not None and wanted.sum() <= len(filler.targets):
-        return filler
-    if filler is None and data.n > 2 * FILLER_ROWS:
-        data = data.take(order[:: data.n // FILLER_ROWS])
-    return fitted_filler(data.x.values, data.weights, np.flatnonzero(wanted))
-
-
 def _capped(data: Data, preparation: Preparation) -> Indices:
     """How many cells of each predictor are outliers. Normal scores have none to speak of."""
     (low, high), x = np.asarray(preparation.bounds), data.x.values
@@ -203,9 +160,9 @@ def _capped(data: Data, preparation: Preparation) -> Indices:
 
 def check_auto(inputs: Inputs, plan: Plan) -> tuple[Data, Plan]:
     data = read_any(inputs).as_evidence()
-    if data.target.labels is not None and len(data.target.labels) > MAX_AUTO_CLASSES:
+    if data.target.labels is not None and len(data.target.labels) > budgets.MAX_CLASSES:
         raise ValueError(
-            f"y has {len(data.target.labels)} classes; ppm_auto takes up to {MAX_AUTO_CLASSES}."
+            f"y has {len(data.target.labels)} classes; ppm_auto takes up to {budgets.MAX_CLASSES}."
         )
     keep, names = [] if plan.keep is None else plan.keep, data.x.columns.names
     is_one = isinstance(keep, str) or not np.iterable(keep) or label_text(keep) in names

@@ -7,7 +7,7 @@ import pandas as pd
 from .._display.report import Report, Table
 from .._display.text import LOADINGS, selection_lines
 from ..r._printing import wrap
-from .search.dimension import MAX_DIRECTIONS
+from .budgets import MAX_DIRECTIONS
 
 PRINTED_ROWS, PRINTED_DIRECTIONS, PRINTED_NAMES = 10, 4, 20
 
@@ -19,20 +19,18 @@ def whole(fit: Any) -> Report:
 
 
 def heading(fit: Any, names: bool = True) -> list[str]:
-    labels = "ordered levels" if fit.response == "ordered" else "classes"
-    kind = "numeric" if fit.classes is None else f"{len(fit.classes)} {labels}"
-    kind = kind if fit.events is None else f"censored; events: {fit.events.sum()}"
+    family = fit._family
     clusters = "" if fit.n_clusters is None else f" in {fit.n_clusters} clusters"
     lines = [
-        "Principal machine with its own choice of predictors and dimension",
-        f"Data: n = {fit.n}{clusters}, p = {fit.p}   Response: {fit.y_name} ({kind})",
+        "Sparse multi-index model, with its own choice of predictors and dimension",
+        f"Data: n = {fit.n}{clusters}, p = {fit.p}   "
+        f"Response: {fit.y_name} ({family.description(fit)})",
     ]
     if fit.d == 0:
-        what = "mean of y" if fit.classes is None else "shares of the classes"
-        what = what if fit.events is None else "Kaplan–Meier curve"
         found = f"nothing was found at level {fit.level:g}"
         lines += wrap(
-            f"Dimension d = 0: {found}" + ("." if fit.borrowed else f", so it predicts the {what}.")
+            f"Dimension d = 0: {found}"
+            + ("." if fit.borrowed else f", so it predicts the {family.constant}.")
         )
     else:
         shares = ", ".join(f"{share:.0%}" if share >= 0.005 else "<1%" for share in fit.strength)
@@ -48,9 +46,9 @@ def heading(fit: Any, names: bool = True) -> list[str]:
         lines.append("Numeric predictors enter as their normal scores.")
     if fit.n_fold:
         own, ridge, null = (f"{round(value, 2) + 0.0:.2f}" for value in fit.accuracy)
-        measure = {"continuous": "R²", "survival": "concordance"}.get(fit.response, "log loss")
         lines.append(
-            f"Held-out {measure}: {own}   Ridge on all columns: {ridge}   No predictors: {null}"
+            f"Held-out {family.measure}: {own}   "
+            f"Ridge on all columns: {ridge}   No predictors: {null}"
         )
     if fit.borrowed:
         lines.append(

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from .._display.report import Printed, Report
 from .._help import documented
@@ -17,10 +16,10 @@ from .._subspace.summary import PPMSummary, summarised
 from .._types import Axes, Floats, Indices, Mask
 from ..storage import derived
 from . import report
-from .borrowing import Dense
-from .curves import Cox, at_times, restricted_mean
-from .link import AnyLink, outputs_of
-from .validation import Errors, blended
+from .families import stored_family
+from .families.base import Family, Map
+from .families.survival import GRID, Survival
+from .pipeline import Predictor
 
 
 @documented
@@ -128,9 +127,9 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     level: float
     margins: str
     call: str
-    link: AnyLink
-    ridge: Dense | Cox | None
-    errors: Errors | None
+    link: Map
+    ridge: Any
+    errors: Any
     selected: Indices = derived(lambda fit: np.flatnonzero(fit.preparation.support))
     mean: Floats = derived(lambda fit: fit.preparation.mean)
     bounds: Floats = derived(lambda fit: fit.preparation.bounds)
@@ -230,27 +229,23 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         """
         return self._interval(self._read(x_new), level)
 
-    def _forecasts(self, values: Floats) -> Floats:
-        """The mean of y and its spread, the probabilities of the classes, or survival curves."""
-        outputs = [outputs_of(self.link, self._reduction, values)]
-        outputs += [] if self.ridge is None else [self.ridge(values)]
-        if self.classes is not None:
-            outputs = [softmax(each, axis=1) for each in outputs]
-        return outputs[0] if self.ridge is None else blended(outputs[0], outputs[1], self.borrowed)
+    @property
+    def _family(self) -> Family:
+        return stored_family(self.y, self.classes, self.times, self.response == "ordered")
+
+    @property
+    def _forecasts(self) -> Predictor:
+        return Predictor(self._family, self._reduction, self.link, self.ridge, self.borrowed)
 
     def _predict(self, values: Floats) -> np.ndarray:
-        if self.times is not None:
-            blocks = (values[rows] for rows in chunks(len(values), len(self.times)))
-            return np.concatenate(
-                [restricted_mean(self._forecasts(rows), self.times) for rows in blocks]
-            )
-        forecasts = self._forecasts(values)
-        return forecasts[:, 0] if self.classes is None else self.classes[forecasts.argmax(axis=1)]
+        forecasts = self._forecasts
+        blocks = (values[rows] for rows in chunks(len(values), GRID))
+        return np.concatenate([forecasts.family.predictions(forecasts(rows)) for rows in blocks])
 
     def _survival(self, values: Floats, times: Any) -> Floats:
         if self.times is None:
-            raise ValueError("y was not censored times. IndexFit with y=Surv(time, event).")
-        return at_times(self._forecasts(values), self.times, numbers("times", times))
+            raise ValueError("y was not censored times. Fit with y=Surv(time, event).")
+        return Survival(self.times).at_times(self._forecasts(values), numbers("times", times))
 
     def _interval(self, values: Floats, level: float) -> Floats:
         level = number("level", level, 0, 1)

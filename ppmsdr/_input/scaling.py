@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from .._types import Floats
 from .arrays import chunks
@@ -78,6 +79,11 @@ def caps(x: Floats, weights: Floats | None) -> Floats:
     low, high = order_statistics(x, [1 + inset, n - inset], weights)
     width = np.where((high > low) & (n >= MIN_ROWS_TO_CAP), high - low, np.inf)
     return np.array([low - width, high + width])
+
+
+def normal_scores(sizes: Any) -> Floats:
+    """Those of some ordered values, given how many rows have each."""
+    return ndtri(((sizes.cumsum() - sizes / 2) / sizes.sum()).clip(1e-12, 1 - 1e-12))
 
 
 def whitener(gram: Floats, tolerance: float = 1e-10) -> Floats:

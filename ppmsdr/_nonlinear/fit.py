@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._auto.search.procedure import Plan, find
+from .._auto.families import family_of
+from .._auto.pipeline import fitted_model
+from .._auto.plan import Plan
 from .._display.report import Printed, Report, Table
 from .._display.text import selection_lines
 from .._help import documented
@@ -348,7 +350,7 @@ def _kernel(
     if options.select:
         # ppm_auto decides whether there is any signal, and what it selects is sure to be tried.
         plan = Plan(random_state=spawn_seeds(1, options.random_state)[0])
-        support = find(data, plan).reduction.preparation.support
+        support = fitted_model(data, family_of(data.target), plan).reduction.preparation.support
         relevance = metric.relevance(support)
         kept = (
             metric.selected(relevance, stretches[1:3] or stretches)

@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 
 from .._input.arguments import integer
+from .._input.arrays import chunks
 from .._input.rows import labelled, per_row
 from .._input.target import Target
-from .._types import Indices, Mask, RandomState
+from .._types import Floats, Indices, Mask, RandomState
 from ..r._random import permutation
+
+# A numeric y is cut into so many ranges, of which each fold gets its share.
+STRATA = 10
 
 
 @dataclass(frozen=True)
@@ -109,16 +113,50 @@ def splits_of(codes: Indices) -> list[Split]:
     return [Split(rows, len(codes)) for rows in parts]
 
 
-def dealt(target: Target, count: int, seed: Any = 0) -> Indices:
-    """Each row's fold. Clusters stay whole, and every fold gets its share of each range of y."""
-    clusters = np.arange(len(target.values)) if target.clusters is None else target.clusters
-    generator, sizes = np.random.default_rng(seed), np.bincount(clusters)
-    count = min(count, len(sizes))
-    # Classes go in order of their first rows, whatever they are called.
-    y = pd.factorize(target.values)[0] if target.is_classes else target.ordering
-    order = np.lexsort([generator.random(len(sizes)), np.bincount(clusters, y) / sizes])
-    hands = np.tile(np.arange(count), (-(-len(sizes) // count), 1))
-    hands = hands if target.is_classes else generator.permuted(hands, axis=1)
-    folds = np.empty(len(sizes), dtype=np.intp)
-    folds[order] = hands.ravel()[: len(sizes)]
-    return folds[clusters]
+def deal(strata: Indices, keys: Floats, count: int, in_turn: bool) -> Indices:
+    """Folds that share each stratum: its rows by their keys, either `in_turn` or in equal runs."""
+    order, sizes = np.lexsort([keys, strata]), np.bincount(strata)
+    ranks = np.argsort(order) - (sizes.cumsum() - sizes)[strata]
+    # Each stratum's runs start in another fold, or small ones would all fill the same folds.
+    return (ranks if in_turn else ranks * count // sizes[strata] + strata) % count
+
+
+def dealt(x: Floats, target: Target, count: int, seed: Any = 0) -> Indices:
+    """Each row's fold. Clusters stay whole, and every fold gets its share of each range of y.
+
+    A row's own values decide its fold, so that dropping one row moves few others.
+    """
+    clusters = np.arange(len(x)) if target.clusters is None else target.clusters
+    sizes = np.bincount(clusters)
+    y: np.ndarray = target.ordering
+    stretch, count = np.random.default_rng(seed).uniform(100, 200), min(count, len(sizes))
+    keys = np.bincount(clusters, _fingerprints(x, target)) / sizes * stretch % 1
+    if target.is_classes:  # in the order of their keys, whatever they are called
+        by_key = np.argsort(keys[clusters], kind="stable")
+        y = pd.factorize(y[by_key])[0][np.argsort(by_key)]
+    means: np.ndarray = np.bincount(clusters, y) / sizes
+    if not target.is_classes or target.clusters is not None:
+        ends = np.linspace(0, 1, np.clip(len(sizes) // (2 * count), 1, STRATA) + 1)[1:-1]
+        means = np.quantile(means, ends, method="lower").searchsorted(means)
+    folds = deal(np.unique(means, return_inverse=True)[1], keys, count, in_turn=False)
+    return np.unique(folds, return_inverse=True)[1][clusters]
+
+
+def _fingerprints(x: Floats, target: Target) -> Floats:
+    """A number for each row, which no unit, sign or order of the columns changes."""
+    found, by_place = np.zeros((2, len(x)))
+    for part in chunks(x.shape[1], len(x)):
+        found += np.square(_within_range(x[:, part]) - 0.5).sum(axis=1)
+    found += 0 if target.is_classes else np.square(_within_range(target.values) - 0.5)
+    # Rows of discrete columns tie. Which columns they differ in parts them, and then their order.
+    if len(tied := np.flatnonzero(pd.Index(found.round(9)).duplicated(keep=False))):
+        places = _within_range(x[tied]) @ np.sqrt(np.arange(2, x.shape[1] + 2))
+        by_place[tied] = (
+            places + pd.Series(places).groupby([places, target.values[tied]]).cumcount() / np.e
+        )
+    return found + by_place
+
+
+def _within_range(x: Floats) -> Floats:
+    low, high = np.fmin.reduce(x), np.fmax.reduce(x)
+    return np.nan_to_num((x - low) / np.where(high > low, high - low, np.inf), nan=0.5)

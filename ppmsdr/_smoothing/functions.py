@@ -1,9 +1,9 @@
 """Functions of y that a direction of x can follow."""
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr
 
-from .._input.scaling import centred, whitener
+from .._input.scaling import centred, normal_scores, whitener
 from .._types import Floats
 
 COSINES = 4
@@ -23,19 +23,13 @@ def functions_of_y(
     codes = np.unique(y, return_inverse=True)[1]
     sizes = np.bincount(codes, weights)
     table = (
-        np.eye(len(sizes))
-        if is_classes
-        else _smooth(
-            (sizes.cumsum() - sizes / 2) / sizes.sum(), min(cosines, round(sizes.sum()) // 10)
-        )
+        np.eye(len(sizes)) if is_classes else _smooth(sizes, min(cosines, round(sizes.sum()) // 10))
     )
     return orthonormal(
         centred(table[codes], weights)[0].T * (1 if weights is None else np.sqrt(weights))
     )
 
 
-def _smooth(levels: Floats, cosines: int) -> Floats:
-    return np.c_[
-        ndtri(levels.clip(1e-12, 1 - 1e-12)),
-        np.cos(np.pi * np.outer(levels, np.arange(1, cosines + 1))),
-    ]
+def _smooth(sizes: np.ndarray, cosines: int) -> Floats:
+    scores = normal_scores(sizes)
+    return np.c_[scores, np.cos(np.pi * np.outer(ndtr(scores), np.arange(1, cosines + 1)))]

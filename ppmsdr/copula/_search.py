@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit
 
-from .._search.folds import Folds, Split, splits_of
+from .._search.folds import Folds, Split, deal, splits_of
 from .._search.grid import require_entry
 from .._search.search import Scores, Search, Trial
 from .._types import Floats, Mask
@@ -89,10 +89,9 @@ def dealt_folds(problem: TwoClasses, model: Discriminant, count: int) -> Folds:
     """Stratified folds that need no random numbers, and do not depend on the order of the rows."""
     key = (model.key / (model.key.max() or 1)).round(9)[problem.distinct]
     positive = model.positive[problem.distinct]
-    folds = np.empty(len(key), dtype=np.intp)
-    count = min(count, np.bincount(positive).min())
-    for rows in (np.flatnonzero(positive), np.flatnonzero(~positive)):
-        folds[rows[np.argsort(key[rows], kind="stable")]] = np.arange(len(rows)) % count
+    folds = deal(
+        positive.astype(np.intp), key, min(count, np.bincount(positive).min()), in_turn=True
+    )
     return Folds(given=splits_of(folds if problem.copies is None else folds[problem.copies]))
 
 

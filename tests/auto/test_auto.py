@@ -125,7 +125,9 @@ def test_it_predicts_real_tables(boston):
 
 
 @pytest.mark.parametrize("kind", ["scores", "loadings", "criterion"])
-@pytest.mark.parametrize("y", [PRICE, PRICE > 1, pd.Series(TOWN)], ids=["numbers", "two", "three"])
+@pytest.mark.parametrize(
+    "y", [PRICE, PRICE > 1, pd.cut(PRICE, 3).astype(str)], ids=["numbers", "two", "three"]
+)
 def test_plots(y, kind):
     ax = ppm_auto(TABLE, y).plot(kind)
     ax.figure.savefig(io.BytesIO())

@@ -191,7 +191,7 @@ def test_a_factor_with_many_levels_does_not_hide_a_further_direction():
 def test_the_first_sample_has_enough_rows_for_each_level(monkeypatch):
     rng, sizes, start = default_rng(0), [], IndexSearch.__init__
     x = pd.DataFrame({"a": rng.standard_normal(900), "site": pd.Categorical(np.arange(900) % 21)})
-    monkeypatch.setattr("ppmsdr._auto.search.procedure.SEARCH_ROWS", 100)
+    monkeypatch.setattr("ppmsdr._auto.budgets.SEARCH_ROWS", 100)
     monkeypatch.setattr(
         IndexSearch,
         "__init__",
@@ -203,7 +203,7 @@ def test_the_first_sample_has_enough_rows_for_each_level(monkeypatch):
 
 def test_directions_from_a_sample_are_white_on_all_rows(monkeypatch):
     for stage, rows in (("SEARCH", 200), ("DEEPENING", 300), ("FINISHING", 400)):
-        monkeypatch.setattr(f"ppmsdr._auto.search.procedure.{stage}_ROWS", rows)
+        monkeypatch.setattr(f"ppmsdr._auto.budgets.{stage}_ROWS", rows)
     fit = search(X, X[:, 0] + X[:, 5] ** 2 + NOISE / 2)
     assert_allclose(np.cov(fit.scores.T), np.eye(2), atol=1e-9)
 

@@ -24,8 +24,6 @@ LEAST_LOG_SCALE = np.log(0.01)
 MOST_LOG_SCALE = 3
 # A row that the fit finds very unlikely has almost no curvature. This much keeps its step short.
 DAMPING = 0.1
-# The information matrix of more classes than this is too large to form for each row.
-MAX_CLASSES = 30
 # The information of one logistic observation about its centre and about its log scale.
 CENTRE_INFORMATION, SCALE_INFORMATION = 1 / 3, (np.pi**2 + 3) / 9
 
@@ -147,12 +145,6 @@ class Multinomial:
         )
         information += score[:, None] * (score * surprise.clip(min=0))
         return score, information
-
-
-def likelihood_of(target: Target, by_ranks: bool = True) -> Likelihood:
-    if target.is_classes and not target.binary:
-        return Multinomial(np.unique(target.values, return_inverse=True)[1], target.weights)
-    return interval_of(target, by_ranks)
 
 
 def interval_of(target: Target, by_ranks: bool) -> Interval:

@@ -4,16 +4,15 @@ import numpy as np
 
 from ..._input.data import Data
 from ..._types import Floats, Indices
+from .. import budgets
+from ..families.base import Family
 from ..model.design import ModelMatrix, design_of
 from ..model.forward import Forward, IndexFit
-from ..model.likelihoods import Likelihood, likelihood_of
+from ..model.likelihoods import Likelihood
 from .screen import Evidence, Screen
 from .selection import Blocks, Stepwise, Thresholds
 from .starts import Proposer
 
-MAX_DIRECTIONS = 6
-# So many starts are fitted for each d, and so many of the best of those climb a little.
-FITTED, CLIMBED = 6, 3
 # In twice the log-likelihood, so much decides for another scale of y.
 CLEARLY = 10
 # Normal scores err with a variance near 2/n. That matters if a fit leaves under this over n.
@@ -28,9 +27,12 @@ CENTRE_SHARE = 0.8
 class IndexSearch:
     """`data` is prepared. y is fitted on the scale of its ranks, or else on its own."""
 
-    def __init__(self, data: Data, blocks: Blocks, level: float, by_ranks: bool = True) -> None:
+    def __init__(
+        self, data: Data, blocks: Blocks, family: Family, level: float, by_ranks: bool = True
+    ) -> None:
         weights = data.target.weights_or_ones
-        likelihood = likelihood_of(data.target)
+        likelihood = family.likelihood(data.target)
+        self.family = family
         self.data, self.blocks, self.level, self.by_ranks = data, blocks, level, by_ranks
         self.design = design_of(data.x.values, data.x.columns.is_level).centred(
             weights / weights.sum()
@@ -40,7 +42,7 @@ class IndexSearch:
         has_spread = len(likelihood.parts) == 2
         shares = np.array([CENTRE_SHARE, 1 - CENTRE_SHARE]) if has_spread else np.ones(len(null))
         self.screen = Screen(self.evidence, blocks.owners, blocks.freedom, shares / shares.sum())
-        likelihood = likelihood if by_ranks else likelihood_of(data.target, by_ranks=False)
+        likelihood = likelihood if by_ranks else family.likelihood(data.target, by_ranks=False)
         likeliest = np.flatnonzero(blocks.owners == self.screen.p_values.argmin())
         self._weigh(likelihood, null, self.evidence.column_effects[likeliest], 1)
 
@@ -97,7 +99,9 @@ class IndexSearch:
 
     def run(self, fits: list[IndexFit], wanted: int | None) -> list[IndexFit]:
         """Add to the fits for d = 0, 1, …, until one is no better or d is `wanted`."""
-        while fits[-1].d < min(MAX_DIRECTIONS, MAX_DIRECTIONS if wanted is None else wanted):
+        while fits[-1].d < min(
+            budgets.MAX_DIRECTIONS, budgets.MAX_DIRECTIONS if wanted is None else wanted
+        ):
             if wanted is None and fits[-1].d > 1 and max(fits, key=self.criterion) is not fits[-1]:
                 break
             if (deeper := self.deepened(fits[-1], wanted is not None or len(fits) == 1)) is None:
@@ -120,24 +124,17 @@ class IndexSearch:
             moved.append(new)
         return moved
 
-    def extended(self, fits: list[IndexFit], B: Floats) -> list[IndexFit]:
-        """Try the further directions of another method, one by one. B has every column."""
-        while len(fits) <= min(B.shape[1], MAX_DIRECTIONS):
-            fit = self.at(np.flatnonzero(B.any(axis=1)), B[:, : len(fits)], fits[-1])
-            if fit is None or self.criterion(fit := self.refine(fit)) < self.criterion(fits[-1]):
-                break
-            fits = [*fits, fit]
-        return fits
-
     def on_best_scale(self, wanted: int | None) -> list[IndexFit]:
         """All the fits, on the ranks of y or, as suits additive noise, on its own scale.
 
         One direction is enough to tell, unless the ranks' own error hides what more would add.
         """
         ranked, fits = self.model, self.run([self.model.empty], 1)
-        if len(ranked.likelihood.parts) < 2 or self.data.target.labels is not None or not fits[1:]:
+        if len(ranked.likelihood.parts) < 2 or not self.family.has_own_scale or not fits[1:]:
             return self.run(fits, wanted)
-        own = Forward(self.design, likelihood_of(self.data.target, by_ranks=False), ranked.weights)
+        own = Forward(
+            self.design, self.family.likelihood(self.data.target, by_ranks=False), ranked.weights
+        )
         if (first := own.at(fits[1].columns, fits[1].B, own.empty.link, sweeps=10)) is None:
             return self.run(fits, wanted)
         first, to_beat = own.climb(first, 2), -np.inf
@@ -170,11 +167,13 @@ class IndexSearch:
         slopes = self.blocks.freedom[inside]
         by_chance = (slopes + slopes.clip(max=BENEFIT_OF_DOUBT)).sum()
         rise = total(inside, fit.d + 1) - total(inside, max(fit.d, 1)) - by_chance
-        for start in [start for start in starts if forced or start.gain > max(rise, 0)][:FITTED]:
+        for start in [start for start in starts if forced or start.gain > max(rise, 0)][
+            : budgets.STARTS
+        ]:
             B = np.zeros((len(self.design.all), fit.d + 1))
             B[fit.columns, :-1], B[start.columns, -1:] = fit.B, start.slopes
             tried.append(self.at(np.r_[fit.columns, start.columns], B, fit))
-        best = sorted(filter(None, tried), key=self.criterion, reverse=True)[:CLIMBED]
+        best = sorted(filter(None, tried), key=self.criterion, reverse=True)[: budgets.STARTS // 2]
         climbed = [model.climb(each, 2) for each in best]
         return self.refine(max(climbed, key=self.criterion)) if climbed else None
 

@@ -7,13 +7,12 @@ import numpy as np
 
 from ..._input.data import Data
 from ..._types import Floats, Indices
+from .. import budgets
 from ..model.forward import IndexFit
 from .dimension import IndexSearch
 
 # A score follows y clearly if its covariance with y is so many standard errors.
 CLEAR_TREND = 3
-# More slopes than this get no standard errors, which need a square matrix of them.
-MAX_SLOPES = 3000
 
 
 class Directions(NamedTuple):
@@ -76,7 +75,7 @@ def of_fit(search: IndexSearch, fit: IndexFit, criterion: Floats, with_se: bool)
     added = np.diff(np.maximum.accumulate([*gains, fit.link.gain]))
     if search.blocks.freedom[search.blocks.of(fit.columns)].sum() <= fit.d:
         se = np.zeros(fit.B.shape)  # the subspace is that of the columns themselves
-    elif not with_se or fit.B.size > MAX_SLOPES:
+    elif not with_se or fit.B.size > budgets.MAX_SQUARE:
         se = np.full(fit.B.shape, np.nan)
     else:
         se = model.standard_errors(fit, search.data.target.clusters)

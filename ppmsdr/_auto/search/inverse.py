@@ -10,8 +10,8 @@ from scipy.special import chdtri
 from ..._input.clusters import totals
 from ..._input.data import Data
 from ..._input.scaling import whitener
-from ..._smoothing.functions import functions_of_y
 from ..._types import Floats, Indices
+from .. import budgets
 from ..model.forward import IndexFit
 from .dimension import IndexSearch
 from .directions import Directions, nothing
@@ -19,15 +19,13 @@ from .starts import Proposer
 
 # The chance that a direction is counted, or normal columns are doubted, in error.
 LEVEL = 1e-3
-# More columns than this have too many third moments to test, and are not taken for normal.
-MOST_NORMAL = 20
-# The forward model's time grows with the cube of the classes, so it searches with so many at most.
-MERGED_CLASSES = 10
 
 
 def of_normal_columns(search: IndexSearch, best: IndexFit) -> Directions | None:
     """Where columns are normal given y, their means show directions that add little to a fit."""
-    proposer, F = search.proposer, _functions(search.data)
+    if (F := search.family.functions(search.data.target)) is None:
+        return None
+    proposer = search.proposer
     found, variates = _canonical(proposer, F, best.columns, None)
     if len(variates) <= best.d or not _is_normal_given(proposer, F, best.columns):
         return None
@@ -36,24 +34,19 @@ def of_normal_columns(search: IndexSearch, best: IndexFit) -> Directions | None:
 
 
 def of_classes(search: IndexSearch, d: int | None) -> Directions:
-    F, blocks = _functions(search.data), search.blocks
+    F, blocks = np.asarray(search.family.functions(search.data.target)), search.blocks
     return _selected(search.proposer, F, F, np.flatnonzero(blocks.kept & (blocks.freedom > 0)), d)
 
 
 def with_merged_classes(data: Data, found: Directions) -> Data:
     """Merge the classes whose mean scores lie closest. A function of y has no other directions."""
     codes = np.unique(data.y, return_inverse=True)[1]
-    if codes.max() < MERGED_CLASSES or not found.B.size:
+    if codes.max() < budgets.SEARCH_CLASSES or not found.B.size:
         return data
     from scipy.cluster.hierarchy import cut_tree, ward  # slow to import
 
     means = totals((data.x.values[:, found.columns] @ found.B).T, codes) / np.bincount(codes)
-    return data.with_target(values=1.0 * cut_tree(ward(means.T), MERGED_CLASSES)[codes, 0])
-
-
-def _functions(data: Data) -> Floats:
-    F = functions_of_y(data.y, data.target.is_classes, data.weights)
-    return F * np.sqrt(data.n / (1 if data.weights is None else data.weights))
+    return data.with_target(values=1.0 * cut_tree(ward(means.T), budgets.SEARCH_CLASSES)[codes, 0])
 
 
 def _canonical(
@@ -97,7 +90,7 @@ def _is_normal_given(proposer: Proposer, F: Floats, columns: Indices) -> bool:
 
     The first two are tests of third moments, as in Mardia's.
     """
-    if not 0 < len(columns) <= MOST_NORMAL:
+    if not 0 < len(columns) <= budgets.POOL:  # more have too many third moments to test
         return False
     rest = proposer.residualise(proposer.design.rows(columns), F)
     shares = proposer.shares

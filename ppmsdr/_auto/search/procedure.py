@@ -1,94 +1,50 @@
 """The steps of ppm_auto, from checked data to directions. docs/auto.md describes them."""
 
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
-
 import numpy as np
 from scipy.special import chdtri
 
-from ..._input.arguments import number, one_of
-from ..._input.call import option
 from ..._input.clusters import effective_rows
 from ..._input.data import Data
-from ..._input.preparation import MARGINS, Preparation, Reduction, prepare
+from ..._input.preparation import Preparation
 from ..._input.scaling import freedom
-from ..._search.rows import own_order, sample
+from ..._search.rows import sample
 from ..._smoothing.functions import functions_of_y
 from ..._smoothing.ridge import ridge
-from ..._types import Floats, Indices
+from ..._types import Floats
+from .. import budgets
+from ..families.base import Family
 from ..model.forward import IndexFit
+from ..plan import Plan
 from . import inverse
 from .dimension import IndexSearch
 from .directions import Directions, nothing, of_fit
 from .selection import Blocks
 
-# A line passes through two rows, so fewer than this show nothing.
-FEWEST_ROWS = 2.5
-# The search starts on a sample, looks for further directions on a larger one, and is finished on
-# at most so many rows.
-SEARCH_ROWS, DEEPENING_ROWS, FINISHING_ROWS = 4000, 20_000, 100_000
-# A factor with many levels would overfit a smaller sample than this allows, and slowly.
-ROWS_PER_LEVEL = 25
-# With more directions among classes than this, inverse regression proposes them all at once.
-FEW_DIRECTIONS = 3
 # A ridge on all columns is tried if they or the rows are at most so many.
 MAX_DENSE = 1000
 # Its test gets this share of the level. A false finding there would select every column.
 RIDGE_SHARE = 0.02
 
 
-@dataclass(frozen=True)
-class Plan:
-    d: int | None = None
-    level: float = option(0.05, partial(number, below=1))
-    keep: Any = ()  # once checked, the positions of predictors that must stay
-    margins: str = option("none", one_of(*MARGINS))
-    random_state: Any = 0  # once checked, a seed
-    with_se: bool = False  # folds and resamples have no use for standard errors
+def find_directions(data: Data, preparation: Preparation, family: Family, plan: Plan) -> Directions:
+    """`data` is what the `preparation` has prepared."""
+    return _directions(data, _blocks(data, preparation, plan), family, plan).signed(data)
 
 
-class Found(NamedTuple):
-    reduction: Reduction
-    directions: Directions
-    preparation: Preparation  # of all columns
-    data: Data  # prepared, and in an order of its own
-    order: Indices
-
-    @property
-    def scores(self) -> Floats:
-        return self.directions.scores(self.data)
-
-
-def find(data: Data, plan: Plan, proposal: Floats | None = None) -> Found:
-    """The weights of `data` have mean 1.
-
-    A `proposal` holds the directions that another method has found in the standardised columns.
-    They are tried too. If there are none, only a clear signal overrules that method.
-    """
-    preparation, data = prepare(data, plan.margins, keeps_tails=True)
-    data = data.reordered(order := own_order(data))
-    found = _directions(data, _blocks(data, preparation, plan), plan, proposal).signed(data)
-    support = np.isin(np.arange(data.p), data.x.columns.owners[found.columns])
-    reduction = Reduction(preparation.only(support), found.scattered(found.B, preparation.unit).T)
-    return Found(reduction, found, preparation, data, order)
-
-
-def _directions(data: Data, blocks: Blocks, plan: Plan, proposal: Floats | None) -> Directions:
+def _directions(data: Data, blocks: Blocks, family: Family, plan: Plan) -> Directions:
     is_empty = not blocks.freedom.any() or np.ptp(data.target.ordering) == 0
-    if plan.d == 0 or is_empty or effective_rows(data.n, data.weights, None) < FEWEST_ROWS:
+    if plan.d == 0 or is_empty or effective_rows(data.n, data.weights, None) < budgets.FEWEST_ROWS:
         return nothing()
-    if data.target.is_classes and len(np.unique(data.y)) > FEW_DIRECTIONS + 1:
-        if isinstance(simpler := _of_many_classes(data, blocks, plan), Directions):
+    if family.unordered_classes > budgets.FEW_DIRECTIONS + 1:
+        if isinstance(simpler := _of_many_classes(data, blocks, family, plan), Directions):
             return simpler
         data = simpler
-    search, fits = _forward(data, blocks, plan)
-    fits = fits if proposal is None else search.extended(fits, proposal)
+    search, fits = _forward(data, blocks, family, plan)
     best = fits[-1] if plan.d else search.best(fits)
     criterion = np.array([search.criterion(fit) for fit in fits])
     # A set can be clear although none of its members is by itself.
     is_signal = bool(plan.d) or search.is_clear(best)
-    if not is_signal and (proposal is None or proposal.size):
+    if not is_signal:
         is_signal = search.screen.beats_shuffles(plan.level, plan.random_state)
     best = best if is_signal else search.of_kept()
     found = _reported(search, best, criterion, plan)
@@ -101,31 +57,37 @@ def _reported(search: IndexSearch, best: IndexFit, criterion: Floats, plan: Plan
         return dense
     if best.d == 0:
         return nothing(criterion)
-    can_invert = plan.d is None and search.data.target.events is None
-    if can_invert and (normal := inverse.of_normal_columns(search, best)):
+    if plan.d is None and (normal := inverse.of_normal_columns(search, best)):
         return normal._replace(criterion=criterion)
     return of_fit(search, best, criterion, plan.with_se)
 
 
-def _forward(data: Data, blocks: Blocks, plan: Plan) -> tuple[IndexSearch, list[IndexFit]]:
+def _forward(
+    data: Data, blocks: Blocks, family: Family, plan: Plan
+) -> tuple[IndexSearch, list[IndexFit]]:
     """The best fit for each d."""
-    first = max(SEARCH_ROWS, min(ROWS_PER_LEVEL * blocks.freedom.max(), DEEPENING_ROWS))
-    search = IndexSearch(sample(data, first), blocks, plan.level)
+    first = max(
+        budgets.SEARCH_ROWS,
+        min(budgets.ROWS_PER_LEVEL * blocks.freedom.max(), budgets.DEEPENING_ROWS),
+    )
+    search = IndexSearch(sample(data, first), blocks, family, plan.level)
     fits = search.on_best_scale(plan.d)
     is_plain = data.target.clusters is None and data.imputation_variance is None
-    for rows in (DEEPENING_ROWS, FINISHING_ROWS):
+    for rows in (budgets.DEEPENING_ROWS, budgets.FINISHING_ROWS):
         is_all = search.data.n == data.n
-        if is_all and (is_plain or len(fits) == 1 or rows > DEEPENING_ROWS):
+        if is_all and (is_plain or len(fits) == 1 or rows > budgets.DEEPENING_ROWS):
             break
         fits = fits[: None if plan.d else search.best(fits).d + 1]
         if not is_all:
             fits = (
-                search := IndexSearch(sample(data, rows), blocks, plan.level, search.by_ranks)
+                search := IndexSearch(
+                    sample(data, rows), blocks, family, plan.level, search.by_ranks
+                )
             ).moved(fits)
         fits = fits if is_plain else search.reweighted(fits)
         if len(fits) > 1:  # popping frees its spline, which is large, as soon as there is a better
             fits.append(search.refine(fits.pop()))
-        fits = search.run(fits, plan.d) if rows == DEEPENING_ROWS else fits
+        fits = search.run(fits, plan.d) if rows == budgets.DEEPENING_ROWS else fits
     return search, fits
 
 
@@ -133,7 +95,7 @@ def _dense(search: IndexSearch, best: IndexFit, plan: Plan) -> Directions | None
     """A ridge on all columns, if it predicts left-out rows clearly better than `best` fits."""
     data, model, blocks = search.data, search.model, search.blocks
     columns = blocks.columns(np.flatnonzero(blocks.freedom))
-    if min(data.n, len(columns)) > MAX_DENSE or data.n > DEEPENING_ROWS:
+    if min(data.n, len(columns)) > MAX_DENSE or data.n > budgets.DEEPENING_ROWS:
         return None
     # A short list is given up only for a single index that the rows can estimate.
     is_one_index = len(model.empty.link.eta) <= len(model.likelihood.parts)
@@ -162,24 +124,24 @@ def _dense(search: IndexSearch, best: IndexFit, plan: Plan) -> Directions | None
     return of_fit(search, whole, np.array([0, gain]), plan.with_se)._replace(method="ridge")
 
 
-def _of_many_classes(data: Data, blocks: Blocks, plan: Plan) -> Directions | Data:
+def _of_many_classes(data: Data, blocks: Blocks, family: Family, plan: Plan) -> Directions | Data:
     """Inverse regression, unless its first few directions will do.
 
     In that case the forward model takes over, on data in which like classes may be merged.
     """
-    search = IndexSearch(data, blocks, plan.level)
+    search = IndexSearch(data, blocks, family, plan.level)
     found = inverse.of_classes(search, plan.d)
     simpler = inverse.with_merged_classes(data, found)
     # Merging is guided by x, so the test of a signal must come before it.
     must_test = simpler is not data and not (plan.d or plan.keep)
     if must_test and not search.screen.beats_shuffles(plan.level, plan.random_state):
         return nothing(found.criterion)
-    if len(found.gains) <= FEW_DIRECTIONS:
+    if len(found.gains) <= budgets.FEW_DIRECTIONS:
         return simpler
-    model = IndexSearch(sample(simpler, SEARCH_ROWS), blocks, plan.level).model
+    model = IndexSearch(sample(simpler, budgets.SEARCH_ROWS), blocks, family, plan.level).model
     few, many = (
         model.at(found.columns, found.B[:, :d], model.empty.link)
-        for d in (FEW_DIRECTIONS, inverse.MERGED_CLASSES - 1)
+        for d in (budgets.FEW_DIRECTIONS, budgets.SEARCH_CLASSES - 1)
     )
     is_few = few and many and not plan.d and model.climb(few, 2).link.gain > many.link.gain
     return simpler if is_few else found

@@ -11,14 +11,11 @@ from scipy.special import chdtri
 
 from ..._input.scaling import whitener
 from ..._types import Floats, Indices
+from .. import budgets
 from ..model.design import ModelMatrix
 from .selection import WIDE, Stepwise, Thresholds
 
-# So many blocks are candidates in a round of selection, and so many columns are tried in pairs.
-POOL, PAIRED = 20, 40
 SLICES = 12
-# Up to so many dense columns, all their covariances are formed once.
-MAX_GRAM = 1500
 # Columns and scores are clipped here before they are multiplied, so that no row decides alone.
 REACH = 3
 
@@ -39,7 +36,7 @@ class Proposer:
         self.blocks = thresholds.blocks
         self.p = p = len(design.all)
         # All columns are tried in pairs if that is cheap.
-        self._paired = p if p**2 * max(design.n, 1000) <= 1e8 else PAIRED
+        self._paired = p if p**2 * max(design.n, 1000) <= 1e8 else 2 * budgets.POOL
         self.variances = design.squared.times(shares)
 
     @cached_property
@@ -48,7 +45,7 @@ class Proposer:
 
     def covariances(self, columns: Indices, others: Indices) -> Floats:
         design = self.design
-        if self.p <= design.n and len(design.X) <= MAX_GRAM:
+        if self.p <= design.n and len(design.X) <= budgets.MAX_SQUARE:
             return self._gram.take(columns, 0).take(others, 1)
         if others is columns:
             return design.gram(columns, self.shares)
@@ -81,7 +78,7 @@ class Proposer:
         thresholds = self.thresholds.marginal(inside, everything, True, d)
         ratios = shown / (thresholds + 1e-9)
         ratios[(self.blocks.widths(everything) > WIDE) & (ratios < 0.5)] = 0
-        top = np.argsort(-ratios, kind="stable")[:POOL]
+        top = np.argsort(-ratios, kind="stable")[: budgets.POOL]
         return np.r_[inside, top[ratios[top] > 0]]
 
     def regression(self, responses: Floats, z: Floats, inside: Indices) -> Start | None:

@@ -1,0 +1,28 @@
+"""Every limit on rows, classes and trials. They bound the work, and none is part of the model."""
+
+# Rows. The search starts on a sample, looks for further directions on a larger one, and is
+# finished, with the link, on a third.
+SEARCH_ROWS, DEEPENING_ROWS, FINISHING_ROWS = 4000, 20_000, 100_000
+# A factor with many levels would overfit a smaller first sample than this allows, and slowly.
+ROWS_PER_LEVEL = 25
+# With more rows than this, one fold alone is held out, of at most DEEPENING_ROWS training rows.
+MANY_ROWS = 10_000
+# A line passes through two rows, so fewer than this show nothing. Twice as many can be validated.
+FEWEST_ROWS = 2.5
+
+# Classes. The forward model's time grows with their cube. It searches with at most the first
+# number and gives the link for at most the second. More than the third are refused.
+SEARCH_CLASSES, LINK_CLASSES, MAX_CLASSES = 10, 30, 100
+# Directions. With more than the first number among classes, inverse regression proposes them all.
+FEW_DIRECTIONS, MAX_DIRECTIONS = 3, 6
+
+# Trials. So many starts are fitted for each d, and the better half of them climb a little.
+STARTS = 6
+# So many blocks are candidates in a round of selection. Twice as many columns are tried in pairs.
+POOL = 20
+
+# Columns. No square matrix is formed of more than these, so more slopes get no standard errors.
+MAX_SQUARE = 3000
+# Up to so many, a gap in any column of a new row is filled from the others. Beyond it, that is kept
+# for the selected ones and those with gaps in training, and the rest take their means.
+MAX_FILLED = 300

@@ -1,0 +1,84 @@
+"""Censored times. A forecast is a survival curve: a step function on a grid of times."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._input.data import Data
+from ..._input.preparation import Preparation
+from ..._input.survival import concordance, kaplan_meier
+from ..._input.target import Target
+from ..._types import Floats, Indices
+from ..borrowing import cox_ridge
+from ..link import Exceedance, constant, fitted_latent
+from ..model.likelihoods import FAR, interval_of
+from .base import Family, Map
+
+# The grid has up to so many times evenly spaced in the events, and as many evenly in time.
+GRID = 100
+
+
+class Survival(Family):
+    response, measure, constant = "survival", "concordance", "Kaplan-Meier curve"
+    times: Floats
+
+    def __init__(self, times: Floats) -> None:
+        self.times = times
+
+    def functions(self, target: Target) -> None:
+        return None  # censoring hides them
+
+    def link(self, scores: Floats, target: Target, weights: Floats, by_ranks: bool) -> Map:
+        events = np.asarray(target.events)
+        times, survival = kaplan_meier(target.values, events, target.effective_weights())
+        passed = times.searchsorted(self.times, "right")
+        if not scores.size:
+            return constant(survival[passed])
+        likelihood = interval_of(target, by_ranks)
+        first = np.unique(target.values[events], return_index=True)[1]
+        cuts = np.r_[-FAR, likelihood.high[events][first]]
+        return Exceedance(fitted_latent(scores, likelihood, weights), cuts[passed])
+
+    def ridge(self, preparation: Preparation, data: Data) -> Any:
+        return cox_ridge(preparation, data, self.times)
+
+    def predictions(self, forecasts: Floats) -> np.ndarray:
+        """The mean survival time up to the last event."""
+        return self.times[0] + np.einsum("it,t->i", forecasts[:, :-1], np.diff(self.times))
+
+    def at_times(self, forecasts: Floats, times: Floats) -> Floats:
+        return np.c_[np.ones(len(forecasts)), forecasts][:, self.times.searchsorted(times, "right")]
+
+    def losses(self, forecasts: Floats, target: Target) -> Floats:
+        """The log loss of the step of the grid that holds a row's event, or of outliving its time.
+
+        It is counted per event, since censored rows say little.
+        """
+        rows, events = np.arange(len(forecasts)), np.asarray(target.events)
+        curves = np.c_[np.ones(len(rows)), forecasts, np.zeros(len(rows))]
+        before, after = (self.times.searchsorted(target.values, side) for side in ("left", "right"))
+        own = np.where(events, curves[rows, before] - curves[rows, before + 1], curves[rows, after])
+        return -np.log(own.clip(min=1e-6)) / max(events.mean(), 1 / len(rows))
+
+    def accuracy(self, forecasts: Floats, target: Target, folds: Indices) -> float:
+        """The concordance within folds, whose forecasts are on one scale."""
+        parts = (
+            self.predictions(forecasts),
+            target.values,
+            np.asarray(target.events),
+            target.weights_or_ones,
+        )
+        each = np.array(
+            [concordance(*(part[folds == k] for part in parts)) for k in np.unique(folds)]
+        )
+        return each[~np.isnan(each)].mean() if np.isfinite(each).any() else np.nan
+
+    def description(self, fit: Any) -> str:
+        return f"censored; events: {fit.events.sum()}"
+
+
+def time_grid(target: Target) -> Floats:
+    times = np.unique(target.values[target.events])
+    by_count = np.linspace(0, len(times) - 1, GRID).round().astype(np.intp)
+    by_time = times.searchsorted(np.linspace(0, times[-1], GRID)).clip(max=len(times) - 1)
+    return times[np.union1d(by_count, by_time)]
