@@ -48,7 +48,7 @@ class PPMDimension(Stored, Printed, home="ppmsdr"):
     Attributes
     ----------
     d : int
-        The estimate.
+        The estimate, which is that of ``ppm_auto(x, y, n_fold=0)``.
     ladle : int
         The ladle's own estimate, at which the criterion is least.
     criterion : Series
@@ -122,18 +122,15 @@ def ppm_dimension(
     random_state: RandomState = None,
     n_jobs: int | None = None,
     verbose: bool = False,
-    group: Any = None,
-    penalty_factor: Any = None,
     weights: Any = None,
-    l1_ratio: float = 1,
     response: str = "auto",
 ) -> PPMDimension:
-    """Estimate the number of directions by the ladle, and confirm it.
+    """Estimate the number of directions by the ladle, and by the model of `ppm_auto`.
 
     Past the true dimension the eigenvalues of M are small, and its eigenvectors wander from one
     bootstrap sample to the next. The ladle adds the two, and is least in between. That count is too
-    high on skewed predictors and too low for a symmetric link, so the model of `ppm_auto` then
-    confirms or corrects it.
+    high on skewed predictors and too low for a symmetric link, so the estimate is the d of
+    `ppm_auto`'s search. Neither sees the other's answer.
 
     Parameters
     ----------
@@ -142,12 +139,6 @@ def ppm_dimension(
         that, use `ppm_auto`.
     n_resamples : int
         The number of bootstrap samples.
-    group : as in `ppm`
-        It changes nothing, since the fits are unpenalised.
-    penalty_factor : as in `ppm`
-        It changes nothing either.
-    l1_ratio : float
-        Nor does this.
 
     Returns
     -------
@@ -172,7 +163,7 @@ def ppm_dimension(
     count = integer("n_resamples", n_resamples, 2, MAX_RESAMPLES)
     jobs = call.options(Jobs)
     data, settings = check_call(call)
-    given = replace(data, grouping=None).as_evidence()
+    given = data.as_evidence()
     cure = "ppm_auto chooses the predictors and d together."
     p = data.x.values.shape[1] - len(data.x.columns.levels)
     n = data.n if data.weights is None else data.weights.sum()
@@ -183,7 +174,7 @@ def ppm_dimension(
             f"need at least twice as many rows as columns. {cure}"
         )
     with one_blas_thread():
-        data, white = _whitened(prepare(data)[1])
+        data = _whitened(prepare(data)[1])
         data = with_robust_y(data, settings.loss)
         data, settings = settings.solver.for_bootstrap(data, settings)
         full = solve(data, settings, NO_PENALTY)
@@ -218,8 +209,8 @@ def ppm_dimension(
     )
 
 
-def _whitened(data: Data) -> tuple[Data, Floats]:
-    """Uncorrelated columns, and the map to them. Constant and collinear columns drop out."""
+def _whitened(data: Data) -> Data:
+    """Uncorrelated columns. Constant and collinear columns drop out."""
     scaled, weights = data.x.values, data.target.weights_or_ones
     white = whitener(scaled.T * weights @ scaled / (weights.sum() - 1), 1e-12)
     if white.shape[1] < 2:
@@ -227,7 +218,7 @@ def _whitened(data: Data) -> tuple[Data, Floats]:
             "x needs at least two columns that vary and are not collinear, or there is no "
             "dimension to choose."
         )
-    return replace(data, x=unnamed(scaled @ white), grouping=None), white
+    return replace(data, x=unnamed(scaled @ white))
 
 
 def _change(full: Floats, vectors: Floats, null_direction: float, solution: Solution) -> Floats:
