@@ -68,6 +68,8 @@ class PPMStability(Stored, Printed, home="ppmsdr"):
         The loss, or "auto" if `ppm_auto` was repeated.
     penalty : str
         The penalty, or "auto".
+    solver : str or None
+        The solver, "r" or "exact". `ppm_auto` has none.
     lambda_ : float
         The strength of the penalty, or NaN under "auto".
     n_diverged : int
@@ -96,7 +98,7 @@ class PPMStability(Stored, Printed, home="ppmsdr"):
     d: int
     loss: str
     penalty: str
-    solver: str
+    solver: str | None
     n_resamples: int
     n_diverged: int
     call: str
@@ -121,8 +123,9 @@ class PPMStability(Stored, Printed, home="ppmsdr"):
             table[name] = list(map(_interval, *(each[name].iloc[rows] for each in tables)))
         left_out = f"R's iteration diverged on {self.n_diverged} of them, which are left out."
         what = "Loadings" if self.scale is None else f"{LOADINGS}\n "
+        model = "sparse multi-index model" if self.loss == "auto" else "penalized principal machine"
         return [
-            f"Stability of the penalized principal machine on {self.n_resamples} half-samples",
+            f"Stability of the {model} on {self.n_resamples} half-samples",
             *([left_out] if self.n_diverged else []),
             "The whole of ppm_auto is repeated on each."
             if self.loss == "auto"
@@ -282,6 +285,7 @@ def ppm_stability(
         fields["scale"] /= spreads[basis.any(axis=0)]
     return PPMStability(
         **fields,
+        frequency=_frequency(data, samples, full.preparation),
         lambda_=lambda_,
         d=d,
         n_resamples=count,
@@ -322,16 +326,14 @@ def _of_auto(
     covariances /= np.einsum("jk,jk->k", covariances, basis)
     fits = resampled(data, partial(_auto_basis, plan), *sampling)
     samples = [_aligned(sample, covariances) for sample in fits]
-    frequency = np.mean([selection(sample, used.unit, used.columns) for sample in fits], axis=0)
-    fields = _spread(data, basis, samples, used, level)
-    fields["frequency"][:] = frequency
     return PPMStability(
-        **fields,
+        **_spread(data, basis, samples, used, level),
+        frequency=_frequency(data, fits, used),
         lambda_=math.nan,
         d=len(full.reduction.components),
         loss="auto",
         penalty="auto",
-        solver="exact",
+        solver=None,
         n_resamples=len(samples),
         n_diverged=0,
         call=call.text(),
@@ -363,12 +365,18 @@ def _basis(d: int, solution: Solution) -> Floats:
     return np.pad(vectors[: min(d, rank)], [(0, max(d - rank, 0)), (0, 0)]).T
 
 
+def _frequency(data: Data, samples: list[Floats], preparation: Preparation | None) -> pd.Series:
+    chosen = [
+        selection(sample, getattr(preparation, "unit", None), data.x.columns) for sample in samples
+    ]
+    return pd.Series(np.mean(chosen, axis=0), data.x.columns.names, name="frequency")
+
+
 def _spread(
     data: Data, basis: Floats, samples: list[Floats], preparation: Preparation | None, level: float
 ) -> dict[str, Any]:
     """The fields that describe how the `samples` of a basis differ from it."""
     columns, unit = data.x.columns, None if preparation is None else preparation.unit
-    chosen = np.array([selection(sample, unit, columns) for sample in samples])
     basis = basis[:, (found := basis.any(axis=0))]
     drawn, reference = np.array(samples)[:, :, found], per_unit(basis, unit)
     drawn *= np.sign(
@@ -389,7 +397,6 @@ def _spread(
         scale[rows] = factors
     frames = {"loadings": basis, "lower": lower, "upper": upper}
     return {name: basis_frame(values, columns.coded_names) for name, values in frames.items()} | {
-        "frequency": pd.Series(chosen.mean(axis=0), columns.names, name="frequency"),
         "owners": columns.owners,
         "unit": unit,
         "scale": scale,

@@ -141,7 +141,8 @@ def test_stability_of_a_raw_table_needs_no_solver_and_shows_no_empty_interval():
     y = x.pop("y")
     for options in ({}, {"auto": True}):
         result = ppm_stability(x, y, n_resamples=20, **options)
-        assert result.solver == "exact"
+        assert result.solver == (None if options else "exact")
+        assert ("principal machine" in str(result)) == (not options)
         assert not ((result.loadings != 0) & (result.lower == 0) & (result.upper == 0)).any(
             axis=None
         )
