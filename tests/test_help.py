@@ -2,8 +2,11 @@
 
 import dataclasses
 import inspect
+import pkgutil
+import re
 import subprocess
 import sys
+from ast import literal_eval
 
 import pytest
 from numpydoc.docscrape import NumpyDocString
@@ -48,7 +51,10 @@ def test_a_results_attributes_are_its_fields_and_properties(path):
     result = PUBLIC[path]
     properties = inspect.getmembers(result, lambda member: isinstance(member, property))
     names = {field.name for field in dataclasses.fields(result)} | dict(properties).keys()
-    assert attributes(result) == {name for name in names if not name.startswith("_")}
+    documented = set().union(
+        *(attributes(base) for base in result.__mro__ if base in PUBLIC.values())
+    )
+    assert documented == {name for name in names if not name.startswith("_")}
 
 
 @pytest.mark.filterwarnings("ignore:n_components is 2")
@@ -60,9 +66,22 @@ def test_an_estimators_attributes_are_those_that_fit_sets(name):
     assert attributes(type(fitted)) == names | {"feature_names_in_"}
 
 
-def test_a_shared_entry_gets_the_default_of_each_function():
-    assert 'solver : {"r", "exact"}, default="r"' in ppmsdr.ppm_tune.__doc__
-    assert 'solver : {"r", "exact"}, default="exact"' in ppmsdr.ppm_path.__doc__
+@pytest.mark.parametrize("path", [*PUBLIC, *METHODS])
+def test_each_default_is_the_signatures_and_no_placeholder_is_left(path):
+    public = pkgutil.resolve_name(path)
+    assert not re.search(r"\{[\w.]+\}", public.__doc__)
+    for entry in NumpyDocString(inspect.getdoc(public))["Parameters"]:
+        parameter = inspect.signature(public).parameters[entry.name.strip("*")]
+        stated = re.search(r"default=(.*)|optional$", entry.type)
+        assert (
+            literal_eval(stated[1] or "None") if stated else parameter.empty
+        ) == parameter.default
+
+
+@pytest.mark.parametrize("name", ["ppm", "ppm_tune", "ppm_auto", "coda", "PPMResult", "PPMAuto"])
+def test_the_first_names_that_users_meet_are_whole_in_the_source(name):
+    public = getattr(ppmsdr, name)
+    assert all(line.strip() in inspect.getsource(public) for line in public.__doc__.splitlines())
 
 
 def test_the_package_imports_without_docstrings():

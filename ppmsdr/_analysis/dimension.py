@@ -57,6 +57,7 @@ class PPMDimension(Stored, Printed, home="ppmsdr"):
         The scaled eigenvalue that follows the candidate. It is large while a direction is missing.
     variability : Series
         How far the candidate's directions wander. It is large once one of them is noise.
+    {fit.loss} {fit.solver} {fit.n_resamples} {fit.call}
 
     Examples
     --------
@@ -97,9 +98,14 @@ class PPMDimension(Stored, Printed, home="ppmsdr"):
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the criterion and its two parts against the candidates.
 
+        Parameters
+        ----------
+        {ax}
+
         Returns
         -------
-        ax
+        matplotlib Axes
+            Those that were drawn on.
         """
         from .._display.figures.curves import sequences
 
@@ -137,8 +143,17 @@ def ppm_dimension(
     x : array or DataFrame, n × p
         The predictors, in any units. Outliers are capped. An unpenalised fit needs p ≤ n/2; beyond
         that, use `ppm_auto`.
-    n_resamples : int
+    y : vector of length n
+        The response: numbers or classes. A weighted loss needs two classes.
+        R's solver takes labels only under a weighted loss.
+    {loss}
+    n_resamples : int, default=200
         The number of bootstrap samples.
+    {H} {C} {max_iter} {solver}
+    random_state : int or NumPy generator, optional
+        An integer acts as R's ``set.seed``, for this call alone. None continues the stream of
+        `ppmsdr.r`, or in an estimator that of NumPy.
+    {n_jobs} {verbose} {weights} {response}
 
     Returns
     -------
@@ -147,7 +162,7 @@ def ppm_dimension(
 
     References
     ----------
-    ladle
+    Luo and Li (2016). The ladle estimator. Biometrika 103, 875–887.
 
     Examples
     --------

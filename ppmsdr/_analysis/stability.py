@@ -63,7 +63,7 @@ class PPMStability(Stored, Printed, home="ppmsdr"):
         The upper ends.
     level : float
         The share of the halves that an interval covers.
-    d
+    {fit.d}
     loss : str
         The loss, or "auto" if `ppm_auto` was repeated.
     penalty : str
@@ -78,6 +78,7 @@ class PPMStability(Stored, Printed, home="ppmsdr"):
         For each row of the loadings, the position of its predictor.
     scale : array or None
         What the printout and the plot multiply the loadings by, to standardise them.
+    {fit.n_resamples} {fit.call} {fit.unit}
 
     Examples
     --------
@@ -144,12 +145,14 @@ class PPMStability(Stored, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        kind : {"frequency", "loadings"}
+        kind : {"frequency", "loadings"}, default="frequency"
             What to draw.
+        {ax}
 
         Returns
         -------
-        ax
+        matplotlib Axes
+            Those that were drawn on.
         """
         from .._display.figures.predictors import bars, loadings
 
@@ -213,22 +216,39 @@ def ppm_stability(
 
     Parameters
     ----------
-    d : int
+    {x}
+    y : vector of length n
+        The response: numbers or classes. A weighted loss needs two classes.
+        R's solver takes labels only under a weighted loss.
+    {loss}
+    d : int, optional
         The number of directions that select predictors. If it is left out it is 2, or what `auto`
         finds.
-    lambda_ : float
+    lambda_ : float, optional
         The strength of the penalty. If it is left out, `ppm_tune` chooses it.
-    n_resamples : int
+    {penalty}
+    n_resamples : int, default=100
         The number of half-samples.
-    level : float
+    level : float, default=0.9
         The share of half-samples that an interval covers.
-    solver : {"r", "exact"}
+    {H} {C} {gamma} {max_iter} {line_search} {max_halving} {ridge} {eps}
+    solver : {"r", "exact"}, optional
         If it is left out it is "exact", unless `lambda_` is given: that λ then carries over from
         `ppm` and R's solver.
-    tol : float
+    tol : float, optional
         The distance from stationarity at which the exact solver stops. If it is left out it is
         1e-6, and 1e-4 on the halves.
-    auto : bool or mapping
+    random_state : int or NumPy generator, optional
+        An integer acts as R's ``set.seed``, for this call alone. None continues the stream of
+        `ppmsdr.r`, or in an estimator that of NumPy.
+    {n_jobs} {verbose} {standardize}
+    group : a label for each column, or a mapping from some names, optional
+        Columns with the same label enter or leave together.
+        R's solver does not take it.
+    {penalty_factor} {weights} {l1_ratio} {response}
+    clusters : vector of length n, optional
+        A label for each row, such as its patient. Without it, rows are taken to be independent.
+    auto : bool or mapping, default=False
         Whether to repeat the whole of `ppm_auto` on each half, in place of one machine. A mapping
         gives its ``level``, ``keep`` or ``margins``. `d`, `group`, `weights`, `clusters` and
         `response` apply too, and so do missing values and `Surv`.

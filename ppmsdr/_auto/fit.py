@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._help import documented
 from .._input.arguments import integer
 from .._input.call import Call
 from .._input.data import Data, Inputs, read_any
@@ -27,7 +26,6 @@ from .validation import fitted_folds, validated
 
 
 @names_checked
-@documented
 def ppm_auto(
     x: Any,
     y: Any,
@@ -57,22 +55,34 @@ def ppm_auto(
         number is filled from the other columns, and in a factor it is a level.
     y : vector of length n
         Numbers, ordered categories, classes, or ``Surv(time, event)``. Rows with none are left out.
-    d : int
+    d : int, optional
         The number of directions, if you know it. The fit has fewer if x or y allow no more.
-    level : float
+    level : float, default=0.05
         How readily predictors enter. It is about the chance of finding something in pure noise.
-    keep : names or positions of columns
+    keep : names or positions of columns, optional
         Predictors that must stay, such as confounders.
-    group : a label for each column, or a mapping from some names
+    group : a label for each column, or a mapping from some names, optional
         Columns with the same label enter or leave together.
-    weights.ratios
-    response : {"auto", "classes", "continuous"}
+    weights : vector of length n, optional
+        The weight of each row. Only their ratios count.
+    clusters : vector of length n, optional
+        A label for each row, such as its patient. Without it, rows are taken to be independent.
+    response : {"auto", "classes", "continuous"}, default="auto"
         What y holds. "auto" reads labels and up to three repeated numbers as classes. It reads more
         numbers as numbers, unless x clearly follows them as classes.
-    n_fold : int
+    margins : {"none", "rank"}, default="none"
+        "rank" fits on normal scores, so that no increasing transform of a column matters.
+    n_fold : int, default=5
         The number of folds for validation, of which only the first is held out if there are over
         10,000 rows. That gives the accuracy, and decides how much the predictions borrow from a
         ridge on all columns. 0 skips both, and is several times faster.
+    random_state : int or NumPy generator, default=0
+        An integer acts as R's ``set.seed``, for this call alone. None continues the stream of
+        `ppmsdr.r`, or in an estimator that of NumPy.
+    n_jobs : int, optional
+        How many folds or resamples run at once, as in joblib. The result does not depend on it.
+    verbose : bool, default=False
+        Whether progress bars are shown.
 
     Returns
     -------
@@ -86,7 +96,8 @@ def ppm_auto(
 
     References
     ----------
-    stagewise
+    Benjamini and Gavrilov (2009). Forward selection that controls the false discovery rate.
+    Annals of Applied Statistics 3, 179–198.
 
     Examples
     --------

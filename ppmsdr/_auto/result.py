@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from .._display.report import Printed, Report
-from .._help import documented
 from .._input.arguments import choice, integer, number
 from .._input.arrays import chunks, numbers
 from .._input.preparation import Fitted, Reduction
@@ -22,7 +21,6 @@ from .families.survival import GRID, Survival
 from .pipeline import Predictor
 
 
-@documented
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PPMAuto(Fitted, Printed, home="ppmsdr"):
     """The predictors, directions and link that `ppm_auto` has chosen.
@@ -34,7 +32,8 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     ----------
     d : int
         The number of directions. 0 means that no predictor has clear evidence.
-    selected_names
+    selected_names : list of str
+        The names of the predictors in use.
     loadings : DataFrame
         The change in each score, in its standard deviations, for one standard deviation of each
         selected predictor. The most influential come first.
@@ -80,7 +79,8 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         For censored times, where the survival curves step.
     level : float
         How readily predictors entered.
-    unit.always
+    unit : array
+        The standard deviation of each column.
     link : object
         The map from scores to predictions.
     ridge : object or None
@@ -89,6 +89,33 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         The held-out errors behind `predict_interval`.
     knots : object or None
         With rank margins, the map to normal scores.
+    preparation : object
+        How x was coded, ranked, capped and scaled. New rows go through the same.
+    feature_names : list of str
+        The names of the predictors.
+    named : bool
+        Whether x had names. If not, they are x1, x2, and so on.
+    levels : dict
+        The levels of each factor, by its position. A basis has a row for each level.
+    n_fold : int
+        The number of folds that were held out.
+    y : array of length n
+        The response as floats. Classes are numbered.
+    classes : array or None
+        The labels of y, if it has any.
+    y_name : str
+        The name of the response.
+    n : int
+        The number of rows that were used.
+    p : int
+        The number of predictors. A factor counts once here, but has a column for each of its
+        levels.
+    margins : str
+        How the columns were mapped before the fit.
+    call : str
+        The call, as it might be typed.
+    selected : array of int
+        The positions of the predictors in use, counted from 0.
 
     Examples
     --------
@@ -166,11 +193,15 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        d.all
+        x_new : array or DataFrame
+            New rows. A table is matched by column name, and an array by position.
+        d : int, optional
+            The number of directions. If it is left out, you get all of them.
 
         Returns
         -------
-        scores
+        array or DataFrame
+            A row for each new row and a column for each direction. A table gives a table.
         """
         count = self.d if d is None else wanted_directions(d, self.d, "raise level")
         return scores_like(x_new, self._reduction(self.preparation.read(x_new))[:, :count])
@@ -179,6 +210,11 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         """Predict y for new rows.
 
         A table needs only the selected columns, unless the fit has `borrowed` from the ridge.
+
+        Parameters
+        ----------
+        x_new : array or DataFrame
+            New rows. A table is matched by column name, and an array by position.
 
         Returns
         -------
@@ -190,9 +226,15 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     def predict_proba(self, x_new: Any) -> Floats:
         """Give the probability of each of `classes`.
 
+        Parameters
+        ----------
+        x_new : array or DataFrame
+            New rows. A table is matched by column name, and an array by position.
+
         Returns
         -------
-        probabilities
+        array, rows × classes
+            Each row sums to 1.
         """
         if self.times is not None:
             raise ValueError("y is censored times, which have no classes. Use predict_survival.")
@@ -207,9 +249,17 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
         Nothing is known beyond the last event, ``fit.times[-1]``, so a curve stays level there.
 
+        Parameters
+        ----------
+        x_new : array or DataFrame
+            New rows. A table is matched by column name, and an array by position.
+        times : vector
+            The times at which the survival curves are read.
+
         Returns
         -------
-        curves
+        array, rows × times
+            The chance of outliving each time.
         """
         return self._survival(self._read(x_new), times)
 
@@ -221,11 +271,15 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        level.interval
+        x_new : array or DataFrame
+            New rows. A table is matched by column name, and an array by position.
+        level : float, default=0.9
+            The share of new values of y that the intervals should hold.
 
         Returns
         -------
-        bounds
+        array, rows × 2
+            The lower and the upper bound.
         """
         return self._interval(self._read(x_new), level)
 
@@ -265,11 +319,13 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        d.all
+        d : int, optional
+            The number of directions. If it is left out, you get all of them.
 
         Returns
         -------
-        summary
+        PPMSummary
+            The basis, and the predictors that it selects.
         """
         count = self.d if d is None else min(integer("d", d, 1), self.d)
         heading = report.heading(self, names=False) + report.notes(self)
@@ -280,15 +336,18 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        kind : {"scores", "loadings", "criterion"}
+        kind : {"scores", "loadings", "criterion"}, default="scores"
             What to draw. For censored times the first kind draws Kaplan–Meier curves by thirds of
             the first score. Loadings come with 95% intervals.
-        d : int
+        d : int, optional
             How many directions the first two kinds show. Scores take 1 or 2.
+        ax : matplotlib Axes, optional
+            Where to draw. Without it a new figure is made.
 
         Returns
         -------
-        ax
+        matplotlib Axes
+            Those that were drawn on.
         """
         from .figures import PLOTS
 

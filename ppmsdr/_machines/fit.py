@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from .._help import documented
 from .._input.arguments import number
 from .._input.call import Call
 from .._input.data import Data
@@ -23,7 +22,6 @@ from .solvers.r import departures
 
 
 @names_checked
-@documented
 def ppm(
     x: Any,
     y: Any,
@@ -57,6 +55,67 @@ def ppm(
 
         Q = Σ_k [β_kᵀ cov(x) β_k + (C/n) Σ_i loss_ik] + Σ_j penalty(‖slopes of predictor j‖)
 
+    Parameters
+    ----------
+    x : array or DataFrame, n × p
+        The predictors, in any units. Categorical and text columns of a table are factors.
+        R's solver takes only standardised numbers.
+    y : vector of length n
+        The response: numbers or classes. A weighted loss needs two classes.
+        R's solver takes labels only under a weighted loss.
+    loss : str or Loss, default="lssvm"
+        "lssvm", "logit", "l2svm" and "svm" cut y at its quantiles. "asls" and "qr" fit its
+        expectiles and quantiles. "wlssvm", "wlogit", "wl2svm" and "wsvm" weigh two classes. The
+        exact solver also takes a `Loss` of your own.
+    H : int, default=10
+        The number of slices of y, from 2 to 1000. There are H − 1 machines.
+    C : float, default=1
+        The weight of the loss, against the variance of a machine's scores.
+    lambda_ : float, default=0.01
+        The strength λ of the penalty. A larger one selects fewer predictors. It does not carry over
+        from one solver to the other.
+    gamma : float, default=3.7
+        The multiple of λ at which SCAD and MCP level off.
+    penalty : {"grSCAD", "grMCP", "grLasso"}, default="grSCAD"
+        The penalty on the length of each predictor's slopes.
+    max_iter : int, default=100
+        The most iterations of one fit.
+    line_search : bool, optional
+        Whether R's solver halves a step until the objective falls. As in R, that is the default for
+        the logistic and squared hinge losses.
+    max_halving : int, default=10
+        The most halvings of one step.
+    ridge : float, optional
+        The ridge on the quadratic model of R's solver. The default is R's, and depends on the loss.
+    eps : float, optional
+        The floor that R's solver puts on residuals under "svm", "wsvm" and "qr". The default is
+        R's.
+    solver : {"r", "exact"}, default="r"
+        "r" gives R's numbers, which do not minimise the objective. "exact" minimises it.
+    tol : float, optional
+        The distance from stationarity at which the exact solver stops, or 1e-6 if it is left out.
+    standardize : bool, optional
+        Whether the objective is that of standardised data. Results are in your own units either
+        way.
+        R's solver never standardises, and the exact one does unless this is False.
+    group : a label for each column, or a mapping from some names, optional
+        Columns with the same label enter or leave together.
+        R's solver does not take it.
+    penalty_factor : a number for each column, or a mapping from some names, optional
+        Multiplies λ, after rescaling to a mean of 1 as in glmnet. 0 keeps a predictor in, and an
+        omitted name gets 1.
+        R's solver does not take it.
+    weights : vector of length n, optional
+        How many rows each one stands for.
+        R's solver does not take them.
+    l1_ratio : float, default=1
+        Below 1 an elastic net, in which the penalty gets this share of λ and a ridge the rest. Use
+        it for collinear data.
+        R's solver takes only 1.
+    response : {"auto", "classes", "continuous"}, default="auto"
+        What y holds. "auto" reads labels and up to three repeated numbers as classes. It reads more
+        numbers as numbers, unless x clearly follows them as classes.
+
     Returns
     -------
     PPMResult
@@ -74,7 +133,11 @@ def ppm(
 
     References
     ----------
-    psvm penalised weighted
+    Li, Artemiou and Li (2011). Principal support vector machines. doi:10.1214/11-AOS932.
+
+    Shin and Artemiou (2017). Penalised principal machines. doi:10.1016/j.csda.2016.12.003.
+
+    Shin, Wu, Zhang and Liu (2017). Weighted principal machines. doi:10.1093/biomet/asw057.
 
     Examples
     --------

@@ -48,6 +48,11 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
         What orders the exact solver's directions at each λ.
     trend : array or None
         Each column's covariance with y, which signs those directions.
+    {fit.preparation} {fit.feature_names} {fit.named} {fit.levels}
+    {fit.unit} {fit.loss}
+    penalty : str
+        The penalty.
+    {fit.solver} {fit.call}
 
     Examples
     --------
@@ -94,7 +99,7 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
         ----------
         lambda_ : float
             That value, to four digits or more.
-        d.two
+        {d}
 
         Returns
         -------
@@ -119,9 +124,14 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the norm of each predictor's slopes against λ, and label the first to enter.
 
+        Parameters
+        ----------
+        {ax}
+
         Returns
         -------
-        ax
+        matplotlib Axes
+            Those that were drawn on.
         """
         from .._display.figures.curves import path
 
@@ -170,9 +180,22 @@ def ppm_path(
 
     Parameters
     ----------
-    lambda_ : vector
+    {x}
+    y : vector of length n
+        The response: numbers or classes. A weighted loss needs two classes.
+        R's solver takes labels only under a weighted loss.
+    {loss} {penalty}
+    lambda_ : vector, optional
         The grid. Without it, one runs down from the smallest λ that selects nothing, and the exact
         solver stops once it has as many columns in as x has rows.
+    nlambda : int, default=50
+        How many values of λ are tried if none is given. They are evenly spaced in log λ.
+    {solver} {lambda_min_ratio} {H} {C} {gamma} {max_iter} {tol} {line_search} {max_halving} {ridge}
+    {eps} {standardize}
+    group : a label for each column, or a mapping from some names, optional
+        Columns with the same label enter or leave together.
+        R's solver does not take it.
+    {penalty_factor} {weights} {l1_ratio} {response} {verbose}
 
     Returns
     -------
@@ -181,7 +204,7 @@ def ppm_path(
 
     References
     ----------
-    penalised
+    Shin and Artemiou (2017). Penalised principal machines. doi:10.1016/j.csda.2016.12.003.
 
     Examples
     --------

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from .._display.report import Report
-from .._help import documented
 from .._input.arguments import choice, integer, number
 from .._input.preparation import Fitted
 from .._input.table import require_square_fits
@@ -56,7 +55,6 @@ def _eigenvectors(fit: PPMResult) -> Floats:
     return completed(fit.leading.T, np.any(fit.theta[1:], axis=1), len(fit.leading))
 
 
-@documented
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PPMResult(Fitted, Comparable, home="ppmsdr"):
     """A fitted principal machine, as `ppm` returns it.
@@ -73,7 +71,8 @@ class PPMResult(Fitted, Comparable, home="ppmsdr"):
         The eigenvalues of M, decreasing. Under the exact solver they are variances of scores.
     M : array, columns × columns
         The working matrix, which is computed on first use.
-    rank
+    rank : int
+        How many directions the fit has.
     leading : array
         The first columns of `evectors` alone, for any number of predictors.
     theta : array, (1 + columns) × h
@@ -105,6 +104,48 @@ class PPMResult(Fitted, Comparable, home="ppmsdr"):
         Whether Q is that of standardised columns.
     l1_ratio : float
         The penalty's share of λ. A ridge has the rest.
+    departures : dict
+        Each such rule, from "D1" to "D6", with its reason. They are printed after R's text.
+    may_differ_from_r : bool
+        Whether one of the rules by which we depart from R may have changed this result. It is
+        False under the exact solver, which R does not have.
+    preparation : object
+        How x was coded, ranked, capped and scaled. New rows go through the same.
+    feature_names : list of str
+        The names of the predictors.
+    named : bool
+        Whether x had names. If not, they are x1, x2, and so on.
+    levels : dict
+        The levels of each factor, by its position. A basis has a row for each level.
+    unit : array or None
+        The standard deviation by which each column was divided. It is None under R's solver.
+    loss : str
+        The loss.
+    penalty : str
+        The penalty.
+    lambda_ : float
+        The strength of the penalty.
+    C : float
+        The weight of the loss.
+    H : int
+        The number of slices of y.
+    line_search : bool
+        Whether R's solver halved its steps.
+    max_halving : int
+        The most halvings of one step.
+    n : int
+        The number of rows that were used.
+    p : int
+        The number of predictors. A factor counts once here, but has a column for each of its
+        levels.
+    call : str
+        The call, as it might be typed.
+    y_name : str
+        The name of the response.
+    classes : array or None
+        The labels of y, if it has any.
+    solver : str
+        The solver, "r" or "exact".
 
     Examples
     --------
@@ -174,13 +215,15 @@ class PPMResult(Fitted, Comparable, home="ppmsdr"):
 
         Parameters
         ----------
-        d : int
+        d : int, default=2
             The number of directions. You get fewer if the rank is lower.
-        tol.selection
+        tol : float, default=1e-06
+            A predictor is selected if its row of the basis is longer than this.
 
         Returns
         -------
-        summary
+        PPMSummary
+            The basis, and the predictors that it selects.
         """
         basis = self._basis(requested := integer("d", d, 1))
         heading, found = summary_heading(self, basis.shape[1]), dict(self.departures)
@@ -197,11 +240,16 @@ class PPMResult(Fitted, Comparable, home="ppmsdr"):
 
         Parameters
         ----------
-        d.two
+        x_new : array or DataFrame
+            New rows. A table is matched by column name, and an array by position.
+        d : int, optional
+            The number of directions. If it is left out there are two, or one if the fit has no
+            more.
 
         Returns
         -------
-        scores
+        array or DataFrame
+            A row for each new row and a column for each direction. A table gives a table.
         """
         basis, columns = self._basis(wanted_directions(d, self.rank)), self.preparation.columns
         return scores_like(
@@ -213,15 +261,18 @@ class PPMResult(Fitted, Comparable, home="ppmsdr"):
 
         Parameters
         ----------
-        kind : {"scores", "loadings", "eigenvalues", "objective"}
+        kind : {"scores", "loadings", "eigenvalues", "objective"}, default="scores"
             What to draw.
-        d : int
+        d : int, optional
             How many directions the first two kinds show. Scores take 1 or 2: if it is left out, the
             first against a continuous y, and the first two by class.
+        ax : matplotlib Axes, optional
+            Where to draw. Without it a new figure is made.
 
         Returns
         -------
-        ax
+        matplotlib Axes
+            Those that were drawn on.
         """
         from .figures import PLOTS
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._display.report import Report
 from .._display.text import grid_line
-from .._help import documented
 from .._input.arguments import choice, integer, number
 from .._input.call import Call
 from .._input.names import names_checked
@@ -31,20 +30,22 @@ from .solvers.r import departures
 from .solvers.scoring import MIN_FOLD_ROWS, R_RATIOS, sparser_lambda
 
 
-@documented
 @dataclass(frozen=True, eq=False, repr=False)
 class PPMTuneResult(Stored, Comparable, home="ppmsdr"):
     """The cross-validated scores of a grid of λ, as `ppm_tune` returns them.
 
     Attributes
     ----------
-    opt_lambda
+    opt_lambda : float
+        The chosen λ.
     fit : PPMResult
         The fit to all rows at that λ.
-    lambda_1se
+    lambda_1se : float
+        The largest λ whose score is within a standard error of the best.
     fit_1se : PPMResult or None
         The fit at that λ, unless it diverged.
-    lambda_.candidates
+    lambda_ : array
+        The candidates, largest first.
     dcor : array
         The mean held-out distance correlation of each.
     dcor_se : array
@@ -53,6 +54,27 @@ class PPMTuneResult(Stored, Comparable, home="ppmsdr"):
         The scores in each fold.
     d : int
         The number of directions that were scored.
+    departures : dict
+        Each such rule, from "D1" to "D6", with its reason. They are printed after R's text.
+    may_differ_from_r : bool
+        Whether one of the rules by which we depart from R may have changed this result. It is
+        False under the exact solver, which R does not have.
+    loss : str
+        The loss.
+    penalty : str
+        The penalty.
+    n_fold : int
+        The number of folds that were held out.
+    line_search : bool
+        Whether R's solver halved its steps.
+    max_halving : int
+        The most halvings of one step.
+    call : str
+        The call, as it might be typed.
+    folds : array of length n
+        Each row's fold.
+    solver : str
+        The solver, "r" or "exact".
 
     Examples
     --------
@@ -103,12 +125,15 @@ class PPMTuneResult(Stored, Comparable, home="ppmsdr"):
 
         Parameters
         ----------
-        d.tuned
-        tol.selection
+        d : int, optional
+            The number of directions. If it is left out, it is the one that was tuned for.
+        tol : float, default=1e-06
+            A predictor is selected if its row of the basis is longer than this.
 
         Returns
         -------
-        summary
+        PPMSummary
+            The basis, and the predictors that it selects.
         """
         return self.fit.summary(self.d if d is None else d, tol)
 
@@ -117,20 +142,30 @@ class PPMTuneResult(Stored, Comparable, home="ppmsdr"):
 
         Parameters
         ----------
-        d.tuned
+        x_new : array or DataFrame
+            New rows. A table is matched by column name, and an array by position.
+        d : int, optional
+            The number of directions. If it is left out, it is the one that was tuned for.
 
         Returns
         -------
-        scores
+        array or DataFrame
+            A row for each new row and a column for each direction. A table gives a table.
         """
         return self.fit.transform(x_new, min(self.d, self.fit.rank) if d is None else d)
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the mean score and its standard error against λ, and mark the chosen λ.
 
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw. Without it a new figure is made.
+
         Returns
         -------
-        ax
+        matplotlib Axes
+            Those that were drawn on.
         """
         from .._display.figures.curves import tuning
 
@@ -145,7 +180,6 @@ R_LAMBDA_MAX = _Default(0.1)
 
 
 @names_checked
-@documented
 def ppm_tune(
     x: Any,
     y: Any,
@@ -189,18 +223,84 @@ def ppm_tune(
 
     Parameters
     ----------
-    d : int
+    x : array or DataFrame, n × p
+        The predictors, in any units. Categorical and text columns of a table are factors.
+        R's solver takes only standardised numbers.
+    y : vector of length n
+        The response: numbers or classes. A weighted loss needs two classes.
+        R's solver takes labels only under a weighted loss.
+    loss : str or Loss, default="lssvm"
+        "lssvm", "logit", "l2svm" and "svm" cut y at its quantiles. "asls" and "qr" fit its
+        expectiles and quantiles. "wlssvm", "wlogit", "wl2svm" and "wsvm" weigh two classes. The
+        exact solver also takes a `Loss` of your own.
+    d : int, default=2
         The number of directions that are scored.
-    lambda_ : vector
+    H : int, default=10
+        The number of slices of y, from 2 to 1000. There are H − 1 machines.
+    C : float, default=1
+        The weight of the loss, against the variance of a machine's scores.
+    gamma : float, default=3.7
+        The multiple of λ at which SCAD and MCP level off.
+    penalty : {"grSCAD", "grMCP", "grLasso"}, default="grSCAD"
+        The penalty on the length of each predictor's slopes.
+    max_iter : int, default=100
+        The most iterations of one fit.
+    line_search : bool, optional
+        Whether R's solver halves a step until the objective falls. As in R, that is the default for
+        the logistic and squared hinge losses.
+    max_halving : int, default=10
+        The most halvings of one step.
+    n_fold : int, default=5
+        The number of folds.
+    lambda_ : vector, optional
         The candidates. Without them a grid runs down from `lambda_max`. The exact solver ends that
         grid once the model has outgrown its best one, and extends it while the score rises.
-    lambda_max : float or "auto"
+    nlambda : int, default=20
+        How many values of λ are tried if none is given. They are evenly spaced in log λ.
+    lambda_max : float or "auto", default=0.1
         The first candidate. "auto" is the smallest λ that selects nothing, and is the default for
         the exact solver.
-    lambda_min_ratio : float
+    lambda_min_ratio : float, optional
         The last candidate over the first, or 0.001 if it is left out.
-    verbose : bool
+    verbose : bool, default=False
         Whether to show a progress bar, and to print each candidate's score.
+    ridge : float, optional
+        The ridge on the quadratic model of R's solver. The default is R's, and depends on the loss.
+    eps : float, optional
+        The floor that R's solver puts on residuals under "svm", "wsvm" and "qr". The default is
+        R's.
+    folds : vector of length n, optional
+        Each row's fold, in place of `n_fold` random ones.
+    random_state : int or NumPy generator, optional
+        An integer acts as R's ``set.seed``, for this call alone. None continues the stream of
+        `ppmsdr.r`, or in an estimator that of NumPy.
+    n_jobs : int, optional
+        How many folds or resamples run at once, as in joblib. The result does not depend on it.
+    solver : {"r", "exact"}, default="r"
+        "r" gives R's numbers, which do not minimise the objective. "exact" minimises it.
+    tol : float, optional
+        The distance from stationarity at which the exact solver stops, or 1e-6 if it is left out.
+    standardize : bool, optional
+        Whether the objective is that of standardised data. Results are in your own units either
+        way.
+        R's solver never standardises, and the exact one does unless this is False.
+    group : a label for each column, or a mapping from some names, optional
+        Columns with the same label enter or leave together.
+        R's solver does not take it.
+    penalty_factor : a number for each column, or a mapping from some names, optional
+        Multiplies λ, after rescaling to a mean of 1 as in glmnet. 0 keeps a predictor in, and an
+        omitted name gets 1.
+        R's solver does not take it.
+    weights : vector of length n, optional
+        How many rows each one stands for.
+        R's solver does not take them.
+    l1_ratio : float, default=1
+        Below 1 an elastic net, in which the penalty gets this share of λ and a ridge the rest. Use
+        it for collinear data.
+        R's solver takes only 1.
+    response : {"auto", "classes", "continuous"}, default="auto"
+        What y holds. "auto" reads labels and up to three repeated numbers as classes. It reads more
+        numbers as numbers, unless x clearly follows them as classes.
 
     Returns
     -------
@@ -209,7 +309,9 @@ def ppm_tune(
 
     References
     ----------
-    penalised dcor
+    Shin and Artemiou (2017). Penalised principal machines. doi:10.1016/j.csda.2016.12.003.
+
+    Székely, Rizzo and Bakirov (2007). Distance correlation. doi:10.1214/009053607000000505.
 
     Examples
     --------

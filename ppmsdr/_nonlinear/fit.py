@@ -78,21 +78,38 @@ class PPMKernel(Fitted, Printed, home="ppmsdr"):
 
     Attributes
     ----------
-    selected_names
+    {fit.selected_names}
     relevance : Series
         Each predictor's share of the fit's squared gradient.
     bandwidth : Series
         The kernel's width along each selected predictor.
-    rank
+    rank : int
+        How many directions the fit has.
     evalues : array
         Their eigenvalues, decreasing.
     scores : array, n × rank
         Those of the training rows. They are uncorrelated and have variance 1.
     lambda_ : float
         The ridge.
-    unit.always
+    unit : array
+        The standard deviation of each column.
     map : object
         The map behind `transform`.
+    {fit.preparation} {fit.feature_names} {fit.named} {fit.levels}
+    {fit.selected} {fit.loss}
+    C : float
+        The weight of the loss.
+    H : int
+        The number of slices of y.
+    y : array of length n
+        The response as floats. Classes are numbered.
+    classes : array or None
+        The labels of y, if it has any.
+    y_name : str
+        The name of the response.
+    n : int
+        The number of rows that were used.
+    {fit.p} {fit.call}
 
     Examples
     --------
@@ -151,11 +168,14 @@ class PPMKernel(Fitted, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        d.two
+        x_new : array or DataFrame
+            New rows. A table is matched by column name, and an array by position.
+        {d}
 
         Returns
         -------
-        scores
+        array or DataFrame
+            A row for each new row and a column for each direction. A table gives a table.
         """
         count = wanted_directions(d, self.rank, "set select=False")
         return scores_like(
@@ -173,14 +193,16 @@ class PPMKernel(Fitted, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        kind : {"scores", "relevance"}
+        kind : {"scores", "relevance"}, default="scores"
             What to draw.
-        d : int
+        d : int, optional
             Whether the scores are those on 1 or on 2 directions.
+        {ax}
 
         Returns
         -------
-        ax
+        matplotlib Axes
+            Those that were drawn on.
         """
         from .._display.figures import predictors, rows, style
 
@@ -224,14 +246,13 @@ def ppm_kernel(
         The predictors, in any units, and with factors if need be.
     y : vector of length n
         The response: numbers or classes.
-    lambda_ : float
+    {loss} {H} {C}
+    lambda_ : float, optional
         The ridge. If it is left out, cross-validation chooses it.
-    bandwidth : float
-        The kernel's width, relative to the spread of the rows. If it is left out, leave-one-out
-        error chooses it.
-    select : bool
-        Whether the predictors that do not help are dropped.
-    weights.ratios
+    {bandwidth} {select}
+    weights : vector of length n, optional
+        The weight of each row. Only their ratios count.
+    {response} {max_iter} {random_state} {n_jobs} {verbose}
 
     Returns
     -------
@@ -240,7 +261,7 @@ def ppm_kernel(
 
     References
     ----------
-    psvm
+    Li, Artemiou and Li (2011). Principal support vector machines. doi:10.1214/11-AOS932.
 
     Examples
     --------

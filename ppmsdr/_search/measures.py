@@ -4,14 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .._help import documented
 from .._input.rows import require_same_rows
 from .._input.scaling import centred
 from .._input.table import predictors
 from .._kernels.dcor import DistanceCorrelation
 
 
-@documented
 def dcor(x: Any, y: Any) -> float:
     """Give the distance correlation of two vectors or matrices, as R's ``energy::dcor``.
 
@@ -31,7 +29,7 @@ def dcor(x: Any, y: Any) -> float:
 
     References
     ----------
-    dcor
+    Székely, Rizzo and Bakirov (2007). Distance correlation. doi:10.1214/009053607000000505.
 
     Examples
     --------

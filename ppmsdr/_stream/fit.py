@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._help import documented, documented_like
+from .._help import documented
 from .._input.arguments import choice, integer, number
 from .._input.arrays import numbers
 from .._input.call import Call, option
@@ -45,7 +45,7 @@ from .reading import Reader
 OUTLYING_FOLD = 10
 
 
-@documented_like(PPMResult)
+@documented
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PPMStream(PPMResult, home="ppmsdr"):
     """A `PPMResult` that holds sums in place of rows, as `ppm_stream` returns it.
@@ -84,7 +84,8 @@ class PPMStream(PPMResult, home="ppmsdr"):
         ----------
         batches : iterable or lazy table
             More rows, in any form that `ppm_stream` takes.
-        y.batches
+        y : column name, or Dask series or array, optional
+            The response, unless each batch is a pair.
 
         Returns
         -------
@@ -104,14 +105,16 @@ class PPMStream(PPMResult, home="ppmsdr"):
 
         Parameters
         ----------
-        kind : {"loadings", "eigenvalues"}
+        kind : {"loadings", "eigenvalues"}, default="loadings"
             What to draw.
-        d : int
+        d : int, optional
             How many directions the loadings show.
+        {ax}
 
         Returns
         -------
-        ax
+        matplotlib Axes
+            Those that were drawn on.
         """
         return super().plot(choice("kind", kind, ("loadings", "eigenvalues")), d=d, ax=ax)
 
@@ -147,16 +150,27 @@ def ppm_stream(
     batches : iterable of (x, y) or of tables, or a lazy table of Dask, polars or DuckDB
         The rows. Dask's partitions are reduced on its workers. A factor needs all its levels in the
         first batch, or in a categorical type.
-    y.batches
-    loss : {"lssvm", "wlssvm"}
+    y : column name, or Dask series or array, optional
+        The response, unless each batch is a pair.
+    loss : {"lssvm", "wlssvm"}, default="lssvm"
         The first cuts y at its quantiles, and the second weighs two classes.
-    lambda_ : float
+    lambda_ : float, optional
         The strength of the penalty. If it is left out, it is chosen by the loss on each fifth of
         the rows, held out in turn.
-    cutoffs : vector
-        Where the machines cut y. Without them it is cut at the quantiles of its histogram.
-    response : {"auto", "classes", "continuous"}
+    {cutoffs} {penalty} {H} {C} {gamma} {max_iter} {tol}
+    standardize : bool, default=True
+        Whether the objective is that of standardised data. Results are in your own units either
+        way.
+    {group}
+    penalty_factor : a number for each column, or a mapping from some names, optional
+        Multiplies λ, after rescaling to a mean of 1 as in glmnet. 0 keeps a predictor in, and an
+        omitted name gets 1.
+    l1_ratio : float, default=1
+        Below 1 an elastic net, in which the penalty gets this share of λ and a ridge the rest. Use
+        it for collinear data.
+    response : {"auto", "classes", "continuous"}, default="auto"
         What y holds. "auto" reads numbers as numbers, since no one batch shows what they are.
+    {verbose}
 
     Returns
     -------

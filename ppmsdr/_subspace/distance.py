@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._help import documented
 from .._input.frames import as_pandas
 from .._input.table import predictors
 from .._types import Floats
@@ -16,7 +15,6 @@ from ..exceptions import warn
 ROW_HEADERS = ("", "Unnamed: 0", "rownames")
 
 
-@documented
 def subspace_distance(a: Any, b: Any) -> float:
     """Give the Frobenius distance between the projections on two subspaces.
 

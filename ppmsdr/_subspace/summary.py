@@ -43,13 +43,17 @@ class PPMSummary(Stored, Comparable, home="ppmsdr"):
     ----------
     basis : DataFrame, columns × d
         The directions, in the units of x, as the columns Dir1, Dir2, and so on.
-    d
-    selected_names
-    selected
+    {fit.d} {fit.selected_names} {fit.selected}
     n_selected : int
         The number of predictors in use.
     printed : array of int or None
         The rows of the basis that are printed, if not all.
+    departures : dict
+        Each such rule, from "D1" to "D6", with its reason. They are printed after R's text.
+    may_differ_from_r : bool
+        Whether one of the rules by which we depart from R may have changed this result. It is
+        False under the exact solver, which R does not have.
+    {fit.heading} {fit.p}
 
     Examples
     --------
@@ -102,7 +106,6 @@ def summarised(
 
 
 @names_checked
-@documented
 def summary(fit: Any, d: int | None = None, tol: float | None = None) -> Any:
     """Call a result's ``summary`` method, written as in R.
 
@@ -110,10 +113,10 @@ def summary(fit: Any, d: int | None = None, tol: float | None = None) -> Any:
     ----------
     fit : result
         That of `ppm`, `ppm_tune`, `ppm_auto`, `ppm_stream`, `coda` or `coda_tune`.
-    d : int
+    d : int, optional
         The number of directions. If it is left out, the result has its own default. CODA's
         results have one direction, and do not read it.
-    tol : float
+    tol : float, optional
         A predictor is selected if its row of the basis is longer than this, or than 1e-6. The
         results of `ppm_auto` and CODA have made their own selection, and do not read it.
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._help import documented
 from .._input.arguments import choice, flag
 from .._input.arrays import listing
 from .._input.frames import as_pandas
@@ -18,7 +17,6 @@ from .._types import Floats
 METHODS = ("spearman", "kendall")
 
 
-@documented
 def rank_correlation(x: Any, method: str = "spearman", *, sine: bool = False) -> Any:
     """Give the rank correlations between the columns of x. Ties are allowed.
 
@@ -26,9 +24,9 @@ def rank_correlation(x: Any, method: str = "spearman", *, sine: bool = False) ->
     ----------
     x : array or DataFrame, n × p
         Numbers, in up to 10,000 columns.
-    method : {"spearman", "kendall"}
+    method : {"spearman", "kendall"}, default="spearman"
         The coefficient. Kendall's is tau-b.
-    sine : bool
+    sine : bool, default=False
         Whether to return 2 sin(πρ/6) or sin(πτ/2), which estimate the correlation of the latent
         normal variables. Such a matrix can have negative eigenvalues.
 
@@ -39,7 +37,7 @@ def rank_correlation(x: Any, method: str = "spearman", *, sine: bool = False) ->
 
     References
     ----------
-    coda
+    Han, Zhao and Liu (2013). Copula discriminant analysis. JMLR 14, 629–671.
 
     Examples
     --------

@@ -4,7 +4,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._help import documented
 from .._input.arguments import number
 from .._input.call import Call
 from .._input.names import names_checked
@@ -20,7 +19,6 @@ ROWS_PER_FEATURE = 5
 
 
 @names_checked
-@documented
 def coda(
     x: Any,
     y: Any,
@@ -44,21 +42,22 @@ def coda(
     ----------
     x : array or DataFrame, n × p
         The features, which are numbers in any units.
-    y.two
-    lambda_ : float
+    y : vector of length n
+        Any two labels.
+    lambda_ : float, optional
         The strength of the penalty. If it is left out, 10-fold cross-validation chooses it, which
         `coda_tune` shows and controls.
-    margins : {"rank", "moment", "none"}
+    margins : {"rank", "moment", "none"}, default="rank"
         How the maps are estimated. "moment" is the published estimator. "none" with Pearson's
         correlation is sparse LDA on x itself.
-    correlation : {"spearman", "kendall", "pearson"}
+    correlation : {"spearman", "kendall", "pearson"}, default="spearman"
         The correlation within each class. Only Pearson's takes more than 10,000 features.
-    projection : {"clip", "maxnorm"}
+    projection : {"clip", "maxnorm"}, default="clip"
         How a matrix of rank correlations is made semidefinite.
-    nu : float
+    nu : float, optional
         The weight ν. If it is left out it is the product of the two classes' shares. Infinity gives
         ROAD, where βᵀΔ = 1.
-    priors : pair or mapping
+    priors : pair or mapping, optional
         The class probabilities in prediction. If they are left out they are the shares in y.
 
     Returns
@@ -68,7 +67,7 @@ def coda(
 
     References
     ----------
-    coda
+    Han, Zhao and Liu (2013). Copula discriminant analysis. JMLR 14, 629–671.
 
     Examples
     --------

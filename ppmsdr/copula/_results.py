@@ -21,14 +21,14 @@ from ._model import Rules
 ERROR_NAMES = {"brier": "Brier score", "misclassification": "misclassification error"}
 
 
-@documented
 @dataclass(frozen=True, eq=False, repr=False)
 class CODAResult(Stored, Printed, home="ppmsdr"):
     """A fitted copula discriminant, as `coda` returns it.
 
     Attributes
     ----------
-    selected_names
+    selected_names : list of str
+        The names of the predictors in use.
     coef : array of length p
         The direction β, which multiplies the mapped features.
     classes : array of length 2
@@ -49,6 +49,23 @@ class CODAResult(Stored, Printed, home="ppmsdr"):
         How its matrix was made semidefinite.
     rule : object
         The fitted maps and weights.
+    selected : array of int
+        The positions of the predictors in use, counted from 0.
+    lambda_ : float
+        The strength of the penalty.
+    margins : str
+        How the columns were mapped before the fit.
+    n : int
+        The number of rows that were used.
+    p : int
+        The number of predictors. A factor counts once here, but has a column for each of its
+        levels.
+    call : str
+        The call, as it might be typed.
+    feature_names : list of str
+        The names of the predictors.
+    named : bool
+        Whether x had names. If not, they are x1, x2, and so on.
 
     Examples
     --------
@@ -102,27 +119,45 @@ class CODAResult(Stored, Printed, home="ppmsdr"):
     def decision_function(self, x_new: Any) -> Floats:
         """Give the log-odds of the second class.
 
+        Parameters
+        ----------
+        x_new : array or DataFrame
+            New rows. A table is matched by column name, and an array by position.
+
         Returns
         -------
-        log_odds
+        array
+            A number for each row. A positive one favours the second class.
         """
         return self.rule(Columns(self.feature_names, self.named, {}).code(x_new))[:, 0]
 
     def predict(self, x_new: Any) -> np.ndarray:
         """Classify new rows.
 
+        Parameters
+        ----------
+        x_new : array or DataFrame
+            New rows. A table is matched by column name, and an array by position.
+
         Returns
         -------
-        labels
+        array
+            The most probable class of each row.
         """
         return self.classes[(self.decision_function(x_new) > 0).astype(np.intp)]
 
     def predict_proba(self, x_new: Any) -> Floats:
         """Give the probability of each of `classes`.
 
+        Parameters
+        ----------
+        x_new : array or DataFrame
+            New rows. A table is matched by column name, and an array by position.
+
         Returns
         -------
-        probabilities
+        array, rows × classes
+            Each row sums to 1.
         """
         return expit(np.outer(self.decision_function(x_new), [-1, 1]))
 
@@ -159,12 +194,15 @@ class CODAResult(Stored, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        kind : {"scores", "coefficients"}
+        kind : {"scores", "coefficients"}, default="scores"
             What to draw.
+        ax : matplotlib Axes, optional
+            Where to draw. Without it a new figure is made.
 
         Returns
         -------
-        ax
+        matplotlib Axes
+            Those that were drawn on.
         """
         from .._display.figures import predictors, rows, style
 
@@ -198,6 +236,7 @@ class CODASummary(Stored, Printed, home="ppmsdr"):
         The share of the training rows that are misclassified.
     legend : str
         The line that is printed below the table.
+    {fit.heading}
 
     Examples
     --------
@@ -226,13 +265,16 @@ class CODATuneResult(Stored, Printed, home="ppmsdr"):
 
     Attributes
     ----------
-    opt_lambda
+    opt_lambda : float
+        The chosen λ.
     fit : CODAResult
         The fit to all rows at that λ.
-    lambda_1se
+    lambda_1se : float
+        The largest λ whose score is within a standard error of the best.
     fit_1se : CODAResult
         The fit at that λ.
-    lambda_.candidates
+    lambda_ : array
+        The candidates, largest first.
     error : array
         The mean held-out error of each.
     error_se : array
@@ -241,6 +283,11 @@ class CODATuneResult(Stored, Printed, home="ppmsdr"):
         The errors in each fold.
     measure : str
         What error that is.
+    n_fold : int
+        The number of folds that were held out.
+    folds : array of length n
+        Each row's fold.
+    {fit.call}
 
     Examples
     --------
@@ -287,9 +334,14 @@ class CODATuneResult(Stored, Printed, home="ppmsdr"):
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the mean error and its standard error against λ, and mark the chosen λ.
 
+        Parameters
+        ----------
+        {ax}
+
         Returns
         -------
-        ax
+        matplotlib Axes
+            Those that were drawn on.
         """
         from .._display.figures.curves import tuning
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from .._help import documented
 from .._input.arguments import choice
 from .._input.frames import labelled_like
 from .._input.knots import ranks_among
@@ -16,7 +15,6 @@ from .._types import Floats
 from ._correlation import rank_correlation
 
 
-@documented
 def npn(x: Any, method: str = "shrinkage", *, reference: Any = None) -> Any:
     """Give the normal scores of R's ``huge.npn``.
 
@@ -27,10 +25,10 @@ def npn(x: Any, method: str = "shrinkage", *, reference: Any = None) -> Any:
     ----------
     x : array or DataFrame, n × p
         The numbers to transform.
-    method : {"shrinkage", "truncation", "skeptic"}
+    method : {"shrinkage", "truncation", "skeptic"}, default="shrinkage"
         Shrinkage takes rank/(n + 1). Truncation takes rank/n, kept 1/(4 n^¼ √(π ln n)) away from 0
         and 1. As in R, "skeptic" gives no scores but ``rank_correlation(x, sine=True)``.
-    reference : array or DataFrame
+    reference : array or DataFrame, optional
         The training rows, if x holds new ones. A value beyond their range gets the end score.
 
     Returns
@@ -40,7 +38,7 @@ def npn(x: Any, method: str = "shrinkage", *, reference: Any = None) -> Any:
 
     References
     ----------
-    npn
+    Liu, Lafferty and Wasserman (2009). The nonparanormal. JMLR 10, 2295–2328.
 
     Examples
     --------

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._help import documented_like
+from .._help import documented
 from .._input.arguments import choice
 from .._input.call import Call
 from .._input.names import names_checked
@@ -18,7 +18,7 @@ from ._search import MEASURES, MIN_TUNING_ROWS, fit_result, tuned
 
 
 @names_checked
-@documented_like(coda)
+@documented
 def coda_tune(
     x: Any,
     y: Any,
@@ -45,13 +45,28 @@ def coda_tune(
 
     Parameters
     ----------
-    lambda_ : vector
+    x : array or DataFrame, n × p
+        The features, which are numbers in any units.
+    y : vector of length n
+        Any two labels.
+    lambda_ : vector, optional
         The candidates. Without them a grid runs down from the smallest λ that selects nothing. With
         `nu` that grid has the same fits, under the λ that give them for that ν.
-    n_fold : int
+    margins : {"rank", "moment", "none"}, default="rank"
+        How the maps are estimated. "moment" is the published estimator. "none" with Pearson's
+        correlation is sparse LDA on x itself.
+    {correlation} {projection} {nu} {priors}
+    n_fold : int, default=10
         The number of folds. It is lowered to the size of the smaller class, which needs 3 rows.
-    measure : {"brier", "misclassification"}
-        The error to minimise. The Brier score is the mean squared error of the probabilities.
+    nlambda : int, default=40
+        How many values of λ are tried if none is given. They are evenly spaced in log λ.
+    {lambda_min_ratio} {measure}
+    folds : vector of length n, optional
+        Each row's fold, in place of `n_fold` random ones.
+    random_state : int or NumPy generator, optional
+        An integer acts as R's ``set.seed``, for this call alone. None continues the stream of
+        `ppmsdr.r`, or in an estimator that of NumPy.
+    {n_jobs} {verbose}
 
     Returns
     -------
@@ -60,7 +75,7 @@ def coda_tune(
 
     References
     ----------
-    coda
+    Han, Zhao and Liu (2013). Copula discriminant analysis. JMLR 14, 629–671.
 
     Examples
     --------

@@ -9,13 +9,14 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._auto.fit import auto_result, ppm_auto
-from .._help import documented_like
+from .._help import documented
 from .._input.arrays import as_floats
 from .._input.survival import as_surv, concordance
 from .._types import Floats, RandomState
 from ._base import Classifying, Projector
 
 
+@documented
 @dataclass(eq=False, repr=False)
 class _Automatic(Projector):
     n_components: int | None = None
@@ -49,6 +50,10 @@ class _Automatic(Projector):
     def predict(self, X: Any) -> np.ndarray:
         """Predict y.
 
+        Parameters
+        ----------
+        {X}
+
         Returns
         -------
         array of length n
@@ -58,7 +63,7 @@ class _Automatic(Projector):
         return self.result_._predict(values)
 
 
-@documented_like(ppm_auto)
+@documented
 class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimators"):
     """Regression on a few predictors and directions that it chooses itself.
 
@@ -67,25 +72,20 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
 
     Parameters
     ----------
-    n_components.known
+    n_components : int, optional
+        The number of directions, if you know it.
+    {level} {keep} {group} {margins} {n_fold} {random_state} {n_jobs} {verbose}
 
     Attributes
     ----------
-    result_.auto
-    components_
-    n_components_
-    eigenvalues_.shares
-    support_
-    feature_importances_
-    mean_
-    scale_
-    knots_
-    n_features_in_
-    feature_names_in_
+    {fit.result_} {fit.components_} {fit.n_components_} {fit.eigenvalues_}
+    {fit.support_} {fit.feature_importances_} {fit.mean_} {fit.scale_}
+    {fit.knots_} {fit.n_features_in_} {fit.feature_names_in_}
 
     References
     ----------
-    stagewise
+    Benjamini and Gavrilov (2009). Forward selection that controls the false discovery rate.
+    Annals of Applied Statistics 3, 179–198.
 
     Examples
     --------
@@ -102,22 +102,31 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
 
         Parameters
         ----------
-        y.numbers
-        sample_weight.ratios
-        groups.clusters
+        {X}
+        y : vector of length n
+            Numbers, or ``Surv(time, event)``. Rows with none are left out.
+        {sample_weight} {groups}
 
         Returns
         -------
-        self
+        object
+            The fitted estimator.
         """
         return self._fit(X, y, "continuous", weights=sample_weight, clusters=groups)
 
     def predict_survival(self, X: Any, times: Any) -> Floats:
         """Give the survival curves, if y was ``Surv(time, event)``.
 
+        Parameters
+        ----------
+        {X}
+        times : vector
+            The times at which the survival curves are read.
+
         Returns
         -------
-        curves
+        array, rows × times
+            The chance of outliving each time.
         """
         values = self._new_rows(X)
         return self.result_._survival(values, times)
@@ -127,7 +136,11 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
 
         Parameters
         ----------
-        y.numbers
+        {X}
+        y : vector of length n
+            Numbers, or ``Surv(time, event)``. Rows with none are left out.
+        sample_weight : vector of length n, optional
+            How many rows each one stands for.
 
         Returns
         -------
@@ -147,17 +160,20 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
 
         Parameters
         ----------
-        level.interval
+        {X}
+        level : float, default=0.9
+            The share of new values of y that the intervals should hold.
 
         Returns
         -------
-        bounds
+        array, rows × 2
+            The lower and the upper bound.
         """
         values = self._new_rows(X)
         return self.result_._interval(values, level)
 
 
-@documented_like(ppm_auto)
+@documented
 class PrincipalMachineClassifier(Classifying, _Automatic, home="ppmsdr.estimators"):
     """Classification by a few predictors and directions that it chooses itself.
 
@@ -166,26 +182,20 @@ class PrincipalMachineClassifier(Classifying, _Automatic, home="ppmsdr.estimator
 
     Parameters
     ----------
-    n_components.known
+    n_components : int, optional
+        The number of directions, if you know it.
+    {level} {keep} {group} {margins} {n_fold} {random_state} {n_jobs} {verbose}
 
     Attributes
     ----------
-    result_.auto
-    classes_
-    components_
-    n_components_
-    eigenvalues_.shares
-    support_
-    feature_importances_
-    mean_
-    scale_
-    knots_
-    n_features_in_
-    feature_names_in_
+    {fit.result_} {fit.classes_} {fit.components_} {fit.n_components_}
+    {fit.eigenvalues_} {fit.support_} {fit.feature_importances_} {fit.mean_}
+    {fit.scale_} {fit.knots_} {fit.n_features_in_} {fit.feature_names_in_}
 
     References
     ----------
-    stagewise
+    Benjamini and Gavrilov (2009). Forward selection that controls the false discovery rate.
+    Annals of Applied Statistics 3, 179–198.
 
     Examples
     --------
@@ -202,23 +212,29 @@ class PrincipalMachineClassifier(Classifying, _Automatic, home="ppmsdr.estimator
 
         Parameters
         ----------
+        {X}
         y : vector of length n
             Class labels. Rows with none are left out.
-        sample_weight.ratios
-        groups.clusters
+        {sample_weight} {groups}
 
         Returns
         -------
-        self
+        object
+            The fitted estimator.
         """
         return self._fit(X, y, "classes", weights=sample_weight, clusters=groups)
 
     def predict_proba(self, X: Any) -> Floats:
         """Give the probability of each of ``classes_``.
 
+        Parameters
+        ----------
+        {X}
+
         Returns
         -------
-        probabilities
+        array, rows × classes
+            Each row sums to 1.
         """
         values = self._new_rows(X)
         probabilities = np.zeros((len(values), len(self.classes_)))  # a class of weight 0 has none

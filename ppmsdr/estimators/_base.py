@@ -20,6 +20,7 @@ from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from .._help import documented
 from .._input.arguments import integer
 from .._input.call import Call
 from .._input.data import Inputs
@@ -179,7 +180,7 @@ class Selecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
         Parameters
         ----------
-        indices : bool
+        indices : bool, default=False
             Whether to give their positions, and not a mask.
 
         Returns
@@ -191,6 +192,7 @@ class Selecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return np.flatnonzero(self.support_) if indices else self.support_.copy()
 
 
+@documented
 class Projector(Selecting):
     """A transformer whose scores come from a Reduction."""
 
@@ -205,6 +207,10 @@ class Projector(Selecting):
 
     def transform(self, X: Any) -> Floats:
         """Project rows on the directions.
+
+        Parameters
+        ----------
+        {X}
 
         Returns
         -------

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.utils import Tags
 
-from .._help import documented_like
+from .._help import documented
 from .._input.arguments import choice
 from .._search.jobs import one_blas_thread
 from .._search.search import RULES
@@ -18,29 +18,39 @@ from ..copula._tune import coda_tune
 from ._base import Classifying, Searching
 
 
-@documented_like(coda_tune)
+@documented
 @dataclass(eq=False, repr=False)
 class CopulaDiscriminant(Classifying, Searching, home="ppmsdr.estimators"):
     """Copula discriminant analysis for two classes, with a cross-validated λ.
 
     This is `ppmsdr.coda_tune` as a classifier.
 
+    Parameters
+    ----------
+    alphas : int or vector, default=40
+        The candidates for λ, or how many to space down from the smallest that selects nothing.
+    {alpha_min_ratio}
+    cv : int, splitter or iterable of (train, test) indices, default=10
+        A number gives shuffled folds, stratified for classes, and fewer if rows are scarce.
+    {rule} {measure}
+    margins : {"rank", "moment", "none"}, default="rank"
+        How the maps are estimated. "moment" is the published estimator. "none" with Pearson's
+        correlation is sparse LDA on x itself.
+    {correlation} {projection} {nu} {priors} {random_state} {n_jobs} {verbose}
+
     Attributes
     ----------
-    classes_
+    {fit.classes_}
     coef_ : array, 1 × p
         The direction β, which multiplies the mapped features.
-    alpha_
-    alphas_
-    cv_results_
+    {fit.alpha_} {fit.alphas_} {fit.cv_results_}
     rule_ : object
         The map from rows to log-odds. It holds the sorted training values of the selected features.
-    n_features_in_
-    feature_names_in_
+    {fit.n_features_in_} {fit.feature_names_in_}
 
     References
     ----------
-    coda
+    Han, Zhao and Liu (2013). Copula discriminant analysis. JMLR 14, 629–671.
 
     Examples
     --------
@@ -74,11 +84,17 @@ class CopulaDiscriminant(Classifying, Searching, home="ppmsdr.estimators"):
 
         Parameters
         ----------
-        y.two
+        {X}
+        y : vector of length n
+            Any two labels.
+        groups : vector of length n, optional
+            The labels that a splitter such as ``GroupKFold`` needs.
+        {params}
 
         Returns
         -------
-        self
+        object
+            The fitted estimator.
         """
         with self._fitting(X, y) as call, one_blas_thread():
             measure = choice("measure", self.measure, MEASURES)
@@ -98,9 +114,14 @@ class CopulaDiscriminant(Classifying, Searching, home="ppmsdr.estimators"):
     def decision_function(self, X: Any) -> Floats:
         """Give the log-odds of the second class.
 
+        Parameters
+        ----------
+        {X}
+
         Returns
         -------
-        log_odds
+        array
+            A number for each row. A positive one favours the second class.
         """
         rows = self._new_rows(X)
         return self.rule_(rows)[:, 0]
@@ -108,9 +129,14 @@ class CopulaDiscriminant(Classifying, Searching, home="ppmsdr.estimators"):
     def predict(self, X: Any) -> np.ndarray:
         """Classify rows.
 
+        Parameters
+        ----------
+        {X}
+
         Returns
         -------
-        labels
+        array
+            The most probable class of each row.
         """
         later = self.decision_function(X) > 0
         return self.classes_[later.astype(np.intp)]
@@ -118,9 +144,14 @@ class CopulaDiscriminant(Classifying, Searching, home="ppmsdr.estimators"):
     def predict_proba(self, X: Any) -> Floats:
         """Give the probability of each of ``classes_``.
 
+        Parameters
+        ----------
+        {X}
+
         Returns
         -------
-        probabilities
+        array, rows × classes
+            Each row sums to 1.
         """
         return expit(np.outer(self.decision_function(X), [-1, 1]))
 

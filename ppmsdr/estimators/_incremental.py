@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._help import documented_like
+from .._help import documented
 from .._input.arguments import integer
 from .._input.call import Call
 from .._input.data import Inputs
@@ -17,7 +17,7 @@ from .._types import Floats
 from ._base import Selecting
 
 
-@documented_like(ppm_stream)
+@documented
 @dataclass(eq=False, repr=False)
 class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
     """A least-squares principal machine that is fitted batch by batch.
@@ -27,9 +27,21 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
     Parameters
     ----------
-    n_components.most
-    alpha : float
+    {n_components}
+    alpha : float, optional
         The strength λ of the penalty. If it is left out, cross-validation chooses it.
+    {cutoffs}
+    loss : {"lssvm", "wlssvm"}, default="lssvm"
+        The first cuts y at its quantiles, and the second weighs two classes.
+    response : {"auto", "classes", "continuous"}, default="auto"
+        What y holds. "auto" reads numbers as numbers, since no one batch shows what they are.
+    {penalty} {H} {C} {gamma} {tol} {group}
+    penalty_factor : a number for each column, or a mapping from some names, optional
+        Multiplies λ, after rescaling to a mean of 1 as in glmnet. 0 keeps a predictor in, and an
+        omitted name gets 1.
+    l1_ratio : float, default=1
+        Below 1 an elastic net, in which the penalty gets this share of λ and a ridge the rest. Use
+        it for collinear data.
 
     Attributes
     ----------
@@ -38,14 +50,10 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
     components_ : array, directions × columns
         The directions, which are orthonormal for standardised columns. The output is
         ``(X - mean_) @ components_.T``.
-    n_components_
-    support_
-    mean_
-    alpha_
+    {fit.n_components_} {fit.support_} {fit.mean_} {fit.alpha_}
     n_samples_seen_ : int
         The number of rows so far.
-    n_features_in_
-    feature_names_in_
+    {fit.n_features_in_} {fit.feature_names_in_}
 
     Examples
     --------
@@ -82,11 +90,12 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
         Parameters
         ----------
-        y.any
+        {X} {y}
 
         Returns
         -------
-        self
+        object
+            The fitted estimator.
         """
         with self._fitting(X, y) as call:
             self._add(call, None)
@@ -98,11 +107,12 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
         Parameters
         ----------
-        y.any
+        {X} {y}
 
         Returns
         -------
-        self
+        object
+            The fitted estimator.
         """
         if hasattr(self, "n_samples_seen_"):
             self._add(self._call(self._validated(X, reset=False), y), self._stream.moments)
@@ -140,6 +150,10 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
     def transform(self, X: Any) -> Floats:
         """Project rows on the directions.
+
+        Parameters
+        ----------
+        {X}
 
         Returns
         -------

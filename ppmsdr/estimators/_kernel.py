@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from .._help import documented_like
+from .._help import documented
 from .._input.arguments import integer
 from .._machines.model.formula import Loss
 from .._nonlinear.fit import kernel_result, ppm_kernel
@@ -11,7 +11,7 @@ from .._types import Floats, RandomState
 from ._base import Selecting
 
 
-@documented_like(ppm_kernel)
+@documented
 @dataclass(eq=False, repr=False)
 class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
     """Nonlinear supervised dimension reduction.
@@ -20,24 +20,23 @@ class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
     Parameters
     ----------
-    n_components.most
-    alpha : float
+    {n_components} {loss}
+    alpha : float, optional
         The ridge. If it is left out, cross-validation chooses it.
+    {bandwidth} {select} {response} {H} {C} {random_state} {n_jobs} {verbose}
 
     Attributes
     ----------
     result_ : PPMKernel
         The whole result.
-    n_components_
-    support_
+    {fit.n_components_} {fit.support_}
     feature_importances_ : array of length p
         Each feature's share of the fit's squared gradient.
-    n_features_in_
-    feature_names_in_
+    {fit.n_features_in_} {fit.feature_names_in_}
 
     References
     ----------
-    psvm
+    Li, Artemiou and Li (2011). Principal support vector machines. doi:10.1214/11-AOS932.
 
     Examples
     --------
@@ -69,12 +68,12 @@ class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
         Parameters
         ----------
-        y.any
-        sample_weight.ratios
+        {X} {y} {sample_weight}
 
         Returns
         -------
-        self
+        object
+            The fitted estimator.
         """
         with self._fitting(X, y, weights=sample_weight, lambda_=self.alpha) as call:
             wanted = integer("n_components", self.n_components, 1)
@@ -87,6 +86,10 @@ class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
 
     def transform(self, X: Any) -> Floats:
         """Map rows to their nonlinear scores.
+
+        Parameters
+        ----------
+        {X}
 
         Returns
         -------

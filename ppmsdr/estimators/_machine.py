@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, cast
 
-from .._help import documented, documented_like
+from .._help import documented
 from .._machines.fit import ppm
 from .._machines.model.formula import Loss
 from .._search.search import Scores
@@ -47,38 +47,36 @@ class PrincipalMachine(_Machine, home="ppmsdr.estimators"):
 
     Parameters
     ----------
-    n_components : int
+    n_components : int, default=2
         The number of directions. If the fit has fewer, so has the output, with a warning.
-    alpha : float
-        The strength λ of the penalty, for standardised X. `PrincipalMachineCV` chooses it.
-    loss : str or Loss
+    loss : str or Loss, default="auto"
         Any that `ppmsdr.ppm` takes. "auto" is "wlogit" for two classes and "lssvm" otherwise. Three
         classes or more get one machine each, against the rest.
+    {response} {margins} {penalty} {H} {C} {gamma} {solver} {max_iter} {tol}
+    group : a label for each column, or a mapping from some names, optional
+        Columns with the same label enter or leave together.
+        R's solver does not take it.
+    {penalty_factor} {l1_ratio}
+    alpha : float, default=0.05
+        The strength λ of the penalty, for standardised X. `PrincipalMachineCV` chooses it.
 
     Attributes
     ----------
-    components_
-    n_components_
+    {fit.components_} {fit.n_components_}
     eigenvalues_ : array
         The variance of the machines' scores along each direction. Under R's solver, the
         eigenvalues of its working matrix.
-    support_
-    feature_importances_
-    mean_
-    scale_
-    knots_
-    loss_ : str
-        The loss that was used.
-    response_ : str
-        How y was read.
-    n_iter_ : int
-        The solver's iterations.
-    n_features_in_
-    feature_names_in_
+    {fit.support_} {fit.feature_importances_} {fit.mean_} {fit.scale_}
+    {fit.knots_} {fit.loss_} {fit.response_} {fit.n_iter_}
+    {fit.n_features_in_} {fit.feature_names_in_}
 
     References
     ----------
-    psvm penalised weighted
+    Li, Artemiou and Li (2011). Principal support vector machines. doi:10.1214/11-AOS932.
+
+    Shin and Artemiou (2017). Penalised principal machines. doi:10.1016/j.csda.2016.12.003.
+
+    Shin, Wu, Zhang and Liu (2017). Weighted principal machines. doi:10.1093/biomet/asw057.
 
     Examples
     --------
@@ -99,18 +97,21 @@ class PrincipalMachine(_Machine, home="ppmsdr.estimators"):
 
         Parameters
         ----------
-        y.any
+        {X} {y}
+        sample_weight : vector of length n, optional
+            How many rows each one stands for.
 
         Returns
         -------
-        self
+        object
+            The fitted estimator.
         """
         with self._fitting(X, y, weights=sample_weight) as call:
             self._keep_fit(reduce_dimension(call))
         return self
 
 
-@documented_like(PrincipalMachine)
+@documented
 @dataclass(eq=False, repr=False)
 class PrincipalMachineCV(_Machine, Searching, home="ppmsdr.estimators"):
     """A `PrincipalMachine` whose alpha is chosen by held-out distance correlation.
@@ -118,28 +119,41 @@ class PrincipalMachineCV(_Machine, Searching, home="ppmsdr.estimators"):
     This is `ppmsdr.ppm_tune` as a transformer. Classes are scored as one-hot labels, and a
     candidate that is empty in a fold scores NaN.
 
+    Parameters
+    ----------
+    n_components : int, default=2
+        The number of directions. If the fit has fewer, so has the output, with a warning.
+    loss : str or Loss, default="auto"
+        Any that `ppmsdr.ppm` takes. "auto" is "wlogit" for two classes and "lssvm" otherwise. Three
+        classes or more get one machine each, against the rest.
+    {response} {margins} {penalty} {H} {C} {gamma} {solver} {max_iter} {tol}
+    group : a label for each column, or a mapping from some names, optional
+        Columns with the same label enter or leave together.
+        R's solver does not take it.
+    {penalty_factor} {l1_ratio}
+    alphas : int or vector, default=20
+        The candidates for λ, or how many to space down from the smallest that selects nothing.
+    {alpha_min_ratio}
+    cv : int, splitter or iterable of (train, test) indices, default=5
+        A number gives shuffled folds, stratified for classes, and fewer if rows are scarce.
+    {rule} {random_state} {n_jobs} {verbose}
+
     Attributes
     ----------
-    alpha_
-    alphas_
-    cv_results_
-    components_
-    n_components_
-    eigenvalues_
-    support_
-    feature_importances_
-    mean_
-    scale_
-    knots_
-    loss_
-    response_
-    n_iter_
-    n_features_in_
-    feature_names_in_
+    {fit.alpha_} {fit.alphas_} {fit.cv_results_} {fit.components_}
+    {fit.n_components_}
+    eigenvalues_ : array
+        The variance of the machines' scores along each direction. Under R's solver, the
+        eigenvalues of its working matrix.
+    {fit.support_} {fit.feature_importances_} {fit.mean_} {fit.scale_}
+    {fit.knots_} {fit.loss_} {fit.response_} {fit.n_iter_}
+    {fit.n_features_in_} {fit.feature_names_in_}
 
     References
     ----------
-    penalised dcor
+    Shin and Artemiou (2017). Penalised principal machines. doi:10.1016/j.csda.2016.12.003.
+
+    Székely, Rizzo and Bakirov (2007). Distance correlation. doi:10.1214/009053607000000505.
 
     Examples
     --------
@@ -167,11 +181,17 @@ class PrincipalMachineCV(_Machine, Searching, home="ppmsdr.estimators"):
 
         Parameters
         ----------
-        y.any
+        {X} {y}
+        groups : vector of length n, optional
+            The labels that a splitter such as ``GroupKFold`` needs.
+        sample_weight : vector of length n, optional
+            How many rows each one stands for.
+        {params}
 
         Returns
         -------
-        self
+        object
+            The fitted estimator.
         """
         with self._fitting(X, y, weights=sample_weight) as call:
             fit = reduce_dimension(call, self._search(call, groups, params))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._help import documented, documented_like
+from .._help import documented
 from .._input.arguments import flag, truncated
 from .._input.arrays import as_array, as_floats, listing, numbers, require_finite
 from .._input.frames import as_pandas, labelled_like
@@ -18,7 +18,6 @@ from .._input.table import Predictors, predictors, steadied
 from .._types import Floats, Indices
 
 
-@documented
 def matrix(
     data: Any, nrow: int | None = None, ncol: int | None = None, byrow: bool = False
 ) -> np.ndarray:
@@ -28,11 +27,11 @@ def matrix(
     ----------
     data : number or vector
         The entries, which are recycled if they divide the matrix evenly.
-    nrow : int
+    nrow : int, optional
         The number of rows. If it is left out, there are as many as the data need.
-    ncol : int
+    ncol : int, optional
         The number of columns. If both are left out, there is one.
-    byrow : bool
+    byrow : bool, default=False
         Whether to fill by row.
 
     Returns
@@ -71,10 +70,7 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     ----------
     x : vector, array or DataFrame
         The numbers. NaN is skipped.
-    center : bool, or a number for each column
-        What to subtract. True stands for the mean. A Series is matched by name.
-    scale : bool, or a number for each column
-        What to divide by. True stands for the root mean square after centring, with divisor n − 1.
+    {center} {scale}
 
     Returns
     -------
@@ -98,9 +94,15 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     return labelled_like(x, (table.values - middle) / unit)
 
 
-@documented_like(scale)
+@documented
 def scaling(x: Any, center: Any = True, scale: Any = True) -> Scaling:
     """Give what `scale` subtracts and divides by.
+
+    Parameters
+    ----------
+    x : vector, array or DataFrame
+        The numbers. NaN is skipped.
+    {center} {scale}
 
     Returns
     -------
@@ -156,7 +158,6 @@ def _for_columns(name: str, given: Any, table: Predictors) -> Floats:
     return values
 
 
-@documented
 def cut(
     x: Any, breaks: Any, labels: Any = None, include_lowest: bool = False, right: bool = True
 ) -> Any:
@@ -168,11 +169,11 @@ def cut(
         The numbers.
     breaks : int or vector
         The number of equal intervals, or their ends.
-    labels : vector or False
+    labels : vector or False, optional
         The names of the intervals. False gives their numbers, counted from 1.
-    include_lowest : bool
+    include_lowest : bool, default=False
         Whether the outermost open end is closed too.
-    right : bool
+    right : bool, default=True
         Whether an interval holds its right end, and not its left.
 
     Returns

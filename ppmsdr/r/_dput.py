@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._help import documented
 from .._input.arrays import as_array
 from .._input.frames import as_pandas, label_text
 
@@ -25,7 +24,6 @@ class Matrix(NamedTuple):
     column_names: list[str] | None
 
 
-@documented
 def dput(value: Any, file: Any = None) -> None:
     """Write a value as R source, which R's ``dget`` reads back to the last bit.
 
@@ -38,7 +36,7 @@ def dput(value: Any, file: Any = None) -> None:
         A table becomes a data frame, and a categorical a factor. An index names the rows, unless
         it is of integers. The result of `ppm`, `ppm_tune` or `summary` becomes a list with R's
         field names, in which positions count from 1. A mapping of such values becomes a list too.
-    file : path or open text file
+    file : path or open text file, optional
         Where to write. If it is left out, the source is printed.
 
     Examples

@@ -81,7 +81,6 @@ def spawn_seeds(count: int, random_state: RandomState) -> list[np.random.SeedSeq
     return np.random.SeedSequence(permutation(64, random_state).tolist()).spawn(count)
 
 
-@documented
 def set_seed(seed: int) -> None:
     """Seed the stream of random numbers, as R's ``set.seed``.
 
@@ -137,10 +136,10 @@ def runif(n: int, min: Any = 0, max: Any = 1) -> Floats:
 
     Parameters
     ----------
-    n.draws
-    min : float or vector
+    {n}
+    min : float or vector, default=0
         The lower end. A vector is recycled.
-    max : float or vector
+    max : float or vector, default=1
         The upper end.
 
     Returns
@@ -165,10 +164,10 @@ def rnorm(n: int, mean: Any = 0, sd: Any = 1) -> Floats:
 
     Parameters
     ----------
-    n.draws
-    mean : float or vector
+    {n}
+    mean : float or vector, default=0
         Their mean. A vector is recycled.
-    sd : float or vector
+    sd : float or vector, default=1
         Their standard deviation.
 
     Returns
@@ -188,7 +187,6 @@ def rnorm(n: int, mean: Any = 0, sd: Any = 1) -> Floats:
     )
 
 
-@documented
 def mvrnorm(n: int, mu: Any, Sigma: Any, tol: float = 1e-6) -> Any:
     """Draw rows from a multivariate normal, as R's ``MASS::mvrnorm``.
 
@@ -202,7 +200,7 @@ def mvrnorm(n: int, mu: Any, Sigma: Any, tol: float = 1e-6) -> Any:
         The mean.
     Sigma : array or DataFrame, p × p
         The covariance.
-    tol : float
+    tol : float, default=1e-06
         How far below 0 an eigenvalue may lie, relative to the largest.
 
     Returns
@@ -236,7 +234,6 @@ def mvrnorm(n: int, mu: Any, Sigma: Any, tol: float = 1e-6) -> Any:
     return pd.Series(rows[0], names) if count == 1 else pd.DataFrame(rows, columns=names)
 
 
-@documented
 def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = None) -> Any:
     """Draw from 1 … x, or from the entries of x, as R's ``sample``.
 
@@ -247,11 +244,11 @@ def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = N
     x : int, vector, array or DataFrame
         What to draw from. As in R, the entries of a table are its columns, and those of a matrix
         are its cells.
-    size : int
+    size : int, optional
         How many to draw. If it is left out, all of them.
-    replace : bool
+    replace : bool, default=False
         Whether an entry can be drawn again.
-    prob : vector
+    prob : vector, optional
         The weight of each entry.
 
     Returns

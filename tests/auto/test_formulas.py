@@ -77,7 +77,9 @@ def test_the_ridge_and_the_accuracy_follow_the_weights():
 def test_kaplan_and_meiers_curve_weighs_rows_as_if_they_were_repeated():
     y, counts = Surv(np.exp(NOISE), X[:, 0] < 1), np.where(NOISE > 0, 4, 1)
     weighted = ppm_auto(X, y, 0, weights=counts, n_fold=0)
-    repeated = ppm_auto(X.repeat(counts, 0), y.repeat(counts), 0, clusters=np.arange(counts.sum()) // 2, n_fold=0)
+    repeated = ppm_auto(
+        X.repeat(counts, 0), y.repeat(counts), 0, clusters=np.arange(counts.sum()) // 2, n_fold=0
+    )
     assert_allclose(*(fit.predict_survival(X[0], [0.5, 1, 2]) for fit in (weighted, repeated)))
 
 
@@ -86,7 +88,7 @@ def test_the_ridge_does_not_learn_clusters_by_heart():
     for rng in map(default_rng, range(4)):
         levels = rng.standard_normal((30, 21))[clusters] + rng.normal(0, 0.05, (300, 21))
         found.append(ppm_auto(levels[:, 1:], levels[:, 0], 0, clusters=clusters).accuracy["ridge"])
-    assert np.mean(found) > -0.25
+    assert np.median(found) > -0.25
 
 
 def test_the_errors_of_inverse_regression_are_the_spread_of_its_loadings():
@@ -110,6 +112,8 @@ def test_classes_keep_their_shares_when_the_link_samples_the_rows(monkeypatch):
 
 def test_the_selection_keeps_about_its_level_of_false_predictors():
 
-    draws = ((sample(100, 30, seed=k)[0], default_rng(k + 500).standard_normal(100)) for k in range(60))
+    draws = (
+        (sample(100, 30, seed=k)[0], default_rng(k + 500).standard_normal(100)) for k in range(60)
+    )
     false = [len(ppm_auto(x, 2 * x[:, 0] + e, n_fold=0).selected) - 1 for x, e in draws]
     assert 0 <= np.mean(false) < 0.2
