@@ -23,6 +23,6 @@ POOL = 20
 
 # Columns. No square matrix is formed of more than these, so more slopes get no standard errors.
 MAX_SQUARE = 3000
-# Up to so many, a gap in any column of a new row is filled from the others. Beyond it, that is kept
-# for the selected ones and those with gaps in training, and the rest take their means.
-MAX_FILLED = 300
+# Up to so many, one start uses them all, and a gap in any column of a new row is filled from the
+# others. Beyond it, columns that are not selected and had no gap in training take their means.
+FEW_COLUMNS = 300

@@ -86,7 +86,7 @@ class MultiIndexModel:
         whole = self.preparation
         if gaps is None:
             gaps = self.reduction.preparation.used | bool(
-                borrowed and len(whole.unit) <= budgets.MAX_FILLED
+                borrowed and len(whole.unit) <= budgets.FEW_COLUMNS
             )
         filler, ridge = self._filler(gaps & ~whole.columns.is_level), None
         if borrowed:

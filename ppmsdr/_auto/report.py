@@ -39,8 +39,6 @@ def heading(fit: Any, names: bool = True) -> list[str]:
         )
         if fit.method == "forward likelihood" and fit.d == MAX_DIRECTIONS:
             lines.append(f"The search stops at {MAX_DIRECTIONS} directions, so there may be more.")
-        if fit.method == "ridge" and fit.criterion.size == 2 and len(fit.selected) > 1:
-            lines.append("No short list of predictors does as well as all of them together.")
         lines += selection_lines(fit.selected_names, fit.p, PRINTED_NAMES) if names else []
     if fit.d and fit.margins == "rank":
         lines.append("Numeric predictors enter as their normal scores.")

@@ -58,7 +58,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     mean : array
         The mean of each column.
     method : str
-        What gave the directions: "forward likelihood", "inverse regression", "ridge" or "none".
+        What gave the directions: "forward likelihood", "inverse regression" or "none".
     response : str
         How y was read: "continuous", "ordered", "classes" or "survival".
     filled : Series

@@ -13,9 +13,7 @@ def orthonormal(rows: Floats) -> Floats:
     return whitener(rows @ rows.T).T @ rows
 
 
-def functions_of_y(
-    y: Floats, is_classes: bool, weights: Floats | None, cosines: int = COSINES
-) -> Floats:
+def functions_of_y(y: Floats, is_classes: bool, weights: Floats | None) -> Floats:
     """Orthonormal rows that span the class indicators, or smooth functions of the ranks.
 
     Each entry is multiplied by the root of its row's weight.
@@ -23,7 +21,7 @@ def functions_of_y(
     codes = np.unique(y, return_inverse=True)[1]
     sizes = np.bincount(codes, weights)
     table = (
-        np.eye(len(sizes)) if is_classes else _smooth(sizes, min(cosines, round(sizes.sum()) // 10))
+        np.eye(len(sizes)) if is_classes else _smooth(sizes, min(COSINES, round(sizes.sum()) // 10))
     )
     return orthonormal(
         centred(table[codes], weights)[0].T * (1 if weights is None else np.sqrt(weights))

@@ -1,15 +1,12 @@
 """The steps of ppm_auto, from checked data to directions. docs/auto.md describes them."""
 
 import numpy as np
-from scipy.special import chdtri
 
 from ..._input.clusters import effective_rows
 from ..._input.data import Data
 from ..._input.preparation import Preparation
 from ..._input.scaling import freedom
 from ..._search.rows import sample
-from ..._smoothing.functions import functions_of_y
-from ..._smoothing.ridge import ridge
 from ..._types import Floats
 from .. import budgets
 from ..families.base import Family
@@ -19,11 +16,6 @@ from . import inverse
 from .dimension import IndexSearch
 from .directions import Directions, nothing, of_fit
 from .selection import Blocks
-
-# A ridge on all columns is tried if they or the rows are at most so many.
-MAX_DENSE = 1000
-# Its test gets this share of the level. A false finding there would select every column.
-RIDGE_SHARE = 0.02
 
 
 def find_directions(data: Data, preparation: Preparation, family: Family, plan: Plan) -> Directions:
@@ -52,9 +44,7 @@ def _directions(data: Data, blocks: Blocks, family: Family, plan: Plan) -> Direc
 
 
 def _reported(search: IndexSearch, best: IndexFit, criterion: Floats, plan: Plan) -> Directions:
-    """The best forward fit, unless a ridge or inverse regression sees what it cannot."""
-    if best.d <= 1 and plan.d in (None, 1) and (dense := _dense(search, best, plan)):
-        return dense
+    """The best forward fit, unless inverse regression sees what it cannot."""
     if best.d == 0:
         return nothing(criterion)
     if plan.d is None and (normal := inverse.of_normal_columns(search, best)):
@@ -89,39 +79,6 @@ def _forward(
             fits.append(search.refine(fits.pop()))
         fits = search.run(fits, plan.d) if rows == budgets.DEEPENING_ROWS else fits
     return search, fits
-
-
-def _dense(search: IndexSearch, best: IndexFit, plan: Plan) -> Directions | None:
-    """A ridge on all columns, if it predicts left-out rows clearly better than `best` fits."""
-    data, model, blocks = search.data, search.model, search.blocks
-    columns = blocks.columns(np.flatnonzero(blocks.freedom))
-    if min(data.n, len(columns)) > MAX_DENSE or data.n > budgets.DEEPENING_ROWS:
-        return None
-    # A short list is given up only for a single index that the rows can estimate.
-    is_one_index = len(model.empty.link.eta) <= len(model.likelihood.parts)
-    if best.d and not (is_one_index and len(best.columns) < len(columns) < model.n):
-        return None
-    target = data.target
-    responses = functions_of_y(target.ordering, target.is_classes, data.weights, cosines=0).T
-    responses /= 1 if data.weights is None else np.sqrt(data.weights)[:, None]
-    x = data.x.values if blocks.freedom.all() else data.x.values[:, np.sort(columns)]
-    fit = ridge(x, responses, data.weights, target.clusters)
-    left = model.shares @ np.square(responses - fit.left_out) / (model.shares @ responses**2)
-    k, threshold = left.argmin(), chdtri(1, plan.level * RIDGE_SHARE)
-    if -model.n * np.log(left[k] + 1e-300) < threshold:
-        return None
-    z = search.proposer.residualise(fit.left_out[:, [k]].T, model.empty.link.basis.z)
-    gain = model.link(search.proposer.white(z).T @ z, None, sweeps=10).gain
-    if gain < best.link.gain + threshold:
-        return None
-    slopes = fit.slopes[columns.argsort().argsort(), k, None]
-    if (whole := model.at(columns, slopes, model.empty.link, sweeps=10)) is None:
-        return None
-    if len(columns) < model.n:
-        criterion = search.criterion(sparse := search.refine(whole))
-        if criterion > max(search.criterion(best), 0) and sparse.link.gain > gain:
-            return of_fit(search, sparse, np.array([0, criterion]), plan.with_se)
-    return of_fit(search, whole, np.array([0, gain]), plan.with_se)._replace(method="ridge")
 
 
 def _of_many_classes(data: Data, blocks: Blocks, family: Family, plan: Plan) -> Directions | Data:

@@ -169,6 +169,12 @@ class Proposer:
         kept = np.flatnonzero(self.blocks.kept & (self.blocks.freedom > 0) & (len(z) == 0))
         linear = [*residuals, *residuals[0] * z.clip(-REACH, REACH)]
         found = [self.regression(response[None], z, kept) for response in linear]
+        if len(z) == 0 and self.p <= min(budgets.FEW_COLUMNS, 2 * self.thresholds.n / 3):
+            # Many small effects show only together, so a fit to all columns is pruned as well.
+            whole = self.regression(residuals[:1], z, np.flatnonzero(self.blocks.freedom))
+            found[0] = max(
+                filter(None, [found[0], whole]), key=lambda s: s.gain.round(6), default=None
+            )
         found += [start for residual in residuals for start in self.curvature(residual, z)]
         found.append(self.profile(residuals[0]))
         return sorted(filter(None, found), key=lambda start: -start.gain)
