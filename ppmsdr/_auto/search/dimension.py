@@ -1,7 +1,10 @@
 """The search over predictors and directions, for the highest criterion G."""
 
+import itertools
+
 import numpy as np
 
+from ..._input.clusters import totals
 from ..._input.data import Data
 from ..._types import Floats, Indices
 from .. import budgets
@@ -93,27 +96,34 @@ class IndexSearch:
 
         A link can bend to one row far out in a long tail, which χ² does not allow for.
         """
-        model = self.model
-        gains = model.likelihood(fit.link.eta) - model.likelihood(model.empty.link.eta)
-        return bool(self.criterion(fit) / 2 - np.max(model.weights * gains) > -np.log(self.level))
+        most = self.row_gains(fit, self.model.empty).max()
+        return bool(self.criterion(fit) - most > -2 * np.log(self.level))
 
     def run(self, fits: list[IndexFit], wanted: int | None) -> list[IndexFit]:
         """Add to the fits for d = 0, 1, …, until one is no better or d is `wanted`."""
         while fits[-1].d < min(
             budgets.MAX_DIRECTIONS, budgets.MAX_DIRECTIONS if wanted is None else wanted
         ):
-            if wanted is None and fits[-1].d > 1 and max(fits, key=self.criterion) is not fits[-1]:
+            if wanted is None and self.best(fits) is not fits[-1]:
                 break
             if (deeper := self.deepened(fits[-1], wanted is not None or len(fits) == 1)) is None:
                 break
             fits = [*fits, deeper]
-            if deeper.d > 1 and self.criterion(deeper) > self.criterion(fits[-2]):
-                fits[-2] = self.reconsidered(fits[-2], deeper)
         return fits
 
     def best(self, fits: list[IndexFit]) -> IndexFit:
-        """Among those with a direction, if there are any."""
-        return max(fits[1:] or fits, key=self.criterion)
+        """A further direction counts if G rises by more than its standard error."""
+        for fit, deeper in itertools.pairwise(fits[1:]):
+            gains = self.row_gains(deeper, fit)
+            deviations = totals(gains - gains.sum() * self.model.shares, self.evidence.clusters)
+            if self.criterion(deeper) - self.criterion(fit) <= np.linalg.norm(deviations):
+                return fit
+        return fits[-1]
+
+    def row_gains(self, fit: IndexFit, other: IndexFit) -> Floats:
+        """What each row adds to twice the log-likelihood of one fit over another's."""
+        likelihood = self.model.likelihood
+        return 2 * self.model.weights * (likelihood(fit.link.eta) - likelihood(other.link.eta))
 
     def moved(self, fits: list[IndexFit]) -> list[IndexFit]:
         """Another search's directions, on the rows and weights of this one."""
@@ -149,14 +159,6 @@ class IndexSearch:
             return others
         self.model, self.by_ranks = ranked, True
         return fits
-
-    def reconsidered(self, fit: IndexFit, deeper: IndexFit) -> IndexFit:
-        """A deeper fit can win only by escaping a poor optimum, so try its leading directions."""
-        B = deeper.B @ self.model.principal_axes(deeper.link)[:, :-1]
-        other = self.model.at(deeper.columns, B, fit.link)
-        if other is None or (other := self.model.climb(other, 2)).link.gain < fit.link.gain:
-            return fit
-        return max(fit, self.refine(other), key=self.criterion)
 
     def deepened(self, fit: IndexFit, forced: bool) -> IndexFit | None:
         """The best fit with one more direction. Unless that is `forced`, a start must show one."""
