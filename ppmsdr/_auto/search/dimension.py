@@ -18,8 +18,6 @@ from .starts import Proposer
 
 # In twice the log-likelihood, so much decides for another scale of y.
 CLEARLY = 10
-# Normal scores err with a variance near 2/n. That matters if a fit leaves under this over n.
-TIGHT = 10
 # A block's slopes in a new direction earn their number by chance. They are credited with as much
 # again, but only up to this, since trying a direction on a larger factor takes seconds.
 BENEFIT_OF_DOUBT = 150
@@ -134,31 +132,23 @@ class IndexSearch:
             moved.append(new)
         return moved
 
-    def on_best_scale(self, wanted: int | None) -> list[IndexFit]:
-        """All the fits, on the ranks of y or, as suits additive noise, on its own scale.
-
-        One direction is enough to tell, unless the ranks' own error hides what more would add.
-        """
+    def first_fits(self) -> list[IndexFit]:
+        """Those for d = 0 and 1, on the ranks of y or, as suits additive noise, on its own scale."""
         ranked, fits = self.model, self.run([self.model.empty], 1)
         if len(ranked.likelihood.parts) < 2 or not self.family.has_own_scale or not fits[1:]:
-            return self.run(fits, wanted)
+            return fits
         own = Forward(
             self.design, self.family.likelihood(self.data.target, by_ranks=False), ranked.weights
         )
-        if (first := own.at(fits[1].columns, fits[1].B, own.empty.link, sweeps=10)) is None:
-            return self.run(fits, wanted)
-        first, to_beat = own.climb(first, 2), -np.inf
-        if own.evidence(first.link) < ranked.evidence(fits[1].link) + CLEARLY:
-            best = self.best(fits := self.run(fits, wanted))
-            if ranked.n * np.exp(-best.link.gain / ranked.n) > TIGHT:
-                return fits
-            to_beat = self.criterion(best) + ranked.evidence(ranked.empty.link) + CLEARLY
+        first = own.at(fits[1].columns, fits[1].B, own.empty.link, sweeps=10)
+        if (
+            not first
+            or own.evidence((first := own.climb(first, 2)).link)
+            < ranked.evidence(fits[1].link) + CLEARLY
+        ):
+            return fits
         self.model, self.by_ranks = own, False
-        others = self.run([own.empty, self.refine(first)], wanted)
-        if self.criterion(self.best(others)) + own.evidence(own.empty.link) > to_beat:
-            return others
-        self.model, self.by_ranks = ranked, True
-        return fits
+        return [own.empty, self.refine(first)]
 
     def deepened(self, fit: IndexFit, forced: bool) -> IndexFit | None:
         """The best fit with one more direction. Unless that is `forced`, a start must show one."""

@@ -61,7 +61,7 @@ def _forward(
         min(budgets.ROWS_PER_LEVEL * blocks.freedom.max(), budgets.DEEPENING_ROWS),
     )
     search = IndexSearch(sample(data, first), blocks, family, plan.level)
-    fits = search.on_best_scale(plan.d)
+    fits = search.run(search.first_fits(), plan.d)
     is_plain = data.target.clusters is None and data.imputation_variance is None
     for rows in (budgets.DEEPENING_ROWS, budgets.FINISHING_ROWS):
         is_all = search.data.n == data.n
