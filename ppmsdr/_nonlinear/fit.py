@@ -42,7 +42,6 @@ from .._smoothing.ridge import gaussian
 from .._subspace.basis import scores_like, wanted_directions
 from .._types import Axes, Floats, Indices, RandomState
 from ..exceptions import EmptyModelWarning, warn
-from ..r._random import spawn_seeds
 from ..storage import Stored
 from .metric import STRETCHES, Metric, Trained
 
@@ -370,8 +369,7 @@ def _kernel(
     metric = Metric(data.x.values, targets, data.weights, data.x.columns)
     if options.select:
         # ppm_auto decides whether there is any signal, and what it selects is sure to be tried.
-        plan = Plan(random_state=spawn_seeds(1, options.random_state)[0])
-        support = fitted_model(data, family_of(data.target), plan).reduction.preparation.support
+        support = fitted_model(data, family_of(data.target), Plan()).reduction.preparation.support
         relevance = metric.relevance(support)
         kept = (
             metric.selected(relevance, stretches[1:3] or stretches)

@@ -43,7 +43,7 @@ def test_noise_seldom_has_a_direction(draw):
     assert sum(search(x, y, weights=weights).d > 0 for x, y, weights in samples) <= 3
 
 
-def test_shuffles_find_a_weak_signal_that_correlated_columns_share():
+def test_simes_test_finds_a_weak_signal_that_correlated_columns_share():
     """Its 500 columns are as good as one, so a bound for 500 tests would miss it."""
     x = X[:, :1] + 0.05 * default_rng(0).standard_normal((200, 500))
     rest = NOISE - np.polyval(np.polyfit(X[:, 0], NOISE, 1), X[:, 0])

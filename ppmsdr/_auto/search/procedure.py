@@ -35,9 +35,7 @@ def _directions(data: Data, blocks: Blocks, family: Family, plan: Plan) -> Direc
     best = fits[-1] if plan.d else search.best(fits)
     criterion = np.array([search.criterion(fit) for fit in fits])
     # A set can be clear although none of its members is by itself.
-    is_signal = bool(plan.d) or search.is_clear(best)
-    if not is_signal:
-        is_signal = search.screen.beats_shuffles(plan.level, plan.random_state)
+    is_signal = bool(plan.d) or search.is_clear(best) or search.thresholds.associated.any()
     best = best if is_signal else search.of_kept()
     found = _reported(search, best, criterion, plan)
     return found if search.data.n == data.n else found.on_all_rows(data)
@@ -91,7 +89,7 @@ def _of_many_classes(data: Data, blocks: Blocks, family: Family, plan: Plan) -> 
     simpler = inverse.with_merged_classes(data, found)
     # Merging is guided by x, so the test of a signal must come before it.
     must_test = simpler is not data and not (plan.d or plan.keep)
-    if must_test and not search.screen.beats_shuffles(plan.level, plan.random_state):
+    if must_test and not search.thresholds.associated.any():
         return nothing(found.criterion)
     if len(found.gains) <= budgets.FEW_DIRECTIONS:
         return simpler
