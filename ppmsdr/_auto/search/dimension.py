@@ -18,9 +18,6 @@ from .starts import Proposer
 
 # In twice the log-likelihood, so much decides for another scale of y.
 CLEARLY = 10
-# A block's slopes in a new direction earn their number by chance. They are credited with as much
-# again, but only up to this, since trying a direction on a larger factor takes seconds.
-BENEFIT_OF_DOUBT = 150
 # The share of a test's level that goes to y's centre. The rest goes to its spread.
 CENTRE_SHARE = 0.8
 
@@ -154,14 +151,7 @@ class IndexSearch:
         """The best fit with one more direction. Unless that is `forced`, a start must show one."""
         model, tried = self.model, []
         starts = self.proposer.starts(self.leading_residuals(fit), fit.link.basis.z)
-        # The present predictors get higher thresholds too, of which chance earns a part.
-        inside, total = self.blocks.of(fit.columns), self.thresholds.total
-        slopes = self.blocks.freedom[inside]
-        by_chance = (slopes + slopes.clip(max=BENEFIT_OF_DOUBT)).sum()
-        rise = total(inside, fit.d + 1) - total(inside, max(fit.d, 1)) - by_chance
-        for start in [start for start in starts if forced or start.gain > max(rise, 0)][
-            : budgets.STARTS
-        ]:
+        for start in [start for start in starts if forced or start.gain > 0][: budgets.STARTS]:
             B = np.zeros((len(self.design.all), fit.d + 1))
             B[fit.columns, :-1], B[start.columns, -1:] = fit.B, start.slopes
             tried.append(self.at(np.r_[fit.columns, start.columns], B, fit))
