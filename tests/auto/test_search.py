@@ -216,3 +216,10 @@ def test_a_fast_wave_is_found_by_slicing_its_column():
 def test_a_second_direction_is_not_kept_for_having_led_to_a_better_first():
     wave = np.sin(2 * (STANDARD.iloc[:, [6, 9, 10]] @ [1, 1, -1]))
     assert search(BOSTON, wave + 0.2 * NOISE).d == 1
+
+
+@pytest.mark.parametrize("count", [15, 40])
+def test_many_classes_hide_no_symmetric_link(count):
+    x = sample(1000, 5)[0]
+    fit = search(x, pd.qcut(x[:, 0] ** 2 + x[:, 1] ** 2, count, labels=False).astype(str))
+    assert (fit.d, fit.selected_names) == (2, ["x1", "x2"])

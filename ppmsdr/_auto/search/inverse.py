@@ -5,11 +5,13 @@ have more directions than the forward model can try one by one. The rows of F ar
 """
 
 import numpy as np
+import pandas as pd
 from scipy.special import chdtri
 
 from ..._input.clusters import totals
 from ..._input.data import Data
 from ..._input.scaling import whitener
+from ..._kernels.forward.radial import spread_rows
 from ..._types import Floats, Indices
 from .. import budgets
 from ..model.forward import IndexFit
@@ -38,15 +40,21 @@ def of_classes(search: IndexSearch, d: int | None) -> Directions:
     return _selected(search.proposer, F, F, np.flatnonzero(blocks.kept & (blocks.freedom > 0)), d)
 
 
-def with_merged_classes(data: Data, found: Directions) -> Data:
-    """Merge the classes whose mean scores lie closest. A function of y has no other directions."""
-    codes = np.unique(data.y, return_inverse=True)[1]
-    if codes.max() < budgets.SEARCH_CLASSES or not found.B.size:
-        return data
-    from scipy.cluster.hierarchy import cut_tree, ward  # slow to import
+def of_fewer_classes(search: IndexSearch, found: Directions) -> Data:
+    """The rows of as many classes as the forward model can take. They have no other directions.
 
-    means = totals((data.x.values[:, found.columns] @ found.B).T, codes) / np.bincount(codes)
-    return data.with_target(values=1.0 * cut_tree(ward(means.T), budgets.SEARCH_CLASSES)[codes, 0])
+    Those are the classes whose mean scores lie furthest apart, and then the largest.
+    """
+    data, codes = search.data, pd.factorize(search.data.y)[0]
+    chosen = np.argsort(-(sizes := np.bincount(codes)), kind="stable")
+    if len(sizes) <= budgets.SEARCH_CLASSES:
+        return data
+    if search.thresholds.associated.any() and found.B.size:
+        means = totals(found.scores(data).T, codes) / sizes
+        chosen = pd.unique(
+            np.r_[spread_rows(np.ascontiguousarray(means), budgets.SEARCH_CLASSES // 2), chosen]
+        )
+    return data.take(np.flatnonzero(np.isin(codes, chosen[: budgets.SEARCH_CLASSES])))
 
 
 def _canonical(

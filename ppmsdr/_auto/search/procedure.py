@@ -27,11 +27,12 @@ def _directions(data: Data, blocks: Blocks, family: Family, plan: Plan) -> Direc
     is_empty = not blocks.freedom.any() or np.ptp(data.target.ordering) == 0
     if plan.d == 0 or is_empty or effective_rows(data.n, data.weights, None) < budgets.FEWEST_ROWS:
         return nothing()
+    some = data
     if family.unordered_classes > budgets.FEW_DIRECTIONS + 1:
         if isinstance(simpler := _of_many_classes(data, blocks, family, plan), Directions):
             return simpler
-        data = simpler
-    search, fits = _forward(data, blocks, family, plan)
+        some = simpler
+    search, fits = _forward(some, blocks, family, plan)
     best = fits[-1] if plan.d else search.best(fits)
     criterion = np.array([search.criterion(fit) for fit in fits])
     # A set can be clear although none of its members is by itself.
@@ -82,15 +83,11 @@ def _forward(
 def _of_many_classes(data: Data, blocks: Blocks, family: Family, plan: Plan) -> Directions | Data:
     """Inverse regression, unless its first few directions will do.
 
-    In that case the forward model takes over, on data in which like classes may be merged.
+    In that case the forward model takes over, on the rows of some classes.
     """
     search = IndexSearch(data, blocks, family, plan.level)
     found = inverse.of_classes(search, plan.d)
-    simpler = inverse.with_merged_classes(data, found)
-    # Merging is guided by x, so the test of a signal must come before it.
-    must_test = simpler is not data and not (plan.d or plan.keep)
-    if must_test and not search.thresholds.associated.any():
-        return nothing(found.criterion)
+    simpler = inverse.of_fewer_classes(search, found)
     if len(found.gains) <= budgets.FEW_DIRECTIONS:
         return simpler
     model = IndexSearch(sample(simpler, budgets.SEARCH_ROWS), blocks, family, plan.level).model
