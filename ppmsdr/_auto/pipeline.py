@@ -45,6 +45,7 @@ class MultiIndexModel:
     """Its parts are fitted when they are first needed, since resamples need only the directions."""
 
     family: Family
+    plan: Plan
     data: Data  # as it was given
     preparation: Preparation  # of all columns
     prepared: Data  # in an order of its own
@@ -54,7 +55,9 @@ class MultiIndexModel:
     @cached_property
     def reduction(self) -> Reduction:
         found, whole = self.directions, self.preparation
-        support = np.isin(np.arange(self.data.p), whole.columns.owners[found.columns])
+        support = np.isin(
+            np.arange(self.data.p), [*whole.columns.owners[found.columns], *self.plan.keep]
+        )
         return Reduction(whole.only(support), found.scattered(found.B, whole.unit).T)
 
     @cached_property
@@ -113,4 +116,4 @@ def fitted_model(data: Data, family: Family, plan: Plan) -> MultiIndexModel:
     preparation, prepared = prepare(data, plan.margins, keeps_tails=True)
     prepared = prepared.reordered(order := own_order(prepared))
     directions = find_directions(prepared, preparation, family, plan)
-    return MultiIndexModel(family, data, preparation, prepared, order, directions)
+    return MultiIndexModel(family, plan, data, preparation, prepared, order, directions)

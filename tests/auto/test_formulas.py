@@ -55,7 +55,10 @@ def test_the_gradient_of_the_spline():
 @pytest.mark.parametrize("d", [1, 2])
 def test_thresholds_are_benjamini_and_gavrilovs_at_half_the_level(d):
     blocks = Blocks(np.arange(50), np.ones(50, int), np.zeros(50, bool))
-    thresholds, k = Thresholds(blocks, np.zeros(50, bool), np.ones(50), 0.1, 400), np.arange(1, 4)
+    thresholds, k = (
+        Thresholds(blocks, np.zeros(50, bool), np.ones(50), 0.1, 400, 400),
+        np.arange(1, 4),
+    )
     expected = stats.chi2.isf(0.05 * k / (51 - 0.95 * k), d).sum() / (1 - (3 - d) * d / 400)
     assert thresholds.total(np.arange(3), d) == pytest.approx(expected)
 

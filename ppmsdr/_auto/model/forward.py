@@ -4,7 +4,7 @@ What such a function leaves over is unrelated to every column, however x is dist
 inverse regression it invents no direction on skewed columns, and it sees a symmetric link.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from scipy.linalg.lapack import dgetrf, dgetrs
 
 from ..._input.clusters import totals
 from ..._input.scaling import whitener
-from ..._types import Floats, Indices
+from ..._types import Floats, Indices, Mask
 from .design import ModelMatrix
 from .likelihoods import Likelihood
 from .spline import Basis, Smooth, smooth
@@ -56,30 +56,43 @@ class ProfileScore(NamedTuple):
 
 @dataclass(frozen=True)
 class IndexFit:
-    """B has a prior under which all directions in its standardised columns are equally likely."""
+    """B has a prior under which all directions in its standardised columns are equally likely.
+
+    The prior leaves out the columns that are kept, so that those are adjusted for in full.
+    """
 
     columns: Indices
     B: Floats  # columns × directions, with white scores
     link: LinkFit
+    is_shrunk: Mask  # for each of the columns
 
     @property
     def d(self) -> int:
         return self.B.shape[1]
 
     @cached_property
+    def _scatter(self) -> Floats:
+        """A direction may lie in the kept columns alone, so with those one row's worth is added."""
+        shrunk, rows = self.B[self.is_shrunk], self.link.eta.shape[1]
+        return shrunk.T @ shrunk + (not self.is_shrunk.all()) / rows * np.eye(self.d)
+
+    @cached_property
     def prior(self) -> Floats:
-        """The precision of each row of B."""
-        return len(self.B) * np.linalg.inv(self.B.T @ self.B)
+        """The precision of each shrunk row of B."""
+        return self.is_shrunk.sum() * np.linalg.inv(self._scatter)
 
     @cached_property
     def posterior(self) -> float:
-        return self.link.gain - len(self.B) * np.linalg.slogdet(self.B.T @ self.B)[1]
+        return self.link.gain - self.is_shrunk.sum() * np.linalg.slogdet(self._scatter)[1]
 
 
 class Forward:
     """A row's weight is the share of a row that it is worth."""
 
-    def __init__(self, design: ModelMatrix, likelihood: Likelihood, weights: Floats) -> None:
+    def __init__(
+        self, design: ModelMatrix, likelihood: Likelihood, weights: Floats, kept: Mask | None = None
+    ) -> None:
+        self.kept = np.zeros(len(design.all), bool) if kept is None else kept
         self.design, self.likelihood, self.weights = design, likelihood, weights
         self.n = float(weights.sum())
         self.shares = weights / self.n
@@ -94,7 +107,9 @@ class Forward:
 
     @cached_property
     def empty(self) -> IndexFit:
-        return IndexFit(np.arange(0), np.zeros((0, 0)), self._constant._replace(gain=0.0))
+        return IndexFit(
+            np.arange(0), np.zeros((0, 0)), self._constant._replace(gain=0.0), np.zeros(0, bool)
+        )
 
     def link(
         self, z: Floats, near: LinkFit | None, rows: Indices | None = None, sweeps: int = SWEEPS
@@ -174,11 +189,12 @@ class Forward:
             columns,
             B @ white,
             self.link(white @ z, near, near.basis.rows if same_knots else None, sweeps),
+            ~self.kept[columns],
         )
 
     def with_new_knots(self, fit: IndexFit) -> IndexFit:
         """The better of a fit and the same with knots that suit its present scores."""
-        new = IndexFit(fit.columns, fit.B, self.link(fit.link.basis.z, fit.link))
+        new = replace(fit, link=self.link(fit.link.basis.z, fit.link))
         return new if new.link.gain > fit.link.gain else fit
 
     def principal_axes(self, link: LinkFit) -> Floats:
@@ -237,12 +253,14 @@ class Forward:
         along, size = design.products(columns, self.shares, link.basis.z), abs(flat.trace()) + 1
         for a in range(d):
             H[:, a, :, a] += 10 * size * along @ along.T
-        H[range(s), :, range(s)] += fit.prior + 1e-9 * size * np.eye(d)
+        H[range(s), :, range(s)] += ~self.kept[
+            columns, None, None
+        ] * fit.prior + 1e-9 * size * np.eye(d)
         return ProfileScore(self._gradient(fit, columns, score), flat, shifts)
 
     def _gradient(self, fit: IndexFit, columns: Indices, score: Floats) -> Floats:
         gradient = self.design.products(columns, np.ones(self.design.n), score)
-        gradient[: len(fit.B)] -= fit.B @ fit.prior
+        gradient[: len(fit.B)] -= fit.is_shrunk[:, None] * fit.B @ fit.prior
         return gradient.ravel()
 
     def standard_errors(self, fit: IndexFit, clusters: Indices | None) -> Floats:

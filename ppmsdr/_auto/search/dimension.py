@@ -55,9 +55,12 @@ class IndexSearch:
         )
         of_columns = evidence.design_effects(residuals) / self.effect
         effects = np.bincount(owners, of_columns) / np.bincount(owners)
-        self.model = Forward(self.design, likelihood, evidence.weights * trust / self.effect)
+        weights = evidence.weights * trust / self.effect
+        self.model = Forward(self.design, likelihood, weights, self.blocks.kept[owners])
         associated = self.screen.discoveries(self.level)
-        self.thresholds = Thresholds(self.blocks, associated, effects, self.level, self.model.n)
+        self.thresholds = Thresholds(
+            self.blocks, associated, effects, self.level, self.model.n, self.data.n
+        )
         self.proposer = Proposer(self.design, self.model.shares, self.thresholds)
 
     def reweighted(self, fits: list[IndexFit]) -> list[IndexFit]:
@@ -130,13 +133,12 @@ class IndexSearch:
         return moved
 
     def first_fits(self) -> list[IndexFit]:
-        """Those for d = 0 and 1, on the ranks of y or, as suits additive noise, on its own scale."""
+        """For d = 0 and 1, on the ranks of y or, as suits additive noise, on its own scale."""
         ranked, fits = self.model, self.run([self.model.empty], 1)
         if len(ranked.likelihood.parts) < 2 or not self.family.has_own_scale or not fits[1:]:
             return fits
-        own = Forward(
-            self.design, self.family.likelihood(self.data.target, by_ranks=False), ranked.weights
-        )
+        likelihood = self.family.likelihood(self.data.target, by_ranks=False)
+        own = Forward(self.design, likelihood, ranked.weights, ranked.kept)
         first = own.at(fits[1].columns, fits[1].B, own.empty.link, sweeps=10)
         if (
             not first
@@ -158,13 +160,6 @@ class IndexSearch:
         best = sorted(filter(None, tried), key=self.criterion, reverse=True)[: budgets.STARTS // 2]
         climbed = [model.climb(each, 2) for each in best]
         return self.refine(max(climbed, key=self.criterion)) if climbed else None
-
-    def of_kept(self) -> IndexFit:
-        """The fit on the blocks that must stay, and no others."""
-        columns, empty = self.blocks.columns(np.flatnonzero(self.blocks.kept)), self.model.empty
-        B = self.design.products(columns, self.model.shares, self.leading_residuals(empty)[:1])
-        B += 1e-9 * (self.proposer.variances[columns, None] > 0)
-        return self.model.climb(self.model.at(columns, B, empty.link) or empty)
 
     def at(self, used: Indices, B: Floats, near: IndexFit) -> IndexFit | None:
         """The fit on some columns and the kept ones, where B has a row for every column."""

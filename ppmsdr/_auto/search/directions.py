@@ -1,6 +1,7 @@
 """The directions that a search has found, as they are reported."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from .dimension import IndexSearch
 
 # A score follows y clearly if its covariance with y is so many standard errors.
 CLEAR_TREND = 3
+# A loading is a ratio to its direction's length, and is near normal only if that length is sure.
+# As for a weak instrument (Staiger and Stock, 1997), that takes so much χ² for each slope.
+STRONG = 10
 
 
 class Directions(NamedTuple):
@@ -71,14 +75,13 @@ def of_fit(search: IndexSearch, fit: IndexFit, criterion: Floats, with_se: bool)
         z = turn.T @ fit.link.basis.z
         for k in range(1, fit.d):
             gains.append((link := model.link(z[:k], link, sweeps=10)).gain)
-        fit = IndexFit(fit.columns, fit.B @ turn, model.link(z, fit.link, fit.link.basis.rows))
+        fit = replace(fit, B=fit.B @ turn, link=model.link(z, fit.link, fit.link.basis.rows))
     added = np.diff(np.maximum.accumulate([*gains, fit.link.gain]))
-    if search.blocks.freedom[search.blocks.of(fit.columns)].sum() <= fit.d:
-        se = np.zeros(fit.B.shape)  # the subspace is that of the columns themselves
-    elif not with_se or fit.B.size > budgets.MAX_SQUARE:
-        se = np.full(fit.B.shape, np.nan)
-    else:
+    # Without a free slope, the subspace is that of the columns, and no error says how sure it is.
+    free, se = search.blocks.freedom[search.blocks.of(fit.columns)].sum() - fit.d, fit.B * np.nan
+    if with_se and free > 0 and fit.B.size <= budgets.MAX_SQUARE:
         se = model.standard_errors(fit, search.data.target.clusters)
+        se[:, added < STRONG * free] = np.nan
     return Directions(
         fit.columns,
         fit.B,

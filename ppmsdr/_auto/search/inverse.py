@@ -4,6 +4,8 @@ It counts directions rightly only if the columns are normal given y. It also ser
 have more directions than the forward model can try one by one. The rows of F are white.
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import chdtri
@@ -46,7 +48,7 @@ def of_fewer_classes(search: IndexSearch, found: Directions) -> Data:
     Those are the classes whose mean scores lie furthest apart, and then the largest.
     """
     data, codes = search.data, pd.factorize(search.data.y)[0]
-    chosen = np.argsort(-(sizes := np.bincount(codes)), kind="stable")
+    chosen: Any = np.argsort(-(sizes := np.bincount(codes)), kind="stable")
     if len(sizes) <= budgets.SEARCH_CLASSES:
         return data
     if search.thresholds.associated.any() and found.B.size:

@@ -37,7 +37,7 @@ def _directions(data: Data, blocks: Blocks, family: Family, plan: Plan) -> Direc
     criterion = np.array([search.criterion(fit) for fit in fits])
     # A set can be clear although none of its members is by itself.
     is_signal = bool(plan.d) or search.is_clear(best) or search.thresholds.associated.any()
-    best = best if is_signal else search.of_kept()
+    best = best if is_signal else fits[0]
     found = _reported(search, best, criterion, plan)
     return found if search.data.n == data.n else found.on_all_rows(data)
 

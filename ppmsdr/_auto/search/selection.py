@@ -61,7 +61,8 @@ class Thresholds:
     associated: Mask
     effects: Floats  # each block's design effect, relative to that in the likelihood's weights
     level: float
-    n: float
+    n: float  # the rows, over their design effect
+    rows: int
     _tables: dict[int, Floats] = field(default_factory=dict)
 
     @cached_property
@@ -86,14 +87,21 @@ class Thresholds:
 
     def _inflation(self, inside: Indices, d: int) -> float:
         """Each slope uses up a row, after which chance gains more in the likelihood."""
-        slopes = max(self.blocks.freedom[inside].sum() - d, 0) * d
-        return 1 / max(1 - slopes / self.n, 1e-3)
+        # The kept ones need only enough real rows, whatever the design effect.
+        is_kept, freedom = self.blocks.kept[inside], self.blocks.freedom[inside]
+        slopes, kept = max(freedom[~is_kept].sum() - d, 0) * d, freedom[is_kept].sum() * d
+        return 1 / max(1 - slopes / self.n - kept / self.rows, 1e-3)
 
     def total(self, inside: Indices, d: int) -> float:
         (families, _, size_of), sums = self._kinds, self._sums(d)
         family = families[inside]
         k = np.minimum(np.bincount(family)[family], sums.shape[2] - 1)
         each = sums[family, size_of[inside], k] / k
+        # The kept blocks are in anyway, but a direction must earn its slopes on them too.
+        slopes = self.blocks.freedom * self.blocks.kept
+        if slopes.any():
+            pooled = d * chdtri(slopes.sum(), self.level / 2) / slopes.sum()
+            each = np.where(family == FREE, pooled * slopes[inside], each)
         return float(each @ self.effects[inside] * self._inflation(inside, d))
 
     def marginal(self, inside: Indices, blocks: Indices, entering: Mask | bool, d: int) -> Floats:

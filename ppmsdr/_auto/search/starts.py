@@ -173,7 +173,7 @@ class Proposer:
             # Many small effects show only together, so a fit to all columns is pruned as well.
             whole = self.regression(residuals[:1], z, np.flatnonzero(self.blocks.freedom))
             found[0] = max(
-                filter(None, [found[0], whole]), key=lambda s: s.gain.round(6), default=None
+                filter(None, [found[0], whole]), key=lambda s: round(s.gain, 6), default=None
             )
         found += [start for residual in residuals for start in self.curvature(residual, z)]
         found.append(self.profile(residuals[0]))
