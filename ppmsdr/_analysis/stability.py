@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._auto.checks import check_auto
 from .._auto.families import family_of
-from .._auto.fit import check_auto, ppm_auto
+from .._auto.fit import ppm_auto
 from .._auto.pipeline import fitted_model
 from .._auto.plan import Plan
 from .._display.report import Printed, Report, Table
@@ -333,7 +334,7 @@ def _of_auto(
         raise ValueError(f"With auto, these do not apply: {listing(sorted(unused))}.")
     given = {name: value for name, value in call.changed().items() if name in shared}
     plan = Call(ppm_auto, {"random_state": None, **given, **options}).options(Plan)
-    data, plan = check_auto(call.options(Inputs), plan)
+    data, plan, _ = check_auto(call.options(Inputs), plan)
     _require_halves(data)
     with one_blas_thread(), call.options(Jobs).stage("Search"):
         full = fitted_model(data, family_of(data.target), plan)

@@ -6,18 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._input.arguments import integer
 from .._input.call import Call
-from .._input.data import Data, Inputs, read_any
-from .._input.frames import label_text
-from .._input.grouping import positions
+from .._input.data import Data, Inputs
 from .._input.names import names_checked
 from .._input.preparation import Preparation
 from .._search.jobs import Jobs, one_blas_thread
 from .._subspace.basis import basis_frame, direction_names
 from .._types import Indices, RandomState
-from ..r._random import spawn_seeds
-from . import budgets
+from .checks import check_auto
 from .families import family_of
 from .pipeline import fitted_model
 from .plan import Plan
@@ -115,7 +111,7 @@ def ppm_auto(
 
 def auto_result(call: Call) -> PPMAuto:
     jobs = call.options(Jobs)
-    data, plan = check_auto(call.options(Inputs), call.options(Plan))
+    data, plan, ignored = check_auto(call.options(Inputs), call.options(Plan))
     family = family_of(target := data.target)
     with one_blas_thread():
         folds = fitted_folds(data, family, plan, jobs)
@@ -143,6 +139,7 @@ def auto_result(call: Call) -> PPMAuto:
         filled=filled[filled > 0],
         n_left_out=0 if data.kept is None else int(np.count_nonzero(~data.kept)),
         n_clusters=None if target.clusters is None else int(target.clusters.max()) + 1,
+        ignored=ignored,
         events=target.events,
         times=family.times,
         method=directions.method,
@@ -167,18 +164,3 @@ def _capped(data: Data, preparation: Preparation) -> Indices:
     (low, high), x = np.asarray(preparation.bounds), data.x.values
     counts = np.count_nonzero((x < low) | (x > high), axis=0) * (preparation.knots is None)
     return data.x.columns.total(counts).astype(np.intp)
-
-
-def check_auto(inputs: Inputs, plan: Plan) -> tuple[Data, Plan]:
-    data = read_any(inputs).as_evidence()
-    if data.target.labels is not None and len(data.target.labels) > budgets.MAX_CLASSES:
-        raise ValueError(
-            f"y has {len(data.target.labels)} classes; ppm_auto takes up to {budgets.MAX_CLASSES}."
-        )
-    keep, names = [] if plan.keep is None else plan.keep, data.x.columns.names
-    is_one = isinstance(keep, str) or not np.iterable(keep) or label_text(keep) in names
-    kept = sorted(
-        {j for found in positions("keep", [keep] if is_one else list(keep), names) for j in found}
-    )
-    d = None if plan.d is None else integer("d", plan.d, 1 if kept else 0)
-    return data, replace(plan, d=d, keep=kept, random_state=spawn_seeds(1, plan.random_state)[0])

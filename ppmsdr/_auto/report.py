@@ -63,6 +63,10 @@ def notes(fit: Any) -> list[str]:
     if len(filled := fit.filled.sort_values(ascending=False, kind="stable")):
         cells = _listed([f"{count} in {name}" for name, count in filled.items()])
         lines += wrap(f"Missing cells filled: {filled.sum()} in all; {cells}")
+    if fit.ignored:
+        lines += wrap(
+            f"Not tried: {_listed([f'{name} ({why})' for name, why in fit.ignored.items()])}"
+        )
     if fit.n_left_out:
         lines.append(f"Rows left out, having no y or no weight: {fit.n_left_out}")
     if fit.capped_y:

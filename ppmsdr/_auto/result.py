@@ -73,6 +73,8 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         How many rows had no y or no weight.
     n_clusters : int or None
         The number of clusters, if there are any.
+    ignored : dict
+        The predictors that could not be selected, each with the reason.
     events : array of bool or None
         For censored times, whether each y is the time of an event.
     times : array or None
@@ -141,6 +143,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     filled: pd.Series
     n_left_out: int
     n_clusters: int | None
+    ignored: dict[str, str]
     events: Mask | None
     times: Floats | None
     method: str

@@ -146,17 +146,19 @@ def _fingerprints(x: Floats, target: Target) -> Floats:
     """A number for each row, which no unit, sign or order of the columns changes."""
     found, by_place = np.zeros((2, len(x)))
     for part in chunks(x.shape[1], len(x)):
-        found += np.square(_within_range(x[:, part]) - 0.5).sum(axis=1)
-    found += 0 if target.is_classes else np.square(_within_range(target.values) - 0.5)
+        found += np.square(_from_middle(x[:, part])).sum(axis=1)
+    found += 0 if target.is_classes else np.square(_from_middle(target.values))
     # Rows of discrete columns tie. Which columns they differ in parts them, and then their order.
     if len(tied := np.flatnonzero(pd.Index(found.round(9)).duplicated(keep=False))):
-        places = _within_range(x[tied]) @ np.sqrt(np.arange(2, x.shape[1] + 2))
-        by_place[tied] = (
-            places + pd.Series(places).groupby([places, target.values[tied]]).cumcount() / np.e
-        )
+        places = np.zeros(len(tied))
+        for k, column in enumerate(filter(np.any, map(_from_middle, x.T))):
+            places += np.sqrt(k + 2) * np.sign(column.mean().round(9) or column[0]) * column[tied]
+        repeats = pd.Series(places).groupby([places.round(9), target.values[tied]]).cumcount()
+        by_place[tied] = places + repeats / np.e
     return found + by_place
 
 
-def _within_range(x: Floats) -> Floats:
+def _from_middle(x: Floats) -> Floats:
+    """The distance from the middle of each column's range, as a share of it. A gap has 0."""
     low, high = np.fmin.reduce(x), np.fmax.reduce(x)
-    return np.nan_to_num((x - low) / np.where(high > low, high - low, np.inf), nan=0.5)
+    return np.nan_to_num((x - (low + high) / 2) / np.where(high > low, high - low, np.inf))

@@ -10,6 +10,7 @@ from scipy.linalg.lapack import dpotrf
 from scipy.special import chdtri
 
 from ..._input.scaling import whitener
+from ..._kernels.ranks.ranks import midranks
 from ..._types import Floats, Indices
 from .. import budgets
 from ..model.design import ModelMatrix
@@ -34,10 +35,10 @@ class Proposer:
         self.shares = shares
         self.thresholds = thresholds
         self.blocks = thresholds.blocks
-        self.p = p = len(design.all)
+        self.variances = design.squared.times(shares)
+        self.p = p = max(np.count_nonzero(self.variances), 1)
         # All columns are tried in pairs if that is cheap.
         self._paired = p if p**2 * max(design.n, 1000) <= 1e8 else 2 * budgets.POOL
-        self.variances = design.squared.times(shares)
 
     @cached_property
     def _gram(self) -> Floats:
@@ -146,22 +147,26 @@ class Proposer:
         """The column along whose slices the residual's mean varies most, whatever the shape."""
         residual = (residual - residual @ self.shares) * self.shares
         top = np.argsort(
-            -np.square(self.design.times(residual)) - self._along_squares(residual), kind="stable"
+            -np.square(self.design.times(residual))
+            - self._along_squares(residual)
+            + (self.variances == 0),
+            kind="stable",
         )[: self._paired]
-        n, count = len(residual), min(SLICES, len(residual))
-        sums = np.add.reduceat(
-            residual[np.argsort(self.design.rows(top), axis=1)],
-            np.arange(count) * n // count,
-            axis=1,
+        # Tied rows share a slice, and the middle rank leans to neither end, so no sign matters.
+        places = (
+            (2 * midranks(self.design.rows(top)) - len(residual) - 1) * SLICES / (2 * len(residual))
         )
-        statistics = (
-            np.square(sums).sum(axis=1)
-            * count
-            / (residual @ residual + 1e-300)
-            * (self.variances[top] > 0)
+        slices = (np.sign(places) * np.ceil(np.abs(places))).astype(np.intp) + SLICES // 2
+        slices += (SLICES + 1) * np.arange(len(top))[:, None]
+        sums, sizes = (
+            np.bincount(slices.ravel(), np.tile(each, len(top)), len(top) * (SLICES + 1)).reshape(
+                len(top), -1
+            )
+            for each in (residual, np.ones(len(residual)))
         )
+        statistics = (sums**2 / sizes.clip(min=1)).sum(axis=1) / (np.mean(residual**2) + 1e-300)
         j = top[statistics.argmax()]
-        gain = statistics.max() - chdtri(count - 1, self.thresholds.level / self.p)
+        gain = statistics.max() - chdtri(SLICES - 1, self.thresholds.level / self.p)
         return Start(gain, np.array([j]), np.ones((1, 1)))
 
     def starts(self, residuals: Floats, z: Floats) -> list[Start]:
