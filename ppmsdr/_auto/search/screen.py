@@ -85,7 +85,10 @@ class Screen:
         # Where a rare value of x misses a rare value of y, the terms understate their variance.
         spreads = design.squared.times(even)
         variances = np.maximum(variances, np.outer(np.square(terms).sum(axis=1), spreads))
-        statistics = totals(np.square(design.times(terms).T) / (variances + 1e-300), owners)
+        # A ratio cannot exceed the number of its terms. Bartlett's form of Student's test is χ².
+        units = design.n if clusters is None else clusters.max() + 1
+        shown = np.square(design.times(terms).T) / (variances + 1e-300) / units
+        statistics = totals((1.5 - units) * np.log1p(-shown.clip(max=1 - 1e-9)), owners)
         # The statistics of a factor's levels overlap, so their sum is scaled to its freedom.
         statistics *= freedom / np.bincount(owners, spreads > 0).clip(min=1)
         p_values, wide = erfc(np.sqrt(statistics / 2)), freedom > 1

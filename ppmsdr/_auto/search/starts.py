@@ -36,7 +36,7 @@ class Proposer:
         self.thresholds = thresholds
         self.blocks = thresholds.blocks
         self.variances = design.squared.times(shares)
-        self.p = p = max(np.count_nonzero(self.variances), 1)
+        self.p = p = int(np.count_nonzero(self.variances)) or 1
         # All columns are tried in pairs if that is cheap.
         self._paired = p if p**2 * max(design.n, 1000) <= 1e8 else 2 * budgets.POOL
 
@@ -175,11 +175,9 @@ class Proposer:
         linear = [*residuals, *residuals[0] * z.clip(-REACH, REACH)]
         found = [self.regression(response[None], z, kept) for response in linear]
         if len(z) == 0 and self.p <= min(budgets.FEW_COLUMNS, 2 * self.thresholds.n / 3):
-            # Many small effects show only together, so a fit to all columns is pruned as well.
+            # Contrasts of near copies show only together, so a fit to all columns is pruned too.
             whole = self.regression(residuals[:1], z, np.flatnonzero(self.blocks.freedom))
-            found[0] = max(
-                filter(None, [found[0], whole]), key=lambda s: round(s.gain, 6), default=None
-            )
+            found[0] = max(filter(None, [found[0], whole]), key=lambda s: round(s.gain, 6), default=None)
         found += [start for residual in residuals for start in self.curvature(residual, z)]
         found.append(self.profile(residuals[0]))
         return sorted(filter(None, found), key=lambda start: -start.gain)
