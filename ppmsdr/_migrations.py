@@ -156,8 +156,10 @@ def _from_format_2(name: str, state: State, part: Part) -> None:
     match name:
         case "PPMResult" | "PPMStream" | "PPMSummary":
             state["departures"] = {}
+        case "Columns":
+            state |= {"ordered": [], "flagged": []}
         case "PPMAuto":
-            state["ignored"] = {}
+            state |= {"ignored": {}, "fold_d": [], "kept": []}
         case "PPMTuneResult":
             barred = "R may pick another lambda: it also scores empty and diverged fits (NaN here)."
             state["departures"] = {"D2": barred} if state.pop("may_differ_from_r") else {}

@@ -25,6 +25,7 @@ from .._input.data import Data, Inputs
 from .._input.names import names_checked
 from .._input.preparation import Preparation
 from .._input.scaling import standardised
+from .._input.table import Columns
 from .._machines.arguments import SOLVERS, check_call
 from .._machines.fit import solve
 from .._machines.model.formula import Loss
@@ -338,18 +339,18 @@ def _of_auto(
     _require_halves(data)
     with one_blas_thread(), call.options(Jobs).stage("Search"):
         full = fitted_model(data, family_of(data.target), plan)
-    basis, used = full.reduction.components.T, full.preparation
+    basis, used, data_of_fit = full.reduction.components.T, full.preparation, full.data
     covariances = (
         (full.prepared.x.values.T * full.prepared.target.effective_weights())
         @ full.scores
         * used.unit[:, None]
     )
     covariances /= np.einsum("jk,jk->k", covariances, basis)
-    fits = resampled(data, partial(_auto_basis, plan), *sampling)
+    fits = resampled(data, partial(_auto_basis, plan, used.columns), *sampling)
     samples = [_aligned(sample, covariances) for sample in fits]
     return PPMStability(
-        **_spread(data, basis, samples, used, level),
-        frequency=_frequency(data, fits, used),
+        **_spread(data_of_fit, basis, samples, used, level),
+        frequency=_frequency(data_of_fit, fits, used),
         lambda_=math.nan,
         d=len(full.reduction.components),
         loss="auto",
@@ -361,8 +362,15 @@ def _of_auto(
     )
 
 
-def _auto_basis(plan: Plan, data: Data, rows: Indices) -> Floats:
-    return fitted_model(data.take(rows), family_of(data.target), plan).reduction.components.T
+def _auto_basis(plan: Plan, columns: Columns, data: Data, rows: Indices) -> Floats:
+    """In the coded `columns` of the fit to all rows, whose flags of gaps may be others."""
+    model = fitted_model(data.take(rows), family_of(data.target), plan)
+    own = model.preparation.columns.coded_labels
+    return (
+        pd.DataFrame(model.reduction.components.T, own)
+        .reindex(columns.coded_labels, fill_value=0)
+        .to_numpy()
+    )
 
 
 def _aligned(sample: Floats, covariances: Floats) -> Floats:

@@ -3,12 +3,17 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
+from scipy.special import chdtri
 
 from .._input.aliases import aliases
 from .._input.arguments import integer
+from .._input.arrays import listing
+from .._input.clusters import effective_rows
 from .._input.data import Data, Inputs, read_any
 from .._input.frames import label_text
 from .._input.grouping import positions
+from ..exceptions import warn
 from ..r._random import spawn_seeds
 from . import budgets
 from .plan import Plan
@@ -28,7 +33,34 @@ def check_auto(inputs: Inputs, plan: Plan) -> tuple[Data, Plan, dict[str, str]]:
     plan = replace(plan, d=d, keep=kept, random_state=spawn_seeds(1, plan.random_state)[0])
     repeats = aliases(data.x, kept)
     ignored = {names[j]: f"repeats {names[first]}" for j, first in sorted(repeats.items())}
-    return _without(data, list(repeats)).as_evidence(), plan, ignored
+    data = _without(data, list(repeats)).as_evidence()
+    if inputs.clusters is not None and _are_few(data):
+        plan = replace(plan, within_clusters=True)
+        ignored |= dict.fromkeys(_unjudged(data), "too few clusters to judge it")
+    return data, plan, ignored
+
+
+def _are_few(data: Data) -> bool:
+    """A χ² over the variance of its own terms cannot exceed the number of clusters."""
+    count = effective_rows(data.n, data.weights, data.target.clusters)
+    return data.target.clusters is not None and count < chdtri(1, Plan.level / 2 / data.p)
+
+
+def _unjudged(data: Data) -> list[str]:
+    rows, columns = pd.DataFrame(data.x.values), data.x.columns
+    by_cluster = rows.groupby(np.asarray(data.target.clusters))
+    varies, within = rows.max() > rows.min(), (by_cluster.max() > by_cluster.min()).any()
+    names = [
+        columns.names[j]
+        for j in np.flatnonzero((columns.total(varies) > 0) & (columns.total(within) == 0))
+    ]
+    if names:
+        count = effective_rows(data.n, data.weights, data.target.clusters)
+        warn(
+            f"The clusters are worth only {count:.2g} of equal size. That is too few to judge a "
+            f"predictor that is constant within them, so these are not tried: {listing(names)}."
+        )
+    return names
 
 
 def _without(data: Data, predictors: list[int]) -> Data:

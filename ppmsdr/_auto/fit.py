@@ -116,10 +116,13 @@ def auto_result(call: Call) -> PPMAuto:
     with one_blas_thread():
         folds = fitted_folds(data, family, plan, jobs)
         with jobs.stage("Search"):
-            model = fitted_model(data, family, replace(plan, with_se=True))
+            model = fitted_model(
+                data, family, replace(plan, with_se=True), [fold.answer for fold in folds]
+            )
+            data, directions = model.data, model.directions
         checked = validated(model, folds)
         _, reduction, link, ridge, _ = model.predictor(checked.borrowed)
-    preparation, directions, columns = reduction.preparation, model.directions, data.x.columns
+    preparation, columns = reduction.preparation, data.x.columns
     d, gaps = len(reduction.components), np.isnan(data.x.values).sum(axis=0)
     filled = pd.Series(columns.total(gaps).astype(np.intp), columns.names, name="filled")
     capped = pd.Series(_capped(data, preparation), columns.names, name="capped")
@@ -140,6 +143,8 @@ def auto_result(call: Call) -> PPMAuto:
         n_left_out=0 if data.kept is None else int(np.count_nonzero(~data.kept)),
         n_clusters=None if target.clusters is None else int(target.clusters.max()) + 1,
         ignored=ignored,
+        kept=[columns.names[j] for j in plan.keep],
+        fold_d=[fold.answer.d for fold in folds],
         events=target.events,
         times=family.times,
         method=directions.method,

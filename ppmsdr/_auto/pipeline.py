@@ -1,5 +1,6 @@
 """The one recipe from data to a fitted model. The final fit, folds and resamples all follow it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,14 +10,17 @@ import numpy as np
 from .._input.data import Data
 from .._input.filling import Filler, fitted_filler
 from .._input.preparation import Preparation, Reduction, prepare
+from .._input.table import Predictors
 from .._input.target import Target
 from .._search.rows import own_order
 from .._types import Floats, Indices, Mask
 from . import budgets
 from .families.base import Family, Map
+from .model.design import ModelMatrix
 from .plan import Plan
-from .search.directions import Directions
-from .search.procedure import find_directions
+from .search.directions import Answer, Directions
+from .search.procedure import Procedure
+from .search.screen import Evidence, Screen
 
 
 class Predictor(NamedTuple):
@@ -50,7 +54,35 @@ class MultiIndexModel:
     preparation: Preparation  # of all columns
     prepared: Data  # in an order of its own
     order: Indices
-    directions: Directions
+    procedure: Procedure
+    others: Sequence[Answer] = ()
+
+    @cached_property
+    def directions(self) -> Directions:
+        return self.procedure.directions(self.others)
+
+    def telling_gaps(self) -> list[int]:
+        """The predictors whose gaps say something of y's centre that the scores do not.
+
+        That a filled row is noisier is known already, so y's spread is not asked.
+        """
+        target, gaps = self.prepared.target, np.isnan(self.data.x.values)
+        columns = np.flatnonzero(gaps.any(axis=0) & (self.preparation.spread > 0))
+        weights, likelihood = target.weights_or_ones, self.family.likelihood(target)
+        known = np.c_[np.ones(len(weights)), self.scores, np.tanh(self.scores), self.scores**2]
+        slopes = np.linalg.pinv(known.T * weights @ known) @ (known.T * weights)
+        centres = likelihood.null_residuals()[: 1 if len(likelihood.parts) > 1 else None]
+        flags, residuals = (
+            rows - rows @ slopes.T @ known.T
+            for rows in (1.0 * gaps[self.order][:, columns].T, centres)
+        )
+        evidence, each = (
+            Evidence(ModelMatrix(flags), residuals, weights, target.clusters),
+            np.arange(len(columns)),
+        )
+        screen = Screen(evidence, each, np.ones_like(each), np.full(len(centres), 1 / len(centres)))
+        is_clear = screen.p_values < self.plan.level / 2 / (self.data.p + len(columns))
+        return self.data.x.columns.owners[columns[is_clear]].tolist()
 
     @cached_property
     def reduction(self) -> Reduction:
@@ -111,9 +143,21 @@ class MultiIndexModel:
         return fitted_filler(data.x.values, data.weights, np.flatnonzero(wanted))
 
 
-def fitted_model(data: Data, family: Family, plan: Plan) -> MultiIndexModel:
-    """The weights of `data` have mean 1."""
+def fitted_model(
+    data: Data, family: Family, plan: Plan, others: Sequence[Answer] = ()
+) -> MultiIndexModel:
+    """The weights of `data` have mean 1. `others` are the answers of its own folds."""
+    model = _searched(data, family, plan)
+    if model.preparation.filler is not None and (flagged := model.telling_gaps()):
+        columns = replace(data.x.columns, flagged=flagged)
+        model = _searched(
+            replace(data, x=Predictors(columns.with_flags(data.x.values), columns)), family, plan
+        )
+    return replace(model, others=others) if others else model
+
+
+def _searched(data: Data, family: Family, plan: Plan) -> MultiIndexModel:
     preparation, prepared = prepare(data, plan.margins, keeps_tails=True)
     prepared = prepared.reordered(order := own_order(prepared))
-    directions = find_directions(prepared, preparation, family, plan)
-    return MultiIndexModel(family, plan, data, preparation, prepared, order, directions)
+    procedure = Procedure(prepared, preparation.unit, family, plan)
+    return MultiIndexModel(family, plan, data, preparation, prepared, order, procedure)

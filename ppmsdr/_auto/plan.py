@@ -23,4 +23,5 @@ class Plan:
     margins: str = option("none", one_of(*MARGINS))
     n_fold: int = option(5, _fold_count)
     random_state: Any = 0  # once checked, a seed
+    within_clusters: bool = False  # whether they are too few to compare with one another
     with_se: bool = False  # folds and resamples have no use for standard errors

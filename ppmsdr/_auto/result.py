@@ -73,6 +73,10 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         How many rows had no y or no weight.
     n_clusters : int or None
         The number of clusters, if there are any.
+    kept : list of str
+        The predictors that had to stay.
+    fold_d : list of int
+        The d of each validation fit. With that of all rows, their lower median is `d`.
     ignored : dict
         The predictors that could not be selected, each with the reason.
     events : array of bool or None
@@ -144,6 +148,8 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     n_left_out: int
     n_clusters: int | None
     ignored: dict[str, str]
+    kept: list[str]
+    fold_d: list[int]
     events: Mask | None
     times: Floats | None
     method: str

@@ -15,6 +15,7 @@ from . import budgets
 from .families.base import Family
 from .pipeline import MultiIndexModel, blended, fitted_model
 from .plan import Plan
+from .search.directions import Answer
 
 # Predictions borrow only if that gains so much in R², or in log loss.
 WORTH_BORROWING = 0.01
@@ -27,6 +28,7 @@ class Fold(NamedTuple):
     """What a fit to the other rows selects, and its forecasts for these."""
 
     rows: Indices
+    answer: Answer
     support: Mask
     directions: Floats
     ridge: Floats
@@ -57,10 +59,18 @@ def fitted_folds(data: Data, family: Family, plan: Plan, jobs: Jobs) -> list[Fol
 
 
 def _fold(data: Data, family: Family, plan: Plan, train: Indices, test: Indices) -> Fold:
-    model, new = fitted_model(data.take(train), family, plan), data.x.values[test]
+    model = fitted_model(data.take(train), family, plan)
+    new = model.data.x.columns.with_flags(data.x.values[test])
     predictor = model.predictor(1, np.isnan(new.sum(axis=0)))
     own, ridge = predictor._replace(borrowed=0)(new), family.forecasts(predictor.ridge(new))
-    return Fold(test, model.reduction.preparation.support, own, ridge, model.null(len(test)))
+    return Fold(
+        test,
+        model.procedure.answer(),
+        model.reduction.preparation.support,
+        own,
+        ridge,
+        model.null(len(test)),
+    )
 
 
 def validated(model: MultiIndexModel, folds: list[Fold]) -> Validation:
@@ -70,7 +80,7 @@ def validated(model: MultiIndexModel, folds: list[Fold]) -> Validation:
         inflation = n / max(n - model.directions.B.size - 2, n / 3)
         errors = family.errors(model.link(model.scores), model.target, inflation)
         return Validation(np.full(3, np.nan), 0.0, np.full(model.data.p, np.nan), errors)
-    rows, supports, *parts = zip(*folds, strict=True)
+    rows, _, supports, *parts = zip(*folds, strict=True)
     own, ridge, null = map(np.vstack, parts)
     # A gross error in y would decide every comparison, so it is capped as in the final fit.
     y = model.target.values[np.argsort(model.order)]

@@ -33,7 +33,8 @@ def aliases(x: Predictors, preferred: list[int]) -> dict[int, int]:
     order = np.argsort(sketches[0], kind="stable")
     order = order[counts[order] > 0]
     is_new = (np.abs(np.diff(sketches[:, order])) > SAME * sketches[:, order[1:]]).any(axis=0)
-    found, runs = {}, np.r_[0, is_new.cumsum()]
+    found: dict[int, int] = {}
+    runs = np.r_[0, is_new.cumsum()]
     for run in np.unique(runs[1:][~is_new]):
         first, *others = sorted(order[runs == run].tolist(), key=lambda j: (j not in preferred, j))
         found |= dict.fromkeys(others, first)

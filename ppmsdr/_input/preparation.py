@@ -77,7 +77,7 @@ class Preparation(Stored, home="ppmsdr"):
         to 0, so that column has twice the slope.
         """
         owners, scale = self.columns.owners, np.array(self.spread)
-        pairs = np.flatnonzero(np.bincount(owners)[owners] == 2)
+        pairs = np.flatnonzero((np.bincount(owners)[owners] == 2) & self.columns.is_level)
         scale[pairs[::2]], scale[pairs[1::2]] = 0, 2 * scale[pairs[1::2]]
         rows = np.flatnonzero(self.used & (scale > 0))
         return rows, scale[rows, None]

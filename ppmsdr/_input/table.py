@@ -31,23 +31,40 @@ class Columns(Stored, home="ppmsdr"):
     named: bool  # if not, the names are x1, x2, …
     levels: dict[int, list[Any]]  # of each factor, by its position
     declared: dict[int, list[Any]] = field(default_factory=dict)  # and those that had no row
+    ordered: list[int] = field(default_factory=list)  # the factors whose levels have an order
+    flagged: list[int] = field(default_factory=list)  # numbers with a column for "is missing"
 
     @cached_property
     def owners(self) -> Indices:
         """The predictor that each coded column belongs to."""
         widths = np.ones(len(self.names), dtype=np.intp)
         widths[list(self.levels)] = list(map(len, self.levels.values()))
+        widths[self.flagged] = 2
         return np.repeat(np.arange(len(widths)), widths)
 
     @property
     def coded_names(self) -> list[str]:
-        if not self.levels:
+        if not self.levels and not self.flagged:
             return self.names
-        return [
-            f"{name}[{'NA' if level is None else level}]" if j in self.levels else name
-            for j, name in enumerate(self.names)
-            for level in self.levels.get(j, [None])
-        ]
+        endings = {
+            j: [f"[{'NA' if level is None else level}]" for level in levels]
+            for j, levels in self.levels.items()
+        }
+        endings |= {j: ["", " is missing"] for j in self.flagged}
+        return [name + end for j, name in enumerate(self.names) for end in endings.get(j, [""])]
+
+    @cached_property
+    def coded_labels(self) -> pd.Index:
+        """A number for each coded column, which does not depend on what is flagged."""
+        offsets = np.arange(len(self.owners)) - self.owners.searchsorted(self.owners)
+        return pd.Index(self.owners + offsets * len(self.names))
+
+    def with_flags(self, values: Floats) -> Floats:
+        """From rows that were coded before any predictor was flagged."""
+        if not self.flagged:
+            return values
+        places = self.owners.searchsorted(self.flagged) - np.arange(len(self.flagged))
+        return np.insert(values, places + 1, np.isnan(values[:, places]), axis=1)
 
     @cached_property
     def is_level(self) -> Mask:
@@ -62,7 +79,10 @@ class Columns(Stored, home="ppmsdr"):
             {k: each[j] for k, j in enumerate(predictors.tolist()) if j in each}
             for each in (self.levels, self.declared)
         )
-        return Columns([self.names[j] for j in predictors], self.named, levels, declared)
+        flagged = np.flatnonzero(np.isin(predictors, self.flagged)).tolist()
+        return Columns(
+            [self.names[j] for j in predictors], self.named, levels, declared, [], flagged
+        )
 
     def present_in(self, x: Any) -> Indices:
         """The predictors that some new rows have. Unless they are matched by name, that is all."""
@@ -95,6 +115,10 @@ class Columns(Stored, home="ppmsdr"):
         which predictors the fit uses.
         """
         wanted, count = self if needed is None else self.of(needed), len(self.names)
+        if self.flagged:
+            return wanted.with_flags(
+                replace(self, flagged=[]).code(x, name, needed, missing, in_use)
+            )
         x = as_pandas(narrowed(x, wanted.names) if self.named and len(wanted.names) < count else x)
         in_use = (
             None
@@ -185,6 +209,7 @@ def predictors(
                 columns.levels[j] = levels_of(where, column, factors == "declared")
                 if isinstance(column.dtype, pd.CategoricalDtype):
                     known = column.cat.categories
+                    columns.ordered.extend([j] * bool(column.cat.ordered))
                     columns.declared[j] = known[~known.isin(columns.levels[j])].tolist()
                 columns.levels[j] += [None] * bool(missing and column.hasnans)
         table = Predictors(_frame_values(name, x, columns, missing), columns)

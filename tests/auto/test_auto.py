@@ -73,7 +73,8 @@ def test_a_table_with_factors():
     assert r2_score(PRICE, fit.predict(TABLE.iloc[:, ::-1])) > 0.85
     assert "&lt;east&gt;" in fit._repr_html_()
     table = pl.DataFrame({name: TABLE[name].tolist() for name in TABLE.columns[:7]})
-    assert_allclose(ppm_auto(table, PRICE).predict(table), fit.predict(TABLE), atol=1e-6)
+    same = ppm_auto(TABLE.iloc[:, :7], PRICE)
+    assert_allclose(ppm_auto(table, PRICE).predict(table), same.predict(TABLE), atol=1e-6)
     assert_array_equal(pickle.loads(pickle.dumps(fit)).predict(TABLE), fit.predict(TABLE))
 
 

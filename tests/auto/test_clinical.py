@@ -89,6 +89,38 @@ def test_one_huge_cluster_hides_no_effect_within_clusters():
     assert fit.selected_names == ["x1"]
 
 
+@pytest.mark.parametrize("sizes", [[60] * 3, [30] * 6, [200] + [3] * 40])
+def test_noise_among_few_clusters_is_noise_and_what_cannot_be_judged_is_named(sizes):
+    clusters, found = np.repeat(np.arange(len(sizes)), sizes), 0
+    for rng in map(default_rng, range(20)):
+        levels, own = (
+            rng.standard_normal((len(sizes), 4))[clusters],
+            rng.standard_normal((len(clusters), 3)),
+        )
+        x, y = (
+            np.c_[own[:, 0], own[:, 1] + levels[:, 1], levels[:, 2:]],
+            levels[:, 0] + own[:, 2] / 2,
+        )
+        with pytest.warns(UserWarning, match="too few to judge .* 'x3', 'x4'"):
+            found += (fit := ppm_auto(x, y, clusters=clusters, n_fold=0)).d
+    assert found <= 3
+    assert "x3 (too few clusters to judge it)" in str(fit)
+
+
+def test_a_gap_that_tells_of_y_is_a_column_of_its_own():
+    x = pd.DataFrame(sample(600, 3)[0], columns=list("abc"))
+    y = x["a"] + x["b"] / 2 + NOISE / 4
+    x["a"] = x["a"].where(x["a"] > -0.5)  # below the limit of detection
+    x["c"] = x["c"].where(OTHER > -1)
+    fit = ppm_auto(x[:300], y[:300])
+    assert fit.basis.index.tolist() == ["a", "a is missing", "b", "c"]
+    assert fit.loadings["Dir1"]["a is missing"] < -0.3
+    assert r2_score(y[300:], fit.predict(x[300:])) > 0.8
+    assert_allclose(fit.transform(x[["b", "a", "c"]][:300]), fit.scores, atol=1e-9)
+    assert PrincipalMachineRegressor(n_fold=0).fit(x, y).support_.tolist() == [True, True, False]
+    assert "a is missing" in str(ppm_stability(x, y, auto=True, n_resamples=3))
+
+
 def patient_level(seed):
     rng = default_rng(seed)
     levels = rng.standard_normal((100, 11))[PATIENTS]

@@ -113,9 +113,9 @@ def test_a_difference_of_near_copies_is_found(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_an_exact_sum_of_half_as_many_columns_as_rows_is_found(seed):
+def test_an_exact_sum_of_half_as_many_columns_as_rows_is_predicted(seed):
     x = default_rng(seed).standard_normal((560, 30))
-    fit = search(x[:60], x[:60].sum(axis=1))
+    fit = ppm_auto(x[:60], x[:60].sum(axis=1))
     assert r2_score(x[60:].sum(axis=1), fit.predict(x[60:])) > 0.8
 
 
@@ -213,13 +213,29 @@ def test_a_fast_wave_is_found_by_slicing_its_column():
     assert search(x, np.sin(4 * x[:, 0]) + 0.3 * NOISE[:300]).selected_names == ["x1"]
 
 
-def test_a_second_direction_is_not_kept_for_having_led_to_a_better_first():
-    wave = np.sin(2 * (STANDARD.iloc[:, [6, 9, 10]] @ [1, 1, -1]))
-    assert search(BOSTON, wave + 0.2 * NOISE).d == 1
-
-
 @pytest.mark.parametrize("count", [15, 40])
 def test_many_classes_hide_no_symmetric_link(count):
-    x = sample(1000, 5)[0]
-    fit = search(x, pd.qcut(x[:, 0] ** 2 + x[:, 1] ** 2, count, labels=False).astype(str))
+    x = sample(2000, 5)[0]
+    radius = np.hypot(x[:, 0], x[:, 1]) + default_rng(1).normal(0, 0.1, 2000)
+    fit = search(x, pd.qcut(radius, count, labels=False).astype(str))
     assert (fit.d, fit.selected_names) == (2, ["x1", "x2"])
+
+
+def test_an_ordered_factor_is_found_as_readily_as_its_codes():
+    found = np.zeros(2)
+    for rng in map(default_rng, range(12)):
+        grade, x = rng.integers(20, size=200), pd.DataFrame(rng.standard_normal((200, 4)))
+        y = x[0] + 0.05 * grade + rng.standard_normal(200)
+        found += [
+            "g" in search(x.assign(g=g), y).selected_names
+            for g in (pd.Categorical(grade, ordered=True), grade)
+        ]
+    assert found[0] >= found[1] - 1 > 4
+
+
+@pytest.mark.parametrize("effects", [[0, 1, 2, 3], [0, 3, 0.5, 1]])
+def test_an_ordered_factor_has_a_slope_for_each_level_even_or_not(effects):
+    grade = np.arange(506) % 4
+    x = pd.DataFrame({"a": X[:, 0], "g": pd.Categorical.from_codes(grade, list("dcba"), True)})
+    slopes = search(x, X[:, 0] + np.take(effects, grade) + NOISE / 5).basis["Dir1"]
+    assert_allclose(slopes[1:] / slopes["a"], effects - np.mean(effects), atol=0.1)

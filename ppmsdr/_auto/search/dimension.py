@@ -99,9 +99,7 @@ class IndexSearch:
 
     def run(self, fits: list[IndexFit], wanted: int | None) -> list[IndexFit]:
         """Add to the fits for d = 0, 1, …, until one is no better or d is `wanted`."""
-        while fits[-1].d < min(
-            budgets.MAX_DIRECTIONS, budgets.MAX_DIRECTIONS if wanted is None else wanted
-        ):
+        while fits[-1].d < min(budgets.MAX_DIRECTIONS, wanted or budgets.MAX_DIRECTIONS):
             if wanted is None and self.best(fits) is not fits[-1]:
                 break
             if (deeper := self.deepened(fits[-1], wanted is not None or len(fits) == 1)) is None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..._input.data import Data
 from ..._types import Floats, Indices
@@ -19,6 +20,13 @@ CLEAR_TREND = 3
 STRONG = 10
 
 
+class Answer(NamedTuple):
+    """What one search has found, for another to use."""
+
+    d: int
+    bases: dict[int, pd.DataFrame]  # its best for each number of directions, by `coded_labels`
+
+
 class Directions(NamedTuple):
     columns: Indices
     B: Floats  # columns × directions, whose scores are white and in order of strength
@@ -28,6 +36,7 @@ class Directions(NamedTuple):
     method: str
     by_ranks: bool = True  # whether y was fitted on the scale of its normal scores
     weights: Floats | None = None  # what each row was worth in the forward model
+    fit: IndexFit | None = None  # while a forward fit is not yet turned to its principal axes
 
     @property
     def strength(self) -> Floats:
@@ -43,11 +52,11 @@ class Directions(NamedTuple):
     def scores(self, data: Data) -> Floats:
         return data.x.values @ self.scattered(self.B, np.ones(data.x.values.shape[1]))
 
-    def on_all_rows(self, data: Data) -> "Directions":
-        """For directions that were found on a sample: the same, with white scores on all rows."""
-        scores, weights = self.scores(data), data.target.effective_weights()
+    def whitened(self, data: Data) -> "Directions":
+        """The same, with white scores on all rows, since the search may have seen only some."""
+        scores, weights = self.scores(data), data.target.weights_or_ones
         turn = np.linalg.inv(np.linalg.cholesky(scores.T * weights @ scores / weights.sum())).T
-        return self._replace(B=self.B @ turn, se=np.sqrt(self.se**2 @ turn**2), weights=None)
+        return self._replace(B=self.B @ turn, se=self.se * turn.diagonal())
 
     def signed(self, data: Data) -> "Directions":
         """A score rises with y if it clearly follows it, and otherwise with its largest loading."""

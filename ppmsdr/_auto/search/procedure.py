@@ -1,11 +1,15 @@
-"""The steps of ppm_auto, from checked data to directions. docs/auto.md describes them."""
+"""The steps from prepared data to directions. docs/auto.md describes them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from statistics import median_low
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..._input.clusters import effective_rows
 from ..._input.data import Data
-from ..._input.preparation import Preparation
-from ..._input.scaling import freedom
 from ..._search.rows import sample
 from ..._types import Floats
 from .. import budgets
@@ -14,94 +18,136 @@ from ..model.forward import IndexFit
 from ..plan import Plan
 from . import inverse
 from .dimension import IndexSearch
-from .directions import Directions, nothing, of_fit
-from .selection import Blocks
+from .directions import Answer, Directions, nothing, of_fit
+from .terms import Terms
 
 
-def find_directions(data: Data, preparation: Preparation, family: Family, plan: Plan) -> Directions:
-    """`data` is what the `preparation` has prepared."""
-    return _directions(data, _blocks(data, preparation, plan), family, plan).signed(data)
+class Procedure:
+    """`data` is prepared, and `unit` is what its columns were divided by."""
 
+    def __init__(self, data: Data, unit: Floats, family: Family, plan: Plan) -> None:
+        self.data, self.terms, self.family, self.plan = data, Terms(data, unit, plan), family, plan
 
-def _directions(data: Data, blocks: Blocks, family: Family, plan: Plan) -> Directions:
-    is_empty = not blocks.freedom.any() or np.ptp(data.target.ordering) == 0
-    if plan.d == 0 or is_empty or effective_rows(data.n, data.weights, None) < budgets.FEWEST_ROWS:
-        return nothing()
-    some = data
-    if family.unordered_classes > budgets.FEW_DIRECTIONS + 1:
-        if isinstance(simpler := _of_many_classes(data, blocks, family, plan), Directions):
-            return simpler
-        some = simpler
-    search, fits = _forward(some, blocks, family, plan)
-    best = fits[-1] if plan.d else search.best(fits)
-    criterion = np.array([search.criterion(fit) for fit in fits])
-    # A set can be clear although none of its members is by itself.
-    is_signal = bool(plan.d) or search.is_clear(best) or search.thresholds.associated.any()
-    best = best if is_signal else fits[0]
-    found = _reported(search, best, criterion, plan)
-    return found if search.data.n == data.n else found.on_all_rows(data)
+    def directions(self, others: Sequence[Answer] = ()) -> Directions:
+        """`others` are the answers of the folds. They vote on d, and may know a better optimum."""
+        found = self._own
+        if d := len(found.gains):
+            voted = self.plan.d or max(median_low([d, *(other.d for other in others)]), 1)
+            found = found if voted == d and found.fit is None else self._found(voted, others)
+        if found.fit is not None:
+            with_se = self.plan.with_se and not self.plan.within_clusters
+            found = of_fit(self._forward[0], found.fit, found.criterion, with_se)
+        columns, B, se = self.terms.of_predictors(found.columns, found.B, found.se)
+        found = found._replace(columns=columns, B=B, se=se)
+        if found.weights is not None and len(found.weights) < self.data.n:
+            found = found._replace(weights=None)
+        return found.whitened(self.data).signed(self.data)
 
+    def answer(self) -> Answer:
+        """The slopes are in the columns' own units."""
+        terms, own = self.terms, self._own
+        fits: list[Any] = self._forward[1][1:] if "_forward" in vars(self) else []
+        bases = {
+            each.B.shape[1]: pd.DataFrame(
+                each.B / terms.unit[each.columns, None],
+                terms.data.x.columns.coded_labels[each.columns],
+            )
+            for each in [*fits, own]
+        }
+        return Answer(len(own.gains), bases)
 
-def _reported(search: IndexSearch, best: IndexFit, criterion: Floats, plan: Plan) -> Directions:
-    """The best forward fit, unless inverse regression sees what it cannot."""
-    if best.d == 0:
-        return nothing(criterion)
-    if plan.d is None and (normal := inverse.of_normal_columns(search, best)):
-        return normal._replace(criterion=criterion)
-    return of_fit(search, best, criterion, plan.with_se)
+    @cached_property
+    def _own(self) -> Directions:
+        data, plan = self.data, self.plan
+        is_empty = not self.terms.blocks.freedom.any() or np.ptp(data.target.ordering) == 0
+        if (
+            plan.d == 0
+            or is_empty
+            or effective_rows(data.n, data.weights, None) < budgets.FEWEST_ROWS
+        ):
+            return nothing()
+        return self._found(plan.d)
 
+    def _found(self, d: int | None, others: Sequence[Answer] = ()) -> Directions:
+        """With so many directions, or as many as the rows show."""
+        has_many = self.family.unordered_classes > budgets.FEW_DIRECTIONS + 1
+        if has_many and (many := self._of_many_classes(d)):
+            return many
+        search, fits = self._forward
+        fits[:] = search.run(fits, d) if d else fits
+        best = fits[min(d, len(fits) - 1)] if d else search.best(fits)
+        # A set can be clear although none of its members is by itself.
+        is_signal = d or search.is_clear(best) or search.thresholds.associated.any()
+        if best.d and is_signal:
+            fits[best.d] = best = self._best_among(best, others)
+        criterion = np.array([search.criterion(fit) for fit in fits])
+        if not (best.d and is_signal):
+            return nothing(criterion)
+        if d is None and (normal := inverse.of_normal_columns(search, best)):
+            return normal._replace(criterion=criterion)
+        return Directions(best.columns, best.B, best.B, np.zeros(best.d), criterion, "", fit=best)
 
-def _forward(
-    data: Data, blocks: Blocks, family: Family, plan: Plan
-) -> tuple[IndexSearch, list[IndexFit]]:
-    """The best fit for each d."""
-    first = max(
-        budgets.SEARCH_ROWS,
-        min(budgets.ROWS_PER_LEVEL * blocks.freedom.max(), budgets.DEEPENING_ROWS),
-    )
-    search = IndexSearch(sample(data, first), blocks, family, plan.level)
-    fits = search.run(search.first_fits(), plan.d)
-    is_plain = data.target.clusters is None and data.imputation_variance is None
-    for rows in (budgets.DEEPENING_ROWS, budgets.FINISHING_ROWS):
-        is_all = search.data.n == data.n
-        if is_all and (is_plain or len(fits) == 1 or rows > budgets.DEEPENING_ROWS):
-            break
-        fits = fits[: None if plan.d else search.best(fits).d + 1]
-        if not is_all:
-            fits = (
-                search := IndexSearch(
-                    sample(data, rows), blocks, family, plan.level, search.by_ranks
-                )
-            ).moved(fits)
-        fits = fits if is_plain else search.reweighted(fits)
-        if len(fits) > 1:  # popping frees its spline, which is large, as soon as there is a better
-            fits.append(search.refine(fits.pop()))
-        fits = search.run(fits, plan.d) if rows == budgets.DEEPENING_ROWS else fits
-    return search, fits
+    def _best_among(self, own: IndexFit, others: Sequence[Answer]) -> IndexFit:
+        search, terms, best = self._forward[0], self.terms, own
+        for basis in (other.bases[own.d] for other in others if own.d in other.bases):
+            B = (
+                basis.reindex(terms.data.x.columns.coded_labels, fill_value=0).to_numpy()
+                * terms.unit[:, None]
+            )
+            if B.any() and (fit := search.at(np.flatnonzero(B.any(axis=1)), B, own)):
+                best = max(best, fit, key=search.criterion)
+        return own if best is own else max(best, search.refine(best), key=search.criterion)
 
+    def _search(self, data: Data, by_ranks: bool = True) -> IndexSearch:
+        return IndexSearch(data, self.terms.blocks, self.family, self.plan.level, by_ranks)
 
-def _of_many_classes(data: Data, blocks: Blocks, family: Family, plan: Plan) -> Directions | Data:
-    """Inverse regression, unless its first few directions will do.
+    @cached_property
+    def _forward(self) -> tuple[IndexSearch, list[IndexFit]]:
+        """The best fit for each d."""
+        data, wanted = self.terms.data, self.plan.d
+        if self.family.unordered_classes > budgets.SEARCH_CLASSES:
+            data = inverse.of_fewer_classes(self._on_all_rows, self._inverse)
+        levels = budgets.ROWS_PER_LEVEL * self.terms.blocks.freedom.max()
+        search = self._search(
+            sample(data, max(budgets.SEARCH_ROWS, min(levels, budgets.DEEPENING_ROWS)))
+        )
+        fits = search.run(search.first_fits(), wanted)
+        is_plain = data.target.clusters is None and data.imputation_variance is None
+        for rows in (budgets.DEEPENING_ROWS, budgets.FINISHING_ROWS):
+            is_all = search.data.n == data.n
+            if is_all and (is_plain or len(fits) == 1 or rows > budgets.DEEPENING_ROWS):
+                break
+            fits = fits[: None if wanted else search.best(fits).d + 1]
+            if not is_all:
+                search = self._search(sample(data, rows), search.by_ranks)
+                fits = search.moved(fits)
+            fits = fits if is_plain else search.reweighted(fits)
+            if (
+                len(fits) > 1
+            ):  # popping frees its spline, which is large, as soon as there is a better
+                fits.append(search.refine(fits.pop()))
+            fits = search.run(fits, wanted) if rows == budgets.DEEPENING_ROWS else fits
+        return search, fits
 
-    In that case the forward model takes over, on the rows of some classes.
-    """
-    search = IndexSearch(data, blocks, family, plan.level)
-    found = inverse.of_classes(search, plan.d)
-    simpler = inverse.of_fewer_classes(search, found)
-    if len(found.gains) <= budgets.FEW_DIRECTIONS:
-        return simpler
-    model = IndexSearch(sample(simpler, budgets.SEARCH_ROWS), blocks, family, plan.level).model
-    few, many = (
-        model.at(found.columns, found.B[:, :d], model.empty.link)
-        for d in (budgets.FEW_DIRECTIONS, budgets.SEARCH_CLASSES - 1)
-    )
-    is_few = few and many and not plan.d and model.climb(few, 2).link.gain > many.link.gain
-    return simpler if is_few else found
+    @cached_property
+    def _on_all_rows(self) -> IndexSearch:
+        return self._search(self.terms.data)
 
+    @cached_property
+    def _inverse(self) -> Directions:
+        return inverse.of_classes(self._on_all_rows, self.plan.d)
 
-def _blocks(data: Data, preparation: Preparation, plan: Plan) -> Blocks:
-    columns = data.x.columns
-    groups = np.arange(data.p) if data.grouping is None else data.grouping.groups
-    slopes = freedom(preparation.spread, columns) * (columns.total(preparation.spread) > 0)
-    kept = np.isin(np.arange(groups.max() + 1), groups[list(plan.keep)])
-    return Blocks(groups[columns.owners], np.bincount(groups, slopes).astype(np.intp), kept)
+    def _of_many_classes(self, d: int | None) -> Directions | None:
+        """Inverse regression, unless its first few directions will do."""
+        found = self._inverse if d == self.plan.d else inverse.of_classes(self._on_all_rows, d)
+        if len(found.gains) <= budgets.FEW_DIRECTIONS:
+            return None
+        if d:
+            return found
+        fewer = inverse.of_fewer_classes(self._on_all_rows, found)
+        model = self._search(sample(fewer, budgets.SEARCH_ROWS)).model
+        few, many = (
+            model.at(found.columns, found.B[:, :count], model.empty.link)
+            for count in (budgets.FEW_DIRECTIONS, budgets.SEARCH_CLASSES - 1)
+        )
+        return None if few and many and model.climb(few, 2).link.gain > many.link.gain else found

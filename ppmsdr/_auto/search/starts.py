@@ -177,7 +177,9 @@ class Proposer:
         if len(z) == 0 and self.p <= min(budgets.FEW_COLUMNS, 2 * self.thresholds.n / 3):
             # Contrasts of near copies show only together, so a fit to all columns is pruned too.
             whole = self.regression(residuals[:1], z, np.flatnonzero(self.blocks.freedom))
-            found[0] = max(filter(None, [found[0], whole]), key=lambda s: round(s.gain, 6), default=None)
+            found[0] = max(
+                filter(None, [found[0], whole]), key=lambda s: round(s.gain, 6), default=None
+            )
         found += [start for residual in residuals for start in self.curvature(residual, z)]
         found.append(self.profile(residuals[0]))
         return sorted(filter(None, found), key=lambda start: -start.gain)
