@@ -1,6 +1,7 @@
 """What ppm_auto makes of its input before it fits: what it refuses, and what it must ignore."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from .._input.arguments import integer
 from .._input.arrays import listing
 from .._input.clusters import effective_rows
 from .._input.data import Data, Inputs, read_any
-from .._input.frames import label_text
+from .._input.frames import as_pandas, label_text
 from .._input.grouping import positions
 from ..exceptions import warn
 from ..r._random import spawn_seeds
@@ -24,6 +25,12 @@ def check_auto(inputs: Inputs, plan: Plan) -> tuple[Data, Plan, dict[str, str]]:
     data = read_any(inputs)
     if data.target.labels is not None and (count := len(data.target.labels)) > budgets.MAX_CLASSES:
         raise ValueError(f"y has {count} classes; ppm_auto takes up to {budgets.MAX_CLASSES}.")
+    if inputs.counts is None and _weights_may_be_counts(data, inputs.weights):
+        raise ValueError(
+            "weights are whole numbers, and the rows are distinct cells of discrete columns. "
+            "If they are frequencies, pass them as counts=. If only their ratios count, pass "
+            "weights / weights.mean()."
+        )
     keep, names = [] if plan.keep is None else plan.keep, data.x.columns.names
     is_one = isinstance(keep, str) or not np.iterable(keep) or label_text(keep) in names
     kept = sorted(
@@ -33,11 +40,25 @@ def check_auto(inputs: Inputs, plan: Plan) -> tuple[Data, Plan, dict[str, str]]:
     plan = replace(plan, d=d, keep=kept, random_state=spawn_seeds(1, plan.random_state)[0])
     repeats = aliases(data.x, kept)
     ignored = {names[j]: f"repeats {names[first]}" for j, first in sorted(repeats.items())}
-    data = _without(data, list(repeats)).as_evidence()
+    data = _without(data, list(repeats)).as_evidence(inputs.counts is not None)
     if inputs.clusters is not None and _are_few(data):
         plan = replace(plan, within_clusters=True)
         ignored |= dict.fromkeys(_unjudged(data), "too few clusters to judge it")
     return data, plan, ignored
+
+
+def _weights_may_be_counts(data: Data, given: Any) -> bool:
+    """Whether no two rows are equal, although columns so discrete would make some so by chance."""
+    if data.weights is None or (np.asarray(as_pandas(given), float) % 1).any():
+        return False
+    columns, pairs = data.x.columns, data.n * (data.n - 1) / 2
+    cells = [data.y, *data.x.values.T[~columns.is_level]]
+    cells += [data.x.values[:, columns.owners == j].argmax(axis=1) for j in columns.levels]
+    for column in cells:
+        sizes = np.bincount(pd.factorize(column, use_na_sentinel=False)[0])
+        if (pairs := pairs * (sizes @ sizes) / data.n**2) < 1 or 2 * len(sizes) > data.n:
+            return False
+    return not pd.DataFrame(np.transpose(cells)).duplicated().any()
 
 
 def _are_few(data: Data) -> bool:

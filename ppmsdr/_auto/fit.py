@@ -31,6 +31,7 @@ def ppm_auto(
     keep: Any = None,
     group: Any = None,
     weights: Any = None,
+    counts: Any = None,
     clusters: Any = None,
     response: str = "auto",
     margins: str = "none",
@@ -61,6 +62,8 @@ def ppm_auto(
         Columns with the same label enter or leave together.
     weights : vector of length n, optional
         The weight of each row. Only their ratios count.
+    counts : vector of length n, optional
+        How often each row was observed. The fit is that to the rows repeated so often.
     clusters : vector of length n, optional
         A label for each row, such as its patient. Without it, rows are taken to be independent.
     response : {"auto", "classes", "continuous"}, default="auto"

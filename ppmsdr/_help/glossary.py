@@ -1,6 +1,8 @@
 """The entries that several docstrings share, in numpydoc's form."""
 
 PARAMETERS = """
+counts : vector of length n, optional
+    How often each row was observed. The fit is that to the rows repeated so often.
 X : array or DataFrame, n × p
     The features, in any units.
 verbose : bool, default=False

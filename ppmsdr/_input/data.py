@@ -15,7 +15,7 @@ from .clusters import copies
 from .frames import as_pandas
 from .grouping import Grouping, check_grouping
 from .leakage import warn_of_leak
-from .rows import per_row, row_weights
+from .rows import per_row, row_counts, row_weights
 from .survival import as_surv
 from .table import Predictors, predictors
 from .target import KINDS, Target, read_target
@@ -32,6 +32,7 @@ class Inputs:
     penalty_factor: Any = option(None, only=EXACT_ONLY)
     weights: Any = option(None, only=EXACT_ONLY)
     clusters: Any = None
+    counts: Any = None
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,8 @@ class Data:
     target: Target
     grouping: Grouping | None = None
     kept: Mask | None = None  # which of the caller's rows these are, if some were left out
-    imputation_variance: Floats | None = (
-        None  # the variance of each cell's error, once gaps have been filled
-    )
+    imputation_variance: Floats | None = None  # of each cell, once gaps have been filled
+    sources: Indices | None = None  # each row's place among the caller's, if not its own
 
     @property
     def y(self) -> Floats:
@@ -66,13 +66,15 @@ class Data:
     def with_target(self, **changes: Any) -> "Data":
         return replace(self, target=replace(self.target, **changes))
 
-    def as_evidence(self) -> "Data":
+    def as_evidence(self, has_counts: bool = False) -> "Data":
         """With weights of mean 1, since only their ratios count, and copies as clusters."""
         weights = None if self.weights is None else self.weights / self.weights.mean()
         clusters = self.target.clusters
         return self.with_target(
             weights=weights,
-            clusters=copies(self.x.values, self.y) if clusters is None else clusters,
+            clusters=copies(self.x.values, self.y)
+            if clusters is None and not has_counts
+            else clusters,
         )
 
     def take(self, rows: Indices) -> "Data":
@@ -106,6 +108,7 @@ class Rows(NamedTuple):
     weights: Floats | None
     clusters: Indices | None
     kept: Mask | None  # which of all the rows they are
+    sources: Indices | None = None  # and each one's place among those, since counts repeat them
 
 
 def read_rows(inputs: Inputs, any_table: bool = True, missing: bool = False) -> Rows:
@@ -119,6 +122,8 @@ def read_rows(inputs: Inputs, any_table: bool = True, missing: bool = False) -> 
     y = per_row("y", inputs.y, inputs.x, n, missing)
     weights = row_weights(inputs.weights, inputs.x, n)
     clusters, kept = inputs.clusters, None if weights is None else weights > 0
+    if (counts := row_counts(inputs.counts, inputs.x, table.values.shape)) is not None:
+        kept = (counts > 0) & (True if kept is None else kept)
     if clusters is not None:
         clusters = per_row("clusters", clusters, inputs.x, n)
     if missing:
@@ -130,12 +135,15 @@ def read_rows(inputs: Inputs, any_table: bool = True, missing: bool = False) -> 
             raise ValueError(
                 f"y is missing in all but {np.count_nonzero(kept)} of the rows that count."
             )
-    if kept is None or kept.all():
+    if kept is None or (kept.all() and counts is None):
         return Rows(table, y, weights, _cluster_codes(clusters), None)
-    weights, clusters = (None if each is None else each[kept] for each in (weights, clusters))
-    # The levels are those of the rows that count.
-    table = read(x[kept]) if table.columns.levels else replace(table, values=table.values[kept])
-    return Rows(table, y[kept], weights, _cluster_codes(clusters), kept)
+    rows = np.flatnonzero(kept) if counts is None else np.repeat(np.arange(n), counts * kept)
+    weights, clusters = (None if each is None else each.take(rows) for each in (weights, clusters))
+    if table.columns.levels:  # the levels are those of the rows that count
+        table = read(x.take(rows))
+    else:
+        table = replace(table, values=table.values[rows])
+    return Rows(table, y.take(rows), weights, _cluster_codes(clusters), kept, rows)
 
 
 def _cluster_codes(labels: Any) -> Indices | None:
@@ -158,7 +166,7 @@ def checked(inputs: Inputs, rows: Rows, target: Target) -> Data:
     grouping = None
     if inputs.group is not None or inputs.penalty_factor is not None:
         grouping = check_grouping(inputs.group, inputs.penalty_factor, rows.x.columns.names)
-    return Data(rows.x, target, grouping, rows.kept)
+    return Data(rows.x, target, grouping, rows.kept, sources=rows.sources)
 
 
 def read_any(inputs: Inputs) -> Data:

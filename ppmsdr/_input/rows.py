@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._types import Floats
+from .._types import Floats, Indices
 from .arrays import as_array, as_floats, numbers, place, require_complete, require_finite
 from .frames import as_pandas
+
+# Counted rows are repeated in memory, here up to 400 MB.
+MAX_COUNTED_CELLS = 50_000_000
 
 
 def per_row(name: str, values: Any, x: Any, n: int, missing: bool = False) -> Any:
@@ -84,3 +87,21 @@ def row_weights(weights: Any, x: Any, n: int, name: str = "weights") -> Floats |
         raise ValueError(f"{name} has {how}. At least two rows must count.")
     values = values / min(values[values > 0].mean(), 1)
     return None if (values == 1).all() else values
+
+
+def row_counts(counts: Any, x: Any, shape: tuple[int, ...]) -> Indices | None:
+    """How often each row was observed."""
+    if counts is None:
+        return None
+    values = numbers("counts", np.asarray(per_row("counts", counts, x, shape[0])))
+    if len(wrong := np.flatnonzero((values < 0) | (values % 1 > 0))):
+        raise ValueError(
+            f"counts must be whole numbers from 0, but has {values[wrong[0]]:g} in "
+            f"{place((wrong[0],))}. Other ratios go in weights."
+        )
+    if values.sum() * shape[1] > MAX_COUNTED_CELLS:
+        raise ValueError(
+            f"counts stand for {values.sum():,.0f} rows of {shape[1]} coded columns; the limit is "
+            f"{MAX_COUNTED_CELLS:,} cells. Divide the counts by a common factor, and round them."
+        )
+    return values.astype(np.intp)

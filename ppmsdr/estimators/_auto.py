@@ -97,7 +97,9 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
     True
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, counts: Any = None
+    ) -> Any:
         """Choose the predictors and the dimension, and fit the link.
 
         Parameters
@@ -105,14 +107,14 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
         {X}
         y : vector of length n
             Numbers, or ``Surv(time, event)``. Rows with none are left out.
-        {sample_weight} {groups}
+        {sample_weight} {groups} {counts}
 
         Returns
         -------
         object
             The fitted estimator.
         """
-        return self._fit(X, y, "continuous", weights=sample_weight, clusters=groups)
+        return self._fit(X, y, "continuous", weights=sample_weight, clusters=groups, counts=counts)
 
     def predict_survival(self, X: Any, times: Any) -> Floats:
         """Give the survival curves, if y was ``Surv(time, event)``.
@@ -207,7 +209,9 @@ class PrincipalMachineClassifier(Classifying, _Automatic, home="ppmsdr.estimator
     True
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, counts: Any = None
+    ) -> Any:
         """Choose the predictors and the dimension, and fit the link.
 
         Parameters
@@ -215,14 +219,14 @@ class PrincipalMachineClassifier(Classifying, _Automatic, home="ppmsdr.estimator
         {X}
         y : vector of length n
             Class labels. Rows with none are left out.
-        {sample_weight} {groups}
+        {sample_weight} {groups} {counts}
 
         Returns
         -------
         object
             The fitted estimator.
         """
-        return self._fit(X, y, "classes", weights=sample_weight, clusters=groups)
+        return self._fit(X, y, "classes", weights=sample_weight, clusters=groups, counts=counts)
 
     def predict_proba(self, X: Any) -> Floats:
         """Give the probability of each of ``classes_``.
