@@ -67,8 +67,8 @@ def ppm_auto(
     clusters : vector of length n, optional
         A label for each row, such as its patient. Without it, rows are taken to be independent.
     response : {"auto", "classes", "continuous"}, default="auto"
-        What y holds. "auto" reads labels and up to three repeated numbers as classes. It reads more
-        numbers as numbers, unless x clearly follows them as classes.
+        What y holds. "auto" reads labels, two numbers and three whole numbers as classes. More
+        whole numbers are classes only if x clearly follows them so. Past two numbers it warns.
     margins : {"none", "rank"}, default="none"
         "rank" fits on normal scores, so that no increasing transform of a column matters.
     n_fold : int, default=5

@@ -14,8 +14,8 @@ H : int, default=10
 C : float, default=1
     The weight of the loss, against the variance of a machine's scores.
 response : {"auto", "classes", "continuous"}, default="auto"
-    What y holds. "auto" reads labels and up to three repeated numbers as classes. It reads more
-    numbers as numbers, unless x clearly follows them as classes.
+    What y holds. "auto" reads labels, two numbers and three whole numbers as classes. More whole
+    numbers are classes only if x clearly follows them so. Past two numbers it warns.
 max_iter : int, default=100
     The most iterations of one fit.
 ax : matplotlib Axes, optional

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import chdtri
 
 from .._types import Floats, Indices, Mask
+from ..exceptions import warn
 from .arrays import as_floats, chunks, require_finite
 from .clusters import copies, effective_rows, totals
 from .factors import require_no_measurements, require_one_spelling
@@ -178,6 +179,11 @@ def read_values(
         require_finite("y", values)
         if kind == "continuous" or x is None or not _are_labels(values, x, weights, clusters):
             return values, "numbers", None
+        if (count := len(np.unique(values))) > 2:
+            warn(
+                f"y has {count} different whole numbers, which are read as classes. Set response="
+                '"classes" if they are, or response="continuous" for counts or ratings.'
+            )
     codes, classes = labelled("y", y)
     if len(classes) > MAX_CLASSES:
         raise ValueError(f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
@@ -185,17 +191,19 @@ def read_values(
 
 
 def _are_labels(y: Floats, x: Floats, weights: Floats | None, clusters: Indices | None) -> bool:
-    """Two or three repeated numbers are classes. More are classes only if x clearly says so."""
+    """Two numbers are classes, and three whole ones that repeat. More need x to say so clearly."""
     if len(set(y[:100].tolist())) > MAX_NUMBERED_CLASSES:
         return False
     values, codes = np.unique(y, return_inverse=True)
     if len(values) <= 2 or len(values) > MAX_NUMBERED_CLASSES:
         return len(values) <= 2
+    if (values % 1).any():
+        return False
     copied = copies(x, y)
     target = Target(y, weights=weights, clusters=copied if clusters is None else clusters)
     distinct = codes if copied is None else codes[np.unique(copied, return_index=True)[1]]
     rare = np.count_nonzero(np.bincount(distinct) < MIN_CLASS_ROWS)
-    if rare and ((values % 1).any() or 2 * rare > len(values)):
+    if 2 * rare > len(values):
         return False
     return len(values) == 3 or _defies_order(x, codes, target.effective_weights())
 

@@ -299,8 +299,8 @@ def ppm_tune(
         it for collinear data.
         R's solver takes only 1.
     response : {"auto", "classes", "continuous"}, default="auto"
-        What y holds. "auto" reads labels and up to three repeated numbers as classes. It reads more
-        numbers as numbers, unless x clearly follows them as classes.
+        What y holds. "auto" reads labels, two numbers and three whole numbers as classes. More
+        whole numbers are classes only if x clearly follows them so. Past two numbers it warns.
 
     Returns
     -------

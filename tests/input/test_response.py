@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from ppmsdr import ppm, ppm_dimension, ppm_path, ppm_stability, ppm_tune
+from ppmsdr import ppm, ppm_auto, ppm_dimension, ppm_path, ppm_stability, ppm_tune
 from ppmsdr.estimators import PrincipalMachineCV
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best lambda")
@@ -67,3 +67,13 @@ def test_counts_that_x_says_nothing_about_are_still_numbers():
     for sizes in [(220, 210, 110, 45, 15), (120,) * 5]:
         y = np.random.default_rng(1).permutation(np.repeat(range(5), sizes))
         assert ppm(X, y, lambda_=1e-4, solver="exact").ytype == "continuous"
+
+
+def test_only_whole_numbers_are_classes_and_more_than_two_get_one_warning():
+    x = np.random.default_rng(0).standard_normal((300, 3))
+    counts = np.random.default_rng(1).poisson(np.exp(x[:, 0] - 1)).clip(max=2)
+    with pytest.warns(UserWarning, match='response="continuous"') as caught:
+        assert ppm_auto(x, counts).response == "classes"
+    assert len(caught) == 1
+    assert ppm_auto(x, counts / 2, n_fold=0).response == "continuous"
+    assert ppm_auto(x, counts, response="classes", n_fold=0).response == "classes"
