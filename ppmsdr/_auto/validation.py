@@ -13,6 +13,7 @@ from .._search.jobs import Jobs
 from .._types import Floats, Indices, Mask
 from . import budgets
 from .families.base import Family
+from .neighbours import warn_of_neighbours
 from .pipeline import MultiIndexModel, blended, fitted_model
 from .plan import Plan
 from .search.directions import Answer
@@ -54,7 +55,10 @@ def fitted_folds(data: Data, family: Family, plan: Plan, jobs: Jobs) -> list[Fol
     folds = dealt(data.x.values, target, plan.n_fold, plan.random_state)
     count, rows = 1 if data.n > budgets.MANY_ROWS else folds.max() + 1, np.arange(data.n)
     step = (np.count_nonzero(folds) - 1) // budgets.DEEPENING_ROWS + 1
-    splits = [(rows[folds != k][::step], rows[folds == k][::step]) for k in range(count)]
+    is_used = (
+        rows // budgets.ROWS_PER_LEVEL % step == 0
+    )  # in runs, so that neighbours can be compared
+    splits = [(rows[is_used & (folds != k)], rows[is_used & (folds == k)]) for k in range(count)]
     return jobs.run(partial(_fold, data, family, plan), splits, "Folds")
 
 
@@ -97,5 +101,6 @@ def validated(model: MultiIndexModel, folds: list[Fold]) -> Validation:
     is_worthwhile = (mean - is_empty * error.clip(max=MOST_DOUBT)).max() > WORTH_BORROWING
     share = float(SHARES[(mean + 2 * error).argmax()]) if is_worthwhile else 0.0
     forecasts = blended(own, ridge, share)
+    warn_of_neighbours(model.data, np.concatenate(rows), family.residuals(forecasts, target))
     accuracy = np.array([family.accuracy(each, target, which) for each in (forecasts, ridge, null)])
     return Validation(accuracy, share, np.mean(supports, axis=0), family.errors(forecasts, target))

@@ -261,3 +261,19 @@ def test_bad_input(call, message):
 def test_a_function_without_clusters_names_those_that_have_them(name):
     with pytest.raises(TypeError, match=f"{name} takes .* ppm_auto"):
         getattr(ppmsdr, name)(np.eye(4), np.arange(4), clusters=np.arange(4))
+
+
+@pytest.mark.parametrize("kind", ["numbers", "classes", "times"])
+def test_rows_in_order_are_told_of_but_a_sorted_table_is_not(kind):
+    def response(latent):
+        return {"numbers": latent, "classes": latent > 0, "times": Surv(np.exp(latent), OTHER < 1)}[
+            kind
+        ]
+
+    visits = response(X[:, 0] + 2 * OTHER[PATIENTS] + NOISE / 2)
+    with pytest.warns(UserWarning, match="neighbouring rows .* clusters="):
+        ppm_auto(X[:, :3], visits)
+    ppm_auto(X[:, :3], visits, clusters=PATIENTS)
+    latent = X[:, 0] + NOISE
+    for order in (np.argsort(latent), np.argsort(X[:, 0]), np.lexsort([-latent, X[:, 1] > 0])):
+        ppm_auto(X[order, :3], response(latent)[order])  # a warning would fail the test

@@ -64,6 +64,10 @@ class Family(ABC):
         """Each row's, in units in which 0.01 is about one per cent of y's variation."""
 
     @abstractmethod
+    def residuals(self, forecasts: Floats, target: Target) -> Floats:
+        """Rows × outputs. They have mean 0 given x if the forecasts are right."""
+
+    @abstractmethod
     def accuracy(self, forecasts: Floats, target: Target, folds: Indices) -> float: ...
 
     def errors(self, forecasts: Floats, target: Target, inflation: float = 1) -> Any:

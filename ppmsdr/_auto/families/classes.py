@@ -75,6 +75,9 @@ class Classes(Family):
         # A class that the training rows lacked gets the chance of half a row.
         return -np.log(np.where(own > 0, own.clip(min=1e-15), 0.5 / len(own)))
 
+    def residuals(self, forecasts: Floats, target: Target) -> Floats:
+        return np.equal.outer(target.values, self.values) - forecasts
+
     def accuracy(self, forecasts: Floats, target: Target, folds: Indices) -> float:
         return float(np.average(self.losses(forecasts, target), weights=target.weights))
 

@@ -74,6 +74,9 @@ class Numbers(Family):
         )
         return np.square(target.values - forecasts[:, 0]) / (variance or 1)
 
+    def residuals(self, forecasts: Floats, target: Target) -> Floats:
+        return target.values[:, None] - forecasts[:, :1]
+
     def accuracy(self, forecasts: Floats, target: Target, folds: Indices) -> float:
         return float(1 - np.average(self.losses(forecasts, target), weights=target.weights))
 

@@ -60,6 +60,14 @@ class Survival(Family):
         own = np.where(events, curves[rows, before] - curves[rows, before + 1], curves[rows, after])
         return -np.log(own.clip(min=1e-6)) / max(events.mean(), 1 / len(rows))
 
+    def residuals(self, forecasts: Floats, target: Target) -> Floats:
+        """The martingale ones: whether a row had its event, less the hazard that it went through."""
+        curves = np.c_[np.ones(len(forecasts)), forecasts]
+        hazards = (-np.diff(curves) / curves[:, :-1].clip(min=1e-9)) * (
+            self.times <= target.values[:, None]
+        )
+        return np.asarray(target.events)[:, None] - hazards.sum(axis=1, keepdims=True)
+
     def accuracy(self, forecasts: Floats, target: Target, folds: Indices) -> float:
         """The concordance within folds, whose forecasts are on one scale."""
         parts = (
