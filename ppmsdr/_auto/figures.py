@@ -25,7 +25,7 @@ def criterion(fit: Any, d: int | None, ax: Axes | None) -> Axes:
 def loadings(fit: Any, d: int | None, ax: Axes | None) -> Axes:
     style.require_selection(fit.d)
     count = wanted_directions(min(PRINTED_DIRECTIONS, fit.d) if d is None else d, fit.d)
-    table, se = (each.iloc[:, :count] for each in fit._standardised()[:2])
+    table, se = (each.iloc[:, :count] for each in fit._standardised())
     if se.isna().any(axis=None):
         ax = predictors.loadings(table, ax)
         ax.set_xlabel(LOADING)

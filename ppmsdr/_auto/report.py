@@ -39,7 +39,9 @@ def heading(fit: Any, names: bool = True) -> list[str]:
         )
         if fit.method == "forward likelihood" and fit.d == MAX_DIRECTIONS:
             lines.append(f"The search stops at {MAX_DIRECTIONS} directions, so there may be more.")
-        lines += selection_lines(fit.selected_names, fit.p, PRINTED_NAMES) if names else []
+    if set(fit.fold_d) - {fit.d}:
+        lines.append(f"The validation fits differ on d: {', '.join(map(str, sorted(fit.fold_d)))}")
+    lines += _selection(fit) if names and len(fit.selected) else []
     if fit.d and fit.margins == "rank":
         lines.append("Numeric predictors enter as their normal scores.")
     if fit.n_fold:
@@ -55,11 +57,27 @@ def heading(fit: Any, names: bool = True) -> list[str]:
     return lines
 
 
+def _selection(fit: Any) -> list[str]:
+    if not (fit.n_fold or fit.kept):
+        return selection_lines(fit.selected_names, fit.p, PRINTED_NAMES)
+    counts = (fit.frequency.iloc[fit.selected] * fit.n_fold).round()
+    counts = counts[~counts.index.isin(fit.kept)]
+    unsure = counts[counts < fit.n_fold].sort_values(ascending=False, kind="stable")
+    groups = {
+        "Forced in": fit.kept,
+        "Firm, in every fold" if fit.n_fold else "Chosen": list(
+            counts.index[~(counts < fit.n_fold)]
+        ),
+        "Borderline": [f"{name} ({count:.0f}/{fit.n_fold})" for name, count in unsure.items()],
+    }
+    lines = [f"Selected variables ({len(fit.selected)} of {fit.p})"]
+    for title, names in groups.items():
+        lines += wrap(f"  {title}: {_listed(names, PRINTED_NAMES)}") if names else []
+    return lines
+
+
 def notes(fit: Any) -> list[str]:
-    lines, counts = [], (fit.frequency.iloc[fit.selected] * fit.n_fold).round()
-    if len(fragile := counts[counts < fit.n_fold / 2].sort_values(kind="stable")):
-        names = _listed([f"{name} ({count:.0f})" for name, count in fragile.items()])
-        lines += wrap(f"Kept by under half of the {fit.n_fold} validation fits: {names}")
+    lines = []
     if len(filled := fit.filled.sort_values(ascending=False, kind="stable")):
         cells = _listed([f"{count} in {name}" for name, count in filled.items()])
         lines += wrap(f"Missing cells filled: {filled.sum()} in all; {cells}")
@@ -85,12 +103,14 @@ def _title(fit: Any) -> list[str]:
     count, notes = len(fit.preparation.loading_scale()[0]), []
     notes += [f"the largest {PRINTED_ROWS} of {count}"] * (count > PRINTED_ROWS)
     notes += [f"{PRINTED_DIRECTIONS} of {fit.d} directions"] * (fit.d > PRINTED_DIRECTIONS)
-    notes += ["standard errors given these predictors"] * bool(fit.se.notna().any(axis=None))
+    notes += ["standard errors given these predictors"] * bool(
+        fit._standardised()[1].notna().any(axis=None)
+    )
     return [f"{LOADINGS},", f"  {'; '.join(notes)}:"] if notes else [f"{LOADINGS}:"]
 
 
 def _table(fit: Any) -> pd.DataFrame:
-    loadings, se, owners = fit._standardised()
+    loadings, se = fit._standardised()
     table = pd.DataFrame(index=loadings.index[:PRINTED_ROWS])
     for name in loadings.columns[:PRINTED_DIRECTIONS]:
         pairs = zip(loadings[name][:PRINTED_ROWS], se[name], strict=False)
@@ -98,7 +118,4 @@ def _table(fit: Any) -> pd.DataFrame:
             f"{round(value, 3) + 0.0:.3f}" + ("" if pd.isna(error) else f" ({error:.3f})")
             for value, error in pairs
         ]
-    if fit.n_fold:
-        shares = fit.frequency.iloc[owners[:PRINTED_ROWS]]
-        table["Kept"] = [f"{share * fit.n_fold:.0f}/{fit.n_fold}" for share in shares]
     return table

@@ -180,15 +180,15 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         """The change in each score for one standard deviation of each selected predictor."""
         return self._standardised()[0]
 
-    def _standardised(self) -> tuple[pd.DataFrame, pd.DataFrame, Indices]:
-        """The loadings, most influential first, their standard errors, and their predictors."""
+    def _standardised(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The loadings, most influential first, and their standard errors."""
         rows, scale = self.preparation.loading_scale()
         order = np.argsort(
             -np.square(self.basis.to_numpy()[rows] * scale) @ self.strength.to_numpy(),
             kind="stable",
         )
         tables = (table.iloc[rows[order]] * scale[order] for table in (self.basis, self.se))
-        return next(tables), next(tables), self.preparation.columns.owners[rows[order]]
+        return next(tables), next(tables)
 
     @property
     def _reduction(self) -> Reduction:
