@@ -95,5 +95,5 @@ if __name__ == "__main__":
         table = pd.DataFrame([speed(k, *options) for k in range(len(TABLES))])
     else:
         table = pd.DataFrame(replicates(part, len(TABLES), *options))
-    table.loc["mean"] = table.drop(columns="table").mean()
+    table = pd.concat([table, table.drop(columns="table").mean().to_frame().T])
     show(part.__doc__, table.fillna({"table": "mean"}))

@@ -56,7 +56,7 @@ def _weights_may_be_counts(data: Data, given: Any) -> bool:
     cells += [data.x.values[:, columns.owners == j].argmax(axis=1) for j in columns.levels]
     for column in cells:
         sizes = np.bincount(pd.factorize(column, use_na_sentinel=False)[0])
-        if (pairs := pairs * (sizes @ sizes) / data.n**2) < 1 or 2 * len(sizes) > data.n:
+        if (pairs := pairs * float(sizes @ sizes) / data.n**2) < 1 or 2 * len(sizes) > data.n:
             return False
     return not pd.DataFrame(np.transpose(cells)).duplicated().any()
 

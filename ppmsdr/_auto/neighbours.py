@@ -35,7 +35,7 @@ def warn_of_neighbours(data: Data, rows: Indices, residuals: Floats) -> None:
 
 
 def _is_sorted(y: Floats) -> bool:
-    """Whether y runs one way, perhaps anew in each of a few groups, or has each value in one run."""
+    """Whether y runs one way, perhaps anew in each of a few groups, or has its values in runs."""
     steps = np.sign(np.diff(y))
     changes, least = np.count_nonzero(steps), len(np.unique(y)) - 1
     return bool(abs(steps.sum()) > 0.8 * changes or (changes <= 4 * least and 10 * least < len(y)))

@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels.concordance import ordered_pairs
 from .._types import Floats, Mask
 from .arrays import as_floats, listing, place, require_finite
 from .rows import per_row
-
-# A concordance compares every pair of rows, so it is estimated from at most so many.
-MAX_COMPARED = 5000
 
 
 def Surv(time: Any, event: Any) -> np.ndarray:
@@ -92,11 +90,10 @@ def kaplan_meier(times: Floats, events: Mask, weights: Floats) -> tuple[Floats, 
 
 def concordance(predicted: Floats, times: Floats, events: Mask, weights: Floats) -> float:
     """Harrell's C: of the pairs whose order is known, the share that is predicted in that order."""
-    rows = np.argsort(times, kind="stable")[:: len(times) // MAX_COMPARED + 1]
-    predicted, times, events, weights = predicted[rows], times[rows], events[rows], weights[rows]
-    agreed = known = 0.0
-    for first in np.array_split(np.flatnonzero(events), len(rows) // 200 + 1):
-        later = (times > times[first, None]) | ((times == times[first, None]) & ~events)
-        known += weights[first] @ later @ weights
-        agreed += weights[first] @ (later * np.sign(predicted - predicted[first, None])) @ weights
-    return (1 + agreed / known) / 2 if known else np.nan
+    # A row that is censored at the time of an event has outlived it.
+    stages = 2 * np.unique(times, return_inverse=True)[1] + ~events
+    rows, ranks = np.argsort(-stages), np.unique(predicted, return_inverse=True)[1]
+    known, agreed = ordered_pairs(
+        ranks[rows], stages[rows], weights[rows].astype(float), events[rows].view(np.uint8)
+    )
+    return agreed / known if known else np.nan

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.random import default_rng
 from numpy.testing import assert_allclose
 from oracles import sample
@@ -12,6 +14,7 @@ from ppmsdr._auto import budgets
 from ppmsdr._auto.model.likelihoods import Multinomial, interval_of
 from ppmsdr._auto.model.spline import Basis
 from ppmsdr._auto.search.selection import Blocks, Thresholds
+from ppmsdr._input.survival import concordance
 from ppmsdr._input.target import Target
 
 X = sample(600, 3)[0]
@@ -120,3 +123,20 @@ def test_the_selection_keeps_about_its_level_of_false_predictors():
     )
     false = [len(ppm_auto(x, 2 * x[:, 0] + e, n_fold=0).selected) - 1 for x, e in draws]
     assert 0 <= np.mean(false) < 0.2
+
+
+@given(st.integers(0, 999), st.integers(2, 60))
+def test_concordance_is_the_weighted_share_of_pairs_in_order(seed, n):
+    rng = default_rng(seed)
+    (predicted, times), events, weights = (
+        rng.integers(9, size=(2, n)),
+        rng.random(n) < 0.6,
+        rng.random(n),
+    )
+    is_known = events[:, None] & ((times > times[:, None]) | ((times == times[:, None]) & ~events))
+    pairs, agree = (
+        np.outer(weights, weights) * is_known,
+        (1 + np.sign(predicted - predicted[:, None])) / 2,
+    )
+    expected = (pairs * agree).sum() / pairs.sum() if pairs.any() else np.nan
+    assert_allclose(concordance(predicted, times, events, weights), expected, atol=1e-12)

@@ -61,7 +61,7 @@ class Survival(Family):
         return -np.log(own.clip(min=1e-6)) / max(events.mean(), 1 / len(rows))
 
     def residuals(self, forecasts: Floats, target: Target) -> Floats:
-        """The martingale ones: whether a row had its event, less the hazard that it went through."""
+        """The martingale ones: whether a row had its event, less the hazard that it met."""
         curves = np.c_[np.ones(len(forecasts)), forecasts]
         hazards = (-np.diff(curves) / curves[:, :-1].clip(min=1e-9)) * (
             self.times <= target.values[:, None]

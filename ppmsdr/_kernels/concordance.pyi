@@ -1,0 +1,3 @@
+from typing import Any
+
+def ordered_pairs(ranks: Any, stages: Any, weights: Any, events: Any) -> tuple[float, float]: ...
