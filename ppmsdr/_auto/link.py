@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from .._input.target import Target
 from .._kernels.forward.radial import radial_sums
+from .._search.rows import search_rows
 from .._types import Floats
 from ..storage import Stored
 from . import budgets
@@ -80,8 +82,9 @@ def fitted_spline(
     return Spline(ends, basis.warp, basis.knots.T, basis.mix.T @ a[d + 1 :], a[1 : d + 1], a[0])
 
 
-def fitted_latent(scores: Floats, likelihood: Interval, weights: Floats) -> Spline:
-    rows = slice(None, None, (len(scores) - 1) // budgets.FINISHING_ROWS + 1)
+def fitted_latent(scores: Floats, likelihood: Interval, target: Target, weights: Floats) -> Spline:
+    rows, raised = search_rows(target, budgets.FINISHING_ROWS)
+    outputs = np.eye(len(likelihood.parts), 2)
     return fitted_spline(
-        scores[rows], likelihood.take(rows), weights[rows], np.eye(len(likelihood.parts), 2)
+        scores[rows], likelihood.take(rows), weights[rows] * raised / raised.mean(), outputs
     )

@@ -10,6 +10,7 @@ from .._input.clusters import effective_rows, totals
 from .._input.data import Data
 from .._search.folds import dealt
 from .._search.jobs import Jobs
+from .._search.rows import sampling_rates, weighted_sample
 from .._types import Floats, Indices, Mask
 from . import budgets
 from .families.base import Family
@@ -54,16 +55,17 @@ def fitted_folds(data: Data, family: Family, plan: Plan, jobs: Jobs) -> list[Fol
         return []
     folds = dealt(data.x.values, target, plan.n_fold, plan.random_state)
     count, rows = 1 if data.n > budgets.MANY_ROWS else folds.max() + 1, np.arange(data.n)
-    step = (np.count_nonzero(folds) - 1) // budgets.DEEPENING_ROWS + 1
-    is_used = (
-        rows // budgets.ROWS_PER_LEVEL % step == 0
-    )  # in runs, so that neighbours can be compared
+    # Many rows are thinned, but not rare ones, and in runs so that neighbours can be compared.
+    rates = sampling_rates(target, budgets.DEEPENING_ROWS * 5 // 4)[1]
+    is_used = rows // budgets.ROWS_PER_LEVEL * (5**0.5 - 1) / 2 % 1 < rates
     splits = [(rows[is_used & (folds != k)], rows[is_used & (folds == k)]) for k in range(count)]
-    return jobs.run(partial(_fold, data, family, plan), splits, "Folds")
+    return jobs.run(partial(_fold, data, 1 / rates, family, plan), splits, "Folds")
 
 
-def _fold(data: Data, family: Family, plan: Plan, train: Indices, test: Indices) -> Fold:
-    model = fitted_model(data.take(train), family, plan)
+def _fold(
+    data: Data, raised: Floats, family: Family, plan: Plan, train: Indices, test: Indices
+) -> Fold:
+    model = fitted_model(weighted_sample(data, train, raised[train]), family, plan)
     new = model.data.x.columns.with_flags(data.x.values[test])
     predictor = model.predictor(1, np.isnan(new.sum(axis=0)))
     own, ridge = predictor._replace(borrowed=0)(new), family.forecasts(predictor.ridge(new))

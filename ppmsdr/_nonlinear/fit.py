@@ -297,7 +297,7 @@ def kernel_result(call: Call) -> PPMKernel:
         ends = preparation.mean + preparation.unit * np.array([scaled.min(0), scaled.max(0)])
         preparation = replace(preparation, bounds=ends)
         rows = own_order(data)
-        rows = rows[search_rows(data.target.take(rows), TUNING_ROWS)]
+        rows = rows[search_rows(data.target.take(rows), TUNING_ROWS)[0]]
         stretches = STRETCHES if options.bandwidth is None else [1 / options.bandwidth]
         relevance, trained = _kernel(data.take(rows), settings, stretches, options)
         used = np.flatnonzero(trained.stretch * relevance.any())

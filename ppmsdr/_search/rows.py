@@ -5,7 +5,7 @@ import pandas as pd
 
 from .._input.data import Data
 from .._input.target import Target
-from .._types import Indices
+from .._types import Floats, Indices
 
 
 def own_order(data: Data) -> Indices:
@@ -19,13 +19,15 @@ def own_order(data: Data) -> Indices:
     )
 
 
-def search_rows(target: Target, count: int) -> Indices:
-    """So many rows, with rare values of y favoured. Choosing by y alone changes no direction."""
-    if (n := len(target.values)) <= count:
-        return np.arange(n)
+def sampling_rates(target: Target, count: int) -> tuple[Indices, Floats]:
+    """Each row's stratum, and the share of it that a sample of so many rows takes.
+
+    Each class or tenth of y gives the same number, or all that it has. Rare events give a tenth.
+    """
+    n = len(target.values)
     _, strata, counts = np.unique(target.values, return_inverse=True, return_counts=True)
     if target.events is not None:  # censoring may depend on x, so times must not guide the choice
-        strata = 0 * strata
+        strata = np.where(target.events, -1, np.arange(n) * 9 // n) * (target.events.mean() < 0.1)
     elif not target.is_classes:
         strata = (10 * (counts.cumsum() - counts / 2) / n).astype(np.intp)[strata]
     strata = pd.factorize(strata)[0]  # in order of their first rows, whatever they are called
@@ -33,10 +35,32 @@ def search_rows(target: Target, count: int) -> Indices:
     ordered = np.sort(sizes)
     # The most that any stratum gives, once the small ones have given all that they have.
     most = np.max((count - ordered.cumsum() + ordered) / np.arange(len(sizes), 0, -1))
+    return strata, np.minimum(most / sizes, 1)[strata]
+
+
+def search_rows(target: Target, count: int) -> tuple[Indices, Floats]:
+    """So many rows with rare values of y favoured, and how many rows each of them stands for."""
+    if (n := len(target.values)) <= count:
+        return np.arange(n), np.ones(n)
+    strata, rates = sampling_rates(target, count)
     order = np.argsort(strata, kind="stable")
-    taken = np.minimum(most / sizes[strata[order]], 1).cumsum().round()
-    return np.sort(order[np.diff(taken, prepend=0) > 0])
+    rows = np.sort(order[np.diff(rates[order].cumsum().round(), prepend=0) > 0])
+    return rows, 1 / rates[rows]
+
+
+def weighted_sample(data: Data, rows: Indices, raised: Floats) -> Data:
+    """Some rows, with their weights `raised` to make up for the others."""
+    weights, some = data.target.weights_or_ones[rows] * raised, data.take(rows)
+    return (
+        some.with_target(weights=weights / weights.mean())
+        if np.ptp(raised) > 0.01 * raised.min()
+        else some
+    )
 
 
 def sample(data: Data, count: int) -> Data:
-    return data if data.n <= count else data.take(search_rows(data.target, count))
+    """Choosing rows by y changes no direction, but choosing them by their events would."""
+    if data.n <= count:
+        return data
+    rows, raised = search_rows(data.target, count)
+    return data.take(rows) if data.target.events is None else weighted_sample(data, rows, raised)

@@ -50,12 +50,11 @@ class Classes(Family):
             )
         # Each row has an information matrix, so more classes allow fewer rows.
         most = max(budgets.FINISHING_ROWS * 20 // len(values) ** 2, budgets.SEARCH_ROWS)
-        rows = search_rows(replace(target, kind="classes"), min(most, budgets.FINISHING_ROWS))
-        codes, weights = codes[rows], weights[rows]
-        # Each class gets back its share, which the sample has changed.
-        weights = (
-            weights * (sizes / np.bincount(codes, weights))[codes] * weights.sum() / sizes.sum()
+        rows, raised = search_rows(
+            replace(target, kind="classes"), min(most, budgets.FINISHING_ROWS)
         )
+        # Each class gets back its share, which the sample has changed.
+        codes, weights = codes[rows], weights[rows] * raised / raised.mean()
         likelihood = Multinomial(codes, weights)
         spline = fitted_spline(scores[rows], likelihood, weights, likelihood.contrasts @ places)
         return replace(spline, intercept=spline.intercept + absent)

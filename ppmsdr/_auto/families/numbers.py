@@ -117,7 +117,7 @@ class Distribution(Stored, home="ppmsdr"):
 def _distribution(
     scores: Floats, target: Target, likelihood: Interval, weights: Floats
 ) -> Distribution:
-    latent = fitted_latent(scores, likelihood, weights)
+    latent = fitted_latent(scores, likelihood, target, weights)
     y = target.values
     weights = target.effective_weights()
     codes = np.unique(target.values, return_inverse=True)[1]

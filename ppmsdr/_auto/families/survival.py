@@ -37,7 +37,7 @@ class Survival(Family):
         likelihood = interval_of(target, by_ranks)
         first = np.unique(target.values[events], return_index=True)[1]
         cuts = np.r_[-FAR, likelihood.high[events][first]]
-        return Exceedance(fitted_latent(scores, likelihood, weights), cuts[passed])
+        return Exceedance(fitted_latent(scores, likelihood, target, weights), cuts[passed])
 
     def ridge(self, preparation: Preparation, data: Data) -> Any:
         return cox_ridge(preparation, data, self.times)

@@ -67,7 +67,7 @@ class Interval:
         self.start = np.zeros((len(self.parts), len(low)))
         self.start[1:] = np.log(np.sqrt(3) / np.pi)
 
-    def take(self, rows: slice) -> "Interval":
+    def take(self, rows: Indices) -> "Interval":
         part = copy(self)
         part.low, part.high, part.contamination = (
             self.low[rows],
