@@ -1,0 +1,137 @@
+"""A kernel ridge on all columns: the average of the kernels that predict left-out rows best."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
+from scipy.special import softmax
+
+from .._input.arrays import chunks
+from .._input.clusters import effective_rows, totals
+from .._input.data import Data
+from .._search.rows import search_rows
+from .._types import Floats, Indices
+from ..storage import Stored
+from .kernel import REACH, VAGUE, Coordinates, Kernel, Rows, Tuned
+
+# With fewer rows for each column, a learnt metric would only flatter the leave-one-out error.
+ROWS_PER_COLUMN = 5
+# Kernels are averaged by their leave-one-out likelihood to this power, since it is noisy.
+TEMPER = 0.25
+
+
+@dataclass(frozen=True)
+class KernelRidge(Stored, home="ppmsdr"):
+    """It keeps some training rows as its centres."""
+
+    coordinates: Coordinates
+    centres: Floats
+    kernels: list[Kernel]
+    heights: list[Floats]
+    mean: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        centres, found = self.coordinates(self.centres), np.tile(self.mean, (len(x), 1))
+        for rows in chunks(len(x), len(self.centres) // 4):
+            points = self.coordinates(x[rows])
+            for kernel, heights in zip(self.kernels, self.heights, strict=True):
+                found[rows] += kernel(points, centres) @ heights
+        return found
+
+
+class Smoothed(NamedTuple):
+    ridge: KernelRidge
+    left_out: Floats  # each row's fit from the other tuning rows
+    relevance: Floats  # each column's share of the squared slopes
+
+
+def kernel_ridge(data: Data, targets: Floats, tuning_rows: int, exact_rows: int) -> Smoothed:
+    """x is standardised. Past `exact_rows`, twice the `tuning_rows` serve as centres."""
+    x, weights, clusters = data.x.values, data.target.weights_or_ones, data.target.clusters
+    (chosen, raised), mean = search_rows(data.target, tuning_rows), np.average(targets, 0, weights)
+    coordinates = Coordinates.of(x, data.x.columns.is_level)
+    whole, raised = Rows(coordinates(x), targets - mean, weights), raised * weights[chosen]
+    some = Rows(
+        whole.points.take(chosen),
+        whole.targets[chosen],
+        raised / raised.mean(),
+        None if clusters is None else clusters[chosen],
+    )
+    fits, relevance = _candidates(
+        some, np.ptp(x, axis=0) > 0, data.x.columns.total(x.any(axis=0)).astype(bool).sum()
+    )
+    count = effective_rows(len(chosen), some.weights, some.clusters)
+    shares = softmax([-TEMPER * count / 2 * np.log(fit.error) for fit in fits])
+    # One that has little support is not worth its time, and among many rows only the best is.
+    shares *= shares >= shares.max() * (0.2 if data.n <= exact_rows else 1)
+    used = [(share / shares.sum(), fit) for share, fit in zip(shares, fits, strict=True) if share]
+    kernels = [fit.kernel for _, fit in used]
+    ridge = KernelRidge(
+        coordinates, x[chosen], kernels, [share * fit.heights for share, fit in used], mean
+    )
+    left_out, rest = np.empty(targets.shape), np.delete(np.arange(data.n), chosen)
+    left_out[chosen] = (
+        mean + sum(share * fit.left_out for share, fit in used) + _own_part_of_mean(some)
+    )
+    if len(rest):
+        left_out[rest] = ridge(x[rest])
+        centres = (
+            np.arange(data.n)
+            if data.n <= exact_rows
+            else search_rows(data.target, 2 * tuning_rows)[0]
+        )
+        heights = [share * _solved(whole, centres, fit) for share, fit in used]
+        ridge = KernelRidge(coordinates, x[centres], kernels, heights, mean)
+    return Smoothed(ridge, left_out, relevance / (relevance.sum() or 1))
+
+
+def _candidates(rows: Rows, varies: np.ndarray, predictors: int) -> tuple[list[Tuned], Floats]:
+    """Rough, smooth, linear and tree-like fits, and the squared slopes along each column."""
+    has_rows = (
+        effective_rows(len(rows.weights), rows.weights, rows.clusters)
+        >= ROWS_PER_COLUMN * predictors
+    )
+    fits, p = rows.learnt(1.0 * varies, 2 * has_rows), varies.sum() or 1
+    scales = np.asarray(min(fits, key=lambda fit: fit.error).kernel.scales)
+    relevance = rows.gradients(fits[-1])
+    kernels = [
+        Kernel(None, linear=1 / p),
+        Kernel(scales, linear=VAGUE / p),
+        Kernel(REACH / 2 * scales, "sqeuclidean"),
+    ]
+    if has_rows:
+        kernels.append(
+            Kernel(scales**2 / (2 * scales**2 @ rows.points.near.std(axis=0) or 1), "cityblock")
+        )
+    return fits + [rows.tuned(kernel) for kernel in kernels], relevance
+
+
+def _own_part_of_mean(rows: Rows) -> Floats:
+    """Leaving a row out moves the mean away from it, which would look like a signal."""
+    units = np.arange(len(rows.weights)) if rows.clusters is None else rows.clusters
+    others = (rows.weights.sum() - np.bincount(units, rows.weights)).clip(min=1)
+    return (totals(rows.targets.T, units, rows.weights) / others).T[units]
+
+
+def _solved(rows: Rows, centres: Indices, fit: Tuned) -> Floats:
+    """The heights at some rows, fitted to all. That is Nyström's method, unless they are all."""
+    points = rows.points.take(centres)
+    matrix = fit.kernel(points, points).T
+    if len(centres) == len(rows.weights):
+        matrix.flat[:: len(matrix) + 1] += fit.ridge / rows.weights.clip(min=1e-100)
+        return cho_solve(cho_factor(matrix, overwrite_a=True, check_finite=False), rows.targets)
+    matrix.flat[:: len(matrix) + 1] *= 1 + 1e-9
+    root = cholesky(matrix, lower=True)
+    gram, moments = fit.ridge * np.eye(len(root)), np.zeros((len(root), rows.targets.shape[1]))
+    for part in chunks(len(rows.weights), len(root) // 8):
+        roots = np.sqrt(rows.weights[part])
+        features = solve_triangular(
+            root,
+            fit.kernel(rows.points.take(part), points).T * roots,
+            lower=True,
+            check_finite=False,
+        )
+        gram += features @ features.T
+        moments += features @ (roots[:, None] * rows.targets[part])
+    return solve_triangular(root.T, cho_solve(cho_factor(gram), moments))
