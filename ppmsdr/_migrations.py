@@ -159,7 +159,15 @@ def _from_format_2(name: str, state: State, part: Part) -> None:
         case "Columns":
             state |= {"ordered": [], "flagged": []}
         case "PPMAuto":
-            state |= {"ignored": {}, "fold_d": [], "kept": []}
+            state |= {"ignored": {}, "fold_d": [], "kept": [], "edges": None, "sufficiency": None}
+            state["accuracy"] = state["accuracy"].reindex(["fit", "directions", "ridge", "null"])
+            if state["errors"] is not None:
+                spread = getattr(state["ridge"], "spread", 0)
+                state["errors"].__dict__.update(borrowed=state["borrowed"], ridge_spread=spread)
+        case "Distribution":  # only its first score went on beyond its range
+            state["slopes"] = np.outer(state["slopes"], np.eye(len(state["explained"]))[0])
+        case "PrincipalMachineRegressor" | "PrincipalMachineClassifier":
+            state["borrow"] = True
         case "PPMTuneResult":
             barred = "R may pick another lambda: it also scores empty and diverged fits (NaN here)."
             state["departures"] = {"D2": barred} if state.pop("may_differ_from_r") else {}

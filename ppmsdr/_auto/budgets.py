@@ -7,6 +7,8 @@ SEARCH_ROWS, DEEPENING_ROWS, FINISHING_ROWS = 4000, 20_000, 100_000
 ROWS_PER_LEVEL = 25
 # With more rows than this, one fold alone is held out, of at most DEEPENING_ROWS training rows.
 MANY_ROWS = 10_000
+# The smoother is tuned on the first number of rows, and solved exactly up to the second.
+TUNING_ROWS, EXACT_ROWS = 500, 2500
 # A line passes through two rows, so fewer than this show nothing. Twice as many can be validated.
 FEWEST_ROWS = 2.5
 

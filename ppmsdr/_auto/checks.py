@@ -37,11 +37,17 @@ def check_auto(inputs: Inputs, plan: Plan) -> tuple[Data, Plan, dict[str, str]]:
         {j for found in positions("keep", [keep] if is_one else list(keep), names) for j in found}
     )
     d = None if plan.d is None else integer("d", plan.d, 1 if kept else 0)
-    plan = replace(plan, d=d, keep=kept, random_state=spawn_seeds(1, plan.random_state)[0])
+    plan = replace(
+        plan,
+        d=d,
+        keep=kept,
+        has_clusters=inputs.clusters is not None,
+        random_state=spawn_seeds(1, plan.random_state)[0],
+    )
     repeats = aliases(data.x, kept)
     ignored = {names[j]: f"repeats {names[first]}" for j, first in sorted(repeats.items())}
     data = _without(data, list(repeats)).as_evidence(inputs.counts is not None)
-    if inputs.clusters is not None and _are_few(data):
+    if plan.has_clusters and _are_few(data):
         plan = replace(plan, within_clusters=True)
         ignored |= dict.fromkeys(_unjudged(data), "too few clusters to judge it")
     return data, plan, ignored

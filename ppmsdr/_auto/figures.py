@@ -51,6 +51,11 @@ def scores(fit: Any, d: int | None, ax: Axes | None) -> Axes:
         slices = np.array_split(fitted[np.argsort(shown[:, 0])], parts)
         line = np.array([part.mean(axis=0) for part in slices])
         rows.link(ax, line[:, 0], line[:, 1:], by_class)
+        if fit.borrowed:
+            ax.set_xlabel(
+                f"Dir1\nThe line is the directions' fit. "
+                f"predict borrows {fit.borrowed:.0%} from the ridge."
+            )
     return ax
 
 

@@ -36,6 +36,7 @@ def ppm_auto(
     response: str = "auto",
     margins: str = "none",
     n_fold: int = 5,
+    borrow: bool = True,
     random_state: RandomState = 0,
     n_jobs: int | None = None,
     verbose: bool = False,
@@ -73,8 +74,11 @@ def ppm_auto(
         "rank" fits on normal scores, so that no increasing transform of a column matters.
     n_fold : int, default=5
         The number of folds for validation, of which only the first is held out if there are over
-        10,000 rows. That gives the accuracy, and decides how much the predictions borrow from a
-        ridge on all columns. 0 skips both, and is several times faster.
+        10,000 rows. They vote on d, give the accuracy, and check the directions against a kernel
+        ridge on all columns. 0 skips all that, and is several times faster.
+    borrow : bool, default=True
+        Whether predictions borrow from that ridge, as far as the folds support it. A fit that
+        borrows needs every column, and stores up to 2500 rows of x. One that does not stores none.
     random_state : int or NumPy generator, default=0
         An integer acts as R's ``set.seed``, for this call alone. None continues the stream of
         `ppmsdr.r`, or in an estimator that of NumPy.
@@ -124,7 +128,7 @@ def auto_result(call: Call) -> PPMAuto:
             )
             data, directions = model.data, model.directions
         checked = validated(model, folds)
-        _, reduction, link, ridge, _ = model.predictor(checked.borrowed)
+        _, reduction, link, edges, ridge, _ = model.predictor(checked.borrowed)
     preparation, columns = reduction.preparation, data.x.columns
     d, gaps = len(reduction.components), np.isnan(data.x.values).sum(axis=0)
     filled = pd.Series(columns.total(gaps).astype(np.intp), columns.names, name="filled")
@@ -136,7 +140,9 @@ def auto_result(call: Call) -> PPMAuto:
         se=basis_frame(directions.scattered(directions.se, preparation.unit), columns.coded_names),
         strength=pd.Series(directions.strength, direction_names(d), name="strength"),
         criterion=pd.Series(directions.criterion, name="criterion").rename_axis("d"),
-        accuracy=pd.Series(checked.accuracy, ["fit", "ridge", "null"], name="accuracy"),
+        accuracy=pd.Series(
+            checked.accuracy, ["fit", "directions", "ridge", "null"], name="accuracy"
+        ),
         frequency=pd.Series(checked.frequency, columns.names, name="frequency"),
         n_fold=len(folds),
         borrowed=checked.borrowed,
@@ -162,6 +168,8 @@ def auto_result(call: Call) -> PPMAuto:
         margins=plan.margins,
         call=call.text(),
         link=link,
+        edges=edges,
+        sufficiency=checked.sufficiency,
         ridge=ridge,
         errors=checked.errors,
     )

@@ -1,5 +1,6 @@
 """The links that a fit stores, from its scores to the outputs of a family."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,6 +70,18 @@ class Exceedance(Stored, home="ppmsdr"):
         return expit(
             (centre - self.cuts) * np.exp(-log_scale.clip(LEAST_LOG_SCALE, MOST_LOG_SCALE))
         )
+
+
+@dataclass(frozen=True)
+class Standardised(Stored, home="ppmsdr"):
+    """A link on the first few of some scores that are not yet standard."""
+
+    mean: Floats
+    spread: Floats
+    link: Callable[[Floats], Floats]
+
+    def __call__(self, scores: Floats) -> Floats:
+        return self.link((scores[:, : len(self.mean)] - self.mean) / self.spread)
 
 
 def fitted_spline(

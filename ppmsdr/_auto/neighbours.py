@@ -6,8 +6,9 @@ from .._input.data import Data
 from .._types import Floats, Indices
 from ..exceptions import warn
 
-# Neighbours' errors are clearly correlated at so much, and so many standard errors above 0.
-CORRELATION, STANDARD_ERRORS = 0.2, 4
+# Errors with this correlation double the variance of a mean, which grows by (1 + r)/(1 − r). It
+# must also lie so many standard errors above 0.
+CORRELATION, STANDARD_ERRORS = 1 / 3, 4
 
 
 def warn_of_neighbours(data: Data, rows: Indices, residuals: Floats) -> None:
@@ -17,7 +18,7 @@ def warn_of_neighbours(data: Data, rows: Indices, residuals: Floats) -> None:
     bound = np.quantile(np.abs(residuals), 0.98)  # so that a few large errors do not decide
     residuals = (clipped := residuals.clip(-bound, bound)) - clipped.mean(axis=0)
     apart = np.diff(rows) == 1
-    if (clusters := data.target.clusters) is not None:
+    if (clusters := data.target.clusters) is not None:  # of copies
         apart &= np.diff(clusters[rows]) != 0
     if data.sources is not None:  # a counted row is no neighbour of itself
         apart &= (np.bincount(data.sources) == 1)[data.sources[rows]][1:]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,12 @@ from .._input.filling import Filler, fitted_filler
 from .._input.preparation import Preparation, Reduction, prepare
 from .._input.table import Predictors
 from .._input.target import Target
-from .._search.rows import own_order
+from .._search.rows import own_order, search_rows, weighted_sample
+from .._smoothing.kernel_ridge import KernelRidge, Smoothed, kernel_ridge
 from .._types import Floats, Indices, Mask
+from ..storage import Stored
 from . import budgets
+from .edges import Edges
 from .families.base import Family, Map
 from .model.design import ModelMatrix
 from .plan import Plan
@@ -23,25 +26,39 @@ from .search.procedure import Procedure
 from .search.screen import Evidence, Screen
 
 
+@dataclass(frozen=True)
+class Smoother(Stored, home="ppmsdr"):
+    """The kernel ridge on all columns, from coded rows to the outputs of a family."""
+
+    preparation: Preparation
+    ridge: KernelRidge
+    calibration: Map
+
+    def __call__(self, values: Floats) -> Floats:
+        return self.calibration(
+            self.ridge(self.preparation(values) * (self.preparation.spread > 0))
+        )
+
+
 class Predictor(NamedTuple):
     """What predictions need: a link on the directions, and the share that is borrowed."""
 
     family: Family
     reduction: Reduction
     link: Map
-    ridge: Any = None
+    edges: Edges | None
+    smoother: Map | None = None
     borrowed: float = 0
 
     def __call__(self, values: Floats) -> Floats:
         """The forecasts for coded rows."""
-        own = self.family.link_forecasts(self.link, self.reduction, values)
-        if not self.borrowed:
-            return own
-        return blended(own, self.family.forecasts(self.ridge(values)), self.borrowed)
+        own, other = self.parts(values)
+        return self.family.blend(own, other, self.borrowed) if self.borrowed else own
 
-
-def blended(own: Floats, other: Floats, share: float) -> Floats:
-    return (1 - share) * own + share * other
+    def parts(self, values: Floats) -> tuple[Floats, Floats]:
+        """Those of the link, and of the smoother if there is one."""
+        own = self.family.link_forecasts(self.link, self.reduction, self.edges, values)
+        return own, own if self.smoother is None else self.family.forecasts(self.smoother(values))
 
 
 @dataclass(frozen=True)
@@ -111,10 +128,23 @@ class MultiIndexModel:
     def link(self) -> Map:
         return self._link(self.target)
 
-    def null(self, count: int) -> Floats:
-        """So many forecasts that use no predictor."""
+    def null(self, values: Floats) -> Floats:
+        """Forecasts that use no predictor."""
         link = self.family.link(np.zeros((0, 0)), self.target, self.target.weights_or_ones, True)
-        return self.family.forecasts(link(np.zeros((count, 0))))
+        none = Reduction(
+            self.preparation.only(np.zeros(self.data.p, bool)), self.reduction.components[:0]
+        )
+        return Predictor(self.family, none, link, None)(values)
+
+    @cached_property
+    def smoothed(self) -> tuple[Smoothed, Map]:
+        """The kernel ridge, and its calibration."""
+        data = replace(self.prepared, target=self.target)
+        if data.n > budgets.DEEPENING_ROWS:
+            data = weighted_sample(data, *search_rows(data.target, budgets.DEEPENING_ROWS))
+        responses = self.family.responses(data.target)
+        found = kernel_ridge(data, responses, budgets.TUNING_ROWS, budgets.EXACT_ROWS)
+        return found, self.family.calibration(found.left_out, data.target)
 
     def predictor(self, borrowed: float, gaps: Mask | None = None) -> Predictor:
         """It can fill the columns that have `gaps` in new rows, or by default all that it uses."""
@@ -123,15 +153,21 @@ class MultiIndexModel:
             gaps = self.reduction.preparation.used | bool(
                 borrowed and len(whole.unit) <= budgets.FEW_COLUMNS
             )
-        filler, ridge = self._filler(gaps & ~whole.columns.is_level), None
+        filler, smoother = self._filler(gaps & ~whole.columns.is_level), None
         if borrowed:
-            ridge = self.family.ridge(
-                replace(whole, filler=filler), replace(self.prepared, target=self.target)
+            smoother = Smoother(
+                replace(whole, filler=filler), self.smoothed[0].ridge, self.smoothed[1]
             )
+        edges = Edges.of(
+            self.data.x.values,
+            np.flatnonzero(
+                self.reduction.preparation.used & ~whole.columns.is_level & (whole.knots is None)
+            ),
+        )
         reduction = replace(
             self.reduction, preparation=replace(self.reduction.preparation, filler=filler)
         )
-        return Predictor(self.family, reduction, self.link, ridge, borrowed)
+        return Predictor(self.family, reduction, self.link, edges, smoother, borrowed)
 
     def _filler(self, wanted: Mask) -> Filler | None:
         filler, data = self.preparation.filler, self.data

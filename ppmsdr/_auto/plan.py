@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from .._input.arguments import integer, number, one_of
+from .._input.arguments import flag, integer, number, one_of
 from .._input.call import option
 from .._input.preparation import MARGINS
 
@@ -22,6 +22,8 @@ class Plan:
     keep: Any = ()  # once checked, the positions of predictors that must stay
     margins: str = option("none", one_of(*MARGINS))
     n_fold: int = option(5, _fold_count)
+    borrow: bool = option(True, flag)
     random_state: Any = 0  # once checked, a seed
+    has_clusters: bool = False  # of the caller, and not only of copied rows
     within_clusters: bool = False  # whether they are too few to compare with one another
     with_se: bool = False  # folds and resamples have no use for standard errors

@@ -44,15 +44,45 @@ def heading(fit: Any, names: bool = True) -> list[str]:
     lines += _selection(fit) if names and len(fit.selected) else []
     if fit.d and fit.margins == "rank":
         lines.append("Numeric predictors enter as their normal scores.")
-    if fit.n_fold:
-        own, ridge, null = (f"{round(value, 2) + 0.0:.2f}" for value in fit.accuracy)
-        lines.append(
-            f"Held-out {family.measure}: {own}   "
-            f"Ridge on all columns: {ridge}   No predictors: {null}"
+    return lines + _validation(fit)
+
+
+def _validation(fit: Any) -> list[str]:
+    if not fit.n_fold:
+        return []
+    labels = {
+        "fit": "predictions",
+        "directions": "directions alone",
+        "ridge": "ridge on all columns",
+        "null": "no predictors",
+    }
+    values = (
+        f"{labels[name]} {round(value, 3) + 0.0:.3f}"
+        for name, value in fit.accuracy.dropna().items()
+    )
+    lines, measure = (
+        wrap(f"Held-out {fit._family.measure}: {', '.join(values)}"),
+        fit._family.measure,
+    )
+    if (check := fit.sufficiency) is not None:
+        subject, gain = (
+            "The directions" if fit.d else "Without a direction, the fit",
+            f"{round(check.missed, 3) + 0.0:.3f} (s.e. {check.se:.3f})",
         )
+        if check.holds:
+            lines += wrap(
+                f"{subject} hold{'s' * (not fit.d)} all that could be found"
+                + (f": the ridge gains {gain}, which is not clear." if check.missed > 0 else ".")
+            )
+        else:
+            leaning = f", which also leans on {_listed(check.leans_on)}" * bool(check.leans_on)
+            lines += wrap(
+                f"{subject} miss{'es' * (not fit.d)} {gain} in {measure} "
+                f"that the ridge finds{leaning}."
+            )
     if fit.borrowed:
         lines.append(
-            f"Predictions borrow {fit.borrowed:.0%} from that ridge, and need every column."
+            f"Predictions borrow {fit.borrowed:.0%} from the ridge, and need every column."
         )
     return lines
 

@@ -44,8 +44,13 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     strength : Series
         The share of the fit's log-likelihood that each direction adds to those before it.
     accuracy : Series
-        The held-out R², log loss or concordance of the "fit", of a "ridge" on all columns, and of
-        the "null" model. It is NaN without validation.
+        The held-out R², log loss or concordance of the "fit" that `predict` uses, of the
+        "directions" with their link alone, of a kernel "ridge" on all columns, and of the "null"
+        model. It is NaN without validation.
+    sufficiency : object or None
+        Whether the directions hold all that the ridge could find, as ``holds``. ``missed`` is the
+        accuracy that a blend adds to them, ``se`` its standard error, and ``leans_on`` the
+        predictors that the ridge uses and the selection lacks. It is None without validation.
     frequency : Series
         The share of the validation fits that selected each predictor.
     borrowed : float
@@ -90,7 +95,9 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     link : object
         The map from scores to predictions.
     ridge : object or None
-        The ridge on all columns, if predictions borrow from it.
+        The kernel ridge, with up to 2500 rows of x, if predictions borrow from it.
+    edges : object
+        The training range of the selected columns.
     errors : object or None
         The held-out errors behind `predict_interval`.
     knots : object or None
@@ -164,6 +171,8 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     margins: str
     call: str
     link: Map
+    edges: Any
+    sufficiency: Any
     ridge: Any
     errors: Any
     selected: Indices = derived(lambda fit: np.flatnonzero(fit.preparation.support))
@@ -195,7 +204,10 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         return Reduction(self.preparation, self.basis.to_numpy().T)
 
     def _read(self, x_new: Any, name: str = "x_new") -> Floats:
-        return (self if self.ridge is None else self.ridge.reduction).preparation.read(x_new, name)
+        values = (self.ridge or self).preparation.read(x_new, name)
+        if self.edges is not None:
+            self.edges.warn_of_far_cells(values, self.preparation.columns.coded_names)
+        return values
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
         """Give the scores of new rows. A table needs only the selected columns.
@@ -298,7 +310,9 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
     @property
     def _forecasts(self) -> Predictor:
-        return Predictor(self._family, self._reduction, self.link, self.ridge, self.borrowed)
+        return Predictor(
+            self._family, self._reduction, self.link, self.edges, self.ridge, self.borrowed
+        )
 
     def _predict(self, values: Floats) -> np.ndarray:
         forecasts = self._forecasts

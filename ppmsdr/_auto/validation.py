@@ -1,47 +1,68 @@
 """Cross-validates the whole pipeline: its accuracy, what it should borrow, and how far it errs."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._input.clusters import effective_rows, totals
+from .._input.clusters import effective_rows
 from .._input.data import Data
+from .._input.target import Target
 from .._search.folds import dealt
 from .._search.jobs import Jobs
-from .._search.rows import sampling_rates, weighted_sample
+from .._search.rows import sampling_rates, search_rows, weighted_sample
 from .._types import Floats, Indices, Mask
+from ..storage import Stored
 from . import budgets
 from .families.base import Family
 from .neighbours import warn_of_neighbours
-from .pipeline import MultiIndexModel, blended, fitted_model
+from .pipeline import MultiIndexModel, fitted_model
 from .plan import Plan
 from .search.directions import Answer
 
-# Predictions borrow only if that gains so much in R², or in log loss.
-WORTH_BORROWING = 0.01
-# Where nothing was found, it must gain up to so much more.
-MOST_DOUBT = 0.02
-SHARES = np.linspace(0, 1, 21)
+# Borrowing takes every column and stores rows, so all of it must gain this much in R² or log loss.
+# Half as much is the least by which directions are said to fall short.
+PRICE = 0.02
+SHARES = np.linspace(0, 1, 51)
 
 
-class Fold(NamedTuple):
-    """What a fit to the other rows selects, and its forecasts for these."""
+class HeldOut(NamedTuple):
+    """The forecasts for some rows, from fits that have not seen them."""
 
     rows: Indices
-    answer: Answer
-    support: Mask
+    raised: Floats  # how many rows each stands for
     directions: Floats
     ridge: Floats
     null: Floats
 
 
+class Fold(NamedTuple):
+    answer: Answer
+    support: Mask
+    relevance: Floats  # of each predictor, to the smoother
+    held_out: HeldOut
+
+
+@dataclass(frozen=True)
+class Sufficiency(Stored, home="ppmsdr"):
+    """What the best blend with the smoother adds to the held-out accuracy of the directions."""
+
+    missed: float
+    se: float
+    leans_on: list[str]  # the predictors that the smoother uses most, of those not selected
+
+    @property
+    def holds(self) -> bool:
+        return not self.missed > max(2 * self.se, PRICE / 2)
+
+
 class Validation(NamedTuple):
-    accuracy: Floats  # of the fit, the ridge and a constant
+    accuracy: Floats  # of the fit, the directions, the smoother and a constant
     borrowed: float
     frequency: Floats  # the share of the fits that selected each predictor
     errors: Any
+    sufficiency: Sufficiency | None = None
 
 
 def fitted_folds(data: Data, family: Family, plan: Plan, jobs: Jobs) -> list[Fold]:
@@ -68,41 +89,61 @@ def _fold(
     model = fitted_model(weighted_sample(data, train, raised[train]), family, plan)
     new = model.data.x.columns.with_flags(data.x.values[test])
     predictor = model.predictor(1, np.isnan(new.sum(axis=0)))
-    own, ridge = predictor._replace(borrowed=0)(new), family.forecasts(predictor.ridge(new))
-    return Fold(
-        test,
-        model.procedure.answer(),
-        model.reduction.preparation.support,
-        own,
-        ridge,
-        model.null(len(test)),
-    )
+    held_out = HeldOut(test, raised[test], *predictor.parts(new), model.null(new))
+    relevance = model.data.x.columns.total(model.smoothed[0].relevance)
+    return Fold(model.procedure.answer(), model.reduction.preparation.support, relevance, held_out)
 
 
 def validated(model: MultiIndexModel, folds: list[Fold]) -> Validation:
-    family, is_empty = model.family, model.scores.size == 0
+    # A gross error in y would decide every comparison, so it is capped as in the final fit.
+    family, target = (
+        model.family,
+        replace(model.data.target, values=model.target.values[np.argsort(model.order)]),
+    )
     if not folds:  # intervals then rest on the training errors, widened for what was fitted
         n = effective_rows(model.data.n, model.data.weights, None)
         inflation = n / max(n - model.directions.B.size - 2, n / 3)
-        errors = family.errors(model.link(model.scores), model.target, inflation)
-        return Validation(np.full(3, np.nan), 0.0, np.full(model.data.p, np.nan), errors)
-    rows, _, supports, *parts = zip(*folds, strict=True)
-    own, ridge, null = map(np.vstack, parts)
-    # A gross error in y would decide every comparison, so it is capped as in the final fit.
-    y = model.target.values[np.argsort(model.order)]
-    target = replace(model.data.target, values=y).take(np.concatenate(rows))
-    weights, which = target.weights_or_ones, np.repeat(np.arange(len(rows)), list(map(len, rows)))
-    first = null if is_empty else own
-    losses = np.array([family.losses(blended(first, ridge, share), target) for share in SHARES])
-    gains = losses[0] - losses
-    mean = np.average(gains, 1, weights)
-    deviations = totals((gains - mean[:, None]) * weights, target.clusters)
-    error = np.linalg.norm(deviations, axis=1) / weights.sum()
-    # Where nothing was found the ridge alone would claim a signal, so doubt counts against it.
-    # Once it is worth borrowing at all, doubt counts for it, since it is the steadier of the two.
-    is_worthwhile = (mean - is_empty * error.clip(max=MOST_DOUBT)).max() > WORTH_BORROWING
-    share = float(SHARES[(mean + 2 * error).argmax()]) if is_worthwhile else 0.0
-    forecasts = blended(own, ridge, share)
-    warn_of_neighbours(model.data, np.concatenate(rows), family.residuals(forecasts, target))
-    accuracy = np.array([family.accuracy(each, target, which) for each in (forecasts, ridge, null)])
-    return Validation(accuracy, share, np.mean(supports, axis=0), family.errors(forecasts, target))
+        some = model.order[search_rows(model.target, budgets.DEEPENING_ROWS)[0]]
+        errors = family.errors(
+            model.predictor(0)(model.data.x.values[some]), target.take(some), inflation
+        )
+        return Validation(np.full(4, np.nan), 0.0, np.full(model.data.p, np.nan), errors)
+    held = HeldOut(*map(np.concatenate, zip(*(fold.held_out for fold in folds), strict=True)))
+    which = np.repeat(np.arange(len(folds)), [len(fold.held_out.rows) for fold in folds])
+    target = target.take(held.rows)
+    target = replace(target, weights=target.weights_or_ones * held.raised)
+    # Where the fit to all rows has no direction, it is a constant that would be blended.
+    own = held.directions if model.scores.size else held.null
+    share = _supported_share(family, own, held, target)
+    best = family.blend(own, held.ridge, share)
+    missed, se = family.gain(best, own, target, which)
+    if not model.scores.size and missed < se:  # the smoother alone would claim a signal
+        share = 0
+    fit = family.blend(own, held.ridge, share := share * model.plan.borrow)
+    if not model.plan.has_clusters:
+        warn_of_neighbours(model.data, held.rows, family.residuals(best, target))
+    accuracy = [family.accuracy(each, target, which) for each in (fit, own, held.ridge, held.null)]
+    frequency = np.mean([fold.support for fold in folds], axis=0)
+    sufficiency = Sufficiency(
+        missed, se, _leaned_on(model, np.mean([fold.relevance for fold in folds], axis=0))
+    )
+    return Validation(np.array(accuracy), share, frequency, family.errors(fit, target), sufficiency)
+
+
+def _supported_share(family: Family, own: Floats, held: HeldOut, target: Target) -> float:
+    """The one with the least loss plus its price. That is convex, so it cannot jump."""
+
+    def loss(forecasts: Floats) -> float:
+        return float(np.average(family.losses(forecasts, target), weights=target.weights))
+
+    prices = PRICE * min(loss(held.null), 1) * SHARES
+    return float(
+        SHARES[np.argmin([loss(family.blend(own, held.ridge, share)) for share in SHARES] + prices)]
+    )
+
+
+def _leaned_on(model: MultiIndexModel, relevance: Floats) -> list[str]:
+    """Those that are not selected, yet have over half of an even share of the squared slopes."""
+    order, is_out = np.argsort(-relevance, kind="stable"), ~model.reduction.preparation.support
+    names, least = model.data.x.columns.names, 0.5 / (np.count_nonzero(relevance) or 1)
+    return [names[j] for j in order[: budgets.POOL] if is_out[j] and relevance[j] > least]

@@ -84,8 +84,11 @@ keep : names or positions of columns, optional
     Predictors that must stay, such as confounders.
 n_fold : int, default=5
     The number of folds for validation, of which only the first is held out if there are over
-    10,000 rows. That gives the accuracy, and decides how much the predictions borrow from a
-    ridge on all columns. 0 skips both, and is several times faster.
+    10,000 rows. They vote on d, give the accuracy, and check the directions against a kernel
+    ridge on all columns. 0 skips all that, and is several times faster.
+borrow : bool, default=True
+    Whether predictions borrow from that ridge, as far as the folds support it. A fit that
+    borrows needs every column, and stores up to 2500 rows of x. One that does not stores none.
 groups : vector of length n, optional
     The cluster of each row, such as its patient.
 alpha_min_ratio : float, optional

@@ -26,6 +26,7 @@ class _Automatic(Projector):
     group: Any = None
     margins: str = "none"
     n_fold: int = 5
+    borrow: bool = True
     random_state: RandomState = 0
     n_jobs: int | None = None
     verbose: bool = False
@@ -74,7 +75,7 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
     ----------
     n_components : int, optional
         The number of directions, if you know it.
-    {level} {keep} {group} {margins} {n_fold} {random_state} {n_jobs} {verbose}
+    {level} {keep} {group} {margins} {n_fold} {borrow} {random_state} {n_jobs} {verbose}
 
     Attributes
     ----------
@@ -186,7 +187,7 @@ class PrincipalMachineClassifier(Classifying, _Automatic, home="ppmsdr.estimator
     ----------
     n_components : int, optional
         The number of directions, if you know it.
-    {level} {keep} {group} {margins} {n_fold} {random_state} {n_jobs} {verbose}
+    {level} {keep} {group} {margins} {n_fold} {borrow} {random_state} {n_jobs} {verbose}
 
     Attributes
     ----------

@@ -108,7 +108,8 @@ def test_outliers_are_capped_and_reported():
     fit = ppm_auto(x, y)
     assert subspace_distance(fit.basis, np.eye(60)[:, :2]) < 0.1
     assert str(fit).endswith("capped while fitting: 1 in x1, 1 in x10")
-    assert np.abs(fit.predict(x)).max() < 20 < fit.transform(x).max()
+    with pytest.warns(UserWarning, match="9999 in row 0, column 'x1'"):
+        assert np.abs(fit.predict(x)).max() < 20 < fit.transform(x).max()
 
 
 def test_rank_margins_ignore_increasing_transforms():

@@ -10,7 +10,7 @@ from scipy.linalg import toeplitz
 from sklearn.datasets import load_digits
 from sklearn.metrics import r2_score
 
-from ppmsdr import load_boston, ppm_auto, ppm_dimension, subspace_distance
+from ppmsdr import Surv, load_boston, ppm_auto, ppm_dimension, subspace_distance
 from ppmsdr._auto.search.dimension import IndexSearch
 
 BOSTON = load_boston().drop(columns="medv")
@@ -239,3 +239,15 @@ def test_an_ordered_factor_has_a_slope_for_each_level_even_or_not(effects):
     x = pd.DataFrame({"a": X[:, 0], "g": pd.Categorical.from_codes(grade, list("dcba"), True)})
     slopes = search(x, X[:, 0] + np.take(effects, grade) + NOISE / 5).basis["Dir1"]
     assert_allclose(slopes[1:] / slopes["a"], effects - np.mean(effects), atol=0.1)
+
+
+def test_rare_events_survive_every_sample_of_the_rows():
+    rng = default_rng(0)
+    x = rng.standard_normal((60_000, 3))
+    time = rng.exponential(np.exp(-x[:, 0]))
+    fit = ppm_auto(x, Surv(time.clip(max=0.001), time < 0.001))
+    assert fit.selected_names == ["x1"]
+    assert fit.accuracy["fit"] == pytest.approx(0.76, abs=0.1)
+    assert 1 - fit.predict_survival(x, [0.001]).mean() == pytest.approx(
+        np.mean(time < 0.001), rel=0.15
+    )

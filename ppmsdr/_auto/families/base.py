@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..._input.data import Data
-from ..._input.preparation import Preparation, Reduction
+from ..._input.clusters import totals
+from ..._input.preparation import Reduction
 from ..._input.target import Target
 from ..._smoothing.functions import functions_of_y
 from ..._types import Floats, Indices
@@ -47,14 +47,23 @@ class Family(ABC):
     def link(self, scores: Floats, target: Target, weights: Floats, by_ranks: bool) -> Map: ...
 
     @abstractmethod
-    def ridge(self, preparation: Preparation, data: Data) -> Any: ...
+    def responses(self, target: Target) -> Floats:
+        """What the smoother fits by least squares, as rows × responses."""
+
+    @abstractmethod
+    def calibration(self, left_out: Floats, target: Target) -> Map:
+        """From the smoother's fits to outputs. It is learnt on rows that it has not seen."""
 
     def forecasts(self, outputs: Floats) -> Floats:
         return outputs
 
-    def link_forecasts(self, link: Map, reduction: Reduction, values: Floats) -> Floats:
+    def link_forecasts(self, link: Map, reduction: Reduction, edges: Any, values: Floats) -> Floats:
         """Those for coded rows."""
         return self.forecasts(link(reduction(values, capped=True)))
+
+    def blend(self, own: Floats, borrowed: Floats, share: float) -> Floats:
+        """Of the forecasts of the link and of the smoother."""
+        return (1 - share) * own + share * borrowed
 
     @abstractmethod
     def predictions(self, forecasts: Floats) -> np.ndarray: ...
@@ -69,6 +78,19 @@ class Family(ABC):
 
     @abstractmethod
     def accuracy(self, forecasts: Floats, target: Target, folds: Indices) -> float: ...
+
+    def gain(
+        self, forecasts: Floats, other: Floats, target: Target, folds: Indices
+    ) -> tuple[float, float]:
+        """How much more accurate some forecasts are than others, and the standard error of that."""
+        gains, weights = (
+            self.losses(other, target) - self.losses(forecasts, target),
+            target.weights_or_ones,
+        )
+        mean = np.average(gains, weights=weights)
+        return float(mean), float(
+            np.linalg.norm(totals((gains - mean) * weights, target.clusters)) / weights.sum()
+        )
 
     def errors(self, forecasts: Floats, target: Target, inflation: float = 1) -> Any:
         """What prediction intervals need, if there are any."""

@@ -4,16 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
 
 from ..._input.clusters import totals
-from ..._input.data import Data
-from ..._input.preparation import Preparation
 from ..._input.target import Target
 from ..._search.rows import search_rows
 from ..._types import Floats, Indices
 from .. import budgets
-from ..borrowing import logistic_ridge
 from ..link import Linear, constant, fitted_spline
 from ..model.likelihoods import FAR, Likelihood, Multinomial, interval_of
 from .base import Family, Map
@@ -38,9 +36,7 @@ class Classes(Family):
     def link(self, scores: Floats, target: Target, weights: Floats, by_ranks: bool) -> Map:
         """It gives log-probabilities, but for a shift."""
         values, codes = np.unique(target.values, return_inverse=True)
-        # A fold's rows may lack a class, which then gets the probability 0.
-        places = 1.0 * np.equal.outer(values, self.values)
-        sizes, absent = np.bincount(codes, weights), -FAR * (1 - places.sum(axis=0))
+        sizes, (places, absent) = np.bincount(codes, weights), self._places(target)
         if not scores.size:
             return constant(np.log(sizes / sizes.sum()) @ places + absent)
         if len(values) > budgets.LINK_CLASSES:
@@ -59,9 +55,36 @@ class Classes(Family):
         spline = fitted_spline(scores[rows], likelihood, weights, likelihood.contrasts @ places)
         return replace(spline, intercept=spline.intercept + absent)
 
-    def ridge(self, preparation: Preparation, data: Data) -> Any:
-        places = 1.0 * np.equal.outer(np.unique(data.y), self.values)
-        return logistic_ridge(preparation, data, places, -FAR * (1 - places.sum(axis=0)))
+    def responses(self, target: Target) -> Floats:
+        return 1.0 * np.equal.outer(target.values, np.unique(target.values))
+
+    def calibration(self, left_out: Floats, target: Target) -> Map:
+        """A softmax with one temperature, and a shift for each class."""
+        wanted, weights = self.responses(target), target.effective_weights()
+        shares = (weights @ wanted / weights.sum()).clip(min=1e-12)
+        offsets = left_out - shares
+
+        def loss(theta: Floats) -> tuple[float, Floats]:
+            """The prior is that of a calibrated linear fit, in which the temperature is about 4."""
+            logs = log_softmax(np.log(shares) + theta[1:] + 4 * np.exp(theta[0]) * offsets, axis=1)
+            residuals = weights[:, None] * (np.exp(logs) - wanted)
+            slopes = np.r_[
+                4 * np.exp(theta[0]) * np.vdot(residuals, offsets), residuals.sum(axis=0)
+            ]
+            return theta @ theta / 2 - weights @ (logs * wanted).sum(axis=1), slopes + theta
+
+        bounds = [(-5, 5)] + [(None, None)] * len(shares)
+        theta = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+        sharpness, (places, absent) = 4 * np.exp(theta[0]), self._places(target)
+        intercept = np.log(shares) + theta[1:] - sharpness * shares
+        return Linear(
+            np.array([[-np.inf], [np.inf]]), sharpness * places, intercept @ places + absent
+        )
+
+    def _places(self, target: Target) -> tuple[Floats, Floats]:
+        """From the classes of a fold's rows to all, and what gives the others the probability 0."""
+        places = 1.0 * np.equal.outer(np.unique(target.values), self.values)
+        return places, -FAR * (1 - places.sum(axis=0))
 
     def forecasts(self, outputs: Floats) -> Floats:
         return softmax(outputs, axis=1)

@@ -1,4 +1,9 @@
-"""A numeric y. A forecast is its mean and its standard deviation."""
+"""A numeric y. A forecast has five columns.
+
+They are y's mean; its standard deviation; what gaps and distance from the training rows add to
+that; how far the link and the smoother disagree; and how far the row lies beyond the training
+range.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,27 +12,30 @@ from typing import Any
 import numpy as np
 
 from ..._input.arrays import chunks
-from ..._input.data import Data
-from ..._input.preparation import Preparation, Reduction
+from ..._input.preparation import Reduction
 from ..._input.scaling import MIN_ROWS_TO_CAP, centred, normal_scores
 from ..._input.target import Target
 from ..._types import Floats, Indices
 from ...storage import Stored
-from ..borrowing import linear_ridge
-from ..link import Exceedance, constant, fitted_latent
+from .. import budgets
+from ..edges import GROSS_GAP
+from ..intervals import Intervals
+from ..link import Exceedance, Linear, constant, fitted_latent
 from ..model.likelihoods import Interval, interval_of
 from .base import Family, Map
 
 # The width of y's bins in normal scores, so that its tails get many.
 BIN_WIDTH = 0.1
-# Up to so many values of y are gross errors if a gap of so many ranges parts them from the rest.
-GROSS_COUNT, GROSS_GAP = 3, 10
-# So many quantiles of the errors are kept for intervals.
-QUANTILES = 1001
+# Up to so many values of y are gross errors if a gap of GROSS_GAP ranges parts them from the rest.
+GROSS_COUNT = 3
+# A trend that is continued beyond the training rows may be off by about this share of itself.
+TREND_ERROR = 0.3
+# At this share of a column's range beyond its end, half as much is borrowed.
+FADING = 0.1
 
 
 class Numbers(Family):
-    response, measure, constant = "continuous", "R²", "mean of y"
+    response, measure, constant = "continuous", "R-squared", "mean of y"
 
     def without_gross_errors(self, target: Target, fitted: Callable[[], Floats]) -> Target:
         """A few values are capped if they lie far beyond all others and no score sets them apart.
@@ -52,18 +60,42 @@ class Numbers(Family):
         spread = np.average(np.square(target.values - mean), weights=weights) ** 0.5
         return constant(np.array([mean, spread]))
 
-    def ridge(self, preparation: Preparation, data: Data) -> Any:
-        return linear_ridge(preparation, data, sign_limits(data.y))
+    def responses(self, target: Target) -> Floats:
+        return target.values[:, None]
 
-    def link_forecasts(self, link: Map, reduction: Reduction, values: Floats) -> Floats:
-        """A filled gap adds its error to the spread of y."""
-        outputs, preparation = link(reduction(values, capped=True)), reduction.preparation
+    def calibration(self, left_out: Floats, target: Target) -> Map:
+        """It keeps y's sign. That moves the mean of the predictions, which a factor restores."""
+        limits, weights = np.array(sign_limits(target.values))[:, None], target.weights_or_ones
+        clipped = weights @ left_out.clip(*limits)[:, 0]
+        factor = weights @ left_out[:, 0] / clipped if np.isfinite(limits).any() and clipped else 1
+        return Linear(limits, np.full((1, 1), np.clip(factor, 0.5, 1)), np.zeros(1))
+
+    def link_forecasts(self, link: Map, reduction: Reduction, edges: Any, values: Floats) -> Floats:
+        """A fit from an earlier release has no `edges`, and caps new rows as it did its own."""
+        found, preparation = np.zeros((len(values), 5)), reduction.preparation
+        if edges is not None:
+            values, found[:, 4] = edges.believed(values)
+        found[:, :2] = link(scores := reduction(values, capped=edges is None))
+        if not isinstance(link, Distribution):
+            return found
+        if edges is not None:
+            found[:, 2] = np.hypot(
+                TREND_ERROR * link.continuation(scores), found[:, 1] * found[:, 4]
+            )
         rows = np.flatnonzero(np.isnan(values[:, preparation.used]).any(axis=1))
-        if rows.size and isinstance(link, Distribution) and preparation.filler is not None:
+        if rows.size and preparation.filler is not None:
             each = link.explained @ np.square(reduction.components * preparation.unit)
-            added = preparation.filler(values[rows])[1] @ each
-            outputs[rows, 1] = np.sqrt(outputs[rows, 1] ** 2 + added)
-        return outputs
+            found[rows, 2] = np.sqrt(
+                found[rows, 2] ** 2 + preparation.filler(values[rows])[1] @ each
+            )
+        return found
+
+    def blend(self, own: Floats, borrowed: Floats, share: float) -> Floats:
+        """A smoother levels off beyond the training rows, so there the link takes over."""
+        found, difference = own.copy(), borrowed[:, 0] - own[:, 0]
+        found[:, 0] += share / (1 + (own[:, 4] / FADING) ** 2) * difference
+        found[:, 3] = np.abs(difference) * (share > 0)
+        return found
 
     def predictions(self, forecasts: Floats) -> np.ndarray:
         return forecasts[:, 0]
@@ -80,16 +112,16 @@ class Numbers(Family):
     def accuracy(self, forecasts: Floats, target: Target, folds: Indices) -> float:
         return float(1 - np.average(self.losses(forecasts, target), weights=target.weights))
 
-    def errors(self, forecasts: Floats, target: Target, inflation: float = 1) -> "Errors":
-        return Errors.of(forecasts, target, inflation)
+    def errors(self, forecasts: Floats, target: Target, inflation: float = 1) -> Intervals:
+        return Intervals.of(forecasts, target, inflation, sign_limits(target.values))
 
     def description(self, fit: Any) -> str:
         return "numeric"
 
 
 def sign_limits(y: Floats) -> tuple[float, float]:
-    """A y that has one sign, such as a count, keeps it."""
-    return 0 if y.min() >= 0 else -np.inf, 0 if y.max() <= 0 else np.inf
+    """A y that has one sign, such as a count, keeps it, and stays off 0 if it never is 0."""
+    return y.min() / 100 if y.min() >= 0 else -np.inf, y.max() / 100 if y.max() <= 0 else np.inf
 
 
 @dataclass(frozen=True)
@@ -98,7 +130,7 @@ class Distribution(Stored, home="ppmsdr"):
 
     above: Exceedance  # at the ends of the bins
     values: Floats  # what y is worth in each bin
-    slopes: Floats  # of the mean of y along the first score, below its training range and above
+    slopes: Floats  # of the mean of y below the training range and above it × the scores
     limits: tuple[float, float]
     explained: Floats  # the variance of y that each score accounts for
 
@@ -109,9 +141,13 @@ class Distribution(Stored, home="ppmsdr"):
         for block in chunks(len(scores), len(steps)):
             moments[block] = self.above(scores[block]) @ steps
         mean, square = moments.T
-        beyond = scores[:, 0] - scores[:, 0].clip(*self.above.latent.ends[:, 0])
-        continued = self.values[0] + mean + beyond * np.where(beyond < 0, *self.slopes)
+        continued = self.values[0] + mean + self.continuation(scores)
         return np.c_[continued.clip(*self.limits), np.sqrt((square - mean**2).clip(min=0))]
+
+    def continuation(self, scores: Floats) -> Floats:
+        """What the mean gains along the scores that are beyond their training range."""
+        beyond = scores - scores.clip(*self.above.latent.ends)
+        return (beyond * np.where(beyond < 0, *self.slopes)).sum(axis=1)
 
 
 def _distribution(
@@ -129,57 +165,33 @@ def _distribution(
     # The logistic shape is only nearly right, so the mean of the predictions is set to that of y.
     # Scaling from the lowest value keeps them above it.
     plain = Distribution(
-        Exceedance(latent, cuts[:-1]), values, np.zeros(2), sign_limits(y), np.zeros(0)
+        Exceedance(latent, cuts[:-1]), values, np.zeros((2, 1)), sign_limits(y), np.zeros(0)
     )
     fitted = plain(scores)[:, 0]
     factor = weights @ (y - values[0]) / (weights @ (fitted - values[0]) or 1)
     # Beyond the training range, the mean goes on as it went in the outer quarters.
-    quartiles, slopes = np.quantile(first := scores[:, 0], [0.25, 0.75], method="inverted_cdf"), []
-    for outer in (first <= quartiles[0], first >= quartiles[1]):
-        offsets = centred(first[outer], weights[outer])[0]
-        slopes.append(
-            weights[outer]
-            * offsets
-            @ fitted[outer]
-            / (weights[outer] @ offsets**2 + 1e-3 * weights.mean())
-        )
+    slopes, quartiles = (
+        np.zeros((2, scores.shape[1])),
+        np.quantile(scores, [0.25, 0.75], 0, method="inverted_cdf"),
+    )
+    for side, k in np.ndindex(slopes.shape):
+        outer = (scores[:, k] - quartiles[side, k]) * (2 * side - 1) >= 0
+        weighted = (offsets := centred(scores[outer], weights[outer])[0]).T * weights[outer]
+        gram = weighted @ offsets + 1e-3 * weights.mean() * np.eye(len(weighted))
+        slopes[side, k] = np.linalg.solve(gram, weighted @ fitted[outer])[k]
     return replace(
         plain,
         values=values[0] + factor * (values - values[0]),
-        slopes=np.array(slopes),
+        slopes=slopes,
         explained=_explained(plain, scores, fitted),
     )
 
 
 def _explained(link: Distribution, scores: Floats, fitted: Floats) -> Floats:
     """Half the mean squared change in the fit when one score is swapped for another row's."""
-    rows = slice(None, None, len(scores) // QUANTILES + 1)
+    rows = slice(None, None, len(scores) // budgets.TUNING_ROWS + 1)
     some, d = scores[rows], scores.shape[1]
     swapped = (
         np.where(np.arange(d) == k, np.roll(some, len(some) // 2, 0), some) for k in range(d)
     )
     return np.array([np.mean(np.square(link(each)[:, 0] - fitted[rows])) / 2 for each in swapped])
-
-
-@dataclass(frozen=True)
-class Errors(Stored, home="ppmsdr"):
-    """How far a numeric y falls from its forecast, in units of the forecast's spread."""
-
-    quantiles: Floats  # at evenly spaced levels
-    least_spread: float  # which is added to each, so that any error has a finite ratio to it
-    limits: tuple[float, float]
-
-    @classmethod
-    def of(cls, forecasts: Floats, target: Target, inflation: float = 1) -> "Errors":
-        y = target.values
-        weights = target.weights_or_ones
-        least = 0.05 * np.average(forecasts[:, 1], weights=weights) + 1e-9 * np.ptp(y) + 1e-300
-        order = np.argsort(errors := (y - forecasts[:, 0]) / (forecasts[:, 1] + least))
-        # A new row falls below the k-th of n with chance k/(n + 1).
-        levels = (weights[order].cumsum() - weights[order] / 2 + 0.5) / (weights.sum() + 1)
-        quantiles = np.interp(np.linspace(0, 1, QUANTILES), levels, errors[order])
-        return cls(inflation * quantiles, float(least), sign_limits(y))
-
-    def interval(self, forecasts: Floats, level: float) -> Floats:
-        ends = np.interp([1 - level, 1 + level], np.linspace(0, 2, QUANTILES), self.quantiles)
-        return (forecasts[:, :1] + (forecasts[:, 1:] + self.least_spread) * ends).clip(*self.limits)

@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._input.data import Data
-from ..._input.preparation import Preparation
-from ..._input.survival import concordance, kaplan_meier
+from ..._input.scaling import standardised
+from ..._input.survival import at_risk, concordance, kaplan_meier
 from ..._input.target import Target
 from ..._types import Floats, Indices
-from ..borrowing import cox_ridge
-from ..link import Exceedance, constant, fitted_latent
+from ..link import Exceedance, Standardised, constant, fitted_latent
 from ..model.likelihoods import FAR, interval_of
 from .base import Family, Map
 
@@ -39,8 +37,22 @@ class Survival(Family):
         cuts = np.r_[-FAR, likelihood.high[events][first]]
         return Exceedance(fitted_latent(scores, likelihood, target, weights), cuts[passed])
 
-    def ridge(self, preparation: Preparation, data: Data) -> Any:
-        return cox_ridge(preparation, data, self.times)
+    def responses(self, target: Target) -> Floats:
+        """The deviance residuals of the model without predictors."""
+        events = np.asarray(target.events)
+        times, counts, followed = at_risk(target.values, events, target.weights_or_ones)
+        hazards = np.r_[0, (counts / followed).cumsum()][times.searchsorted(target.values, "right")]
+        deviances = 2 * (hazards - events - events * np.log(hazards.clip(min=1e-300)))
+        return (np.sign(hazards - events) * np.sqrt(deviances.clip(min=0)))[:, None]
+
+    def calibration(self, left_out: Floats, target: Target) -> Map:
+        """The ordinary link, unless the fits do not even rise with the responses."""
+        weights = target.effective_weights()
+        scores, mean, spread = standardised(left_out, target.weights)
+        count = int(weights @ (scores * self.responses(target))[:, 0] > 0)
+        return Standardised(
+            mean[:count], spread[:count], self.link(scores[:, :count], target, weights, True)
+        )
 
     def predictions(self, forecasts: Floats) -> np.ndarray:
         """The mean survival time up to the last event."""
@@ -80,6 +92,22 @@ class Survival(Family):
             [concordance(*(part[folds == k] for part in parts)) for k in np.unique(folds)]
         )
         return each[~np.isnan(each)].mean() if np.isfinite(each).any() else np.nan
+
+    def gain(
+        self, forecasts: Floats, other: Floats, target: Target, folds: Indices
+    ) -> tuple[float, float]:
+        """The error is the jackknife's, over ten groups of rows or clusters."""
+
+        def rise(rows: Indices) -> float:
+            some = target.take(rows)
+            return self.accuracy(forecasts[rows], some, folds[rows]) - self.accuracy(
+                other[rows], some, folds[rows]
+            )
+
+        groups = (np.arange(len(folds)) if target.clusters is None else target.clusters) % 10
+        return rise(np.arange(len(folds))), 3 * float(
+            np.std([rise(np.flatnonzero(groups != k)) for k in range(10)])
+        )
 
     def description(self, fit: Any) -> str:
         return f"censored; events: {fit.events.sum()}"

@@ -1,0 +1,67 @@
+"""The smoother, and what it says of the directions."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.random import default_rng
+from numpy.testing import assert_allclose
+from oracles import sample
+
+from ppmsdr import ppm_auto
+from ppmsdr._smoothing.kernel import Coordinates, Rows
+from ppmsdr._smoothing.kernel_ridge import _solved
+
+X = sample(300, 5)[0]
+NOISE = default_rng(5).standard_normal(300)
+BENT = 2 * X[:, 0] + np.square(X[:, 1:4]).sum(axis=1) / 2 + NOISE / 4
+
+
+def some_rows(clusters=None):
+    points = Coordinates.of(X[:60], np.zeros(5, bool))(X[:60])
+    return Rows(points, BENT[:60, None] - BENT[:60].mean(), 0.5 + np.arange(60) % 2, clusters)
+
+
+@pytest.mark.parametrize("clusters", [None, np.arange(60) ** 2 // 300])
+def test_left_out_fits_are_those_of_refits(clusters):
+    rows, units = some_rows(clusters), np.arange(60) if clusters is None else clusters
+    fit = rows.tuned(rows.laplace(np.ones(5)))
+    matrix = fit.kernel(rows.points, rows.points)
+    for out in np.equal.outer(np.unique(units), units):
+        among = matrix[~out][:, ~out] + np.diag(fit.ridge / rows.weights[~out])
+        expected = matrix[out][:, ~out] @ np.linalg.solve(among, rows.targets[~out])
+        assert_allclose(fit.left_out[out], expected, atol=1e-5)
+
+
+def test_nystroms_fit_solves_its_normal_equations():
+    rows, centres = some_rows(), np.arange(0, 60, 3)
+    fit = rows.tuned(rows.laplace(np.ones(5)))._replace(ridge=0.1)
+    across = fit.kernel(rows.points, rows.points.take(centres))
+    heights = _solved(rows, centres, fit)
+    residuals = rows.weights[:, None] * (rows.targets - across @ heights)
+    assert_allclose(across.T @ residuals, 0.1 * across[centres] @ heights, atol=1e-4)
+
+
+def test_sufficient_directions_are_said_to_be():
+    samples = (sample(200, 6, seed=seed) for seed in range(6))
+    fits = [ppm_auto(x, np.sinh(x[:, 0] - x[:, 1]) + NOISE[:200] / 2) for x, _ in samples]
+    assert sum("hold all that could be found" in " ".join(str(fit).split()) for fit in fits) >= 5
+
+
+def test_what_the_directions_miss_is_measured_and_named():
+    fit = ppm_auto(X, BENT, d=1)
+    check, accuracy = fit.sufficiency, fit.accuracy
+    assert not check.holds
+    assert check.missed == pytest.approx(accuracy["fit"] - accuracy["directions"])
+    assert set(check.leans_on) == {"x2", "x3", "x4"} - set(fit.selected_names)
+    assert f"The directions miss {check.missed:.3f} (s.e. {check.se:.3f})" in str(fit)
+    assert "predict borrows" in fit.plot().get_xlabel()
+    shares = [ppm_auto(X, BENT, d=1, random_state=seed).borrowed for seed in (1, 2)]
+    assert np.ptp([fit.borrowed, *shares]) < 0.25
+
+
+def test_without_borrowing_no_row_is_stored_but_the_check_is_made():
+    fit, borrower = (ppm_auto(X, BENT, d=1, borrow=borrow) for borrow in (False, True))
+    assert (fit.borrowed, fit.ridge, fit.sufficiency) == (0, None, borrower.sufficiency)
+    assert fit.accuracy["fit"] == fit.accuracy["directions"]
+    assert len(pickle.dumps(borrower)) - len(pickle.dumps(fit)) > X.nbytes
