@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._auto.budgets import TUNING_ROWS
 from .._input.scaling import centred, standardised
 from .._input.table import Columns
 from .._search.search import Scores, Trial
+from .._smoothing.kernel import Embedding, TrainingRows
 from .._smoothing.ridge import Ridge, gaussian, nystrom, ridge, spread_rows
 from .._types import Floats, Mask
 
 # Typical distances between rows, in bandwidths, that are tried.
 STRETCHES = (0.25, 0.5, 1.0, 2.0)
-ROUNDS = 3
 SIZES = (1, 2, 3, 4, 5, 6, 8, 11, 15, 20, 30, 50)
 # At most so many predictors, by their own association with y, are considered at all.
 MAX_CONSIDERED = 50
@@ -29,7 +30,7 @@ class Trained(NamedTuple):
 
 
 def landmarks_for(points: Floats) -> Floats:
-    """Rows from the middle to the rim. More coordinates need more of them."""
+    """TrainingRows from the middle to the rim. More coordinates need more of them."""
     return points[spread_rows(np.square(points).sum(axis=1), min(30 + 30 * points.shape[1], 200))]
 
 
@@ -44,7 +45,7 @@ class Metric:
 
     def train(self, relevance: Floats, stretch: float) -> Trained:
         """`relevance` has an entry for each predictor."""
-        share = (relevance / self.columns.total(np.ones(self.x.shape[1])))[self.columns.owners]
+        share = self._by_column(relevance)
         scale = stretch * np.sqrt(share / share.sum())
         points = self.x[:, scale > 0] * scale[scale > 0]
         landmarks = landmarks_for(points)
@@ -57,24 +58,20 @@ class Metric:
         )
 
     def relevance(self, known: Mask) -> Floats:
-        """Each predictor's share of the fit's squared gradient. Refitting under it sharpens it."""
-        relevance = self._marginal(known)
-        for _ in range(ROUNDS):
-            scale, landmarks, whitener, fit = self.train(relevance, STRETCHES[2])
-            points = self.x[:, scale > 0] * scale[scale > 0]
-            bumps, energy = gaussian(points, landmarks), np.zeros(len(scale))
-            spread, axes = np.linalg.svd(whitener @ fit.slopes, full_matrices=False)[:2]
-            for heights in (spread * axes).T[:9]:
-                gradient = (
-                    bumps @ (heights[:, None] * landmarks) - (bumps @ heights)[:, None] * points
-                )
-                energy[scale > 0] += (
-                    np.average(gradient**2, 0, self.weights) * scale[scale > 0] ** 2
-                )
-            if not energy.any():
-                break
-            relevance = self.columns.total(energy) / energy.sum()
-        return relevance
+        """Each predictor's share of the squared gradient, as ppm_auto's smoother learns it."""
+        start, rows = self._marginal(known), slice(None, None, (len(self.x) - 1) // TUNING_ROWS + 1)
+        used, energy = np.flatnonzero(start[self.columns.owners]), np.zeros(self.x.shape[1])
+        x, weights = (
+            self.x[rows][:, used],
+            np.ones(len(self.x)) if self.weights is None else self.weights,
+        )
+        points = Embedding.of(x, self.columns.is_level[used])(x)
+        some = TrainingRows(points, centred(self.targets[rows], weights[rows])[0], weights[rows])
+        energy[used] = some.gradients(some.learnt(self._by_column(start)[used], 2)[-1])
+        return self.columns.total(energy) / energy.sum() if energy.any() else start
+
+    def _by_column(self, relevance: Floats) -> Floats:
+        return (relevance / np.bincount(self.columns.owners))[self.columns.owners]
 
     def _marginal(self, known: Mask) -> Floats:
         """A start that favours `known` predictors, and those whose value or square follows y."""

@@ -22,7 +22,7 @@ VAGUE = 30
 
 
 @dataclass(frozen=True)
-class Coordinates(Stored, home="ppmsdr"):
+class Embedding(Stored, home="ppmsdr"):
     """Standardised columns, and the same with tails drawn in so that none owns a distance."""
 
     middle: Floats
@@ -31,7 +31,7 @@ class Coordinates(Stored, home="ppmsdr"):
     size: Floats  # below 1 for a rare 0/1 column, which its standard deviation would blow up
 
     @classmethod
-    def of(cls, x: Floats, is_level: np.ndarray) -> "Coordinates":
+    def of(cls, x: Floats, is_level: np.ndarray) -> "Embedding":
         low, first, middle, third, high = np.quantile(x, [0, 0.25, 0.5, 0.75, 1], axis=0)
         width, span = np.where(third > first, third - first, 1), np.where(high > low, high - low, 1)
         is_binary = ((x == low) | (x == high)).all(axis=0)
@@ -95,7 +95,7 @@ class Tuned(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rows:
+class TrainingRows:
     """Training rows. The weights have mean 1, and the targets mean 0."""
 
     points: Points

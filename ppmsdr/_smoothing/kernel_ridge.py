@@ -13,7 +13,7 @@ from .._input.data import Data
 from .._search.rows import search_rows
 from .._types import Floats, Indices
 from ..storage import Stored
-from .kernel import REACH, VAGUE, Coordinates, Kernel, Rows, Tuned
+from .kernel import REACH, VAGUE, Embedding, Kernel, TrainingRows, Tuned
 
 # With fewer rows for each column, a learnt metric would only flatter the leave-one-out error.
 ROWS_PER_COLUMN = 5
@@ -25,16 +25,16 @@ TEMPER = 0.25
 class KernelRidge(Stored, home="ppmsdr"):
     """It keeps some training rows as its centres."""
 
-    coordinates: Coordinates
+    embedding: Embedding
     centres: Floats
     kernels: list[Kernel]
     heights: list[Floats]
     mean: Floats
 
     def __call__(self, x: Floats) -> Floats:
-        centres, found = self.coordinates(self.centres), np.tile(self.mean, (len(x), 1))
+        centres, found = self.embedding(self.centres), np.tile(self.mean, (len(x), 1))
         for rows in chunks(len(x), len(self.centres) // 4):
-            points = self.coordinates(x[rows])
+            points = self.embedding(x[rows])
             for kernel, heights in zip(self.kernels, self.heights, strict=True):
                 found[rows] += kernel(points, centres) @ heights
         return found
@@ -50,9 +50,9 @@ def kernel_ridge(data: Data, targets: Floats, tuning_rows: int, exact_rows: int)
     """x is standardised. Past `exact_rows`, twice the `tuning_rows` serve as centres."""
     x, weights, clusters = data.x.values, data.target.weights_or_ones, data.target.clusters
     (chosen, raised), mean = search_rows(data.target, tuning_rows), np.average(targets, 0, weights)
-    coordinates = Coordinates.of(x, data.x.columns.is_level)
-    whole, raised = Rows(coordinates(x), targets - mean, weights), raised * weights[chosen]
-    some = Rows(
+    embedding = Embedding.of(x, data.x.columns.is_level)
+    whole, raised = TrainingRows(embedding(x), targets - mean, weights), raised * weights[chosen]
+    some = TrainingRows(
         whole.points.take(chosen),
         whole.targets[chosen],
         raised / raised.mean(),
@@ -68,7 +68,7 @@ def kernel_ridge(data: Data, targets: Floats, tuning_rows: int, exact_rows: int)
     used = [(share / shares.sum(), fit) for share, fit in zip(shares, fits, strict=True) if share]
     kernels = [fit.kernel for _, fit in used]
     ridge = KernelRidge(
-        coordinates, x[chosen], kernels, [share * fit.heights for share, fit in used], mean
+        embedding, x[chosen], kernels, [share * fit.heights for share, fit in used], mean
     )
     left_out, rest = np.empty(targets.shape), np.delete(np.arange(data.n), chosen)
     left_out[chosen] = (
@@ -82,11 +82,13 @@ def kernel_ridge(data: Data, targets: Floats, tuning_rows: int, exact_rows: int)
             else search_rows(data.target, 2 * tuning_rows)[0]
         )
         heights = [share * _solved(whole, centres, fit) for share, fit in used]
-        ridge = KernelRidge(coordinates, x[centres], kernels, heights, mean)
+        ridge = KernelRidge(embedding, x[centres], kernels, heights, mean)
     return Smoothed(ridge, left_out, relevance / (relevance.sum() or 1))
 
 
-def _candidates(rows: Rows, varies: np.ndarray, predictors: int) -> tuple[list[Tuned], Floats]:
+def _candidates(
+    rows: TrainingRows, varies: np.ndarray, predictors: int
+) -> tuple[list[Tuned], Floats]:
     """Rough, smooth, linear and tree-like fits, and the squared slopes along each column."""
     has_rows = (
         effective_rows(len(rows.weights), rows.weights, rows.clusters)
@@ -107,14 +109,14 @@ def _candidates(rows: Rows, varies: np.ndarray, predictors: int) -> tuple[list[T
     return fits + [rows.tuned(kernel) for kernel in kernels], relevance
 
 
-def _own_part_of_mean(rows: Rows) -> Floats:
+def _own_part_of_mean(rows: TrainingRows) -> Floats:
     """Leaving a row out moves the mean away from it, which would look like a signal."""
     units = np.arange(len(rows.weights)) if rows.clusters is None else rows.clusters
     others = (rows.weights.sum() - np.bincount(units, rows.weights)).clip(min=1)
     return (totals(rows.targets.T, units, rows.weights) / others).T[units]
 
 
-def _solved(rows: Rows, centres: Indices, fit: Tuned) -> Floats:
+def _solved(rows: TrainingRows, centres: Indices, fit: Tuned) -> Floats:
     """The heights at some rows, fitted to all. That is Nyström's method, unless they are all."""
     points = rows.points.take(centres)
     matrix = fit.kernel(points, points).T

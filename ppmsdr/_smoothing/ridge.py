@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._input.arrays import chunks
-from .._input.clusters import totals
 from .._input.scaling import whitener
 from .._types import Floats, Indices
 
@@ -17,14 +16,11 @@ class Ridge(NamedTuple):
     slopes: Floats  # features × targets
     intercept: Floats
     ridge: float
-    left_out: Floats  # each row's fit from all the others
-    errors: Floats  # and its weighted squared error
+    errors: Floats  # each row's weighted squared error, when it is left out
 
 
-def ridge(
-    features: Floats, targets: Floats, weights: Floats | None, clusters: Indices | None = None
-) -> Ridge:
-    """The ridge with the least error when each row, or cluster, is left out in turn."""
+def ridge(features: Floats, targets: Floats, weights: Floats | None) -> Ridge:
+    """The ridge with the least error when each row is left out in turn."""
     (n, p), weights = features.shape, np.ones(len(features)) if weights is None else weights
     roots, shares = np.sqrt(weights)[:, None], weights / weights.sum()
     x_mean, y_mean = shares @ features, shares @ targets
@@ -40,20 +36,10 @@ def ridge(
     leverages = np.tile(shares, (len(RIDGES), 1))
     for rows in chunks(*scores.shape):
         leverages[:, rows] += shrinkers @ np.square(scores[rows]).T
-    if clusters is not None:
-        # A cluster's mean residual is corrected by the mean's leverage, and the rest by their own.
-        sizes = np.bincount(clusters, weights)
-        means = totals(scores.T, clusters, roots[:, 0]) / np.sqrt(sizes)
-        whole = (sizes / weights.sum() + shrinkers @ np.square(means))[:, clusters]
-        leverages = (leverages - whole * weights / sizes[clusters]).clip(min=0)
 
     def misses(k: int) -> Floats:
         residuals = Y - scores @ (shrinkers[k, :, None] * moments)
-        room = (1 - leverages[k, :, None]).clip(min=1e-8)
-        if clusters is None:
-            return residuals / room
-        common = (totals(residuals.T, clusters, roots[:, 0]) / sizes).T[clusters] * roots
-        return common / (1 - whole[k, :, None]).clip(min=1e-8) + (residuals - common) / room
+        return residuals / (1 - leverages[k, :, None]).clip(min=1e-8)
 
     losses = np.array([np.vdot(miss := misses(k), miss) for k in range(len(RIDGES))]) + 1e-300
     best, miss = losses.argmin(), misses(int(losses.argmin()))
@@ -64,7 +50,7 @@ def ridge(
         vectors @ (shrunk * moments) if p <= n else X.T @ (vectors @ (shrunk * (vectors.T @ Y)))
     )
     errors = np.square(miss).sum(axis=1)
-    return Ridge(slopes, y_mean - x_mean @ slopes, RIDGES[best], targets - miss / roots, errors)
+    return Ridge(slopes, y_mean - x_mean @ slopes, RIDGES[best], errors)
 
 
 def gaussian(points: Floats, landmarks: Floats) -> Floats:

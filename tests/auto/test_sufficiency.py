@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from oracles import sample
 
 from ppmsdr import ppm_auto
-from ppmsdr._smoothing.kernel import Coordinates, Rows
+from ppmsdr._smoothing.kernel import Embedding, TrainingRows
 from ppmsdr._smoothing.kernel_ridge import _solved
 
 X = sample(300, 5)[0]
@@ -18,8 +18,10 @@ BENT = 2 * X[:, 0] + np.square(X[:, 1:4]).sum(axis=1) / 2 + NOISE / 4
 
 
 def some_rows(clusters=None):
-    points = Coordinates.of(X[:60], np.zeros(5, bool))(X[:60])
-    return Rows(points, BENT[:60, None] - BENT[:60].mean(), 0.5 + np.arange(60) % 2, clusters)
+    points = Embedding.of(X[:60], np.zeros(5, bool))(X[:60])
+    return TrainingRows(
+        points, BENT[:60, None] - BENT[:60].mean(), 0.5 + np.arange(60) % 2, clusters
+    )
 
 
 @pytest.mark.parametrize("clusters", [None, np.arange(60) ** 2 // 300])
