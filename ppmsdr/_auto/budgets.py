@@ -5,7 +5,7 @@
 SEARCH_ROWS, DEEPENING_ROWS, FINISHING_ROWS = 4000, 20_000, 100_000
 # A factor with many levels would overfit a smaller first sample than this allows, and slowly.
 ROWS_PER_LEVEL = 25
-# With more rows than this, one fold alone is held out, of at most DEEPENING_ROWS training rows.
+# With more rows than this there are two folds, which share at most DEEPENING_ROWS.
 MANY_ROWS = 10_000
 # The smoother is tuned on the first number of rows, and solved exactly up to the second.
 TUNING_ROWS, EXACT_ROWS = 500, 2500

@@ -101,3 +101,9 @@ def fitted_latent(scores: Floats, likelihood: Interval, target: Target, weights:
     return fitted_spline(
         scores[rows], likelihood.take(rows), weights[rows] * raised / raised.mean(), outputs
     )
+
+
+def swapped(scores: Floats) -> list[Floats]:
+    """For each direction, the scores with that one taken from other rows."""
+    others, d = scores[np.random.default_rng(0).permutation(len(scores))], scores.shape[1]
+    return [np.where(np.arange(d) == k, others, scores) for k in range(d)]

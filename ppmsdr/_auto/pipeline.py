@@ -10,7 +10,7 @@ import numpy as np
 from .._input.data import Data
 from .._input.filling import Filler, fitted_filler
 from .._input.preparation import Preparation, Reduction, prepare
-from .._input.table import Predictors
+from .._input.table import Columns, Predictors
 from .._input.target import Target
 from .._search.rows import own_order, search_rows, weighted_sample
 from .._smoothing.kernel_ridge import KernelRidge, Smoothed, kernel_ridge
@@ -54,6 +54,15 @@ class Predictor(NamedTuple):
         """The forecasts for coded rows."""
         own, other = self.parts(values)
         return self.family.blend(own, other, self.borrowed) if self.borrowed else own
+
+    def of_directions(self, values: Floats, columns: Columns) -> Floats:
+        """Those of the link alone. The rows are in `columns`, which may flag other gaps."""
+        own = self.reduction.preparation.columns
+        if own.flagged != columns.flagged:
+            values = np.c_[values, np.zeros(len(values))][
+                :, columns.coded_labels.get_indexer(own.coded_labels)
+            ]
+        return self.family.link_forecasts(self.link, self.reduction, self.edges, values)
 
     def parts(self, values: Floats) -> tuple[Floats, Floats]:
         """Those of the link, and of the smoother if there is one."""

@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from .._input.arrays import chunks
 from .._input.clusters import effective_rows
 from .._input.data import Data
 from .._input.target import Target
@@ -15,9 +17,10 @@ from .._search.rows import sampling_rates, search_rows, weighted_sample
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from . import budgets
+from .effects import Effects, estimated_effects
 from .families.base import Family
 from .neighbours import warn_of_neighbours
-from .pipeline import MultiIndexModel, fitted_model
+from .pipeline import MultiIndexModel, Predictor, fitted_model
 from .plan import Plan
 from .search.directions import Answer
 
@@ -41,7 +44,9 @@ class Fold(NamedTuple):
     answer: Answer
     support: Mask
     relevance: Floats  # of each predictor, to the smoother
-    held_out: HeldOut
+    held_out: HeldOut  # of at most DEEPENING_ROWS rows
+    rows: Indices  # all that it holds out
+    predictor: Predictor
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,8 @@ class Validation(NamedTuple):
     frequency: Floats  # the share of the fits that selected each predictor
     errors: Any
     sufficiency: Sufficiency | None = None
+    effects: Effects | None = None
+    held_out: np.ndarray | None = None
 
 
 def fitted_folds(data: Data, family: Family, plan: Plan, jobs: Jobs) -> list[Fold]:
@@ -74,27 +81,37 @@ def fitted_folds(data: Data, family: Family, plan: Plan, jobs: Jobs) -> list[Fol
     )
     if not (plan.n_fold and is_enough and (seen.clusters is None or seen.clusters.max() >= 2)):
         return []
-    folds = dealt(data.x.values, target, plan.n_fold, plan.random_state)
-    count, rows = 1 if data.n > budgets.MANY_ROWS else folds.max() + 1, np.arange(data.n)
+    folds = dealt(
+        data.x.values, target, 2 if data.n > budgets.MANY_ROWS else plan.n_fold, plan.random_state
+    )
     # Many rows are thinned, but not rare ones, and in runs so that neighbours can be compared.
-    rates = sampling_rates(target, budgets.DEEPENING_ROWS * 5 // 4)[1]
-    is_used = rows // budgets.ROWS_PER_LEVEL * (5**0.5 - 1) / 2 % 1 < rates
-    splits = [(rows[is_used & (folds != k)], rows[is_used & (folds == k)]) for k in range(count)]
-    return jobs.run(partial(_fold, data, 1 / rates, family, plan), splits, "Folds")
+    rates = sampling_rates(target, budgets.DEEPENING_ROWS)[1]
+    is_used = np.arange(data.n) // budgets.ROWS_PER_LEVEL * (5**0.5 - 1) / 2 % 1 < rates
+    masks = [(folds == k,) for k in range(folds.max() + 1)]
+    return jobs.run(partial(_fold, data, is_used / rates, family, plan), masks, "Folds")
 
 
-def _fold(
-    data: Data, raised: Floats, family: Family, plan: Plan, train: Indices, test: Indices
-) -> Fold:
+def _fold(data: Data, raised: Floats, family: Family, plan: Plan, is_held_out: Mask) -> Fold:
+    train, test = (np.flatnonzero(raised * side) for side in (~is_held_out, is_held_out))
     model = fitted_model(weighted_sample(data, train, raised[train]), family, plan)
     new = model.data.x.columns.with_flags(data.x.values[test])
-    predictor = model.predictor(1, np.isnan(new.sum(axis=0)))
+    predictor = model.predictor(
+        1, np.isnan(model.data.x.columns.with_flags(data.x.values.sum(axis=0)[None]))[0]
+    )
     held_out = HeldOut(test, raised[test], *predictor.parts(new), model.null(new))
     relevance = model.data.x.columns.total(model.smoothed[0].relevance)
-    return Fold(model.procedure.answer(), model.reduction.preparation.support, relevance, held_out)
+    support = model.reduction.preparation.support
+    return Fold(
+        model.procedure.answer(),
+        support,
+        relevance,
+        held_out,
+        np.flatnonzero(is_held_out),
+        predictor,
+    )
 
 
-def validated(model: MultiIndexModel, folds: list[Fold]) -> Validation:
+def validated(model: MultiIndexModel, given: Data, folds: list[Fold]) -> Validation:
     # A gross error in y would decide every comparison, so it is capped as in the final fit.
     family, target = (
         model.family,
@@ -110,7 +127,7 @@ def validated(model: MultiIndexModel, folds: list[Fold]) -> Validation:
         return Validation(np.full(4, np.nan), 0.0, np.full(model.data.p, np.nan), errors)
     held = HeldOut(*map(np.concatenate, zip(*(fold.held_out for fold in folds), strict=True)))
     which = np.repeat(np.arange(len(folds)), [len(fold.held_out.rows) for fold in folds])
-    target = target.take(held.rows)
+    data, target = replace(model.data, target=target), target.take(held.rows)
     target = replace(target, weights=target.weights_or_ones * held.raised)
     # Where the fit to all rows has no direction, it is a constant that would be blended.
     own = held.directions if model.scores.size else held.null
@@ -127,7 +144,47 @@ def validated(model: MultiIndexModel, folds: list[Fold]) -> Validation:
     sufficiency = Sufficiency(
         missed, se, _leaned_on(model, np.mean([fold.relevance for fold in folds], axis=0))
     )
-    return Validation(np.array(accuracy), share, frequency, family.errors(fit, target), sufficiency)
+    places = np.empty(data.n, np.intp)
+    for k, fold in enumerate(folds):
+        places[fold.rows] = k
+    effects = estimated_effects(model, data, places, [fold.predictor for fold in folds])
+    held_out = _for_every_row(given, folds, held.rows, family.held_out(fit), share)
+    return Validation(
+        np.array(accuracy),
+        share,
+        frequency,
+        family.errors(fit, target),
+        sufficiency,
+        effects,
+        held_out,
+    )
+
+
+def _for_every_row(
+    data: Data, folds: list[Fold], rows: Indices, known: Floats, share: float
+) -> Floats:
+    """The held-out predictions in the caller's order, of which those of some `rows` are `known`."""
+    found = np.empty((data.n, *known.shape[1:]))
+    found[rows] = known
+    for fold in folds:
+        predictor, rest = (
+            fold.predictor._replace(borrowed=share),
+            np.setdiff1d(fold.rows, rows, True),
+        )
+        for part in (
+            chunks(len(rest), data.x.values.shape[1] + budgets.FEW_COLUMNS) if len(rest) else ()
+        ):
+            values = predictor.reduction.preparation.columns.with_flags(data.x.values[rest[part]])
+            found[rest[part]] = predictor.family.held_out(predictor(values))
+    if data.sources is None or data.kept is None:
+        return found
+    sums = np.full(
+        (len(data.kept), *known.shape[1:]), np.nan
+    )  # the repeats of a counted row are averaged
+    sums[data.kept] = (
+        pd.DataFrame(found).groupby(data.sources).mean().to_numpy().reshape(-1, *known.shape[1:])
+    )
+    return sums
 
 
 def _supported_share(family: Family, own: Floats, held: HeldOut, target: Target) -> float:

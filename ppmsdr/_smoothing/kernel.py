@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
+from .._input.clusters import by_size
 from .._types import Floats, Indices
 from ..storage import Stored
 
@@ -111,7 +112,7 @@ class TrainingRows:
         moments = inverses.T[:, :, None] * (vectors.T @ (roots * self.targets))[:, None]
         heights = np.tensordot(vectors, moments, 1)  # rows × ridges × targets
         misses = heights / (np.square(vectors) @ inverses.T)[:, :, None]
-        for rows in self._clusters_by_size():
+        for rows in by_size(self.clusters):
             part = vectors[rows]
             for k, inverse in enumerate(inverses):
                 misses[rows, k] = np.linalg.solve(
@@ -121,14 +122,6 @@ class TrainingRows:
         best = int(errors.argmin())
         left_out = self.targets - misses[:, best] / roots.clip(min=1e-100)
         return Tuned(kernel, RIDGES[best], roots * heights[:, best], left_out, errors[best])
-
-    def _clusters_by_size(self) -> list[Indices]:
-        """For each size above 1, the rows as clusters × that size."""
-        if self.clusters is None:
-            return []
-        order = np.argsort(self.clusters, kind="stable")
-        sizes = np.bincount(self.clusters)[self.clusters[order]]
-        return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes[sizes > 1])]
 
     def laplace(self, shares: Floats) -> Kernel:
         """The kernel in which each column has this share of the squared distances."""

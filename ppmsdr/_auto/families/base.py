@@ -29,6 +29,7 @@ class Family(ABC):
     response: str
     labels: np.ndarray | None = None
     times: Floats | None = None
+    horizon: float | None = None
     unordered_classes = 0
 
     def likelihood(self, target: Target, by_ranks: bool = True) -> Likelihood:
@@ -67,6 +68,29 @@ class Family(ABC):
 
     @abstractmethod
     def predictions(self, forecasts: Floats) -> np.ndarray: ...
+
+    @abstractmethod
+    def means(self, forecasts: Floats) -> Floats:
+        """Rows × outcomes: the expected values of what effects are measured in."""
+
+    def spreads(self, forecasts: Floats) -> Floats:
+        """The standard deviation of y, where it is no function of those means."""
+        return np.zeros(len(forecasts))
+
+    @abstractmethod
+    def outcomes(self, target: Target) -> Callable[[Floats, Indices], Floats]:
+        """From some rows' held-out forecasts, and those rows, to their observed outcomes."""
+
+    def outcome_labels(self) -> list[Any]:
+        return [None]
+
+    @abstractmethod
+    def outcome_text(self, name: str) -> str:
+        """What effects are measured in, for a y of this name."""
+
+    def held_out(self, forecasts: Floats) -> np.ndarray:
+        """What a result keeps of them."""
+        return self.predictions(forecasts)
 
     @abstractmethod
     def losses(self, forecasts: Floats, target: Target) -> Floats:

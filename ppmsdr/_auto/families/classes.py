@@ -1,5 +1,6 @@
 """Classes, with or without an order. A forecast is their probabilities."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -91,6 +92,23 @@ class Classes(Family):
 
     def predictions(self, forecasts: Floats) -> np.ndarray:
         return self.labels[forecasts.argmax(axis=1)]
+
+    def means(self, forecasts: Floats) -> Floats:
+        return forecasts[:, -len(self.outcome_labels()) :]
+
+    def outcomes(self, target: Target) -> Callable[[Floats, Indices], Floats]:
+        return lambda _, rows: self.means(1.0 * np.equal.outer(target.values[rows], self.values))
+
+    def outcome_labels(self) -> list[Any]:
+        """Of two classes, the second says it all."""
+        return self.labels.tolist()[len(self.labels) == 2 :]
+
+    def outcome_text(self, name: str) -> str:
+        which = f"{name} = {self.labels[1]}" if len(self.labels) == 2 else "each class"
+        return f"the probability of {which}"
+
+    def held_out(self, forecasts: Floats) -> np.ndarray:
+        return forecasts
 
     def losses(self, forecasts: Floats, target: Target) -> Floats:
         own = forecasts[np.arange(len(forecasts)), self.values.searchsorted(target.values)]

@@ -20,7 +20,7 @@ from ...storage import Stored
 from .. import budgets
 from ..edges import GROSS_GAP
 from ..intervals import Intervals
-from ..link import Exceedance, Linear, constant, fitted_latent
+from ..link import Exceedance, Linear, constant, fitted_latent, swapped
 from ..model.likelihoods import Interval, interval_of
 from .base import Family, Map
 
@@ -99,6 +99,18 @@ class Numbers(Family):
 
     def predictions(self, forecasts: Floats) -> np.ndarray:
         return forecasts[:, 0]
+
+    def means(self, forecasts: Floats) -> Floats:
+        return forecasts[:, :1]
+
+    def spreads(self, forecasts: Floats) -> Floats:
+        return forecasts[:, 1]
+
+    def outcomes(self, target: Target) -> Callable[[Floats, Indices], Floats]:
+        return lambda forecasts, rows: target.values[rows, None]
+
+    def outcome_text(self, name: str) -> str:
+        return f"the mean of {name}"
 
     def losses(self, forecasts: Floats, target: Target) -> Floats:
         variance = np.average(
@@ -190,8 +202,6 @@ def _distribution(
 def _explained(link: Distribution, scores: Floats, fitted: Floats) -> Floats:
     """Half the mean squared change in the fit when one score is swapped for another row's."""
     rows = slice(None, None, len(scores) // budgets.TUNING_ROWS + 1)
-    some, d = scores[rows], scores.shape[1]
-    swapped = (
-        np.where(np.arange(d) == k, np.roll(some, len(some) // 2, 0), some) for k in range(d)
+    return np.array(
+        [np.mean(np.square(link(each)[:, 0] - fitted[rows])) / 2 for each in swapped(scores[rows])]
     )
-    return np.array([np.mean(np.square(link(each)[:, 0] - fitted[rows])) / 2 for each in swapped])

@@ -1,5 +1,6 @@
 """Censored times. A forecast is a survival curve: a step function on a grid of times."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,16 @@ from .base import Family, Map
 
 # The grid has up to so many times evenly spaced in the events, and as many evenly in time.
 GRID = 100
+# Effects are measured up to the last event at which this share of the rows is still followed.
+FOLLOWED = 0.1
 
 
 class Survival(Family):
     response, measure, constant = "survival", "concordance", "Kaplan-Meier curve"
     times: Floats
 
-    def __init__(self, times: Floats) -> None:
-        self.times = times
+    def __init__(self, times: Floats, horizon: float | None) -> None:
+        self.times, self.horizon = times, horizon
 
     def functions(self, target: Target) -> None:
         return None  # censoring hides them
@@ -57,6 +60,40 @@ class Survival(Family):
     def predictions(self, forecasts: Floats) -> np.ndarray:
         """The mean survival time up to the last event."""
         return self.times[0] + np.einsum("it,t->i", forecasts[:, :-1], np.diff(self.times))
+
+    def _steps(self) -> Floats:
+        """How long the curves stay at each value, before the horizon."""
+        return np.diff(np.r_[0, self.times, np.inf].clip(max=self.horizon))
+
+    def means(self, forecasts: Floats) -> Floats:
+        return self._steps()[0] + forecasts @ self._steps()[1:, None]
+
+    def outcomes(self, target: Target) -> Callable[[Floats, Indices], Floats]:
+        """Pseudo-values of the time survived up to the horizon (Rubin and van der Laan, 2007).
+
+        They have the right mean if the forecasts are right, or if censoring does not depend on x.
+        """
+        events, earlier = np.asarray(target.events), np.r_[-np.inf, self.times[:-1]]
+        times, followed = kaplan_meier(target.values, ~events, target.weights_or_ones)
+        followed = followed[times.searchsorted(self.times)].clip(min=1e-9)
+
+        def pseudo_values(forecasts: Floats, rows: Indices) -> Floats:
+            y, is_event, curves = (
+                target.values[rows, None],
+                events[rows, None],
+                forecasts.clip(min=1e-12),
+            )
+            hazards = 1 - curves / np.c_[np.ones(len(rows)), curves[:, :-1]]
+            ahead = (curves * self._steps()[1:])[:, ::-1].cumsum(axis=1)[:, ::-1] / curves
+            surprises = np.where(is_event, y > earlier, y >= self.times) * (
+                is_event * (y <= self.times) - hazards
+            )
+            return self.means(forecasts) - (surprises * ahead / followed).sum(axis=1, keepdims=True)
+
+        return pseudo_values
+
+    def outcome_text(self, name: str) -> str:
+        return f"the mean survival time up to {self.horizon:.4g}"
 
     def at_times(self, forecasts: Floats, times: Floats) -> Floats:
         return np.c_[np.ones(len(forecasts)), forecasts][:, self.times.searchsorted(times, "right")]
@@ -110,7 +147,8 @@ class Survival(Family):
         )
 
     def description(self, fit: Any) -> str:
-        return f"censored; events: {fit.events.sum()}"
+        code = "" if fit.event_code is None else f", coded {fit.event_code}"
+        return f"censored; {fit.events.sum()} events{code}"
 
 
 def time_grid(target: Target) -> Floats:
@@ -118,3 +156,11 @@ def time_grid(target: Target) -> Floats:
     by_count = np.linspace(0, len(times) - 1, GRID).round().astype(np.intp)
     by_time = times.searchsorted(np.linspace(0, times[-1], GRID)).clip(max=len(times) - 1)
     return times[np.union1d(by_count, by_time)]
+
+
+def horizon_of(target: Target) -> float:
+    """With events at one or two times only, it lies after the first, or no row could differ."""
+    times, order = np.unique(target.values[target.events]), np.argsort(target.values)
+    passed = target.weights_or_ones[order].cumsum() / target.weights_or_ones.sum()
+    last = min(target.values[order][passed.searchsorted(1 - FOLLOWED)], times[-1])
+    return float(last if last > times[0] else target.values.max())
