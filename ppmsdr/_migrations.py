@@ -154,12 +154,16 @@ def _stability_scale(state: State) -> Any:
 
 def _from_format_2(name: str, state: State, part: Part) -> None:
     match name:
-        case "PPMResult" | "PPMStream" | "PPMSummary":
+        case "PPMResult" | "PPMStream":
             state["departures"] = {}
+        case "PPMSummary":
+            state |= {"departures": {}, "tables": {}}
         case "Columns":
             state |= {"ordered": [], "flagged": []}
         case "PPMAuto":
             state |= {"ignored": {}, "fold_d": [], "kept": [], "edges": None, "sufficiency": None}
+            state |= dict.fromkeys(["estimates", "held_out", "weights", "horizon", "event_code"])
+            state |= {"shapes": {}, "rows": None, "has_copies": False}
             state["accuracy"] = state["accuracy"].reindex(["fit", "directions", "ridge", "null"])
             if state["errors"] is not None:
                 spread = getattr(state["ridge"], "spread", 0)

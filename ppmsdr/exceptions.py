@@ -22,6 +22,10 @@ class RDepartureWarning(UserWarning):
     """R's answer is an artefact for this input, so the result differs from it."""
 
 
+class NotValidatedError(ValueError, AttributeError):
+    """A field needs the validation folds. It is also an AttributeError, so that hasattr works."""
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn, pointing at the first line outside this package."""
     frame, level = inspect.currentframe(), 1

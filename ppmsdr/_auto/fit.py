@@ -18,6 +18,7 @@ from .families import family_of
 from .pipeline import fitted_model
 from .plan import Plan
 from .result import PPMAuto
+from .shapes import shapes_of
 from .validation import fitted_folds, validated
 
 
@@ -73,9 +74,9 @@ def ppm_auto(
     margins : {"none", "rank"}, default="none"
         "rank" fits on normal scores, so that no increasing transform of a column matters.
     n_fold : int, default=5
-        The number of folds for validation, of which only the first is held out if there are over
-        10,000 rows. They vote on d, give the accuracy, and check the directions against a kernel
-        ridge on all columns. 0 skips all that, and is several times faster.
+        The number of folds for validation, or two if there are over 10,000 rows. They vote on d,
+        give the accuracy and the effects, and check the directions against a kernel ridge on all
+        columns. 0 skips all that, and is several times faster.
     borrow : bool, default=True
         Whether predictions borrow from that ridge, as far as the folds support it. A fit that
         borrows needs every column, and stores up to 2500 rows of x. One that does not stores none.
@@ -118,7 +119,7 @@ def ppm_auto(
 
 def auto_result(call: Call) -> PPMAuto:
     jobs = call.options(Jobs)
-    data, plan, ignored = check_auto(call.options(Inputs), call.options(Plan))
+    data, plan, ignored = check_auto(inputs := call.options(Inputs), call.options(Plan))
     family = family_of(target := data.target)
     with one_blas_thread():
         folds = fitted_folds(data, family, plan, jobs)
@@ -126,9 +127,10 @@ def auto_result(call: Call) -> PPMAuto:
             model = fitted_model(
                 data, family, replace(plan, with_se=True), [fold.answer for fold in folds]
             )
-            data, directions = model.data, model.directions
-        checked = validated(model, folds)
-        _, reduction, link, edges, ridge, _ = model.predictor(checked.borrowed)
+            given, data, directions = data, model.data, model.directions
+        checked = validated(model, given, folds)
+        _, reduction, link, edges, ridge, _ = predictor = model.predictor(checked.borrowed)
+        shapes = shapes_of(model, predictor) if folds else {}
     preparation, columns = reduction.preparation, data.x.columns
     d, gaps = len(reduction.components), np.isnan(data.x.values).sum(axis=0)
     filled = pd.Series(columns.total(gaps).astype(np.intp), columns.names, name="filled")
@@ -169,6 +171,14 @@ def auto_result(call: Call) -> PPMAuto:
         call=call.text(),
         link=link,
         edges=edges,
+        estimates=checked.effects,
+        shapes=shapes,
+        held_out=checked.held_out,
+        rows=np.arange(data.n) if data.sources is None else data.sources,
+        weights=target.weights,
+        horizon=family.horizon,
+        event_code=getattr(inputs.y, "event_code", None),
+        has_copies=target.clusters is not None and not plan.has_clusters,
         sufficiency=checked.sufficiency,
         ridge=ridge,
         errors=checked.errors,

@@ -1,94 +1,70 @@
-"""The printout of ppm_auto, which must fit a screen."""
+"""The printout of ppm_auto, which must fit a screen, and its summary."""
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .._display.report import Report, Table
 from .._display.text import LOADINGS, selection_lines
 from ..r._printing import wrap
 from .budgets import MAX_DIRECTIONS
+from .shapes import roles
 
-PRINTED_ROWS, PRINTED_DIRECTIONS, PRINTED_NAMES = 10, 4, 20
+SCREEN, PRINTED_DIRECTIONS, PRINTED_NAMES = 24, 4, 20
 
 
 def whole(fit: Any) -> Report:
-    table: Report = ["", *_title(fit), Table(_table(fit))] if fit.d else []
+    """The tables take the lines that the text leaves, and the effects have the first claim."""
+    found: Report = [*heading(fit)]
     after = notes(fit)
-    return [*heading(fit), *table, *(after and ["", *after])]
+    room = SCREEN - len(found) - len(after)
+    if fit.kept and fit.estimates is not None:
+        cells = _effects(
+            fit, [fit.feature_names.index(name) for name in fit.kept], max(room // 2 - 3, 2)
+        )
+        found += ["", *wrap(f"Effects of kept predictors on {_outcome(fit)}:"), Table(cells)]
+        room -= len(cells) + 3
+    if fit.d and room > 5:
+        found += ["", *_loadings(fit, PRINTED_DIRECTIONS, room - 4)]
+    return [
+        *found,
+        *after,
+        *(["summary() has the effects and all loadings."] if fit.estimates else []),
+    ]
 
 
-def heading(fit: Any, names: bool = True) -> list[str]:
-    family = fit._family
-    clusters = "" if fit.n_clusters is None else f" in {fit.n_clusters} clusters"
+def tables(fit: Any, d: int) -> dict[str, pd.DataFrame]:
+    found = {}
+    if fit.estimates is not None and fit.estimates.terms:
+        title = f"Effects on {_outcome(fit)}, for one unit or against the first level"
+        if not fit.estimates.is_whole:
+            title += (
+                ". With so few rows only the selected and kept predictors have one, and a "
+                "selected one's interval ignores its selection"
+            )
+        found["\n".join(wrap(f"{title}:"))] = _effects(fit, list(range(fit.p)), None)
+    if d:
+        title, table = _loadings(fit, d, None)
+        found[title] = table.cells
+    return found
+
+
+def heading(fit: Any) -> list[str]:
+    units = ", which are copies of {} rows" if fit.has_copies else " in {} clusters"
+    units = units.format(fit.n_clusters) * bool(fit.n_clusters)
     lines = [
         "Sparse multi-index model, with its own choice of predictors and dimension",
-        f"Data: n = {fit.n}{clusters}, p = {fit.p}   "
-        f"Response: {fit.y_name} ({family.description(fit)})",
+        *wrap(
+            f"Data: n = {fit.n}{units}, p = {fit.p}   "
+            f"Response: {fit.y_name} ({fit._family.description(fit)})"
+        ),
     ]
-    if fit.d == 0:
-        found = f"nothing was found at level {fit.level:g}"
-        lines += wrap(
-            f"Dimension d = 0: {found}"
-            + ("." if fit.borrowed else f", so it predicts the {family.constant}.")
-        )
-    else:
-        shares = ", ".join(f"{share:.0%}" if share >= 0.005 else "<1%" for share in fit.strength)
-        lines += wrap(
-            f"Dimension d = {fit.d}" + f"   What each adds to the fit: {shares}" * (fit.d > 1)
-        )
-        if fit.method == "forward likelihood" and fit.d == MAX_DIRECTIONS:
-            lines.append(f"The search stops at {MAX_DIRECTIONS} directions, so there may be more.")
-    if set(fit.fold_d) - {fit.d}:
-        lines.append(f"The validation fits differ on d: {', '.join(map(str, sorted(fit.fold_d)))}")
-    lines += _selection(fit) if names and len(fit.selected) else []
-    if fit.d and fit.margins == "rank":
-        lines.append("Numeric predictors enter as their normal scores.")
-    return lines + _validation(fit)
-
-
-def _validation(fit: Any) -> list[str]:
-    if not fit.n_fold:
-        return []
-    labels = {
-        "fit": "predictions",
-        "directions": "directions alone",
-        "ridge": "ridge on all columns",
-        "null": "no predictors",
-    }
-    values = (
-        f"{labels[name]} {round(value, 3) + 0.0:.3f}"
-        for name, value in fit.accuracy.dropna().items()
-    )
-    lines, measure = (
-        wrap(f"Held-out {fit._family.measure}: {', '.join(values)}"),
-        fit._family.measure,
-    )
-    if (check := fit.sufficiency) is not None:
-        subject, gain = (
-            "The directions" if fit.d else "Without a direction, the fit",
-            f"{round(check.missed, 3) + 0.0:.3f} (s.e. {check.se:.3f})",
-        )
-        if check.holds:
-            lines += wrap(
-                f"{subject} hold{'s' * (not fit.d)} all that could be found"
-                + (f": the ridge gains {gain}, which is not clear." if check.missed > 0 else ".")
-            )
-        else:
-            leaning = f", which also leans on {_listed(check.leans_on)}" * bool(check.leans_on)
-            lines += wrap(
-                f"{subject} miss{'es' * (not fit.d)} {gain} in {measure} "
-                f"that the ridge finds{leaning}."
-            )
-    if fit.borrowed:
-        lines.append(
-            f"Predictions borrow {fit.borrowed:.0%} from the ridge, and need every column."
-        )
-    return lines
+    return lines + _selection(fit) + _dimension(fit) + _validation(fit)
 
 
 def _selection(fit: Any) -> list[str]:
-    if not (fit.n_fold or fit.kept):
+    if not (fit.n_fold or fit.kept) or not len(fit.selected):
         return selection_lines(fit.selected_names, fit.p, PRINTED_NAMES)
     counts = (fit.frequency.iloc[fit.selected] * fit.n_fold).round()
     counts = counts[~counts.index.isin(fit.kept)]
@@ -106,46 +82,122 @@ def _selection(fit: Any) -> list[str]:
     return lines
 
 
-def notes(fit: Any) -> list[str]:
-    lines = []
-    if len(filled := fit.filled.sort_values(ascending=False, kind="stable")):
-        cells = _listed([f"{count} in {name}" for name, count in filled.items()])
-        lines += wrap(f"Missing cells filled: {filled.sum()} in all; {cells}")
-    if fit.ignored:
-        lines += wrap(
-            f"Not tried: {_listed([f'{name} ({why})' for name, why in fit.ignored.items()])}"
+def _dimension(fit: Any) -> list[str]:
+    text, family = f"Dimension d = {fit.d}", fit._family
+    if set(fit.fold_d) - {fit.d}:
+        text += f" (the folds found {', '.join(map(str, sorted(fit.fold_d)))})"
+    if fit.d == 0:
+        text += f": nothing was found at level {fit.level:g}"
+        return wrap(text + ("." if fit.borrowed else f", so it predicts the {family.constant}."))
+    parts = []
+    for k, role in enumerate(roles(fit.link, fit.scores) or [""] * fit.d):
+        share = f"{fit.strength.iloc[k]:.0%}" if fit.strength.iloc[k] >= 0.005 else "<1%"
+        words = [f"moves the {role}"] * bool(role) + [f"is {share} of the fit"] * (fit.d > 1)
+        if k == 0 and fit.times is not None:
+            rises = np.cov(fit.scores[:, 0], family.predictions(fit.link(fit.scores)))[0, 1] > 0
+            words.append(f"is higher for {'longer' if rises else 'shorter'} survival")
+        parts += [f"Dir{k + 1} {' and '.join(words)}"] * bool(words)
+    text += f". {'; '.join(parts)}." if parts else ""
+    if fit.method == "forward likelihood" and fit.d == MAX_DIRECTIONS:
+        text += f" The search stops at {MAX_DIRECTIONS} directions, so there may be more."
+    return wrap(
+        text + " Numeric predictors enter as their normal scores." * (fit.margins == "rank")
+    )
+
+
+def _validation(fit: Any) -> list[str]:
+    if not fit.n_fold:
+        return []
+    measure, check = fit._family.measure, fit.sufficiency
+    values = (f"{name} {_fixed(value)}" for name, value in fit.accuracy.dropna().items())
+    line = f"Held-out {measure}: {', '.join(values)}"
+    text = "" if check is None else _verdict(check, measure, fit.d > 0)
+    if fit.borrowed:
+        text += f" Predictions borrow {fit.borrowed:.0%} from the ridge, and need every column."
+    return wrap(line) + wrap(text.strip())
+
+
+def _verdict(check: Any, measure: str, has_directions: bool) -> str:
+    gain = f"{_fixed(check.missed)} (s.e. {_fixed(check.se)})"
+    if check.holds:
+        subject = (
+            "The directions hold all that could be found" if has_directions else "Nothing is missed"
         )
-    if fit.n_left_out:
-        lines.append(f"Rows left out, having no y or no weight: {fit.n_left_out}")
-    if fit.capped_y:
-        lines.append(f"Values of {fit.y_name} far beyond the rest, and capped: {fit.capped_y}")
-    if len(capped := fit.capped.sort_values(ascending=False, kind="stable")):
-        cells = _listed([f"{count} in {name}" for name, count in capped.items()])
-        lines += wrap(f"Outliers capped while fitting: {cells}")
-    return lines
+        return (
+            f"{subject}: a kernel ridge gains only {gain}."
+            if check.missed >= 0.0005
+            else f"{subject}."
+        )
+    leaning = f" It leans on {_listed(check.leans_on)}, not selected." * bool(check.leans_on)
+    subject = "The directions miss" if has_directions else "A constant misses"
+    return f"{subject} {gain} in {measure} that a kernel ridge finds.{leaning}"
+
+
+def notes(fit: Any) -> list[str]:
+    texts = {
+        "Not tried": _listed([f"{name} ({why})" for name, why in fit.ignored.items()]),
+        "Missing cells filled": f"{fit.filled.sum()} in all; {_counted(fit.filled)}"
+        * bool(len(fit.filled)),
+        "Rows left out, having no y or no weight": fit.n_left_out,
+        f"Values of {fit.y_name} far beyond the rest, and capped": fit.capped_y,
+        "Outliers capped while fitting": _counted(fit.capped),
+    }
+    return [line for title, text in texts.items() if text for line in wrap(f"{title}: {text}")]
+
+
+def _counted(cells: pd.Series) -> str:
+    ordered = cells.sort_values(ascending=False, kind="stable")
+    return _listed([f"{count} in {name}" for name, count in ordered.items()])
 
 
 def _listed(items: list[str], most: int = 5) -> str:
     return ", ".join(items[:most]) + f" and {len(items) - most} more" * (len(items) > most)
 
 
-def _title(fit: Any) -> list[str]:
-    count, notes = len(fit.preparation.loading_scale()[0]), []
-    notes += [f"the largest {PRINTED_ROWS} of {count}"] * (count > PRINTED_ROWS)
-    notes += [f"{PRINTED_DIRECTIONS} of {fit.d} directions"] * (fit.d > PRINTED_DIRECTIONS)
-    notes += ["standard errors given these predictors"] * bool(
-        fit._standardised()[1].notna().any(axis=None)
+def _fixed(value: float) -> str:
+    return f"{round(value, 3) + 0.0:.3f}"
+
+
+def _outcome(fit: Any) -> str:
+    return fit._family.outcome_text(fit.y_name)
+
+
+def _effects(fit: Any, predictors: list[int], most: int | None) -> pd.DataFrame:
+    """If not all fit, those of the predictors with the fewest terms come first."""
+    table, owners = fit.effects, fit.estimates.owners
+    sizes, owners = np.bincount(owners, minlength=fit.p), np.resize(owners, len(table))
+    rows = np.flatnonzero(np.isin(owners, predictors))
+    rows = (
+        rows
+        if most is None
+        else np.sort(rows[np.argsort(sizes[owners[rows]], kind="stable")[:most]])
     )
-    return [f"{LOADINGS},", f"  {'; '.join(notes)}:"] if notes else [f"{LOADINGS}:"]
+    table, is_factor = table.iloc[rows], sizes[owners[rows]] > 1
+    cells = table.iloc[:, :4].map(lambda value: "" if np.isnan(value) else f"{value:.4g}")
+    cells = cells.rename(columns={"lower": "2.5%", "upper": "97.5%"})
+    cells["p"] = table["p_value"].map(_p_value)
+    if is_factor.any():
+        cells["joint p"] = (
+            table["joint_p_value"]
+            .where(is_factor & (np.diff(owners[rows], prepend=-1) != 0))
+            .map(_p_value)
+        )
+    if any(shapes := [fit.shapes.get(term, "") for term in table.index.get_level_values("term")]):
+        cells["shape"] = shapes
+    cells.loc[table["estimate"].isna().to_numpy(), "estimate"] = "aliased"
+    labels = [
+        f"{label[0]}: {label[1]}" if isinstance(label, tuple) else label for label in cells.index
+    ]
+    return cells.set_axis(labels)
 
 
-def _table(fit: Any) -> pd.DataFrame:
-    loadings, se = fit._standardised()
-    table = pd.DataFrame(index=loadings.index[:PRINTED_ROWS])
-    for name in loadings.columns[:PRINTED_DIRECTIONS]:
-        pairs = zip(loadings[name][:PRINTED_ROWS], se[name], strict=False)
-        table[name] = [
-            f"{round(value, 3) + 0.0:.3f}" + ("" if pd.isna(error) else f" ({error:.3f})")
-            for value, error in pairs
-        ]
-    return table
+def _p_value(value: float) -> str:
+    return "" if np.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def _loadings(fit: Any, d: int, most: int | None) -> tuple[str, Table]:
+    loadings, se = (table.iloc[:most, :d] for table in fit._standardised())
+    cells = loadings.map(_fixed) + se.map(lambda error: "" if pd.isna(error) else f" ({error:.3f})")
+    errors = ", with s.e." * bool(se.notna().any(axis=None))
+    part = f", top {len(cells)}" * (len(cells) < len(fit.loadings))
+    return f"{LOADINGS}{part}{errors}:", Table(cells)

@@ -1,6 +1,6 @@
 """What ppm_auto returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,10 @@ from .._input.preparation import Fitted, Reduction
 from .._subspace.basis import scores_like, wanted_directions
 from .._subspace.summary import PPMSummary, summarised
 from .._types import Axes, Floats, Indices, Mask
+from ..exceptions import NotValidatedError
 from ..storage import derived
 from . import report
-from .families import stored_family
+from .families import family_of_result
 from .families.base import Family, Map
 from .families.survival import GRID, Survival
 from .pipeline import Predictor
@@ -37,10 +38,26 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     loadings : DataFrame
         The change in each score, in its standard deviations, for one standard deviation of each
         selected predictor. The most influential come first.
+    effects : DataFrame
+        For each term, the change in the mean of y for one unit of a number, or for a level against
+        the first, given the other predictors: its ``estimate``, ``se``, the ``lower`` and ``upper``
+        ends of a 95% interval, its ``p_value``, and the ``joint_p_value`` of all of a factor's
+        levels. For two classes it is the change in the probability of the second, and for more
+        there are rows for each class. For censored times it is that in the mean survival up to
+        `horizon`. These are adjusted associations, and are causal only by the study's design. A
+        term that the others determine has NaN. With under three rows for each column, only the
+        selected and kept predictors are there, and a selected one's interval ignores its selection.
+    shapes : dict
+        The selected predictors that a slope does not describe, so that it may be 0: each is "bent",
+        or lies in the "spread".
+    held_out : array or None
+        For each of the caller's rows, the prediction of the fold that did not see it, or for
+        classes the probabilities. A row that was left out has NaN.
     basis : DataFrame, columns × d
         The directions in the units of x, with zeros for the predictors that were dropped.
     se : DataFrame, columns × d
-        The standard errors of the basis. They ignore that the predictors were chosen.
+        The standard errors of the basis. They ignore that the predictors were chosen, and are NaN
+        for a direction that is too weak for an honest one.
     strength : Series
         The share of the fit's log-likelihood that each direction adds to those before it.
     accuracy : Series
@@ -96,6 +113,18 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         The map from scores to predictions.
     ridge : object or None
         The kernel ridge, with up to 2500 rows of x, if predictions borrow from it.
+    estimates : object or None
+        What `effects` is made from.
+    rows : array of int
+        The place of each fitted row among the caller's.
+    weights : array or None
+        The weights of the fitted rows, with mean 1.
+    horizon : float or None
+        For censored times, the time up to which effects are measured.
+    event_code : str or None
+        The code that `Surv` read as an event.
+    has_copies : bool
+        Whether the clusters are only copies of rows, which were found and not given.
     edges : object
         The training range of the selected columns.
     errors : object or None
@@ -172,6 +201,14 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     call: str
     link: Map
     edges: Any
+    estimates: Any
+    shapes: dict[str, str]
+    held_out: Floats | None
+    rows: Indices | None
+    weights: Floats | None
+    horizon: float | None
+    event_code: str | None
+    has_copies: bool
     sufficiency: Any
     ridge: Any
     errors: Any
@@ -188,6 +225,16 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     def loadings(self) -> pd.DataFrame:
         """The change in each score for one standard deviation of each selected predictor."""
         return self._standardised()[0]
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """The change in y for one unit of each predictor, given the others."""
+        if self.estimates is None:
+            raise NotValidatedError(
+                "This fit has no effects, which come from the validation folds. It was made with "
+                "n_fold=0, on too few rows or clusters, or by an earlier release. Refit it."
+            )
+        return self.estimates.table(self._family.outcome_labels())
 
     def _standardised(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The loadings, most influential first, and their standard errors."""
@@ -306,7 +353,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
     @property
     def _family(self) -> Family:
-        return stored_family(self.y, self.classes, self.times, self.response == "ordered")
+        return family_of_result(self)
 
     @property
     def _forecasts(self) -> Predictor:
@@ -322,7 +369,9 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     def _survival(self, values: Floats, times: Any) -> Floats:
         if self.times is None:
             raise ValueError("y was not censored times. Fit with y=Surv(time, event).")
-        return Survival(self.times).at_times(self._forecasts(values), numbers("times", times))
+        return Survival(self.times, self.horizon).at_times(
+            self._forecasts(values), numbers("times", times)
+        )
 
     def _interval(self, values: Floats, level: float) -> Floats:
         level = number("level", level, 0, 1)
@@ -338,7 +387,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         return report.whole(self)
 
     def summary(self, d: int | None = None) -> PPMSummary:
-        """Give the basis in the units of x, with every selected predictor.
+        """Give all the effects, and all the loadings with their standard errors.
 
         Parameters
         ----------
@@ -351,27 +400,36 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
             The basis, and the predictors that it selects.
         """
         count = self.d if d is None else min(integer("d", d, 1), self.d)
-        heading = report.heading(self, names=False) + report.notes(self)
-        return summarised(self.basis.to_numpy()[:, :count], self.preparation, heading, 0)
+        heading = report.heading(self) + report.notes(self)
+        summary = summarised(self.basis.to_numpy()[:, :count], self.preparation, heading, 0)
+        return replace(summary, tables=report.tables(self, count))
 
-    def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
-        """Draw y against the scores with the link, the loadings, or the criterion.
+    def plot(
+        self, kind: str = "scores", x: Any = None, *, d: int | None = None, ax: Any = None
+    ) -> Axes:
+        """Draw the scores, the effects, the held-out predictions, the loadings or the criterion.
 
         Parameters
         ----------
-        kind : {"scores", "loadings", "criterion"}, default="scores"
-            What to draw. For censored times the first kind draws Kaplan–Meier curves by thirds of
-            the first score. Loadings come with 95% intervals.
+        kind : {"scores", "effects", "check", "loadings", "criterion"}, default="scores"
+            "scores" draws y against the first score with the link: for classes their probabilities,
+            and for censored times Kaplan–Meier curves by thirds. "effects" draws the accumulated
+            local effect of each leading predictor on `predict`. "check" draws y against `held_out`,
+            or a calibration curve. Loadings come with 95% intervals.
+        x : array or DataFrame, optional
+            For "effects", the rows to average over, such as those that were fitted.
         d : int, optional
-            How many directions the first two kinds show. Scores take 1 or 2.
+            How many directions the scores and the loadings show. Scores take 1 or 2.
         ax : matplotlib Axes, optional
-            Where to draw. Without it a new figure is made.
+            Where to draw. Without it a new figure is made. "effects" takes one for each predictor.
 
         Returns
         -------
         matplotlib Axes
-            Those that were drawn on.
+            Those that were drawn on, or for "effects" the first of them.
         """
-        from .figures import PLOTS
+        from .figures import PLOTS, effects
 
-        return PLOTS[choice("kind", kind, PLOTS)](self, d, ax)
+        if (kind := choice("kind", kind, ["effects", *PLOTS])) == "effects":
+            return effects(self, x, ax)
+        return PLOTS[kind](self, d, ax)

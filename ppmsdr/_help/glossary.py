@@ -83,9 +83,9 @@ level : float, default=0.05
 keep : names or positions of columns, optional
     Predictors that must stay, such as confounders.
 n_fold : int, default=5
-    The number of folds for validation, of which only the first is held out if there are over
-    10,000 rows. They vote on d, give the accuracy, and check the directions against a kernel
-    ridge on all columns. 0 skips all that, and is several times faster.
+    The number of folds for validation, or two if there are over 10,000 rows. They vote on d, give
+    the accuracy and the effects, and check the directions against a kernel ridge on all columns. 0
+    skips all that, and is several times faster.
 borrow : bool, default=True
     Whether predictions borrow from that ridge, as far as the folds support it. A fit that
     borrows needs every column, and stores up to 2500 rows of x. One that does not stores none.

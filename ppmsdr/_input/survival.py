@@ -10,6 +10,19 @@ from .arrays import as_floats, listing, place, require_finite
 from .rows import per_row
 
 
+class Times(np.ndarray):
+    """What `Surv` returns. It remembers the event's code, and its labels until it is indexed."""
+
+    event_code: str | None = None
+    index: Any = None
+
+    def __array_finalize__(self, source: Any) -> None:
+        self.event_code = getattr(source, "event_code", None)
+
+    def __reduce__(self) -> Any:
+        return np.asarray(self).__reduce__()
+
+
 def Surv(time: Any, event: Any) -> np.ndarray:
     """Mark times as right-censored, for the y of `ppm_auto`.
 
@@ -49,7 +62,8 @@ def Surv(time: Any, event: Any) -> np.ndarray:
             f"{listing([int(code) if code % 1 == 0 else code for code in sorted(found)])}. "
             "Say which code is the event, as in status == 2."
         )
-    y = np.empty(len(times), [("event", bool), ("time", float)])
+    y = np.empty(len(times), [("event", bool), ("time", float)]).view(Times)
+    y.event_code = "True" if event.dtype.kind == "b" else str(1 + (2 in found))
     y["event"], y["time"] = codes == 1 + (2 in found), np.where(np.isnan(codes), np.nan, times)
     return y
 
@@ -69,7 +83,7 @@ def as_surv(y: Any) -> np.ndarray | None:
             "A structured y must hold a boolean event and a time. Use Surv(time, event)."
         )
     event, time = sorted(names, key=lambda name: y.dtype[name].kind != "b")
-    return Surv(y[time], y[event])
+    return np.asarray(Surv(np.asarray(y[time]), np.asarray(y[event])))
 
 
 def at_risk(
@@ -86,6 +100,15 @@ def kaplan_meier(times: Floats, events: Mask, weights: Floats) -> tuple[Floats, 
     """The times of events, and the survival before the first and after each."""
     distinct, counts, followed = at_risk(times, events, weights)
     return distinct, np.r_[1, np.cumprod((1 - counts / followed).clip(min=0))]
+
+
+def survival_band(times: Floats, events: Mask, weights: Floats) -> tuple[Floats, Floats]:
+    """Greenwood's 95% band around `kaplan_meier`, on the scale of log(−log S)."""
+    _, counts, followed = at_risk(times, events, weights)
+    survival = kaplan_meier(times, events, weights)[1].clip(1e-12, 1 - 1e-12)
+    errors = np.sqrt(np.r_[0, np.cumsum(counts / followed / (followed - counts).clip(min=1e-3))])
+    factor = np.exp((1.96 * errors / -np.log(survival)).clip(max=30))
+    return survival**factor, survival ** (1 / factor)
 
 
 def concordance(predicted: Floats, times: Floats, events: Mask, weights: Floats) -> float:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._display.report import Printed, Report
+from .._display.report import Printed, Report, Table
 from .._display.text import r_table, selection_lines
 from .._help import documented
 from .._input.names import names_checked
@@ -46,6 +46,8 @@ class PPMSummary(Stored, Comparable, home="ppmsdr"):
     {fit.d} {fit.selected_names} {fit.selected}
     n_selected : int
         The number of predictors in use.
+    tables : dict
+        For `ppm_auto`, the effects and the loadings as they are printed, by their titles.
     printed : array of int or None
         The rows of the basis that are printed, if not all.
     departures : dict
@@ -73,8 +75,14 @@ class PPMSummary(Stored, Comparable, home="ppmsdr"):
     heading: list[str]
     p: int
     printed: Indices | None  # the rows of the basis that the text shows, if not all
+    tables: dict[str, pd.DataFrame]
 
     def _report(self) -> Report:
+        if self.tables:
+            found: Report = [*self.heading]
+            for title, cells in self.tables.items():
+                found += ["", title, Table(cells)]
+            return found
         basis = self.basis if self.printed is None else self.basis.iloc[self.printed]
         shown = [r_table(basis, self.printed is not None)] if basis.size else []
         table: Report = ["Estimated basis of the central subspace:", *shown, ""] if self.d else []
@@ -100,6 +108,7 @@ def summarised(
         selected_names=list(itertools.compress(columns.names, chosen)),
         heading=heading,
         departures={},
+        tables={},
         p=len(chosen),
         printed=None if unit is None else np.flatnonzero(chosen[columns.owners]),
     )
