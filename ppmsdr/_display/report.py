@@ -28,7 +28,7 @@ Report = list[str | Table]
 
 class Printed(WithoutBrackets):
     def _report(self) -> Report:
-        """Its lines, and among them at most one table."""
+        """Its lines, and tables between them."""
         raise NotImplementedError
 
     def __repr__(self) -> str:

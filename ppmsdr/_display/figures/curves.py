@@ -30,12 +30,17 @@ def sequences(table: pd.DataFrame, ylabel: str, ax: Axes | None, mark: int | Non
     return ax
 
 
-def survival(steps: dict[str, tuple[Floats, Floats]], ax: Axes | None) -> Axes:
-    """A step function of time for each name."""
+def survival(steps: dict[str, Floats], ax: Axes | None) -> Axes:
+    """For each name, the rows are the times of a step function, its values and their band."""
     ax = axes(ax)
     for (name, curve), colour, dashes in zip(steps.items(), COLOURS, DASHES, strict=False):
-        ax.step(*curve, where="post", color=colour, linestyle=dashes, label=name)
-    ax.set(xlabel="Time", ylabel="Survival (Kaplan–Meier)", xlim=(0, None), ylim=(0, 1.02))
+        ax.step(*curve[:2], where="post", color=colour, linestyle=dashes, label=name)
+        ax.fill_between(
+            curve[0], curve[2], curve[3], step="post", color=colour, alpha=0.15, linewidth=0
+        )
+    ax.set(
+        xlabel="Time", ylabel="Survival (Kaplan–Meier, 95% band)", xlim=(0, None), ylim=(0, 1.02)
+    )
     legend(ax, *ax.get_legend_handles_labels())
     return ax
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from ..._input.clusters import totals
 from ..._types import Floats, Indices
-from .style import COLOURS, MARKERS, axes, legend, plain
+from .style import COLOURS, GREY, MARKERS, axes, legend, plain
 
 # Beyond this many, points are drawn as one image, which keeps a PDF or SVG small.
 MAX_VECTOR_POINTS = 5000
@@ -58,13 +59,27 @@ def histograms_by_class(ax: Axes, values: Floats, codes: Indices, classes: Seque
     ax.set_ylabel("Share of the class")
 
 
-def link(ax: Axes, scores: Floats, fitted: Floats, by_class: bool) -> None:
-    """The fitted mean over the points, or each class's probability on a scale of its own."""
-    if not by_class:
-        ax.plot(scores, fitted[:, 0], color=COLOURS[1], linewidth=2)
-        return
-    top = ax.get_ylim()[1]
-    for k, chances in enumerate(fitted.T):
-        ax.plot(scores, top * chances, color=COLOURS[k % len(COLOURS)], linewidth=2)
-    scale = (lambda v: np.divide(v, top), lambda v: np.multiply(v, top))
-    ax.secondary_yaxis("right", functions=scale).set_ylabel("Fitted probability")
+def slice_means(key: Floats, values: Floats, weights: Floats, count: int) -> Floats:
+    """Those of the key and of some columns, in slices of equally many rows. Ties stay together."""
+    slices = np.unique(
+        np.quantile(key, np.linspace(0, 1, count + 1)[1:-1]).searchsorted(key), return_inverse=True
+    )[1]
+    return (totals(np.c_[key, values].T, slices, weights) / np.bincount(slices, weights)).T
+
+
+def fitted_and_observed(ax: Axes, fitted: Floats, observed: Floats, labels: Sequence[Any]) -> None:
+    """A line for each column after the first, and dots for what was observed."""
+    handles = []
+    for k in range(1, fitted.shape[1]):
+        colour, marker = COLOURS[(k - 1) % len(COLOURS)], MARKERS[(k - 1) % len(MARKERS)]
+        handles += ax.plot(fitted[:, 0], fitted[:, k], color=colour, linewidth=2)
+        ax.plot(observed[:, 0], observed[:, k], marker, color=colour, markersize=5, alpha=0.8)
+    if len(labels) > 1:
+        legend(ax, handles, labels)
+
+
+def diagonal(ax: Axes, predicted: str, observed: str) -> Axes:
+    start = sum(ax.get_xlim()) / 2
+    ax.axline((start, start), slope=1, color=GREY, linestyle="--", linewidth=1, zorder=0)
+    ax.set(xlabel=predicted, ylabel=observed)
+    return ax

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 # Okabe and Ito's palette, which all common forms of colour blindness can tell apart. Its yellow
@@ -60,3 +61,19 @@ def legend(ax: Axes, handles: Sequence[Any], names: Sequence[Any]) -> None:
     # Set afterwards, because a legend drops labels that start with an underscore.
     for text, label in zip(box.get_texts(), labels, strict=True):
         text.set_text(label)
+
+
+def panels(ax: Any, count: int) -> list[Any]:
+    """The caller's Axes, or so many new ones that share their y axis."""
+    if ax is not None:
+        return [axes(each) for each in np.ravel(ax)]
+    from matplotlib import pyplot
+
+    columns = 2 if count == 4 else min(count, 3)
+    shape = -(-count // columns), columns
+    figure = pyplot.figure(figsize=(0.8 + 3.2 * shape[1], 3.1 * shape[0]), layout="constrained")
+    found = [figure.add_subplot(*shape, 1)]
+    found += [figure.add_subplot(*shape, k + 1, sharey=found[0]) for k in range(1, count)]
+    for each in found:
+        each.spines[["top", "right"]].set_visible(False)
+    return found
