@@ -21,6 +21,9 @@ from .dimension import IndexSearch
 from .directions import Answer, Directions, nothing, of_fit
 from .terms import Terms
 
+# Beyond this share, what further directions add to inverse regression may be due to skewed columns.
+MOST = 0.8
+
 
 class Procedure:
     """`data` is prepared, and `unit` is what its columns were divided by."""
@@ -138,16 +141,8 @@ class Procedure:
         return inverse.of_classes(self._on_all_rows, self.plan.d)
 
     def _of_many_classes(self, d: int | None) -> Directions | None:
-        """Inverse regression, unless its first few directions will do."""
+        """Inverse regression, unless its first few directions hold most of what it finds."""
         found = self._inverse if d == self.plan.d else inverse.of_classes(self._on_all_rows, d)
-        if len(found.gains) <= budgets.FEW_DIRECTIONS:
-            return None
-        if d:
-            return found
-        fewer = inverse.of_fewer_classes(self._on_all_rows, found)
-        model = self._search(sample(fewer, budgets.SEARCH_ROWS)).model
-        few, many = (
-            model.at(found.columns, found.B[:, :count], model.empty.link)
-            for count in (budgets.FEW_DIRECTIONS, budgets.SEARCH_CLASSES - 1)
-        )
-        return None if few and many and model.climb(few, 2).link.gain > many.link.gain else found
+        first, rest = np.split(found.gains, [budgets.FEW_DIRECTIONS])
+        is_many = len(rest) and (self.plan.d or first.sum() < MOST * found.gains.sum())
+        return found if is_many else None
