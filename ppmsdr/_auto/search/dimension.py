@@ -108,11 +108,14 @@ class IndexSearch:
         return fits
 
     def best(self, fits: list[IndexFit]) -> IndexFit:
-        """A further direction counts if G rises by more than its standard error."""
+        """A further direction counts if G rises by two standard errors.
+
+        Another local optimum alone often gains about one.
+        """
         for fit, deeper in itertools.pairwise(fits[1:]):
             gains = self.row_gains(deeper, fit)
             deviations = totals(gains - gains.sum() * self.model.shares, self.evidence.clusters)
-            if self.criterion(deeper) - self.criterion(fit) <= np.linalg.norm(deviations):
+            if self.criterion(deeper) - self.criterion(fit) <= 2 * np.linalg.norm(deviations):
                 return fit
         return fits[-1]
 
