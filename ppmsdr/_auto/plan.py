@@ -26,4 +26,5 @@ class Plan:
     random_state: Any = 0  # once checked, a seed
     has_clusters: bool = False  # of the caller, and not only of copied rows
     within_clusters: bool = False  # whether they are too few to compare with one another
+    share_of_rows: float = 1  # below 1 in a fold
     with_se: bool = False  # folds and resamples have no use for standard errors

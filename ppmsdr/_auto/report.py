@@ -125,7 +125,7 @@ def _verdict(check: Any, measure: str, has_directions: bool) -> str:
         )
         return (
             f"{subject}: a kernel ridge gains only {gain}."
-            if check.missed >= 0.0005
+            if check.missed >= 0.002
             else f"{subject}."
         )
     leaning = f" It leans on {_listed(check.leans_on)}, not selected." * bool(check.leans_on)

@@ -98,7 +98,8 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     kept : list of str
         The predictors that had to stay.
     fold_d : list of int
-        The d of each validation fit. With that of all rows, their lower median is `d`.
+        The d of each validation fit. `d` is the median of those and of two votes for the d of all
+        rows.
     ignored : dict
         The predictors that could not be selected, each with the reason.
     events : array of bool or None

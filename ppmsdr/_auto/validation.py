@@ -93,6 +93,7 @@ def fitted_folds(data: Data, family: Family, plan: Plan, jobs: Jobs) -> list[Fol
 
 def _fold(data: Data, raised: Floats, family: Family, plan: Plan, is_held_out: Mask) -> Fold:
     train, test = (np.flatnonzero(raised * side) for side in (~is_held_out, is_held_out))
+    plan = replace(plan, share_of_rows=1 - float(is_held_out.mean()))
     model = fitted_model(weighted_sample(data, train, raised[train]), family, plan)
     new = model.data.x.columns.with_flags(data.x.values[test])
     predictor = model.predictor(

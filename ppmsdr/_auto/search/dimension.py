@@ -12,6 +12,7 @@ from ..families.base import Family
 from ..model.design import ModelMatrix, design_of
 from ..model.forward import Forward, IndexFit
 from ..model.likelihoods import Likelihood
+from ..plan import Plan
 from .screen import Evidence, Screen
 from .selection import Blocks, Stepwise, Thresholds
 from .starts import Proposer
@@ -26,12 +27,13 @@ class IndexSearch:
     """`data` is prepared. y is fitted on the scale of its ranks, or else on its own."""
 
     def __init__(
-        self, data: Data, blocks: Blocks, family: Family, level: float, by_ranks: bool = True
+        self, data: Data, blocks: Blocks, family: Family, plan: Plan, by_ranks: bool = True
     ) -> None:
         weights = data.target.weights_or_ones
         likelihood = family.likelihood(data.target)
         self.family = family
-        self.data, self.blocks, self.level, self.by_ranks = data, blocks, level, by_ranks
+        self.data, self.blocks, self.level, self.by_ranks = data, blocks, plan.level, by_ranks
+        self.standard_errors = 2 * plan.share_of_rows**0.5
         self.design = design_of(data.x.values, data.x.columns.is_level).centred(
             weights / weights.sum()
         )
@@ -110,12 +112,15 @@ class IndexSearch:
     def best(self, fits: list[IndexFit]) -> IndexFit:
         """A further direction counts if G rises by two standard errors.
 
-        Another local optimum alone often gains about one.
+        Another local optimum alone often gains about one. A fold votes on what all the rows would
+        show, so it needs less, by the root of its share of them.
         """
         for fit, deeper in itertools.pairwise(fits[1:]):
             gains = self.row_gains(deeper, fit)
             deviations = totals(gains - gains.sum() * self.model.shares, self.evidence.clusters)
-            if self.criterion(deeper) - self.criterion(fit) <= 2 * np.linalg.norm(deviations):
+            if self.criterion(deeper) - self.criterion(
+                fit
+            ) <= self.standard_errors * np.linalg.norm(deviations):
                 return fit
         return fits[-1]
 

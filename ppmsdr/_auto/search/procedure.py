@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from statistics import median_low
+from statistics import median_high, median_low
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,9 @@ class Procedure:
         """`others` are the answers of the folds. They vote on d, and may know a better optimum."""
         found = self._own
         if d := len(found.gains):
-            voted = self.plan.d or max(median_low([d, *(other.d for other in others)]), 1)
+            # The fit to all rows has two votes, and settles a tie.
+            votes = [d, d, *(max(other.d, 1) for other in others)]
+            voted = self.plan.d or min(max(d, median_low(votes)), median_high(votes))
             found = found if voted == d and found.fit is None else self._found(voted, others)
         if found.fit is not None:
             with_se = self.plan.with_se and not self.plan.within_clusters
@@ -102,7 +104,7 @@ class Procedure:
         return own if best is own else max(best, search.refine(best), key=search.criterion)
 
     def _search(self, data: Data, by_ranks: bool = True) -> IndexSearch:
-        return IndexSearch(data, self.terms.blocks, self.family, self.plan.level, by_ranks)
+        return IndexSearch(data, self.terms.blocks, self.family, self.plan, by_ranks)
 
     @cached_property
     def _forward(self) -> tuple[IndexSearch, list[IndexFit]]:
