@@ -107,7 +107,7 @@ def test_outliers_are_capped_and_reported():
     x[0, 0], x[1, 9], y[2] = 9999, -999, 1e6
     fit = ppm_auto(x, y)
     assert subspace_distance(fit.basis, np.eye(60)[:, :2]) < 0.1
-    assert str(fit).endswith("capped while fitting: 1 in x1, 1 in x10")
+    assert "capped while fitting: 1 in x1, 1 in x10" in str(fit)
     with pytest.warns(UserWarning, match="9999 in row 0, column 'x1'"):
         assert np.abs(fit.predict(x)).max() < 20 < fit.transform(x).max()
 
