@@ -96,7 +96,10 @@ def _dimension(fit: Any) -> list[str]:
         if k == 0 and fit.times is not None:
             rises = np.cov(fit.scores[:, 0], family.predictions(fit.link(fit.scores)))[0, 1] > 0
             words.append(f"is higher for {'longer' if rises else 'shorter'} survival")
-        parts += [f"Dir{k + 1} {' and '.join(words)}"] * bool(words)
+        if words:
+            parts.append(
+                f"Dir{k + 1} " + " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+            )
     text += f". {'; '.join(parts)}." if parts else ""
     if fit.method == "forward likelihood" and fit.d == MAX_DIRECTIONS:
         text += f" The search stops at {MAX_DIRECTIONS} directions, so there may be more."

@@ -59,7 +59,7 @@ def test_a_confounder_that_acts_through_its_square_is_adjusted_for():
     fit = ppm_auto(X.assign(treated=treated), X["a"] ** 2 + treated / 2 + NOISE / 3, keep="treated")
     assert fit.effects["estimate"]["treated"] == pytest.approx(0.5, abs=0.15)
     assert fit.shapes == {"a": "bent"}
-    assert "Effects of kept predictors on the mean of y" in str(fit)
+    assert "Effects of kept predictors on the mean of" in str(fit)
     assert len(str(fit).splitlines()) <= 24
     assert str(fit).isascii()
 

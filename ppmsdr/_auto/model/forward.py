@@ -199,7 +199,11 @@ class Forward:
 
     def principal_axes(self, link: LinkFit) -> Floats:
         """The rotation of the scores after which the link changes most along the first."""
-        gradients = np.vstack([link.basis.gradient(part.coefficients) for part in link.smooths])
+        # The spread counts for little, so that the directions which move only it come apart.
+        parts = zip((1, 0.1), link.smooths, strict=False)
+        gradients = np.vstack(
+            [share * link.basis.gradient(part.coefficients) for share, part in parts]
+        )
         return np.linalg.eigh(np.einsum("adi,aei,i->de", gradients, gradients, self.shares))[1][
             :, ::-1
         ]
