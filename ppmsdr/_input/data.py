@@ -12,6 +12,7 @@ from .arguments import one_of
 from .arrays import chunks, require_complete
 from .call import EXACT_ONLY, option
 from .clusters import copies
+from .codes import warn_of_codes
 from .frames import as_pandas
 from .grouping import Grouping, check_grouping
 from .leakage import warn_of_leak
@@ -161,6 +162,9 @@ def checked(inputs: Inputs, rows: Rows, target: Target) -> Data:
     if low == high:
         raise ValueError("y is constant: it has one class, and says nothing about x.")
     warn_of_leak(rows.x, target.values, target.labels is not None and len(target.labels) > 2)
+    warn_of_codes(rows.x.values, rows.x.columns.coded_names)
+    if target.kind == "numbers":
+        warn_of_codes(target.values[:, None], [target.name])
     if target.events is not None:
         warn_of_leak(rows.x, target.events.astype(float))
     grouping = None

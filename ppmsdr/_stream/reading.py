@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._input.arrays import listing
 from .._input.clusters import copies
+from .._input.codes import warn_of_codes
 from .._input.frames import as_pandas, batches_of, is_table
 from .._input.rows import per_row
 from .._input.table import predictors
@@ -58,6 +59,8 @@ class Reader:
         y = per_row("y", y, x, len(values))
         levels = _declared(y) if earlier is None else earlier.y_levels
         y, edges, classes = self._binned(self._coded(y, levels))
+        if earlier is None:
+            warn_of_codes(np.c_[values, y], [*columns.coded_names, "y"])
         by_content = _rows_are_distinct(values, y) if earlier is None else earlier.by_content
         origin = (
             np.r_[0, np.median(values[:31], axis=0), np.median(y[:31])]

@@ -13,6 +13,7 @@ from .._input.arguments import number, one_of
 from .._input.arrays import listing
 from .._input.call import Call, option
 from .._input.clusters import copies
+from .._input.codes import warn_of_codes
 from .._input.leakage import warn_of_leak
 from .._input.rows import labelled, per_row
 from .._input.table import MIN_SPAN, Predictors, predictors, require_square_fits, steadied
@@ -84,6 +85,7 @@ def check_problem(call: Call, min_class_rows: int) -> TwoClasses:
             f"{classes.tolist()[sizes.argmin()]!r} has {sizes.min()}."
         )
     warn_of_leak(x, codes.astype(float))
+    warn_of_codes(x.values, x.columns.names)
     priors = _priors(given.priors, classes.tolist(), sizes)
     return TwoClasses(
         x,

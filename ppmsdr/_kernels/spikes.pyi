@@ -1,0 +1,3 @@
+from typing import Any
+
+def spiked_columns(x: Any) -> list[int]: ...
