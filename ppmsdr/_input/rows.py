@@ -32,9 +32,11 @@ def per_row(name: str, values: Any, x: Any, n: int, missing: bool = False) -> An
     if values.ndim == 0:
         raise ValueError(f"{name} must have a value for each row, such as a column; got {given!r}.")
     if values.ndim != 1:
-        cure = " Censored times go in Surv(time, event)." * (
-            name == "y" and values.shape[1:] == (2,)
-        )
+        cures = {
+            "y": " Censored times go in Surv(time, event)." * (values.shape[1:] == (2,)),
+            "clusters": " Clustering two ways is not supported. Pass the coarser labels.",
+        }
+        cure = cures.get(name, "")
         raise ValueError(
             f"{name} must be a vector or one column; its shape is {values.shape}.{cure}"
         )
@@ -49,16 +51,15 @@ def per_row(name: str, values: Any, x: Any, n: int, missing: bool = False) -> An
 def require_same_rows(name: str, values: Any, count: int, x: Any, n: int) -> None:
     if count != n:
         raise ValueError(f"x has {n} rows but {name} has {count} values. They must match.")
-    if (
-        isinstance(x, pd.DataFrame | pd.Series)
-        and isinstance(values, pd.DataFrame | pd.Series)
-        and not x.index.equals(values.index)
-        and x.index.isin(values.index).all()
-        and values.index.isin(x.index).all()
-    ):
+    own, other = (getattr(side, "index", None) for side in (x, values))
+    if not (isinstance(own, pd.Index) and isinstance(other, pd.Index)) or own.equals(other):
+        return
+    if own.isin(other).all() and other.isin(own).all():
+        cure = f"Pass {name}.loc[x.index], or {name}.to_numpy() if the order is right."
+        cure = cure if hasattr(values, "loc") else "Make Surv from columns in the order of x."
         raise ValueError(
             f"x and {name} have the same index labels in a different order, and rows are matched "
-            f"by position. Pass {name}.loc[x.index], or {name}.to_numpy() if the order is right."
+            f"by position. {cure}"
         )
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._kernels.concordance import ordered_pairs
 from .._types import Floats, Mask
@@ -23,7 +24,7 @@ class Times(np.ndarray):
         return np.asarray(self).__reduce__()
 
 
-def Surv(time: Any, event: Any) -> np.ndarray:
+def Surv(time: Any, event: Any, *more: Any) -> np.ndarray:
     """Mark times as right-censored, for the y of `ppm_auto`.
 
     Parameters
@@ -32,6 +33,8 @@ def Surv(time: Any, event: Any) -> np.ndarray:
         The time of the event, or of the last follow-up. Rows without one are left out.
     event : vector
         Whether the event was seen. As in R it is coded 0/1, False/True or 1/2.
+    *more
+        R's form ``Surv(start, stop, event)`` is refused.
 
     Returns
     -------
@@ -44,6 +47,12 @@ def Surv(time: Any, event: Any) -> np.ndarray:
     >>> Surv([5, 8, 12], [2, 1, 2]).tolist()
     [(True, 5.0), (False, 8.0), (True, 12.0)]
     """
+    if more:
+        raise TypeError(
+            "Surv(start, stop, event) is not supported: there is no delayed entry, and no predictor "
+            "that changes over time. Pass Surv(time, event), with one row for each subject."
+        )
+    labelled = [column.index for column in (time, event) if isinstance(column, pd.Series)]
     if len(time := _column("time", time, time)) != len(event := _column("event", event, time)):
         raise ValueError(
             f"time has {len(time)} values but event has {len(event)}. They must match."
@@ -63,6 +72,7 @@ def Surv(time: Any, event: Any) -> np.ndarray:
             "Say which code is the event, as in status == 2."
         )
     y = np.empty(len(times), [("event", bool), ("time", float)]).view(Times)
+    y.index = labelled[0] if labelled else None
     y.event_code = "True" if event.dtype.kind == "b" else str(1 + (2 in found))
     y["event"], y["time"] = codes == 1 + (2 in found), np.where(np.isnan(codes), np.nan, times)
     return y

@@ -57,3 +57,24 @@ def test_a_code_in_y_is_named_but_an_honest_spike_is_not():
         count=np.exp(2 * NOISE).round(),
     )
     assert told(search, honest, Y.clip(lower=0)) == ""
+
+
+@pytest.mark.parametrize("name", ["y", "clusters", "weights", "counts"])
+def test_rows_in_another_order_are_refused(name):
+    given = Surv(np.exp(Y), Y < 2) if name == "y" else X["age"]
+    with pytest.raises(ValueError, match=f"x and {name} have the same index labels"):
+        ppm_auto(X.sort_values("bmi"), **{"y": Y.to_numpy(), name: given})
+
+
+def test_censored_times_that_are_indexed_lose_their_labels():
+    y, order = Surv(np.exp(Y), Y < 2), np.argsort(BMI)
+    assert search(X.iloc[order], y[order]).selected_names == ["age", "bmi"]
+    with pytest.raises(ValueError, match="same index labels"):
+        PrincipalMachineRegressor().fit(X.iloc[order], y)
+
+
+def test_what_is_not_supported_says_so():
+    with pytest.raises(TypeError, match=r"Surv\(start, stop, event\) is not supported"):
+        Surv(0 * AGE, AGE, FIRST)
+    with pytest.raises(ValueError, match="two ways is not supported"):
+        ppm_auto(X, Y, clusters=X[["age", "age"]])
