@@ -103,8 +103,8 @@ def _dimension(fit: Any) -> list[str]:
     text += f". {'; '.join(parts)}." if parts else ""
     if fit.method == "forward likelihood" and fit.d == MAX_DIRECTIONS:
         text += f" The search stops at {MAX_DIRECTIONS} directions, so there may be more."
-    return wrap(
-        text + " Numeric predictors enter as their normal scores." * (fit.margins == "rank")
+    return wrap(text) + ["Numeric predictors enter as their normal scores."] * (
+        fit.margins == "rank"
     )
 
 

@@ -22,9 +22,9 @@ def as_array(name: str, data: Any, missing: bool = False) -> NDArray[Any]:
         return data
     if issparse(data):
         raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
-    if np.ma.is_masked(data):
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         if missing:
-            return data.astype(float if data.dtype.kind in "fiub" else object).filled(np.nan)
+            return np.ma.filled(data.astype(float if data.dtype.kind in "fiub" else object), np.nan)
         raise ValueError(f"{name} has masked entries. Drop those rows or impute the values.")
     try:
         return np.asarray(data)
@@ -39,10 +39,12 @@ def as_floats(where: str, values: NDArray[Any], cure: str) -> Floats:
     kind = values.dtype.kind
     if kind == "O":
         missing = pd.isna(values)
-        for value in values[~missing]:
-            if not isinstance(value, float | int | Real | Decimal | np.bool_):
-                what = "text" if isinstance(value, str) else type(value).__name__
-                raise TypeError(f"{where} must be numeric, but holds {what} ({value!r}). {cure}")
+        number = float | int | Real | Decimal | np.bool_
+        if odd := [value for value in values[~missing] if not isinstance(value, number)]:
+            # One stray cell turns a whole column into text, so it is the one to show.
+            value = odd[np.argmax(pd.isna(pd.to_numeric(list(map(str, odd)), errors="coerce")))]
+            what = "text" if isinstance(value, str) else type(value).__name__
+            raise TypeError(f"{where} must be numeric, but holds {what} ({value!r}). {cure}")
         values = np.where(missing, np.nan, values)
     elif kind == "c":
         raise TypeError(f"{where} holds complex numbers. Pass real numbers.")

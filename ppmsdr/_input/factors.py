@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -38,9 +39,42 @@ def is_factor(column: pd.Series) -> bool:
     return categorical or any(isinstance(value, str) for value in column.to_numpy())
 
 
+def without_blanks(column: Any, known: Iterable[Any] = ()) -> Any:
+    """Empty or blank text is a missing value, unless it is a level that a stored fit knows."""
+    if column.dtype.kind not in "OU":
+        return column
+    series = pd.Series(column)
+    labels = series.cat.categories if series.dtype == "category" else series.unique()
+    if not (
+        blanks := [
+            text
+            for text in labels
+            if isinstance(text, str) and not text.strip() and text not in known
+        ]
+    ):
+        return column
+    return (
+        series.cat.remove_categories(blanks)
+        if series.dtype == "category"
+        else series.mask(series.isin(blanks))
+    )
+
+
+def require_not_partly_labelled(where: str, levels: Any) -> None:
+    """Stata's value labels turn a whole column of numbers into categories."""
+    texts = [level for level in levels if isinstance(level, str)]
+    if texts and sum(isinstance(level, Real) for level in levels) > MOST_NUMBERED_LABELS:
+        raise TypeError(
+            f"{where} holds numbers, of which some have been replaced by labels: {listing(texts)}. "
+            "Read the file without its labels, as with pd.read_stata(convert_categoricals=False), "
+            "or replace those by numbers or NaN."
+        )
+
+
 def levels_of(where: str, column: pd.Series, declared: bool) -> list[Any]:
     """The levels that occur, or with `declared` all those of a categorical."""
     if isinstance(column.dtype, pd.CategoricalDtype):
+        require_not_partly_labelled(where, column.cat.categories)
         if declared:
             return column.cat.categories.tolist()
         levels = column.cat.remove_unused_categories().cat.categories.tolist()

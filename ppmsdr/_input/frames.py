@@ -1,6 +1,7 @@
 """Tables of other libraries, such as polars, to pandas and back."""
 
 from collections.abc import Iterable, Mapping
+from importlib.util import find_spec
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -68,8 +69,14 @@ def _column(column: Any) -> Any:
 def batches_of(table: Any) -> Iterable[Any] | None:
     """Those of a lazy table of polars or DuckDB, or None for anything else."""
     if nw.dependencies.is_polars_lazyframe(table):
+        if not hasattr(table, "collect_batches"):
+            raise ImportError("A lazy table needs polars 1.34 or later, the extra ppmsdr[polars].")
         return table.collect_batches(chunk_size=BATCH_ROWS)
     if is_duckdb_relation(table):
+        if find_spec("pyarrow") is None:
+            raise ImportError(
+                "DuckDB's batches need pyarrow, which is in the extra ppmsdr[duckdb]."
+            )
         from pyarrow import RecordBatchReader
 
         return RecordBatchReader.from_stream(table)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .._types import Floats, Indices
 from .arrays import as_array, as_floats, numbers, place, require_complete, require_finite
+from .factors import without_blanks
 from .frames import as_pandas
 
 # Counted rows are repeated in memory, here up to 400 MB.
@@ -17,6 +18,10 @@ MAX_COUNTED_CELLS = 50_000_000
 def per_row(name: str, values: Any, x: Any, n: int, missing: bool = False) -> Any:
     """One value for each row of x, as an array or a Series."""
     given, values = values, as_pandas(values)
+    if isinstance(values, pd.api.extensions.ExtensionArray) and not isinstance(
+        values, pd.Categorical
+    ):
+        values = pd.Series(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if isinstance(values, list | tuple) and any(isinstance(value, str) for value in values):
@@ -45,7 +50,7 @@ def per_row(name: str, values: Any, x: Any, n: int, missing: bool = False) -> An
             "y holds censored times, which only ppm_auto and ppm_stability(auto=True) take."
         )
     require_same_rows(name, given, len(values), x, n)
-    return values
+    return without_blanks(values)
 
 
 def require_same_rows(name: str, values: Any, count: int, x: Any, n: int) -> None:

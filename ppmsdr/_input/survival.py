@@ -49,8 +49,8 @@ def Surv(time: Any, event: Any, *more: Any) -> np.ndarray:
     """
     if more:
         raise TypeError(
-            "Surv(start, stop, event) is not supported: there is no delayed entry, and no predictor "
-            "that changes over time. Pass Surv(time, event), with one row for each subject."
+            "Surv(start, stop, event) is not supported: there is no delayed entry, and no "
+            "predictor that changes over time. Pass Surv(time, event), with a row for each subject."
         )
     labelled = [column.index for column in (time, event) if isinstance(column, pd.Series)]
     if len(time := _column("time", time, time)) != len(event := _column("event", event, time)):

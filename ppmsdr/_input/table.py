@@ -11,7 +11,7 @@ import pandas as pd
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .arrays import as_array, as_floats, listing, require_complete, require_finite
-from .factors import Unseen, dummies, is_factor, levels_of
+from .factors import Unseen, dummies, is_factor, levels_of, without_blanks
 from .frames import as_pandas, label_text, narrowed
 
 # A matrix with a row and a column per predictor stops here, at 800 MB.
@@ -21,6 +21,7 @@ MIN_SPAN = 1e-60
 # A column that varies by less than this share of its size is constant, but for rounding.
 ROUNDING_SPAN = 1e-14
 ARRAY_CURE = "Pass an array of numbers, or a DataFrame."
+COLUMN_CURE = "Drop the column or code it as numbers."
 
 
 @dataclass(frozen=True)
@@ -191,7 +192,7 @@ def predictors(
     name: str = "x",
     min_rows: int = 2,
     factors: Literal["used", "declared", "refused"] = "refused",
-    cure: str = "Drop the column or code it as numbers.",
+    cure: str = COLUMN_CURE,
     missing: bool = False,
 ) -> Predictors:
     """Anything rectangular. A single vector is one column. `cure` follows a refused factor."""
@@ -200,18 +201,15 @@ def predictors(
         x = x.to_frame()
     if isinstance(x, pd.DataFrame):
         columns = Columns(list(map(label_text, x.columns.tolist())), True, {})
-        for j in (j for j, dtype in enumerate(x.dtypes) if dtype.kind in "OU"):
-            if is_factor(column := x.iloc[:, j]):
-                where = f"Column {columns.names[j]!r} of {name}"
-                if factors == "refused":
-                    what = "is categorical" if column.dtype == "category" else "holds text"
-                    raise TypeError(f"{where} must be numeric, but {what}. {cure}")
-                columns.levels[j] = levels_of(where, column, factors == "declared")
-                if isinstance(column.dtype, pd.CategoricalDtype):
-                    known = column.cat.categories
-                    columns.ordered.extend([j] * bool(column.cat.ordered))
-                    columns.declared[j] = known[~known.isin(columns.levels[j])].tolist()
-                columns.levels[j] += [None] * bool(missing and column.hasnans)
+        faults = []
+        for j in (j for j, dtype in enumerate(x.dtypes) if dtype.kind not in "fiub"):
+            try:
+                _describe(columns, j, x.iloc[:, j], name, factors, cure, missing)
+            except (TypeError, ValueError) as fault:
+                faults.append(fault)
+        if faults:
+            heading = [f"{len(faults)} columns of {name} cannot be used."] * (len(faults) > 1)
+            raise type(faults[0])("\n".join([*heading, *map(str, faults)]))
         table = Predictors(_frame_values(name, x, columns, missing), columns)
     else:
         values = as_floats(name, as_array(name, x, missing), ARRAY_CURE)
@@ -228,18 +226,40 @@ def predictors(
     return table
 
 
+def _describe(
+    columns: Columns, j: int, column: pd.Series, name: str, factors: str, cure: str, missing: bool
+) -> None:
+    """Note the levels of a column that is a factor. Any other must be numbers."""
+    where = f"Column {columns.names[j]!r} of {name}"
+    if not is_factor(column):
+        as_floats(where, column.to_numpy(), COLUMN_CURE)
+    elif factors == "refused":
+        what = "is categorical" if column.dtype == "category" else "holds text"
+        raise TypeError(f"{where} must be numeric, but {what}. {cure}")
+    elif is_factor(column := without_blanks(column)):
+        columns.levels[j] = levels_of(where, column, factors == "declared")
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            known = column.cat.categories
+            columns.ordered.extend([j] * bool(column.cat.ordered))
+            columns.declared[j] = known[~known.isin(columns.levels[j])].tolist()
+        columns.levels[j] += [None] * bool(missing and column.hasnans)
+
+
 def _frame_values(
     name: str, frame: pd.DataFrame, columns: Columns, missing: bool, in_use: Mask | None = None
 ) -> Floats:
     if not columns.levels and all(dtype.kind in "fiub" for dtype in set(frame.dtypes)):
         values = frame.to_numpy(np.float64, na_value=np.nan)
     else:
+        frame = frame.copy(deep=False)
+        for j in (j for j, dtype in enumerate(frame.dtypes) if dtype.kind in "OU"):
+            frame.isetitem(j, without_blanks(frame.iloc[:, j], columns.levels.get(j, ())))
         if not missing:
             require_complete(name, frame.isna().to_numpy(), columns.names)
         starts = columns.owners.searchsorted(range(frame.shape[1] + 1))
         values = np.zeros((len(frame), starts[-1]), order="F")
         for j, (label, column) in enumerate(frame.items()):
-            where, cure = f"Column {label!r} of {name}", "Drop the column or code it as numbers."
+            where = f"Column {label!r} of {name}"
             if j in columns.levels:
                 unseen: Unseen = (
                     "refused" if in_use is None else "reported" if in_use[j] else "ignored"
@@ -247,7 +267,7 @@ def _frame_values(
                 out = values[:, starts[j] : starts[j + 1]]
                 dummies(where, column, columns.levels[j], columns.declared.get(j, []), unseen, out)
             else:
-                values[:, starts[j]] = as_floats(where, column.to_numpy(), cure)
+                values[:, starts[j]] = as_floats(where, column.to_numpy(), COLUMN_CURE)
     require_finite(name, values, columns.coded_names, missing)
     return values
 

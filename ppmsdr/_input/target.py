@@ -13,7 +13,7 @@ from .._types import Floats, Indices, Mask
 from ..exceptions import warn
 from .arrays import as_floats, chunks, require_finite
 from .clusters import copies, effective_rows, totals
-from .factors import require_no_measurements, require_one_spelling
+from .factors import require_no_measurements, require_not_partly_labelled, require_one_spelling
 from .rows import labelled
 from .scaling import caps, standardised
 from .survival import kaplan_meier
@@ -165,6 +165,8 @@ def read_values(
 ) -> tuple[Floats, Any, Any]:
     """The values, kind and labels of y or of a batch of it, which may be a single row."""
     categorical = isinstance(y.dtype, pd.CategoricalDtype)
+    if categorical and kind != "classes":
+        require_not_partly_labelled("y", y.dtype.categories)
     if categorical and pd.Categorical(y).ordered and kind != "classes":
         codes, levels = labelled("y", y)
         if levels.dtype.kind in "fiu" and (np.diff(levels) > 0).all():

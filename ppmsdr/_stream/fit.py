@@ -222,7 +222,7 @@ class StreamPlan:
 
 def read_batches(batches: Any, y: Any, plan: StreamPlan, earlier: Moments | None) -> Moments:
     by_class, kind = plan.settings.loss.needs_two_classes, plan.inputs.response
-    named = isinstance(y, str | int)
+    named = isinstance(y, str | int | np.integer)
     with one_blas_thread():
         moments = Reader(plan.options.cutoffs, kind, by_class, y if named else None).all(
             batches, None if named else y, earlier, plan.jobs

@@ -59,7 +59,14 @@ class Estimator(Stored, BaseEstimator):
             )
         y = as_pandas(y)
         if (
-            not isinstance(y, pd.Series | pd.DataFrame | pd.Categorical | np.ma.MaskedArray | list)
+            not isinstance(
+                y,
+                pd.Series
+                | pd.DataFrame
+                | pd.api.extensions.ExtensionArray
+                | np.ma.MaskedArray
+                | list,
+            )
             and as_surv(y) is None
         ):
             y = column_or_1d(np.asarray(y), warn=True)
@@ -82,6 +89,15 @@ class Estimator(Stored, BaseEstimator):
         ours = isinstance(X, pd.DataFrame | np.ma.MaskedArray) or (
             not reset and self._columns.levels
         )
+        if (
+            not ours
+            and getattr(X, "dtype", None) == np.dtype(object)
+            and any(isinstance(v, str) for v in X.flat)
+        ):
+            raise TypeError(
+                "X is an array that holds text, and only a DataFrame can have factors. In a "
+                'pipeline, call set_output(transform="pandas").'
+            )
         finite = "allow-nan" if self._fills else True
         options = {
             "dtype": np.float64,
@@ -163,11 +179,36 @@ class Classifying(ClassifierMixin):
         labels = per_row("y", y, X, len(X))
         if isinstance(labels.dtype, pd.CategoricalDtype):
             labels = pd.Series(labels).cat.as_unordered()
-            y = labels = labels.cat.reorder_categories(labels.cat.categories.sort_values())
+            y = labels = labels.cat.reorder_categories(
+                np.asarray(pd.factorize(labels.cat.categories.to_numpy(), sort=True)[1])
+            )
         self.classes_ = labelled("y", labels[~np.asarray(pd.isna(labels))])[1]
         if self.classes_.dtype.kind == "f":
             check_classification_targets(self.classes_)
         return y
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Score the predictions.
+
+        Parameters
+        ----------
+        X : array or DataFrame, n × p
+            The features.
+        y : vector of length n
+            Class labels. Rows with none are left out.
+        sample_weight : vector of length n, optional
+            The weight of each row.
+
+        Returns
+        -------
+        float
+            The share of the rows that are classified rightly.
+        """
+        predicted = self.predict(X)
+        labels = np.asarray(per_row("y", y, None, len(predicted), missing=True), object)
+        known = ~pd.isna(labels)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return float(np.average(predicted[known] == labels[known], weights=weights))
 
 
 class Selecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):

@@ -33,6 +33,7 @@ def test_a_notebook_shows_the_words_of_the_printout_and_names_stay_text(name):
     result = FITS[name]()
     html = result._repr_html_()
     assert type(result).__name__ == name
+    assert repr(result).isascii()  # so that any code page can write it
     assert set(re.findall(r"</?(\w+)", html)) <= OUR_TAGS
     assert html.startswith('<div class="tex2jax_ignore mathjax_ignore">')
     assert unescape(re.sub("<[^>]*>", " ", html)).split() == repr(result).split()

@@ -1,14 +1,20 @@
 """Tables as SPSS, Stata and pipelines hand them over."""
 
+import io
 import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.random import default_rng
+from numpy.testing import assert_allclose
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import ppmsdr
-from ppmsdr import ppm, ppm_auto, ppm_stream
+from ppmsdr import Surv, ppm, ppm_auto, ppm_stream
+from ppmsdr.estimators import PrincipalMachineClassifier, PrincipalMachineRegressor
 
 AGE, (BMI, OTHER, NOISE) = (
     default_rng(0).integers(18, 86, 200),
@@ -78,3 +84,70 @@ def test_what_is_not_supported_says_so():
         Surv(0 * AGE, AGE, FIRST)
     with pytest.raises(ValueError, match="two ways is not supported"):
         ppm_auto(X, Y, clusters=X[["age", "age"]])
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_blank_text_is_missing(dtype):
+    answer = pd.Series(np.where(Y > 0, "yes", "no")).mask(FIRST, " ").astype(dtype)
+    for y in (answer, answer.tolist(), answer.to_numpy(str)):
+        fit = search(X, y)
+        assert (list(fit.classes), fit.n_left_out) == (["no", "yes"], 6)
+    assert search(X.assign(said=answer), Y).levels == {3: ["no", "yes", None]}
+    with pytest.raises(ValueError, match="missing value in row 0, column 'said'"):
+        ppm(X.assign(said=answer), Y, solver="exact")
+    assert PrincipalMachineClassifier(n_fold=0).fit(X, answer).score(X, answer) > 0.8
+
+
+def through_stata(values, labels):
+    file = io.BytesIO()
+    pd.DataFrame({"q": values}).to_stata(file, write_index=False, value_labels={"q": labels})
+    return pd.read_stata(io.BytesIO(file.getvalue()))["q"]
+
+
+def test_numbers_with_a_few_labels():
+    age = through_stata(AGE, {85: "85 or older"})
+    for x, y in ((X.assign(age=age), Y), (X[["bmi"]], age)):
+        with pytest.raises(TypeError, match=r"'85 or older'.*convert_categoricals=False"):
+            ppm_auto(x, y)
+    rating = through_stata((2 + Y).round().clip(0, 4).astype(int), {0: "none", 4: "full"})
+    model = PrincipalMachineClassifier(n_fold=0).fit(X, rating)
+    assert model.classes_.tolist() == [1, 2, 3, "full", "none"]
+    assert model.score(X, rating) == np.mean(
+        model.classes_[model.predict_proba(X).argmax(1)] == rating
+    )
+
+
+def test_nullable_arrays():
+    y = Y.astype("Float64").mask(FIRST)
+    assert_allclose(search(X, y.array).basis, search(X[6:], Y[6:]).basis)
+    assert PrincipalMachineRegressor(n_fold=0).fit(X, y.array).score(X, y.array) > 0.7
+    assert search(X, Surv(np.exp(y).array, (y < 2).array)).n_left_out == 6
+
+
+def test_text_from_a_column_transformer_gets_the_cure():
+    columns = make_column_transformer((StandardScaler(), ["age"]), remainder="passthrough")
+    steps, x = (
+        make_pipeline(columns, PrincipalMachineRegressor(n_fold=0)),
+        X.assign(ward=["a", "b"] * 100),
+    )
+    with pytest.raises(TypeError, match="set_output"):
+        steps.fit(x, Y)
+    assert steps.set_output(transform="pandas").fit(x, Y).score(x, Y) > 0.7
+
+
+def test_a_stream_takes_a_numpy_integer_as_the_name_of_y():
+    table = X.assign(y=Y).set_axis(np.arange(4), axis=1)
+    assert ppm_stream([table], np.int64(3), lambda_=0.1).n == 200
+
+
+def test_twin_columns_in_extreme_units():
+    twins = np.c_[AGE % 2, 1e30 * (AGE % 2)]
+    assert ppm_auto(twins, Surv(np.exp(Y), OTHER < 1), d=2, group=[0, 0]).d == 1
+
+
+def test_all_columns_that_cannot_be_used_are_named_at_once():
+    x = X.assign(
+        id=[f"p{k}" for k in range(200)], day=pd.Timestamp("2020"), kg=X["age"].astype(str)
+    )
+    with pytest.raises(ValueError, match=r"(?s)3 columns .*'id'.*identifiers.*'day'.*dates.*'kg'"):
+        ppm_auto(x, Y)
