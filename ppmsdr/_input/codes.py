@@ -37,6 +37,7 @@ def _codes(column: Floats) -> list[float]:
             1 + (len(distinct) < MEASURED)
         )
         is_far = len(distinct) > MEASURED and gap > 2 * inner and counts[end] < counts.sum() / 2
-        if counts[end] > 1 and distinct[end] != 0 and (is_usual or is_far):
+        is_whole = distinct[end] % 1 == 0  # a cap or a copied outlier seldom is
+        if counts[end] > 1 and distinct[end] != 0 and (is_usual or (is_far and is_whole)):
             found.append(distinct[end])
     return found

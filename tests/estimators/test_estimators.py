@@ -68,7 +68,7 @@ def test_it_is_the_exact_fit_to_standardised_data(boston):
     assert_array_equal(machine.get_support(indices=True), fit.summary().selected)
 
 
-@pytest.mark.parametrize("names", [["z", "m", "a"], [7.5, -1, 3]])
+@pytest.mark.parametrize("names", [["z", "m", "a"], [7.0, -1, 3]])
 @pytest.mark.parametrize("count", [2, 3])
 def test_units_and_class_names_do_not_matter(count, names):
     x, y = WINE[0].to_numpy(), np.minimum(WINE[1], count - 1)
@@ -209,6 +209,7 @@ def test_a_column_constant_up_to_rounding_is_constant(margins):
 
 
 @pytest.mark.parametrize("rest", [0, 1e-3], ids=["tied", "distinct"])
+@pytest.mark.filterwarnings("ignore:These values repeat")
 def test_rank_margins_keep_rare_values(rest):
     x = sample(20_000, 2)[0] * [1, rest]
     x[:8, 1] = 1

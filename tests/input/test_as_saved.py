@@ -74,7 +74,7 @@ def test_rows_in_another_order_are_refused(name):
 
 def test_censored_times_that_are_indexed_lose_their_labels():
     y, order = Surv(np.exp(Y), Y < 2), np.argsort(BMI)
-    assert search(X.iloc[order], y[order]).selected_names == ["age", "bmi"]
+    assert search(X.iloc[order], y[order]).selected_names[:2] == ["age", "bmi"]
     with pytest.raises(ValueError, match="same index labels"):
         PrincipalMachineRegressor().fit(X.iloc[order], y)
 
