@@ -181,16 +181,13 @@ def _distribution(
     )
     fitted = plain(scores)[:, 0]
     factor = weights @ (y - values[0]) / (weights @ (fitted - values[0]) or 1)
-    # Beyond the training range, the mean goes on as it went in the outer quarters.
-    slopes, quartiles = (
-        np.zeros((2, scores.shape[1])),
-        np.quantile(scores, [0.25, 0.75], 0, method="inverted_cdf"),
-    )
+    # Beyond the training range, the mean goes on as it does from each quartile to that end.
+    some, slopes = scores[:: len(scores) // budgets.TUNING_ROWS + 1], np.zeros_like(latent.ends)
+    quartiles = np.quantile(scores, [0.25, 0.75], axis=0)
     for side, k in np.ndindex(slopes.shape):
-        outer = (scores[:, k] - quartiles[side, k]) * (2 * side - 1) >= 0
-        weighted = (offsets := centred(scores[outer], weights[outer])[0]).T * weights[outer]
-        gram = weighted @ offsets + 1e-3 * weights.mean() * np.eye(len(weighted))
-        slopes[side, k] = np.linalg.solve(gram, weighted @ fitted[outer])[k]
+        places = latent.ends[side, k], quartiles[side, k]
+        end, inner = (plain(np.where(np.arange(len(scores.T)) == k, at, some)) for at in places)
+        slopes[side, k] = np.mean(end[:, 0] - inner[:, 0]) / (places[0] - places[1] or np.inf)
     return replace(
         plain,
         values=values[0] + factor * (values - values[0]),
