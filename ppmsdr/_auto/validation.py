@@ -135,7 +135,8 @@ def validated(model: MultiIndexModel, given: Data, folds: list[Fold]) -> Validat
     share = _supported_share(family, own, held, target)
     best = family.blend(own, held.ridge, share)
     missed, se = family.gain(best, own, target, which)
-    if not model.scores.size and missed < se:  # the smoother alone would claim a signal
+    # Without a direction, a share would claim a signal, which needs more than some gain.
+    if not missed > (0 if model.scores.size else 2 * se):
         share = 0
     fit = family.blend(own, held.ridge, share := share * model.plan.borrow)
     if not model.plan.has_clusters:

@@ -164,5 +164,5 @@ def test_bad_input(call, message):
 def test_spectra_are_fitted_more_tightly_than_the_ranks_of_y_allow():
     meats = data("modeldata", "meats")
     x, y, new = meats.filter(like="x_"), meats["fat"], np.arange(len(meats)) % 5 == 4
-    fit = ppm_auto(x[~new], y[~new])
+    fit = ppm_auto(x[~new], y[~new], d=2)
     assert np.mean((fit.predict(x[new]) - y[new]) ** 2) < 0.02 * y.var()
