@@ -19,7 +19,7 @@ class Edges(Stored, home="ppmsdr"):
     """A long tail makes a far larger unit likely. After a short one, such a cell is mistyped."""
 
     columns: Indices
-    ends: Floats  # of their training values, without outliers
+    ends: Floats  # of their training values, with outliers capped
     reach: Floats  # the lowest and the highest value that is believed
 
     @classmethod
@@ -27,10 +27,12 @@ class Edges(Stored, home="ppmsdr"):
         x = values[:, columns]
         x = np.where(np.isnan(x), np.nanmedian(x, axis=0), x) if np.isnan(x).any() else x
         caps = tail_caps(x, None)
-        x = np.where((x < caps[0]) | (x > caps[1]), np.median(x, axis=0), x)
-        low, inner_low, inner_high, high = np.quantile(x, [0, TAIL, 1 - TAIL, 1], axis=0)
+        plain = np.where((x < caps[0]) | (x > caps[1]), np.median(x, axis=0), x)
+        low, inner_low, inner_high, high = np.quantile(plain, [0, TAIL, 1 - TAIL, 1], axis=0)
         room = np.maximum(GROSS_GAP * np.array([inner_low - low, high - inner_high]), high - low)
-        return cls(columns, np.array([low, high]), np.array([low - room[0], high + room[1]]))
+        ends = np.array([x.min(axis=0), x.max(axis=0)]).clip(*caps)
+        reach = [np.minimum(low - room[0], ends[0]), np.maximum(high + room[1], ends[1])]
+        return cls(columns, ends, np.array(reach))
 
     def _beyond(self, values: Floats) -> Floats:
         """For each cell, in ranges of its column."""
@@ -53,5 +55,6 @@ class Edges(Stored, home="ppmsdr"):
             others = f" There are {len(rows)} such cells, in {listed}." * (len(rows) > 1)
             warn(
                 f"The value {values[cell]:g} in {place(cell, names)} is far beyond the training "
-                f"range, {low:g} to {high:g}.{others} Check it, since its prediction is a guess."
+                f"range, which is {low:g} to {high:g} with outliers capped.{others} Check it, "
+                "since its prediction is a guess."
             )

@@ -64,7 +64,9 @@ def estimated_effects(
     rows, raised = search_rows(data.target, budgets.FINISHING_ROWS)
     data, folds = data if len(rows) == data.n else weighted_sample(data, rows, raised), folds[rows]
     columns, target = data.x.columns, data.target
+    # A slope on capped values would not be that for one unit.
     values = model.preparation.filled_and_capped(data.x.values)
+    np.copyto(values := np.array(values), data.x.values, where=~np.isnan(data.x.values))
     # The first level that occurs is the reference, and has no term.
     is_first = columns.is_level & (np.diff(columns.owners, prepend=-1) > 0)
     is_whole = (

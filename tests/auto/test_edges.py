@@ -76,3 +76,12 @@ def test_survival_is_calibrated_on_yearly_times():
     new = default_rng(2).standard_normal((2000, 100))
     assert fit.borrowed > 0
     assert fit.predict_survival(new, [1]).mean() == pytest.approx(np.mean(exact > 1), abs=0.03)
+
+
+@pytest.mark.filterwarnings("ignore:The value")
+def test_a_capped_training_row_is_predicted_as_it_was_fitted_and_counts_in_full_for_effects():
+    mammals = data("MASS", "mammals")
+    fit, largest = ppm_auto(mammals[["body"]], mammals.brain, borrow=False), mammals.body.argmax()
+    assert fit.predict(mammals)[largest] >= fit.link(fit.scores)[largest, 0] - 1e-6
+    line = np.polyfit(mammals.body, mammals.brain, 1)[0]
+    assert fit.effects.lower["body"] < line < fit.effects.upper["body"]
