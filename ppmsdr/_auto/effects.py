@@ -95,9 +95,9 @@ def estimated_effects(
                     predictors[k], model, values, np.flatnonzero(folds == k), j, change
                 )
             bends = fit.residuals(blind)
-        shares = _helpful_share(bends, rest, target.clusters)
+        share = _helpful_share(bends, rest, target.clusters)
         found[0, own], found[1, own], found[2, own] = fit.slopes(
-            own, outcomes - shares * blind, rest - shares * bends
+            own, outcomes - share * blind, rest - share * bends
         )
     shown = is_shown[owners]
     names = np.array(columns.coded_names, object)[terms[shown]].tolist()
@@ -112,16 +112,16 @@ def estimated_effects(
     )
 
 
-def _helpful_share(bends: Floats, rest: Floats, clusters: Indices | None) -> Floats:
+def _helpful_share(bends: Floats, rest: Floats, clusters: Indices | None) -> float:
     """How much of the folds' predictions to take, from what a line leaves of them and of y.
 
     It is the slope of one on the other, and 0 within two standard errors of that. So a fit widens
-    no interval, and where y is linear the effects are those of least squares.
+    no interval, and where y is linear the effects are those of least squares. Classes share it, so
+    that their effects sum to 0.
     """
-    terms = totals((bends * rest).T, clusters)
-    sums, squares = terms.sum(axis=1), np.square(bends).sum(axis=0) + 1e-300
-    clear = 1 - 4 * np.square(terms).sum(axis=1) / (sums**2 + 1e-300)
-    return (sums / squares).clip(0, 1) * clear.clip(min=0)
+    terms = totals((bends * rest).sum(axis=1), clusters)
+    clear = 1 - 4 * (terms @ terms) / (terms.sum() ** 2 + 1e-300)
+    return np.clip(terms.sum() / (np.square(bends).sum() + 1e-300), 0, 1) * max(clear, 0)
 
 
 def _held_out(

@@ -44,9 +44,11 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         ends of a 95% interval, its ``p_value``, and the ``joint_p_value`` of all of a factor's
         levels. For two classes it is the change in the probability of the second, and for more
         there are rows for each class. For censored times it is that in the mean survival up to
-        `horizon`. These are adjusted associations, and are causal only by the study's design. A
-        term that the others determine has NaN. With under three rows for each column, only the
-        selected and kept predictors are there, and a selected one's interval ignores its selection.
+        `horizon`. They are those of least squares unless the folds find bends, which are then
+        adjusted for too. These are adjusted associations, and are causal only by the study's
+        design. A term that the others determine has NaN. With under three rows for each column,
+        only the selected and kept predictors are there, and a selected one's interval ignores its
+        selection.
     shapes : dict
         The selected predictors that a slope does not describe, so that it may be 0: each is "bent",
         or lies in the "spread".

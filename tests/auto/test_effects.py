@@ -145,3 +145,23 @@ def test_every_figure_is_drawn_for_every_kind_of_y(y):
         ax = fit.plot(kind, x)
         ax.figure.savefig(io.BytesIO(), dpi=20)
         assert ax.has_data()
+
+
+def test_the_effects_on_all_classes_sum_to_0():
+    penguins = data("palmerpenguins", "penguins").drop(columns="rownames")
+    effects = ppm_auto(penguins.drop(columns="species"), penguins.species).effects
+    assert effects.estimate.groupby("term").sum().abs().max() < 1e-8
+
+
+def test_equal_counted_rows_have_one_held_out_prediction():
+    housing = data("MASS", "housing")
+    x = housing[["Infl", "Type", "Cont"]]
+    held_out = ppm_auto(x, housing.Sat, counts=housing.Freq).held_out
+    assert len(np.unique(held_out, axis=0)) == len(x.drop_duplicates())
+
+
+def test_a_predictor_that_only_the_folds_select_is_named():
+    x = data("datasets", "longley").drop(columns="rownames")
+    fit = ppm_auto(x.drop(columns="Employed"), x.Employed)
+    rivals = fit.frequency.drop(fit.selected_names).loc[lambda share: share > 0.5]
+    assert f"Not selected, but in most folds: {rivals.index[0]}" in str(fit)
