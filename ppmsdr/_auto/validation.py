@@ -180,13 +180,13 @@ def _for_every_row(
             found[rest[part]] = predictor.family.held_out(predictor(values))
     if data.sources is None or data.kept is None:
         return found
-    sums = np.full(
-        (len(data.kept), *known.shape[1:]), np.nan
-    )  # the repeats of a counted row are averaged
-    sums[data.kept] = (
-        pd.DataFrame(found).groupby(data.sources).mean().to_numpy().reshape(-1, *known.shape[1:])
-    )
-    return sums
+    if len(np.unique(data.sources)) < data.n:
+        # Counted rows differ only by the y that their folds left out, which is no prediction.
+        cells = pd.util.hash_pandas_object(pd.DataFrame(data.x.values), index=False)
+        found = pd.DataFrame(found).groupby(cells).transform("mean").to_numpy().reshape(found.shape)
+    placed = np.full((len(data.kept), *known.shape[1:]), np.nan)
+    placed[data.sources] = found
+    return placed
 
 
 def _supported_share(family: Family, own: Floats, held: HeldOut, target: Target) -> float:
