@@ -39,4 +39,6 @@ def _is_sorted(y: Floats) -> bool:
     """Whether y runs one way, perhaps anew in each of a few groups, or has its values in runs."""
     steps = np.sign(np.diff(y))
     changes, least = np.count_nonzero(steps), len(np.unique(y)) - 1
-    return bool(abs(steps.sum()) > 0.8 * changes or (changes <= 4 * least and 10 * least < len(y)))
+    longest = np.diff(np.flatnonzero(np.r_[1, steps, 1])).max()
+    in_runs = (changes <= 4 * least and 10 * least < len(y)) or longest > len(y) / 4
+    return bool(abs(steps.sum()) > 0.8 * changes or in_runs)

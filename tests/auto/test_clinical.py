@@ -277,3 +277,9 @@ def test_rows_in_order_are_told_of_but_a_sorted_table_is_not(kind):
     latent = X[:, 0] + NOISE
     for order in (np.argsort(latent), np.argsort(X[:, 0]), np.lexsort([-latent, X[:, 1] > 0])):
         ppm_auto(X[order, :3], response(latent)[order])  # a warning would fail the test
+
+
+def test_a_table_with_its_zeros_first_is_only_sorted(recwarn):
+    affairs = data("AER", "Affairs").drop(columns="rownames")
+    ppm_auto(affairs.drop(columns="affairs"), affairs.affairs, response="continuous")
+    assert not [each for each in recwarn if "neighbouring" in str(each.message)]
