@@ -81,7 +81,9 @@ def _by_thirds(fit: Any, ax: Axes | None) -> Axes:
 
 def check(fit: Any, d: int | None, ax: Axes | None) -> Axes:
     if fit.held_out is None:
-        raise ValueError("This fit has no held-out predictions to check. Refit it with n_fold=5.")
+        raise ValueError(
+            "This fit has no held-out predictions. They need n_fold > 0, and enough rows and clusters."
+        )
     ax, predicted, weights, name = (
         style.axes(ax),
         fit.held_out[fit.rows],
@@ -180,6 +182,13 @@ def effects(fit: Any, x: Any, ax: Any) -> Axes:
                 markersize=12,
                 transform=panel.get_xaxis_transform(),
             )
+        if j in columns.flagged and (is_gap := np.isnan(values[:, own[0]])).any():
+            # A gap has no place on the axis, so its rows are compared with themselves when filled.
+            gaps, typical = values[is_gap], values[is_gap]
+            typical[:, own] = np.resize(values[~is_gap][:, own], (len(gaps), len(own)))
+            rise = np.mean(predict(gaps) - predict(typical), axis=0, keepdims=True)
+            _draw(panel, ends[[0, -1]], rise.repeat(2, axis=0), ":")
+            panel.set_title("Dotted: where it is missing", fontsize="small")
         panel.axhline(0, color=style.GREY, linewidth=0.8, zorder=0)
         panel.set_xlabel(style.plain(columns.names[j]))
         if panel is found[0] or (ax is None and panel.get_subplotspec().is_first_col()):

@@ -10,6 +10,7 @@ from .._display.text import LOADINGS, selection_lines
 from ..r._printing import wrap
 from .budgets import MAX_DIRECTIONS
 from .shapes import roles
+from .validation import PRICE
 
 SCREEN, PRINTED_DIRECTIONS, PRINTED_NAMES = 24, 4, 20
 
@@ -43,6 +44,8 @@ def tables(fit: Any, d: int) -> dict[str, pd.DataFrame]:
                 ". With so few rows only the selected and kept predictors have one, and a "
                 "selected one's interval ignores its selection"
             )
+        if (fit.effects["se"].isna() & fit.effects["estimate"].notna()).any():
+            title += ". An estimate without an error rests on a single row or cluster"
         found["\n".join(wrap(f"{title}:"))] = _effects(fit, list(range(fit.p)), None)
     if d:
         title, table = _loadings(fit, d, None)
@@ -51,8 +54,8 @@ def tables(fit: Any, d: int) -> dict[str, pd.DataFrame]:
 
 
 def heading(fit: Any) -> list[str]:
-    units = ", which are copies of {} rows" if fit.has_copies else " in {} clusters"
-    units = units.format(fit.n_clusters) * bool(fit.n_clusters)
+    units = f" in {fit.n_clusters} clusters" * bool(fit.n_clusters)
+    units = f" ({fit.n_clusters} without copies)" if fit.has_copies else units
     lines = [
         "Sparse multi-index model, with its own choice of predictors and dimension",
         *wrap(
@@ -68,13 +71,19 @@ def _selection(fit: Any) -> list[str]:
         return selection_lines(fit.selected_names, fit.p, PRINTED_NAMES)
     counts = (fit.frequency.iloc[fit.selected] * fit.n_fold).round()
     counts = counts[~counts.index.isin(fit.kept)]
-    unsure = counts[counts < fit.n_fold].sort_values(ascending=False, kind="stable")
+    rivals = (fit.frequency.drop(fit.selected_names) * fit.n_fold).round()
+
+    def counted(some: pd.Series) -> list[str]:
+        some = some.sort_values(ascending=False, kind="stable")
+        return [f"{name} ({count:.0f}/{fit.n_fold})" for name, count in some.items()]
+
     groups = {
         "Forced in": fit.kept,
         "Firm, in every fold" if fit.n_fold else "Chosen": list(
             counts.index[~(counts < fit.n_fold)]
         ),
-        "Borderline": [f"{name} ({count:.0f}/{fit.n_fold})" for name, count in unsure.items()],
+        "Borderline": counted(counts[counts < fit.n_fold]),
+        "Not selected, but in most folds": counted(rivals[2 * rivals > fit.n_fold]),
     }
     lines = [f"Selected variables ({len(fit.selected)} of {fit.p})"]
     for title, names in groups.items():
@@ -87,7 +96,7 @@ def _dimension(fit: Any) -> list[str]:
     if set(fit.fold_d) - {fit.d}:
         text += f" (the folds found {', '.join(map(str, sorted(fit.fold_d)))})"
     if fit.d == 0:
-        text += f": nothing was found at level {fit.level:g}"
+        text += f": {'no direction' if fit.kept else 'nothing'} was found at level {fit.level:g}"
         return wrap(text + ("." if fit.borrowed else f", so it predicts the {family.constant}."))
     parts = []
     for k, role in enumerate(roles(fit.link, fit.scores) or [""] * fit.d):
@@ -110,7 +119,7 @@ def _dimension(fit: Any) -> list[str]:
 
 def _validation(fit: Any) -> list[str]:
     if not fit.n_fold:
-        return []
+        return ["No folds were held out, so there is no accuracy and there are no effects."]
     measure, check = fit._family.measure, fit.sufficiency
     values = (f"{name} {_fixed(value)}" for name, value in fit.accuracy.dropna().items())
     line = f"Held-out {measure}: {', '.join(values)}"
@@ -122,6 +131,8 @@ def _validation(fit: Any) -> list[str]:
 
 def _verdict(check: Any, measure: str, has_directions: bool) -> str:
     gain = f"{_fixed(check.missed)} (s.e. {_fixed(check.se)})"
+    if check.holds and check.missed > PRICE:
+        return f"Something may be missed: a kernel ridge gains {gain}, which could be chance."
     if check.holds:
         subject = (
             "The directions hold all that could be found" if has_directions else "Nothing is missed"

@@ -121,7 +121,7 @@ def test_held_out_predictions_are_in_the_callers_order():
 
 def test_copies_are_not_called_clusters():
     rows = np.r_[:300, :50]
-    assert "copies of 300 rows" in str(ppm_auto(X.iloc[rows], Y.iloc[rows], n_fold=0))
+    assert "(300 without copies)" in str(ppm_auto(X.iloc[rows], Y.iloc[rows], n_fold=0))
 
 
 def test_the_local_effect_of_a_square_is_that_square():
