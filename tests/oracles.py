@@ -1,8 +1,18 @@
 """Plain statements of the mathematics, written apart from the package, to check it against."""
 
-import cvxpy as cp
 import numpy as np
+import pytest
 from scipy.spatial.distance import cdist
+
+
+class Cvxpy:
+    """Skips a test at its first use of CVXPY, on a Python for which that has no wheels."""
+
+    def __getattr__(self, name):
+        return getattr(pytest.importorskip("cvxpy"), name)
+
+
+cp = Cvxpy()
 
 LOSSES = "lssvm logit l2svm svm asls qr wlssvm wlogit wl2svm wsvm".split()  # noqa: SIM905
 PENALTIES = ["grLasso", "grSCAD", "grMCP"]

@@ -121,9 +121,13 @@ def blas_threads():
     return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
 
+sees_blas = pytest.mark.skipif(not blas_threads(), reason="Accelerate hides its threads")
+
+
 @pytest.mark.parametrize(
     "run", [lambda: ppm(X, Y), lambda: ppm_tune(X, Y, n_jobs=2)], ids=["fit", "jobs"]
 )
+@sees_blas
 def test_blas_has_one_thread_while_a_solver_runs(run, monkeypatch):
     seen, solve = set(), RIteration.solve
     monkeypatch.setattr(
@@ -135,6 +139,7 @@ def test_blas_has_one_thread_while_a_solver_runs(run, monkeypatch):
         assert (seen, blas_threads()) == ({1}, before)
 
 
+@sees_blas
 def test_overlapping_fits_leave_the_users_limit_as_it_was():
     first, second = one_blas_thread(), one_blas_thread()
     with threadpool_limits(2):
@@ -150,6 +155,7 @@ def test_overlapping_fits_leave_the_users_limit_as_it_was():
             assert blas_threads() == limited
 
 
+@sees_blas
 def test_blas_stays_limited_until_the_last_of_overlapping_fits_ends():
     first, second, before = one_blas_thread(), one_blas_thread(), blas_threads()
     with ThreadPoolExecutor(1) as other:
