@@ -82,7 +82,7 @@ def _by_thirds(fit: Any, ax: Axes | None) -> Axes:
 def check(fit: Any, d: int | None, ax: Axes | None) -> Axes:
     if fit.held_out is None:
         raise ValueError(
-            "This fit has no held-out predictions. They need n_fold > 0, and enough rows and clusters."
+            "This fit has no held-out predictions. They need n_fold, and enough rows or clusters."
         )
     ax, predicted, weights, name = (
         style.axes(ax),

@@ -158,7 +158,9 @@ def test_a_rare_class_among_many_rows_keeps_its_symmetric_directions():
 
 def test_the_limit_on_directions_is_reported():
     x = sample(2000, 7)[0]
-    assert "stops at 6 directions" in str(search(x, np.square(x).sum(axis=1), d=7))
+    assert "stops at 6 directions" in " ".join(
+        str(search(x, np.square(x).sum(axis=1), d=7)).split()
+    )
 
 
 def test_strength_is_what_each_direction_adds():
