@@ -53,6 +53,25 @@ def among_visits(seed, effect):
     return fit.d == 0, *true, len(fit.selected) - true.sum()
 
 
+CLUSTER_SIZES = {
+    "3": [100] * 3,
+    "5": [60] * 5,
+    "10": [30] * 10,
+    "25": [9] * 25,
+    "20 unequal": range(2, 42, 2),
+    "one huge": [300] + [3] * 60,
+}
+
+
+def among_clusters(seed, sizes, column=None, effect=0):
+    """Whether an effect is found, or else any direction. Five columns are constant in a cluster."""
+    rng, labels = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
+    x = np.c_[rng.normal(size=(len(labels), 3)), rng.normal(size=(len(sizes), 5))[labels]]
+    y = rng.normal(size=len(sizes))[labels] + rng.normal(size=len(labels)) / 2
+    fit = ppm_auto(x, y + effect * x[:, column or 0], clusters=labels, n_fold=0)
+    return fit.d > 0 if column is None else column in fit.selected
+
+
 def cox(x, y, new):
     """Cox's linear predictor with Breslow's ties, negated so that it rises with time."""
     mean, unit = x.mean(axis=0), x.std(axis=0) + 1e-12
@@ -123,6 +142,18 @@ if __name__ == "__main__":
                 ),
             }
             for effect in (0, 0.4)
+        ],
+    )
+    effects = {"noise: d > 0": (), "0.3 within found": (0, 0.3), "1.5 between found": (4, 1.5)}
+    show(
+        f"Few or unequal clusters, {4 * count} samples",
+        [
+            {"clusters": name}
+            | {
+                title: np.mean(replicates(among_clusters, 4 * count, sizes, *effect))
+                for title, effect in effects.items()
+            }
+            for name, sizes in CLUSTER_SIZES.items()
         ],
     )
     show(

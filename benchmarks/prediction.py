@@ -33,6 +33,7 @@ SMALLER = {
     "cpus": ("MASS", "cpus", "perf", "name", "estperf"),
     "permeability": ("modeldata", "permeability_qsar", "permeability"),
     "concrete": ("modeldata", "concrete", "compressive_strength"),
+    "Forbes2000": ("HSAUR", "Forbes2000", "marketvalue", "rank", "name", "country"),
     "Affairs": ("AER", "Affairs", "affairs"),
     "NMES1988": ("AER", "NMES1988", "visits"),
     "fgl": ("MASS", "fgl", "type"),
@@ -87,7 +88,7 @@ def one_fold(k, x, y, splits):
             for each in (fit.predict(new), ridge.predict(coded[test]))
         ]
         low, high = fit.predict_interval(new).T
-        found["covered"] = (low <= y[test]) & (y[test] <= high)
+        found["covered"], found["guess"] = (low <= y[test]) & (y[test] <= high), fit.predict(new)
     return pd.DataFrame({"ours": losses[0], "ridge": losses[1], **found})
 
 
@@ -97,19 +98,51 @@ def held_out(name, x, y):
     kind = RepeatedKFold if y.dtype.kind == "f" else RepeatedStratifiedKFold
     splits = list(kind(n_splits=5, n_repeats=4 if len(x) < 150 else 1, random_state=0).split(x, y))
     rows = pd.concat(replicates(one_fold, len(splits), x, y, splits))
+    if "guess" in rows:
+        ranks = rows.pop("guess").rank(pct=True).to_numpy()
+        rows["lowest 5%"] = rows["covered"][ranks <= 0.05].mean()
+        rows["highest 5%"] = rows["covered"][ranks > 0.95].mean()
     return {"table": name, "n": len(x), "p": x.shape[1], **rows.mean()}
 
 
-def covered(seed, draw):
-    """Whether ±1.96 s.e. holds each true loading. A predictor that was missed counts as a failure.
+def covered(seed, draw, setting):
+    """How many selected true loadings ±1.96 s.e. holds, how many have an error, and how many are.
 
     What a direction estimates is the one in the true subspace whose score is nearest to its own.
     """
-    x, y, B = draw(np.random.default_rng(20_000 + seed))
-    fit, true = ppm_auto(x, y, n_fold=0), B.any(axis=1)
+    x, y, B = draw(rng := np.random.default_rng(20_000 + seed))
+    options = {
+        "plain": {},
+        "keep": {"keep": rng.choice(len(B), 3, replace=False)},
+        "10 clusters": {"clusters": rng.integers(10, size=len(y))},
+    }
+    fit = ppm_auto(x, y, n_fold=0, **options[setting])
+    true = np.intersect1d(np.flatnonzero(B.any(axis=1)), fit.selected)
     target = B @ np.linalg.lstsq((x - x.mean(axis=0)) @ B, fit.scores, rcond=None)[0]
     target /= (x @ target).std(axis=0, ddof=1)
-    return np.mean((np.abs(fit.basis - target) <= 1.96 * fit.se).to_numpy()[true])
+    errors, se = (fit.basis - target).to_numpy()[true], fit.se.to_numpy()[true]
+    return np.sum(np.abs(errors) <= 1.96 * se), np.isfinite(se).sum(), se.size
+
+
+def coverage(name, setting, count):
+    draws = {table: planted(*LINKS[name], source) for table, source in TABLES.items()}
+    sums = {
+        table: np.sum(replicates(covered, count, draw, setting), axis=0)
+        for table, draw in draws.items()
+    }
+    held, given, wanted = sum(sums.values())
+    shares = {table: each[0] / each[1] if each[1] else np.nan for table, each in sums.items()}
+    return {
+        "link": name,
+        "rows": setting,
+        **shares,
+        "all": held / max(given, 1),
+        "has an s.e.": given / wanted,
+    }
+
+
+def suffices(seed, draw):
+    return ppm_auto(*draw(np.random.default_rng(20_000 + seed))[:2]).sufficiency.holds
 
 
 if __name__ == "__main__":
@@ -119,13 +152,17 @@ if __name__ == "__main__":
         show(
             title, [held_out(name, x, y) for name, (x, y) in real.items() if y.dtype.kind in kinds]
         )
+    settings = ["plain", "keep", "10 clusters"]
     show(
-        f"Share of true loadings within 1.96 s.e., {count} samples of each table",
+        f"Share of selected true loadings within 1.96 s.e., {count} samples of each table",
+        [coverage(name, setting, count) for setting in settings for name in LINKS],
+    )
+    show(
+        f"Share of planted fits that say their directions suffice, {count} samples",
         [
-            {"link": name}
-            | {
-                table: np.mean(replicates(covered, count, planted(*link, source)))
-                for table, source in TABLES.items()
+            {
+                "link": name,
+                "holds": np.mean(replicates(suffices, count, planted(*link, *TABLES.values()))),
             }
             for name, link in LINKS.items()
         ],

@@ -1,29 +1,23 @@
 # %% [markdown]
-# # From a raw table to a figure
+# # From a raw table to a paper
 #
-# One call first, and then step by step with the exact solver: choose the dimension, tune λ, see
-# what holds on half of the rows, and check the result on rows that the fit never saw. Figures are
-# saved in `figures/`.
+# First principal machines, step by step: choose the dimension, tune λ, and see what holds on half
+# of the rows. Then `ppm_auto`, which makes those choices itself, and ends in a table of effects and
+# a figure. Figures are saved in `figures/`.
 
 # %%
 from pathlib import Path
 
 from matplotlib import pyplot
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, cross_val_score
-from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
 
 from ppmsdr import (
     load_boston,
-    load_wdbc,
     ppm_auto,
     ppm_dimension,
     ppm_path,
     ppm_stability,
     ppm_tune,
 )
-from ppmsdr.estimators import PrincipalMachineCV, PrincipalMachineRegressor
 
 figures = Path("figures")
 figures.mkdir(exist_ok=True)
@@ -37,19 +31,6 @@ figures.mkdir(exist_ok=True)
 # %%
 x = load_boston().drop(columns="b")
 price = x.pop("medv")
-
-# %% [markdown]
-# ### In one call
-
-# %%
-auto = ppm_auto(x, price)
-print(auto)
-
-figure, axes = pyplot.subplots(1, 3, figsize=(11, 4), layout="constrained")
-auto.plot(ax=axes[0]).set(ylabel="Median price ($1000)")
-auto.plot("loadings", ax=axes[1])
-auto.plot("criterion", ax=axes[2])
-figure.savefig(figures / "boston.png")
 
 # %% [markdown]
 # ### How many directions?
@@ -95,46 +76,48 @@ stability.plot("frequency", ax=axes[2]).set(title="Stability")
 figure.savefig(figures / "boston_stability.png")
 
 # %% [markdown]
-# ### Does it predict?
+# ## In one call
 #
-# In a pipeline the raw table goes in, and scaling and tuning are redone for each training set.
+# The question for the paper is whether air pollution, `nox`, lowers prices. `keep` holds it in the
+# model whatever the evidence. The tracts of a town are alike, but this table does not name the
+# towns. With their names as `clusters`, the intervals below would be wider.
 
 # %%
-folds = KFold(5, shuffle=True, random_state=0)
-models = {
-    "two directions and neighbours": make_pipeline(PrincipalMachineCV(2), KNeighborsRegressor(10)),
-    "ppm_auto": PrincipalMachineRegressor(),
-}
-for name, model in models.items():
-    print(f"Held-out R², {name}: {cross_val_score(model, x, price, cv=folds).mean():.2f}")
+auto = ppm_auto(x, price, keep="nox")
+print(auto)
 
 # %% [markdown]
-# ## Breast cancer in Wisconsin
+# ### Check it
 #
-# We use a weighted loss, which is made for two classes. Many of the 30 columns nearly repeat one
-# another: radius, perimeter and area, for instance. SCAD does not shrink large slopes, so it lets
-# such columns cancel each other. We use the lasso here.
+# The second panel has each tract's prediction from the fold that did not see it.
 
 # %%
-x = load_wdbc()
-diagnosis = x.pop("diagnosis")
-print(ppm_dimension(x, diagnosis, "wlogit", random_state=1))
+figure, axes = pyplot.subplots(1, 3, figsize=(11, 4), layout="constrained")
+auto.plot(ax=axes[0]).set(ylabel="Median price ($1000)")
+auto.plot("check", ax=axes[1])
+auto.plot("loadings", ax=axes[2])
+figure.savefig(figures / "boston.png")
 
 # %% [markdown]
-# One direction carries the diagnosis.
+# ### The table
+#
+# Every predictor has an effect, selected or not. We scale each to its interquartile range, so that
+# they can be compared. These are adjusted associations: the study was not an experiment.
 
 # %%
-settings = {"loss": "wlogit", "penalty": "grLasso", "solver": "exact"}
-cv = ppm_tune(x, diagnosis, d=1, random_state=1, **settings)
-fit = cv.fit_1se
-stability = ppm_stability(x, diagnosis, d=1, lambda_=fit.lambda_, random_state=1, **settings)
-print(f"{fit.summary(d=1).n_selected} of the 30 columns are selected")
+steps = (x.quantile(0.75) - x.quantile(0.25)).replace(0, 1)
+table = auto.effects[["estimate", "lower", "upper"]].mul(steps, axis=0)
+table = table.assign(p=auto.effects["p_value"].map("{:.1g}".format), step=steps).sort_values(
+    "estimate"
+)
+table["shape"] = [auto.shapes.get(name, "") for name in table.index]
+print("Change in the median price ($1000) for one step, with 95% intervals")
+print(table.round(2))
 
-figure, axes = pyplot.subplots(1, 2, figsize=(11, 5), layout="constrained")
-fit.plot("scores", d=1, ax=axes[0])
-stability.plot("frequency", ax=axes[1])
-figure.savefig(figures / "wdbc_analysis.png")
+# %% [markdown]
+# ### The figure
+#
+# A slope says little of an effect that is bent, so the curves go beside the table.
 
 # %%
-pipeline = make_pipeline(PrincipalMachineCV(1, penalty="grLasso"), LogisticRegression())
-print(f"Held-out accuracy: {cross_val_score(pipeline, x, diagnosis).mean():.1%}")
+auto.plot("effects", x).figure.savefig(figures / "boston_effects.png")

@@ -30,13 +30,12 @@ print(f"{len(x)} patients, of whom {len(x.dropna())} have no gap")
 # %% [markdown]
 # ## Predictors and accuracy
 #
-# For censored times, the ridge in the printout is Cox's model on all columns, scored on the
-# same folds. A score rises with survival, so a risk factor has a negative loading.
+# The ridge in the printout is a kernel ridge on all columns, scored on the same folds. A score
+# rises with survival, so a risk factor has a negative loading.
 
 # %%
 fit = ppm_auto(x, y)
 print(fit)
-print(f"\nConcordance: {fit.accuracy['fit']:.3f}, and Cox's {fit.accuracy['ridge']:.3f}")
 
 figure, axes = pyplot.subplots(1, 2, figsize=(11, 3.8), layout="constrained")
 fit.plot(ax=axes[0]).set(xlabel="Years")

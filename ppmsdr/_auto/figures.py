@@ -57,7 +57,7 @@ def scores(fit: Any, d: int | None, ax: Axes | None) -> Axes:
         rows.fitted_and_observed(ax := style.axes(ax), line, observed, family.outcome_labels())
         ax.set_ylabel(f"{_outcome_label(fit)}\nfitted (line) and observed (dots)")
     borrows = (
-        f"\nThe line is the directions' fit. predict borrows {fit.borrowed:.0%} from the ridge."
+        f"\nThe line is the directions' fit.\npredict borrows {fit.borrowed:.0%} from the ridge."
     )
     ax.set_xlabel("Dir1" + borrows * bool(fit.borrowed))
     return ax
@@ -133,6 +133,7 @@ def effects(fit: Any, x: Any, ax: Any) -> Axes:
         np.square(fit.basis.to_numpy() * fit.preparation.spread[:, None]) @ fit.strength
     )
     leading = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist()
+    leading.sort(key=lambda j: columns.names[j] not in fit.kept[: PANELS // 2])
     if fit.borrowed and fit.sufficiency is not None:
         leading += map(columns.names.index, fit.sufficiency.leans_on)
     style.require_selection(len(leading))
