@@ -32,7 +32,8 @@ def recovered(seed, draw, spoil):
     x, y, B = draw(rng := np.random.default_rng(30_000 + seed))
     fit = ppm_auto(*spoil(x, y, B, rng), n_fold=0)
     false = np.sum(~B.any(axis=1)[fit.selected])
-    return subspace_distance(fit.basis, B), false, fit.d == B.shape[1]
+    basis = fit.basis.loc[fit.feature_names]  # without the terms for gaps
+    return subspace_distance(basis, B), false, fit.d == B.shape[1]
 
 
 def planted_rows(spoil, links, count):

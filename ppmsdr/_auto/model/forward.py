@@ -289,10 +289,10 @@ class Forward:
         estimable = np.kron(white @ white.T @ gram, np.eye(fit.d))
         covariance = np.linalg.solve(H, estimable).T
         variances = (covariance @ scatter * covariance).sum(axis=1).clip(min=0)
-        if clusters is None:
-            variances, count = np.maximum(variances, (covariance * estimable).sum(axis=1)), self.n
-        else:  # a few clusters have leverage, and Student's tails
-            variances, count = variances * (count / max(count - 2, 1)) ** 2, len(clusters)
+        if clusters is not None:  # a few clusters have leverage, and Student's tails
+            variances *= (count / max(count - 2, 1)) ** 2
+        variances = np.maximum(variances, (covariance * estimable).sum(axis=1))
+        count = self.n if clusters is None else len(clusters)
         used = len(H) + sum(found.freedom for found in link.smooths)
         return np.sqrt(variances * count / max(count - used, 1)).reshape(fit.B.shape)
 
