@@ -14,8 +14,10 @@ from ppmsdr._auto import budgets
 from ppmsdr._auto.model.likelihoods import Multinomial, interval_of
 from ppmsdr._auto.model.spline import Basis
 from ppmsdr._auto.search.selection import Blocks, Thresholds
+from ppmsdr._input.data import Inputs, read_any
 from ppmsdr._input.survival import concordance
 from ppmsdr._input.target import Target
+from ppmsdr._smoothing.kernel_ridge import kernel_ridge
 
 X = sample(600, 3)[0]
 NOISE = default_rng(5).standard_normal(600)
@@ -71,6 +73,7 @@ def test_intervals_hold_their_share_of_the_weight():
     y = X[:, 0] + np.where(HEAVY, NOISE / 3, 4 + NOISE)
     low, high = ppm_auto(X, y, weights=WEIGHTS).predict_interval(X, 0.8).T
     assert np.average((low < y) & (y < high), weights=WEIGHTS) == pytest.approx(0.8, abs=0.05)
+    assert np.median(high - low) == pytest.approx(2 * stats.norm.ppf(0.9) / 3, rel=0.3)
 
 
 def test_the_ridge_and_the_accuracy_follow_the_weights():
@@ -90,11 +93,12 @@ def test_kaplan_and_meiers_curve_weighs_rows_as_if_they_were_repeated():
 
 
 def test_the_ridge_does_not_learn_clusters_by_heart():
-    found, clusters = [], np.arange(300) // 10
-    for rng in map(default_rng, range(4)):
-        levels = rng.standard_normal((30, 21))[clusters] + rng.normal(0, 0.05, (300, 21))
-        found.append(ppm_auto(levels[:, 1:], levels[:, 0], 0, clusters=clusters).accuracy["ridge"])
-    assert np.median(found) > -0.25
+    """y is noise that is constant in a cluster, and x tells the clusters apart."""
+    rng, clusters = default_rng(0), np.arange(300) // 10
+    levels = rng.standard_normal((30, 21))[clusters] + rng.normal(0, 0.05, (300, 21))
+    data = read_any(Inputs(levels[:, 1:], levels[:, 0], clusters=clusters))
+    left_out = kernel_ridge(data, levels[:, :1], 500, 2500).left_out
+    assert np.mean(np.square(left_out - levels[:, :1])) > levels[:, 0].var() / 2
 
 
 def test_the_errors_of_inverse_regression_are_the_spread_of_its_loadings():
