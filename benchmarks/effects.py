@@ -63,10 +63,8 @@ def one_sample(seed, kind, clusters=None, gaps=0, idle=0):
     truth = np.average(
         (1.0 * outcome(latent[1]) - outcome(latent[0])).mean(axis=0), weights=chance * (1 - chance)
     )
-    row, null = (
-        fit.effects.loc["treated"],
-        fit.effects.drop(["treated", *(f"v{j}" for j in true)], errors="ignore"),
-    )
+    row = fit.effects.loc["treated"]
+    null = fit.effects.drop(["treated", *(f"v{j}" for j in true)], errors="ignore")
     found = {"treatment": row["lower"] <= truth <= row["upper"]}
     if not idle:
         found["null columns"] = np.mean(null["p_value"] > 0.05)

@@ -40,10 +40,8 @@ class Effects(Stored, home="ppmsdr"):
 
     def table(self, outcomes: list[object]) -> pd.DataFrame:
         freedom = self.freedom[:, None]
-        margin, ratios = (
-            stdtrit(freedom, 0.975) * self.se,
-            np.abs(self.estimates) / (self.se + 1e-300),
-        )
+        margin = stdtrit(freedom, 0.975) * self.se
+        ratios = np.abs(self.estimates) / (self.se + 1e-300)
         columns = {
             "estimate": self.estimates,
             "se": self.se,
@@ -76,10 +74,8 @@ def estimated_effects(
     is_shown = np.ones(data.p, bool) if is_whole else model.reduction.preparation.support
     is_used = is_shown if is_whole else is_shown | _confounders(model)
     terms = np.flatnonzero(is_used[columns.owners] & ~is_first)
-    fit, owners = (
-        LeastSquares(values[:, terms], target.weights_or_ones, target.clusters),
-        columns.owners[terms],
-    )
+    fit = LeastSquares(values[:, terms], target.weights_or_ones, target.clusters)
+    owners = columns.owners[terms]
     means, outcomes = _held_out(model, data, values, folds, predictors)
     rest, found = fit.residuals(outcomes), np.full((3, len(terms), outcomes.shape[1]), np.nan)
     plain = means, fit.residuals(means)

@@ -84,12 +84,10 @@ def check(fit: Any, d: int | None, ax: Axes | None) -> Axes:
         raise ValueError(
             "This fit has no held-out predictions. They need n_fold, and enough rows or clusters."
         )
-    ax, predicted, weights, name = (
-        style.axes(ax),
-        fit.held_out[fit.rows],
-        _weights(fit),
-        style.plain(fit.y_name),
-    )
+    ax = style.axes(ax)
+    predicted = fit.held_out[fit.rows]
+    weights = _weights(fit)
+    name = style.plain(fit.y_name)
     if fit.classes is not None:
         pairs = zip(fit._family.means(predicted).T, _outcomes(fit).T, strict=True)
         lines = [rows.slice_means(*pair, weights, SLICES * 2 // 3) for pair in pairs]
@@ -123,11 +121,9 @@ def check(fit: Any, d: int | None, ax: Axes | None) -> Axes:
 def effects(fit: Any, x: Any, ax: Any) -> Axes:
     if x is None:
         raise ValueError('A fit need not keep its rows, so pass them: fit.plot("effects", x).')
-    family, columns, values = (
-        fit._family,
-        fit.preparation.columns,
-        (fit.ridge or fit).preparation.read(x, "x"),
-    )
+    family = fit._family
+    columns = fit.preparation.columns
+    values = (fit.ridge or fit).preparation.read(x, "x")
     values = values[:: len(values) // budgets.SEARCH_ROWS + 1]
     sizes = columns.total(
         np.square(fit.basis.to_numpy() * fit.preparation.spread[:, None]) @ fit.strength
@@ -169,10 +165,8 @@ def effects(fit: Any, x: Any, ax: Any) -> Axes:
             panel.set_xlim(-0.5, len(each) - 0.5)
         else:
             ends, heights, _ = local_effects(predict, values, own[0], 2 * SLICES)
-            handles, rug = (
-                _draw(panel, ends, heights, "-"),
-                values[:: 1 + len(values) // budgets.TUNING_ROWS, own[0]],
-            )
+            handles = _draw(panel, ends, heights, "-")
+            rug = values[:: 1 + len(values) // budgets.TUNING_ROWS, own[0]]
             rug = rug[(ends[0] <= rug) & (rug <= ends[-1])]
             panel.plot(
                 rug,

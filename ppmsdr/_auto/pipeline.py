@@ -102,10 +102,8 @@ class MultiIndexModel:
             rows - rows @ slopes.T @ known.T
             for rows in (1.0 * gaps[self.order][:, columns].T, centres)
         )
-        evidence, each = (
-            Evidence(ModelMatrix(flags), residuals, weights, target.clusters),
-            np.arange(len(columns)),
-        )
+        evidence = Evidence(ModelMatrix(flags), residuals, weights, target.clusters)
+        each = np.arange(len(columns))
         screen = Screen(evidence, each, np.ones_like(each), np.full(len(centres), 1 / len(centres)))
         is_clear = screen.p_values < self.plan.level / 2 / (self.data.p + len(columns))
         return self.data.x.columns.owners[columns[is_clear]].tolist()

@@ -71,11 +71,9 @@ class LeastSquares:
         slopes = np.where(
             self.is_estimable[columns, None], own.T @ (self.roots * responses), np.nan
         )
-        se, p_values, count = (
-            np.empty(slopes.shape),
-            np.full(slopes.shape[1], np.nan),
-            has_error.sum(),
-        )
+        se = np.empty(slopes.shape)
+        p_values = np.full(slopes.shape[1], np.nan)
+        count = has_error.sum()
         freedom = (
             self._freedom(own[:, has_error] @ whitener(own[:, has_error].T @ own[:, has_error]))
             - count

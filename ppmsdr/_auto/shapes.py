@@ -37,10 +37,8 @@ def local_effects(
     step = (ends.searchsorted(values[:, column]) - 1).clip(min=0)
     both = np.vstack([values, values])
     both[:, column] = ends[np.r_[step + 1, step]]
-    changes, sizes = (
-        np.subtract(*np.split(predict(both), 2)),
-        np.bincount(step, minlength=len(ends) - 1),
-    )
+    changes = np.subtract(*np.split(predict(both), 2))
+    sizes = np.bincount(step, minlength=len(ends) - 1)
     means = (
         np.array([np.bincount(step, each, len(sizes)) for each in changes.T]).T
         / sizes.clip(min=1)[:, None]

@@ -114,10 +114,8 @@ def _fold(data: Data, raised: Floats, family: Family, plan: Plan, is_held_out: M
 
 def validated(model: MultiIndexModel, given: Data, folds: list[Fold]) -> Validation:
     # A gross error in y would decide every comparison, so it is capped as in the final fit.
-    family, target = (
-        model.family,
-        replace(model.data.target, values=model.target.values[np.argsort(model.order)]),
-    )
+    family = model.family
+    target = replace(model.data.target, values=model.target.values[np.argsort(model.order)])
     if not folds:  # intervals then rest on the training errors, widened for what was fitted
         n = effective_rows(model.data.n, model.data.weights, None)
         inflation = n / max(n - model.directions.B.size - 2, n / 3)
@@ -169,10 +167,8 @@ def _for_every_row(
     found = np.empty((data.n, *known.shape[1:]))
     found[rows] = known
     for fold in folds:
-        predictor, rest = (
-            fold.predictor._replace(borrowed=share),
-            np.setdiff1d(fold.rows, rows, True),
-        )
+        predictor = fold.predictor._replace(borrowed=share)
+        rest = np.setdiff1d(fold.rows, rows, True)
         for part in (
             chunks(len(rest), data.x.values.shape[1] + budgets.FEW_COLUMNS) if len(rest) else ()
         ):

@@ -16,11 +16,9 @@ def aliases(x: Predictors, preferred: list[int]) -> dict[int, int]:
     A predictor's sketch is the mean square of its standardised columns along two random vectors.
     """
     n, width = x.values.shape
-    probes, squares, varies = (
-        np.random.default_rng(0).standard_normal((2, n)),
-        np.empty((2, width)),
-        np.empty(width),
-    )
+    probes = np.random.default_rng(0).standard_normal((2, n))
+    squares = np.empty((2, width))
+    varies = np.empty(width)
     for part in chunks(width, n):
         gaps = np.isnan(values := x.values[:, part])
         if gaps.any():  # they are filled alike in both, and must lie in the same rows

@@ -34,10 +34,8 @@ def check_settings(
     call: Call, loss: LossEntry | None = None, solver: Method | None = None
 ) -> tuple[Inputs, Settings]:
     """A `loss` or a `solver` is given where the call has left the choice to us."""
-    loss, solver = (
-        loss or call.options(_LossChoice).loss,
-        solver or call.options(_SolverChoice).solver,
-    )
+    loss = loss or call.options(_LossChoice).loss
+    solver = solver or call.options(_SolverChoice).solver
     defaults = solver.defaults(loss)
     settings = call.options(Settings, loss=loss, solver=solver, **defaults)
     settings.loss, settings.solver = loss, solver

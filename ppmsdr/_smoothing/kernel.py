@@ -131,10 +131,8 @@ class TrainingRows:
     def gradients(self, fit: Tuned) -> Floats:
         """The mean square of a Laplace fit's slope along each column."""
         values, distances = fit.kernel.radial(self.points, self.points)
-        scales, slopes = (
-            np.asarray(fit.kernel.scales),
-            values / np.where(distances > 0, distances, np.inf),
-        )
+        scales = np.asarray(fit.kernel.scales)
+        slopes = values / np.where(distances > 0, distances, np.inf)
         points, found = self.points.near * scales, np.zeros(len(scales))
         axes, sizes, _ = np.linalg.svd(fit.heights, full_matrices=False)
         for heights in (axes * sizes).T[:9]:

@@ -68,10 +68,8 @@ def test_any_kind_of_gap_in_any_table():
 
 def test_intervals_widen_where_a_predictor_was_filled():
     fit, x = ppm_auto(GAPPY[:300], Y[:300]), sample(4000, 8, correlation=0.8, seed=3)[0]
-    y, gaps = (
-        x[:, 0] - x[:, 1] + default_rng(4).normal(0, 0.1, 4000),
-        default_rng(6).random(x.shape),
-    )
+    y = x[:, 0] - x[:, 1] + default_rng(4).normal(0, 0.1, 4000)
+    gaps = default_rng(6).random(x.shape)
     low, high = fit.predict_interval(np.where(gaps < 0.15, np.nan, x)).T
     covered, lacks = (low < y) & (y < high), (gaps[:, :2] < 0.15).any(axis=1)
     assert min(covered[lacks].mean(), covered[~lacks].mean()) >= 0.75
@@ -93,14 +91,10 @@ def test_one_huge_cluster_hides_no_effect_within_clusters():
 def test_noise_among_few_clusters_is_noise_and_what_cannot_be_judged_is_named(sizes):
     clusters, found = np.repeat(np.arange(len(sizes)), sizes), 0
     for rng in map(default_rng, range(20)):
-        levels, own = (
-            rng.standard_normal((len(sizes), 4))[clusters],
-            rng.standard_normal((len(clusters), 3)),
-        )
-        x, y = (
-            np.c_[own[:, 0], own[:, 1] + levels[:, 1], levels[:, 2:]],
-            levels[:, 0] + own[:, 2] / 2,
-        )
+        levels = rng.standard_normal((len(sizes), 4))[clusters]
+        own = rng.standard_normal((len(clusters), 3))
+        x = np.c_[own[:, 0], own[:, 1] + levels[:, 1], levels[:, 2:]]
+        y = levels[:, 0] + own[:, 2] / 2
         with pytest.warns(UserWarning, match="too few to judge .* 'x3', 'x4'"):
             found += (fit := ppm_auto(x, y, clusters=clusters, n_fold=0)).d
     assert found <= 3

@@ -60,10 +60,8 @@ def test_the_gradient_of_the_spline():
 @pytest.mark.parametrize("d", [1, 2])
 def test_thresholds_are_benjamini_and_gavrilovs_at_half_the_level(d):
     blocks = Blocks(np.arange(50), np.ones(50, int), np.zeros(50, bool))
-    thresholds, k = (
-        Thresholds(blocks, np.zeros(50, bool), np.ones(50), 0.1, 400, 400),
-        np.arange(1, 4),
-    )
+    thresholds = Thresholds(blocks, np.zeros(50, bool), np.ones(50), 0.1, 400, 400)
+    k = np.arange(1, 4)
     expected = stats.chi2.isf(0.05 * k / (51 - 0.95 * k), d).sum() / (1 - (3 - d) * d / 400)
     assert thresholds.total(np.arange(3), d) == pytest.approx(expected)
 
@@ -132,15 +130,11 @@ def test_the_selection_keeps_about_its_level_of_false_predictors():
 @given(st.integers(0, 999), st.integers(2, 60))
 def test_concordance_is_the_weighted_share_of_pairs_in_order(seed, n):
     rng = default_rng(seed)
-    (predicted, times), events, weights = (
-        rng.integers(9, size=(2, n)),
-        rng.random(n) < 0.6,
-        rng.random(n),
-    )
+    (predicted, times) = rng.integers(9, size=(2, n))
+    events = rng.random(n) < 0.6
+    weights = rng.random(n)
     is_known = events[:, None] & ((times > times[:, None]) | ((times == times[:, None]) & ~events))
-    pairs, agree = (
-        np.outer(weights, weights) * is_known,
-        (1 + np.sign(predicted - predicted[:, None])) / 2,
-    )
+    pairs = np.outer(weights, weights) * is_known
+    agree = (1 + np.sign(predicted - predicted[:, None])) / 2
     expected = (pairs * agree).sum() / pairs.sum() if pairs.any() else np.nan
     assert_allclose(concordance(predicted, times, events, weights), expected, atol=1e-12)

@@ -16,10 +16,8 @@ import ppmsdr
 from ppmsdr import Surv, ppm, ppm_auto, ppm_stream
 from ppmsdr.estimators import PrincipalMachineClassifier, PrincipalMachineRegressor
 
-AGE, (BMI, OTHER, NOISE) = (
-    default_rng(0).integers(18, 86, 200),
-    default_rng(1).standard_normal((3, 200)),
-)
+AGE = default_rng(0).integers(18, 86, 200)
+(BMI, OTHER, NOISE) = default_rng(1).standard_normal((3, 200))
 X = pd.DataFrame({"age": AGE, "bmi": 26 + 4 * BMI, "other": OTHER})
 Y = pd.Series((AGE - 50) / 20 + BMI + NOISE / 2, name="score")
 FIRST = np.arange(200) < 6
@@ -126,10 +124,8 @@ def test_nullable_arrays():
 
 def test_text_from_a_column_transformer_gets_the_cure():
     columns = make_column_transformer((StandardScaler(), ["age"]), remainder="passthrough")
-    steps, x = (
-        make_pipeline(columns, PrincipalMachineRegressor(n_fold=0)),
-        X.assign(ward=["a", "b"] * 100),
-    )
+    steps = make_pipeline(columns, PrincipalMachineRegressor(n_fold=0))
+    x = X.assign(ward=["a", "b"] * 100)
     with pytest.raises(TypeError, match="set_output"):
         steps.fit(x, Y)
     assert steps.set_output(transform="pandas").fit(x, Y).score(x, Y) > 0.7

@@ -107,10 +107,8 @@ class Family(ABC):
         self, forecasts: Floats, other: Floats, target: Target, folds: Indices
     ) -> tuple[float, float]:
         """How much more accurate some forecasts are than others, and the standard error of that."""
-        gains, weights = (
-            self.losses(other, target) - self.losses(forecasts, target),
-            target.weights_or_ones,
-        )
+        gains = self.losses(other, target) - self.losses(forecasts, target)
+        weights = target.weights_or_ones
         mean = np.average(gains, weights=weights)
         return float(mean), float(
             np.linalg.norm(totals((gains - mean) * weights, target.clusters)) / weights.sum()

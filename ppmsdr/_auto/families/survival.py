@@ -78,11 +78,9 @@ class Survival(Family):
         followed = followed[times.searchsorted(self.times)].clip(min=1e-9)
 
         def pseudo_values(forecasts: Floats, rows: Indices) -> Floats:
-            y, is_event, curves = (
-                target.values[rows, None],
-                events[rows, None],
-                forecasts.clip(min=1e-12),
-            )
+            y = target.values[rows, None]
+            is_event = events[rows, None]
+            curves = forecasts.clip(min=1e-12)
             hazards = 1 - curves / np.c_[np.ones(len(rows)), curves[:, :-1]]
             ahead = (curves * self._steps()[1:])[:, ::-1].cumsum(axis=1)[:, ::-1] / curves
             surprises = np.where(is_event, y > earlier, y >= self.times) * (

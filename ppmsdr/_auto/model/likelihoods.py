@@ -69,11 +69,9 @@ class Interval:
 
     def take(self, rows: Indices) -> "Interval":
         part = copy(self)
-        part.low, part.high, part.contamination = (
-            self.low[rows],
-            self.high[rows],
-            self.contamination[rows],
-        )
+        part.low = self.low[rows]
+        part.high = self.high[rows]
+        part.contamination = self.contamination[rows]
         part.start = self.start[:, rows]
         return part
 

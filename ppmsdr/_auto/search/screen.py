@@ -73,10 +73,8 @@ class Screen:
     def __init__(
         self, evidence: Evidence, owners: Indices, freedom: Indices, shares: Floats
     ) -> None:
-        even, terms = (
-            np.full(evidence.design.n, 1 / evidence.design.n),
-            evidence.residuals * evidence.weights,
-        )
+        even = np.full(evidence.design.n, 1 / evidence.design.n)
+        terms = evidence.residuals * evidence.weights
         design = evidence.design.centred(even) if np.ptp(evidence.weights) else evidence.design
         if (clusters := evidence.clusters) is None:
             variances = design.squared.times(np.square(terms)).T

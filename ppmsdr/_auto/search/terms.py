@@ -49,10 +49,8 @@ class Terms:
                 )
         if plan.within_clusters:
             values, data = within_clusters(values, data), data.with_target(clusters=None)
-        self.data, self.unit = (
-            replace(data, x=Predictors(values, columns)),
-            np.r_[unit, np.ones(len(ordered))],
-        )
+        self.data = replace(data, x=Predictors(values, columns))
+        self.unit = np.r_[unit, np.ones(len(ordered))]
         varying = columns.total(np.einsum("ij,ij->j", values, values) > NO_VARIANCE * data.n)
         varying[list(columns.levels)] = (varying[list(columns.levels)] - 1).clip(min=0)
         groups = np.r_[groups, len(kept) + np.arange(len(ordered))]
@@ -65,10 +63,8 @@ class Terms:
         """The coded columns behind some terms, with their slopes and standard errors."""
         if not (is_trend := columns >= len(self.trends)).any():
             return columns, B, se
-        owners, trends = (
-            self.data.x.columns.owners,
-            self.trends[:, columns[is_trend] - len(self.trends)],
-        )
+        owners = self.data.x.columns.owners
+        trends = self.trends[:, columns[is_trend] - len(self.trends)]
         used = np.union1d(
             columns[~is_trend], np.flatnonzero(np.isin(owners, owners[trends.nonzero()[0]]))
         )
