@@ -93,7 +93,8 @@ class MultiIndexModel:
         That a filled row is noisier is known already, so y's spread is not asked.
         """
         target, gaps = self.prepared.target, np.isnan(self.data.x.values)
-        columns = np.flatnonzero(gaps.any(axis=0) & (self.preparation.spread > 0))
+        if not len(columns := np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))):
+            return []
         weights, likelihood = target.weights_or_ones, self.family.likelihood(target)
         known = np.c_[np.ones(len(weights)), self.scores, np.tanh(self.scores), self.scores**2]
         slopes = np.linalg.pinv(known.T * weights @ known) @ (known.T * weights)

@@ -147,3 +147,13 @@ def test_all_columns_that_cannot_be_used_are_named_at_once():
     )
     with pytest.raises(ValueError, match=r"(?s)3 columns .*'id'.*identifiers.*'day'.*dates.*'kg'"):
         ppm_auto(x, Y)
+
+
+def test_an_empty_column_is_never_selected_and_a_tick_box_can_be():
+    assert "empty" not in ppm_auto(X.assign(empty=np.nan), Y).selected_names
+    assert "tick" not in ppm_auto(X.assign(tick=[1] + [np.nan] * 199), Y).selected_names
+    x = X.assign(tick=np.where(OTHER > 0, 1, np.nan)).drop(columns="other")
+    fit = ppm_auto(x, y := Y + 4 * (OTHER > 0))
+    assert "tick" in fit.selected_names
+    assert np.mean((fit.predict(x) - y) ** 2) < 0.5
+    assert fit.effects.estimate["tick is missing"] == pytest.approx(-4, abs=0.3)
