@@ -163,8 +163,9 @@ def checked(inputs: Inputs, rows: Rows, target: Target) -> Data:
         raise ValueError("y is constant: it has one class, and says nothing about x.")
     warn_of_leak(rows.x, target.values, target.labels is not None and len(target.labels) > 2)
     warn_of_codes(rows.x.values, rows.x.columns.coded_names)
-    if target.kind == "numbers":
-        warn_of_codes(target.values[:, None], [target.name])
+    if target.kind in ("numbers", "survival"):
+        name = f"y ({target.name})" if target.name in rows.x.columns.names else target.name
+        warn_of_codes(target.values[:, None], [name])
     if target.events is not None:
         warn_of_leak(rows.x, target.events.astype(float))
     grouping = None

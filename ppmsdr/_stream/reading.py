@@ -10,6 +10,7 @@ import pandas as pd
 from .._input.arrays import listing
 from .._input.clusters import copies
 from .._input.codes import warn_of_codes
+from .._input.factors import require_not_partly_labelled
 from .._input.frames import as_pandas, batches_of, is_table
 from .._input.rows import per_row
 from .._input.table import predictors
@@ -28,6 +29,8 @@ SMALL_BATCH_BINS, LARGE_BATCH_BINS, LARGE_BATCH = 1024, 256, 20_000
 GOLDEN = (5**0.5 - 1) / 2
 # Rows are taken to be equal only as copies if two of them have less than this chance to be so.
 CHANCE_EQUAL = 1e-9
+# Among many smaller batches, some would seem to hold codes for missing values by chance.
+CHECKED_BATCH = 100
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,9 @@ class Reader:
         y = per_row("y", y, x, len(values))
         levels = _declared(y) if earlier is None else earlier.y_levels
         y, edges, classes = self._binned(self._coded(y, levels))
-        if earlier is None:
-            warn_of_codes(np.c_[values, y], [*columns.coded_names, "y"])
+        if earlier is None or len(y) >= CHECKED_BATCH:
+            warn_of_codes(values, columns.coded_names)
+            warn_of_codes(y[:, None], ["y"])
         by_content = _rows_are_distinct(values, y) if earlier is None else earlier.by_content
         origin = (
             np.r_[0, np.median(values[:31], axis=0), np.median(y[:31])]
@@ -108,7 +112,7 @@ class Reader:
         is_ordered = isinstance(y.dtype, pd.CategoricalDtype) and y.dtype.ordered
         if not is_ordered or self.by_class or self.kind == "classes":
             return y
-        own = y.dtype.categories
+        require_not_partly_labelled("y", own := y.dtype.categories)
         if own.dtype.kind in "fiu" and own.is_monotonic_increasing:
             return y
         places = pd.Index(own if levels is None else levels).get_indexer(own)

@@ -157,3 +157,16 @@ def test_an_empty_column_is_never_selected_and_a_tick_box_can_be():
     assert "tick" in fit.selected_names
     assert np.mean((fit.predict(x) - y) ** 2) < 0.5
     assert fit.effects.estimate["tick is missing"] == pytest.approx(-4, abs=0.3)
+
+
+def test_codes_are_noticed_in_times_and_in_later_batches():
+    times = np.where(FIRST, 9999, np.exp(Y / 2))
+    assert "9999 in time" in told(search, X, Surv(times, Y < 2))
+    coded = X.assign(age=np.where(FIRST[::-1], 999, AGE))
+    assert "999 in age" in told(ppm_stream, [(coded[:100], Y[:100]), (coded[100:], Y[100:])])
+
+
+def test_a_stream_refuses_a_partly_labelled_y():
+    y = pd.Series(pd.Categorical(AGE, ordered=True)).cat.rename_categories({AGE.max(): "or older"})
+    with pytest.raises(TypeError, match="replaced by labels"):
+        ppm_stream([(X.drop(columns="age"), y)])
