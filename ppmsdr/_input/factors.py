@@ -99,8 +99,10 @@ def _require_labels(where: str, counts: pd.Series) -> None:
         if len(counts) >= fewest and (
             matches.mean() > 0.5 or common[matches].sum() > common.sum() / 2
         ):
+            others = f"It also holds {listing(common.index[~matches].tolist())}. "
             raise TypeError(
                 f"{where} holds {what} written as text, such as {common.index[matches][0]!r}. "
+                f"{'' if matches.all() else others}"
                 'Convert it to numbers, or use .astype("category") if they really are labels.'
             )
 

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._auto.fit import auto_result, ppm_auto
 from .._help import documented
 from .._input.arrays import as_floats
+from .._input.rows import require_same_rows
 from .._input.survival import as_surv, concordance
 from .._types import Floats, RandomState
 from ._base import Classifying, Projector
@@ -151,6 +152,7 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
             R², or the concordance for censored times.
         """
         times, predicted = as_surv(y), self.predict(X)
+        require_same_rows("y", y, len(np.asarray(y)), X, len(predicted))
         y = as_floats("y", np.ravel(y), "") if times is None else times["time"]
         known = ~np.isnan(y)
         weights = (np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight))[known]

@@ -205,7 +205,7 @@ class Classifying(ClassifierMixin):
             The share of the rows that are classified rightly.
         """
         predicted = self.predict(X)
-        labels = np.asarray(per_row("y", y, None, len(predicted), missing=True), object)
+        labels = np.asarray(per_row("y", y, X, len(predicted), missing=True), object)
         known = ~pd.isna(labels)
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return float(np.average(predicted[known] == labels[known], weights=weights))

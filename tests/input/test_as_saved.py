@@ -170,3 +170,16 @@ def test_a_stream_refuses_a_partly_labelled_y():
     y = pd.Series(pd.Categorical(AGE, ordered=True)).cat.rename_categories({AGE.max(): "or older"})
     with pytest.raises(TypeError, match="replaced by labels"):
         ppm_stream([(X.drop(columns="age"), y)])
+
+
+@pytest.mark.parametrize(
+    ("kind", "y"), [(PrincipalMachineRegressor, Y), (PrincipalMachineClassifier, Y > 0)]
+)
+def test_a_score_checks_the_index_as_a_fit_does(kind, y):
+    with pytest.raises(ValueError, match="same index labels"):
+        kind().fit(X, y).score(X, y[::-1])
+
+
+def test_the_text_that_spoils_a_column_of_numbers_is_named():
+    with pytest.raises(TypeError, match=r"It also holds '\.'"):
+        search(X.assign(age=np.where(FIRST, ".", AGE.astype(str))), Y)
