@@ -179,6 +179,8 @@ class MultiIndexModel:
 
     def _filler(self, wanted: Mask) -> Filler | None:
         filler, data = self.preparation.filler, self.data
+        if not wanted.any():
+            return filler
         if filler is None:  # complete rows need only be sampled to learn how new ones are filled
             data = data.take(self.order[:: data.n // budgets.SEARCH_ROWS + 1])
         elif np.isin(np.flatnonzero(wanted), filler.targets).all():

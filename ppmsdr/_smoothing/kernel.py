@@ -72,19 +72,35 @@ class Kernel(Stored, home="ppmsdr"):
 
     def radial(self, a: Points, b: Points) -> tuple[Floats, Floats]:
         """Its values, and the distances."""
-        left, right = a.near * self.scales, b.near * self.scales
-        if self.metric == "cityblock":
-            distances = cdist(left, right, self.metric)
-        else:  # one product gives |a|² + |b|² − 2a·b, far sooner than cdist would
-            distances = (
-                np.c_[left, np.square(left).sum(axis=1), np.ones(len(left))]
-                @ np.c_[-2 * right, np.ones(len(right)), np.square(right).sum(axis=1)].T
-            )
+        left = a.near * self.scales
+        right = left if a is b else b.near * self.scales
+        distances = (_cityblock if self.metric == "cityblock" else _squared_distances)(left, right)
         if self.metric == "euclidean":
             distances[distances < 1e-12] = 0  # or the root would magnify rounding
             np.sqrt(distances, out=distances)
         values = np.negative(distances)
         return np.exp(values, out=values), distances
+
+
+def _squared_distances(left: Floats, right: Floats) -> Floats:
+    """A product gives |a|² + |b|² − 2a·b far sooner than cdist would."""
+    found = left @ right.T
+    found *= -2
+    found += np.einsum("ij,ij->i", left, left)[:, None]
+    found += np.einsum("ij,ij->i", right, right)
+    return found
+
+
+def _cityblock(left: Floats, right: Floats) -> Floats:
+    """In a column of two values, such as a level's, |a − b| is (a − b)² over their gap."""
+    both = np.vstack([left, right])
+    low, high = both.min(axis=0), both.max(axis=0)
+    is_binary = ((both == low) | (both == high)).all(axis=0)
+    found = cdist(*np.split(np.ascontiguousarray(both[:, ~is_binary]), [len(left)]), "cityblock")
+    if is_binary.any():
+        steps = ((both > low) * np.sqrt(high - low))[:, is_binary]
+        found += _squared_distances(*np.split(steps, [len(left)]))
+    return found
 
 
 class Tuned(NamedTuple):
