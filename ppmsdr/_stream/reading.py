@@ -63,8 +63,10 @@ class Reader:
         levels = _declared(y) if earlier is None else earlier.y_levels
         y, edges, classes = self._binned(self._coded(y, levels))
         if earlier is None or len(y) >= CHECKED_BATCH:
-            warn_of_codes(values, columns.coded_names)
-            warn_of_codes(y[:, None], ["y"])
+            # Every row of every batch would slow a stream by a third.
+            step = 1 if earlier is None else 1 + 4 * len(y) // LARGE_BATCH
+            warn_of_codes(values[::step], columns.coded_names)
+            warn_of_codes(y[::step, None], ["y"])
         by_content = _rows_are_distinct(values, y) if earlier is None else earlier.by_content
         origin = (
             np.r_[0, np.median(values[:31], axis=0), np.median(y[:31])]
