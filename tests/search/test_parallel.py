@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -59,7 +60,15 @@ def test_a_cluster_gets_x_once_and_not_with_every_task(cluster, monkeypatch):
     assert 1 <= len(sent) <= 2
 
 
-def test_ctrl_c_frees_a_clusters_workers(cluster):
+@pytest.fixture
+def ctrl_c():
+    """A shell's background job ignores it, and the fits below would then never end."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_frees_a_clusters_workers(cluster, ctrl_c):
     threading.Timer(1, _thread.interrupt_main).start()
     with joblib.parallel_config(backend="dask"), pytest.raises(KeyboardInterrupt):
         ppm_tune(10 * X, Y, "qr", max_iter=10**12)
@@ -107,7 +116,7 @@ def test_concurrent_fits_agree_with_serial_ones_and_restore_the_blas_threads():
     ],
     ids=["fit", "threads", "wlssvm", "exact"],
 )
-def test_ctrl_c_stops_a_fit_that_would_never_end(run):
+def test_ctrl_c_stops_a_fit_that_would_never_end(run, ctrl_c):
     timer = threading.Timer(0.3, _thread.interrupt_main)
     timer.start()
     try:
