@@ -154,7 +154,7 @@ def _fingerprints(x: Floats, target: Target) -> Floats:
         for k, column in enumerate(filter(np.any, map(_from_middle, x.T))):
             places += np.sqrt(k + 2) * np.sign(column.mean().round(9) or column[0]) * column[tied]
         repeats = pd.Series(places).groupby([places.round(9), target.values[tied]]).cumcount()
-        by_place[tied] = places + repeats / np.e
+        by_place[tied] = places + repeats / np.exp(1)
     return found + by_place
 
 
