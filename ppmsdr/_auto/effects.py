@@ -63,8 +63,8 @@ def estimated_effects(
     data, folds = data if len(rows) == data.n else weighted_sample(data, rows, raised), folds[rows]
     columns, target = data.x.columns, data.target
     # A slope on capped values would not be that for one unit.
-    values = model.preparation.filled_and_capped(data.x.values)
-    np.copyto(values := np.array(values), data.x.values, where=~np.isnan(data.x.values))
+    values, filler = data.x.values, model.preparation.filler
+    values = values if filler is None else filler(values)[0]
     # The first level that occurs is the reference, and has no term.
     is_first = columns.is_level & (np.diff(columns.owners, prepend=-1) > 0)
     is_whole = (

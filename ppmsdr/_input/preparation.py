@@ -82,13 +82,6 @@ class Preparation(Stored, home="ppmsdr"):
         rows = np.flatnonzero(self.used & (scale > 0))
         return rows, scale[rows, None]
 
-    def filled_and_capped(self, values: Floats) -> Floats:
-        """A copy of all coded columns, in their own units."""
-        values = np.array(values) if self.filler is None else self.filler(values)[0]
-        return (
-            values if self.knots or self.bounds is None else values.clip(*self.bounds, out=values)
-        )
-
     def ranked(self, values: Floats) -> Floats:
         """A filled copy of the coded columns in use, as normal scores if it was fitted on those."""
         whole, values = values, values[:, self.used]
