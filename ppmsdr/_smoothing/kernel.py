@@ -74,7 +74,7 @@ class Kernel(Stored, home="ppmsdr"):
         """Its values, and the distances."""
         left = a.near * self.scales
         right = left if a is b else b.near * self.scales
-        distances = (_cityblock if self.metric == "cityblock" else _squared_distances)(left, right)
+        distances = (_cityblock if self.metric == "cityblock" else squared_distances)(left, right)
         if self.metric == "euclidean":
             distances[distances < 1e-12] = 0  # or the root would magnify rounding
             np.sqrt(distances, out=distances)
@@ -82,7 +82,7 @@ class Kernel(Stored, home="ppmsdr"):
         return np.exp(values, out=values), distances
 
 
-def _squared_distances(left: Floats, right: Floats) -> Floats:
+def squared_distances(left: Floats, right: Floats) -> Floats:
     """A product gives |a|² + |b|² − 2a·b far sooner than cdist would."""
     found = left @ right.T
     found *= -2
@@ -99,7 +99,7 @@ def _cityblock(left: Floats, right: Floats) -> Floats:
     found = cdist(*np.split(np.ascontiguousarray(both[:, ~is_binary]), [len(left)]), "cityblock")
     if is_binary.any():
         steps = ((both > low) * np.sqrt(high - low))[:, is_binary]
-        found += _squared_distances(*np.split(steps, [len(left)]))
+        found += squared_distances(*np.split(steps, [len(left)]))
     return found
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from .._input.arrays import chunks
 from .._input.scaling import whitener
 from .._types import Floats, Indices
+from .kernel import squared_distances
 
 # Ridges that are tried, as shares of the features' mean square.
 RIDGES = np.logspace(1.5, -8, 20)
@@ -55,9 +56,8 @@ def ridge(features: Floats, targets: Floats, weights: Floats | None) -> Ridge:
 
 def gaussian(points: Floats, landmarks: Floats) -> Floats:
     """exp(−‖point − landmark‖²/2), as points × landmarks."""
-    exponent = points @ landmarks.T
-    exponent -= np.square(points).sum(axis=1)[:, None] / 2
-    exponent -= np.square(landmarks).sum(axis=1) / 2
+    exponent = squared_distances(points, landmarks)
+    exponent /= -2
     return np.exp(exponent, out=exponent)
 
 
