@@ -9,6 +9,7 @@ from .._display.text import LOADING
 from .._input.arguments import integer
 from .._input.survival import kaplan_meier, survival_band
 from .._input.target import Target
+from .._search.rows import thinned
 from .._subspace.basis import wanted_directions
 from .._types import Axes, Floats
 from . import budgets
@@ -124,7 +125,8 @@ def effects(fit: Any, x: Any, ax: Any) -> Axes:
     family = fit._family
     columns = fit.preparation.columns
     values = (fit.ridge or fit).preparation.read(x, "x")
-    values = values[:: len(values) // budgets.SEARCH_ROWS + 1]
+    values = thinned(values, budgets.SEARCH_ROWS)
+    few = thinned(values, budgets.TUNING_ROWS)
     sizes = columns.total(
         np.square(fit.basis.to_numpy() * fit.preparation.spread[:, None]) @ fit.strength
     )
@@ -143,18 +145,9 @@ def effects(fit: Any, x: Any, ax: Any) -> Axes:
     for panel, j in zip(found, leading, strict=False):
         own, labels = np.flatnonzero(columns.owners == j), family.outcome_labels()
         if j in columns.levels:
-            each = np.array(
-                [
-                    predict(
-                        np.where(
-                            columns.owners == j,
-                            np.arange(len(columns.owners)) == k,
-                            values[:: 1 + len(values) // budgets.TUNING_ROWS],
-                        )
-                    ).mean(axis=0)
-                    for k in own[: style.MAX_NAMES]
-                ]
-            )
+            levels = (np.arange(len(columns.owners)) == k for k in own[: style.MAX_NAMES])
+            rows_at = (np.where(columns.owners == j, level, few) for level in levels)
+            each = np.array([predict(some).mean(axis=0) for some in rows_at])
             shares = values[:, own[: len(each)]].mean(axis=0)
             handles = _draw(panel, np.arange(len(each)), each - shares @ each / shares.sum(), "o")
             names = [
@@ -166,7 +159,7 @@ def effects(fit: Any, x: Any, ax: Any) -> Axes:
         else:
             ends, heights, _ = local_effects(predict, values, own[0], 2 * SLICES)
             handles = _draw(panel, ends, heights, "-")
-            rug = values[:: 1 + len(values) // budgets.TUNING_ROWS, own[0]]
+            rug = few[:, own[0]]
             rug = rug[(ends[0] <= rug) & (rug <= ends[-1])]
             panel.plot(
                 rug,

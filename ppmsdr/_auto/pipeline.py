@@ -12,7 +12,7 @@ from .._input.filling import Filler, fitted_filler
 from .._input.preparation import Preparation, Reduction, prepare
 from .._input.table import Columns, Predictors
 from .._input.target import Target
-from .._search.rows import own_order, search_rows, weighted_sample
+from .._search.rows import own_order, search_rows, thinned, weighted_sample
 from .._smoothing.kernel_ridge import KernelRidge, Smoothed, kernel_ridge
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
@@ -182,7 +182,7 @@ class MultiIndexModel:
         if not wanted.any():
             return filler
         if filler is None:  # complete rows need only be sampled to learn how new ones are filled
-            data = data.take(self.order[:: data.n // budgets.SEARCH_ROWS + 1])
+            data = data.take(thinned(self.order, budgets.SEARCH_ROWS))
         elif np.isin(np.flatnonzero(wanted), filler.targets).all():
             return filler
         wanted = wanted | np.isnan(data.x.values).any(axis=0)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._input.scaling import TAIL
+from .._search.rows import thinned
 from .._types import Floats
 from . import budgets
 from .link import Exceedance, swapped
@@ -52,7 +53,7 @@ def local_effects(
 def shapes_of(model: MultiIndexModel, predictor: Predictor) -> dict[str, str]:
     """The selected numbers whose slope does not describe them: "bent", or in the "spread"."""
     family, columns, found = model.family, model.preparation.columns, {}
-    values = model.data.x.values[model.order[:: model.data.n // budgets.TUNING_ROWS + 1]]
+    values = model.data.x.values[thinned(model.order, budgets.TUNING_ROWS)]
 
     def outputs(rows: Floats) -> Floats:
         forecasts = predictor.of_directions(rows, columns)
@@ -82,7 +83,7 @@ def roles(link: Any, scores: Floats) -> list[str]:
     """Whether each direction moves y's centre or its spread, by the information in each."""
     if not isinstance(link := getattr(link, "above", link), Exceedance):
         return []
-    outputs, found = link.latent(scores := scores[:: len(scores) // budgets.TUNING_ROWS + 1]), []
+    outputs, found = link.latent(scores := thinned(scores, budgets.TUNING_ROWS)), []
     for other in map(link.latent, swapped(scores)):
         centre = (
             CENTRE_INFORMATION

@@ -13,7 +13,7 @@ from .._input.data import Data
 from .._input.target import Target
 from .._search.folds import dealt
 from .._search.jobs import Jobs
-from .._search.rows import sampling_rates, search_rows, weighted_sample
+from .._search.rows import GOLDEN, sampling_rates, search_rows, weighted_sample
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from . import budgets
@@ -86,7 +86,7 @@ def fitted_folds(data: Data, family: Family, plan: Plan, jobs: Jobs) -> list[Fol
     )
     # Many rows are thinned, but not rare ones, and in runs so that neighbours can be compared.
     rates = sampling_rates(target, budgets.DEEPENING_ROWS)[1]
-    is_used = np.arange(data.n) // budgets.ROWS_PER_LEVEL * (5**0.5 - 1) / 2 % 1 < rates
+    is_used = np.arange(data.n) // budgets.ROWS_PER_LEVEL * GOLDEN % 1 < rates
     masks = [(folds == k,) for k in range(folds.max() + 1)]
     return jobs.run(partial(_fold, data, is_used / rates, family, plan), masks, "Folds")
 

@@ -7,6 +7,9 @@ from .._input.data import Data
 from .._input.target import Target
 from .._types import Floats, Indices
 
+# The multiples of this spread a sample over the rows, and fall in step with no period.
+GOLDEN = (5**0.5 - 1) / 2
+
 
 def own_order(data: Data) -> Indices:
     """An order of the rows that does not depend on the caller's, with each cluster's together."""
@@ -17,6 +20,11 @@ def own_order(data: Data) -> Indices:
         if clusters is None
         else order[np.argsort(pd.factorize(clusters[order])[0], kind="stable")]
     )
+
+
+def thinned(rows: np.ndarray, count: int) -> np.ndarray:
+    """At most so many, evenly spaced."""
+    return rows[:: len(rows) // count + 1]
 
 
 def sampling_rates(target: Target, count: int) -> tuple[Indices, Floats]:

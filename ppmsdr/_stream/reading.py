@@ -17,6 +17,7 @@ from .._input.table import predictors
 from .._input.target import read_values
 from .._kernels.moments import add_batch
 from .._search.jobs import Jobs, one_blas_thread
+from .._search.rows import GOLDEN
 from .._smoothing.ridge import spread_rows
 from .._types import Floats
 from .moments import FOLDS, Moments, merged, require_few_classes
@@ -25,8 +26,6 @@ MAX_STREAM_COLUMNS = 3000
 # Without cutoffs, a batch's y is cut at so many quantiles: fewer in a large one, whose sums would
 # leave the cache.
 SMALL_BATCH_BINS, LARGE_BATCH_BINS, LARGE_BATCH = 1024, 256, 20_000
-# The multiples of this spread a sample over the rows, and fall in step with no period.
-GOLDEN = (5**0.5 - 1) / 2
 # Rows are taken to be equal only as copies if two of them have less than this chance to be so.
 CHANCE_EQUAL = 1e-9
 # Among many smaller batches, some would seem to hold codes for missing values by chance.

@@ -15,6 +15,7 @@ from ..._input.arrays import chunks
 from ..._input.preparation import Reduction
 from ..._input.scaling import MIN_ROWS_TO_CAP, centred, normal_scores
 from ..._input.target import Target
+from ..._search.rows import thinned
 from ..._types import Floats, Indices
 from ...storage import Stored
 from .. import budgets
@@ -182,7 +183,7 @@ def _distribution(
     fitted = plain(scores)[:, 0]
     factor = weights @ (y - values[0]) / (weights @ (fitted - values[0]) or 1)
     # Beyond the training range, the mean goes on as it does from each quartile to that end.
-    some, slopes = scores[:: len(scores) // budgets.TUNING_ROWS + 1], np.zeros_like(latent.ends)
+    some, slopes = thinned(scores, budgets.TUNING_ROWS), np.zeros_like(latent.ends)
     quartiles = np.quantile(scores, [0.25, 0.75], axis=0)
     for side, k in np.ndindex(slopes.shape):
         places = latent.ends[side, k], quartiles[side, k]
@@ -192,13 +193,10 @@ def _distribution(
         plain,
         values=values[0] + factor * (values - values[0]),
         slopes=slopes,
-        explained=_explained(plain, scores, fitted),
+        explained=_explained(plain, some, thinned(fitted, budgets.TUNING_ROWS)),
     )
 
 
 def _explained(link: Distribution, scores: Floats, fitted: Floats) -> Floats:
     """Half the mean squared change in the fit when one score is swapped for another row's."""
-    rows = slice(None, None, len(scores) // budgets.TUNING_ROWS + 1)
-    return np.array(
-        [np.mean(np.square(link(each)[:, 0] - fitted[rows])) / 2 for each in swapped(scores[rows])]
-    )
+    return np.array([np.mean(np.square(link(each)[:, 0] - fitted)) / 2 for each in swapped(scores)])
