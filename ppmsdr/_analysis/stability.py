@@ -365,12 +365,7 @@ def _of_auto(
 def _auto_basis(plan: Plan, columns: Columns, data: Data, rows: Indices) -> Floats:
     """In the coded `columns` of the fit to all rows, whose flags of gaps may be others."""
     model = fitted_model(data.take(rows), family_of(data.target), plan)
-    own = model.preparation.columns.coded_labels
-    return (
-        pd.DataFrame(model.reduction.components.T, own)
-        .reindex(columns.coded_labels, fill_value=0)
-        .to_numpy()
-    )
+    return columns.recoded(model.reduction.components, model.preparation.columns).T
 
 
 def _aligned(sample: Floats, covariances: Floats) -> Floats:

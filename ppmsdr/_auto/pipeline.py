@@ -57,11 +57,7 @@ class Predictor(NamedTuple):
 
     def of_directions(self, values: Floats, columns: Columns) -> Floats:
         """Those of the link alone. The rows are in `columns`, which may flag other gaps."""
-        own = self.reduction.preparation.columns
-        if own.flagged != columns.flagged:
-            values = np.c_[values, np.zeros(len(values))][
-                :, columns.coded_labels.get_indexer(own.coded_labels)
-            ]
+        values = self.reduction.preparation.columns.recoded(values, columns)
         return self.family.link_forecasts(self.link, self.reduction, self.edges, values)
 
     def parts(self, values: Floats) -> tuple[Floats, Floats]:

@@ -60,6 +60,13 @@ class Columns(Stored, home="ppmsdr"):
         offsets = np.arange(len(self.owners)) - self.owners.searchsorted(self.owners)
         return pd.Index(self.owners + offsets * len(self.names))
 
+    def recoded(self, values: Floats, other: "Columns") -> Floats:
+        """From rows in `other` columns, which may flag other gaps. A flag that they lack is 0."""
+        if self.flagged == other.flagged:
+            return values
+        places = other.coded_labels.get_indexer(self.coded_labels)
+        return np.c_[values, np.zeros(len(values))][:, places]
+
     def with_flags(self, values: Floats) -> Floats:
         """From rows that were coded before any predictor was flagged."""
         if not self.flagged:
