@@ -30,7 +30,7 @@ class Trained(NamedTuple):
 
 
 def landmarks_for(points: Floats) -> Floats:
-    """TrainingRows from the middle to the rim. More coordinates need more of them."""
+    """Rows from the middle to the rim. More coordinates need more of them."""
     return points[spread_rows(np.square(points).sum(axis=1), min(30 + 30 * points.shape[1], 200))]
 
 

@@ -51,7 +51,8 @@ class PPMSummary(Stored, Comparable, home="ppmsdr"):
     printed : array of int or None
         The rows of the basis that are printed, if not all.
     departures : dict
-        Each such rule, from "D1" to "D6", with its reason. They are printed after R's text.
+        The rules, from "D1" to "D6", by which this result may depart from R's, each with its
+        reason. They are printed after R's text.
     may_differ_from_r : bool
         Whether one of the rules by which we depart from R may have changed this result. It is
         False under the exact solver, which R does not have.
