@@ -3,19 +3,23 @@
 That is the diagonal recursive feature machine of Radhakrishnan and others (Science, 2024).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.spatial.distance import cdist
+from scipy.linalg.blas import dgemm
 
 from .._input.clusters import by_size
+from .._kernels.cholesky import inverse_of
+from .._kernels.similarity import add_similarities
 from .._types import Floats, Indices
 from ..storage import Stored
 
-# The ridges that are tried, for a kernel whose diagonal is about 1.
-RIDGES = np.logspace(-6, 3, 19)
+# The ridges that are allowed and the first that is tried, for a kernel whose diagonal is about 1.
+LEAST_RIDGE, FIRST_RIDGE, MOST_RIDGE = 1e-6, 0.03, 1e3
+# A ridge is good enough once a further step promises less than this share of its error.
+SMALL_GAIN = 0.01
 # A kernel reaches so many typical distances between rows.
 REACH = 3
 # The weight of a linear term beside a radial one, and of the intercept, which are hardly shrunk.
@@ -62,44 +66,20 @@ class Kernel(Stored, home="ppmsdr"):
     linear: float = 0
 
     def __call__(self, a: Points, b: Points) -> Floats:
-        found = (
-            np.zeros((len(a.near), len(b.near))) if self.scales is None else self.radial(a, b)[0]
-        )
-        if self.linear:
-            found += a.linear @ (self.linear * b.linear.T)
-        found += VAGUE
-        return found
-
-    def radial(self, a: Points, b: Points) -> tuple[Floats, Floats]:
-        """Its values, and the distances."""
-        left = a.near * self.scales
-        right = left if a is b else b.near * self.scales
-        distances = (_cityblock if self.metric == "cityblock" else squared_distances)(left, right)
-        if self.metric == "euclidean":
-            distances[distances < 1e-12] = 0  # or the root would magnify rounding
-            np.sqrt(distances, out=distances)
-        values = np.negative(distances)
-        return np.exp(values, out=values), distances
+        return mixture([(1, self)], a, b)
 
 
-def squared_distances(left: Floats, right: Floats) -> Floats:
-    """A product gives |a|² + |b|² − 2a·b far sooner than cdist would."""
-    found = left @ right.T
-    found *= -2
-    found += np.einsum("ij,ij->i", left, left)[:, None]
-    found += np.einsum("ij,ij->i", right, right)
-    return found
-
-
-def _cityblock(left: Floats, right: Floats) -> Floats:
-    """In a column of two values, such as a level's, |a − b| is (a − b)² over their gap."""
-    both = np.vstack([left, right])
-    low, high = both.min(axis=0), both.max(axis=0)
-    is_binary = ((both == low) | (both == high)).all(axis=0)
-    found = cdist(*np.split(np.ascontiguousarray(both[:, ~is_binary]), [len(left)]), "cityblock")
-    if is_binary.any():
-        steps = ((both > low) * np.sqrt(high - low))[:, is_binary]
-        found += squared_distances(*np.split(steps, [len(left)]))
+def mixture(parts: Sequence[tuple[float, Kernel]], a: Points, b: Points | None = None) -> Floats:
+    """A sum of multiples of kernels. Without `b`, it is the upper triangle for `a` with itself."""
+    triangle, b = b is None, b or a
+    found = np.full((len(a.near), len(b.near)), VAGUE * sum(factor for factor, _ in parts), float)
+    if linear := sum(factor * kernel.linear for factor, kernel in parts):
+        dgemm(linear, b.linear, a.linear, 1, found.T, trans_b=True, overwrite_c=True)
+    for factor, kernel in parts:
+        if (scales := kernel.scales) is not None:
+            add_similarities(
+                a.near * scales, b.near * scales, kernel.metric, factor, triangle, found
+            )
     return found
 
 
@@ -120,24 +100,49 @@ class TrainingRows:
     weights: Floats
     clusters: Indices | None = None
 
-    def tuned(self, kernel: Kernel) -> Tuned:
-        """With the ridge that errs least when each row, or each cluster, is left out in turn."""
-        roots = np.sqrt(self.weights)[:, None]
-        values, vectors = eigh(roots * kernel(self.points, self.points) * roots.T, driver="evd")
-        inverses = 1 / (values.clip(min=0) + RIDGES[:, None])
-        moments = inverses.T[:, :, None] * (vectors.T @ (roots * self.targets))[:, None]
-        heights = np.tensordot(vectors, moments, 1)  # rows × ridges × targets
-        misses = heights / (np.square(vectors) @ inverses.T)[:, :, None]
+    def tuned(self, kernel: Kernel, ridge: float, is_fixed: bool = False) -> Tuned:
+        """With the ridge that errs least when each row, or each cluster, is left out in turn.
+
+        Gauss–Newton steps in its logarithm lead there from the given one, by at most a decade each.
+        """
+        roots, best = np.sqrt(self.weights)[:, None], None
+        matrix = mixture([(1, kernel)], self.points)
+        matrix *= roots
+        matrix *= roots.T
+        diagonal = matrix.diagonal().copy()
+        while True:
+            np.fill_diagonal(matrix, diagonal + ridge)
+            inverse = inverse_of(matrix)[0]
+            misses, slopes = self._misses(inverse, heights := inverse @ (roots * self.targets))
+            if (error := np.vdot(misses, misses) + 1e-300) > (best.error if best else np.inf):
+                return best
+            left_out = self.targets - misses / roots.clip(min=1e-100)
+            best = Tuned(kernel, ridge, roots * heights, left_out, error)
+            step = -np.vdot(misses, slopes) / (ridge * np.vdot(slopes, slopes) + 1e-300)
+            ridge = np.clip(
+                ridge * np.exp(np.clip(step, *np.log([0.1, 10]))), LEAST_RIDGE, MOST_RIDGE
+            )
+            promised = misses + best.ridge * np.log(ridge / best.ridge) * slopes
+            if is_fixed or not np.vdot(promised, promised) < (1 - SMALL_GAIN) * np.vdot(
+                misses, misses
+            ):
+                return best
+
+    def _misses(self, inverse: Floats, heights: Floats) -> tuple[Floats, Floats]:
+        """The errors at rows that are left out, and their slopes in the ridge.
+
+        With G the inverse, those of a cluster c are G[c, c]⁻¹·heights[c], and G's slope is −G².
+        """
+        own, fall = inverse.diagonal()[:, None], inverse @ heights
+        misses = heights / own
+        slopes = (np.einsum("ij,ij->i", inverse, inverse)[:, None] * misses - fall) / own
         for rows in by_size(self.clusters):
-            part = vectors[rows]
-            for k, inverse in enumerate(inverses):
-                misses[rows, k] = np.linalg.solve(
-                    part * inverse @ part.swapaxes(1, 2), heights[rows, k]
-                )
-        errors = np.square(misses).sum(axis=(0, 2)) + 1e-300
-        best = int(errors.argmin())
-        left_out = self.targets - misses[:, best] / roots.clip(min=1e-100)
-        return Tuned(kernel, RIDGES[best], roots * heights[:, best], left_out, errors[best])
+            own, part = inverse[rows[:, :, None], rows[:, None]], inverse[rows]
+            misses[rows] = np.linalg.solve(own, heights[rows])
+            slopes[rows] = np.linalg.solve(
+                own, part @ part.swapaxes(1, 2) @ misses[rows] - fall[rows]
+            )
+        return misses, slopes
 
     def laplace(self, shares: Floats) -> Kernel:
         """The kernel in which each column has this share of the squared distances."""
@@ -146,10 +151,11 @@ class TrainingRows:
 
     def gradients(self, fit: Tuned) -> Floats:
         """The mean square of a Laplace fit's slope along each column."""
-        values, distances = fit.kernel.radial(self.points, self.points)
         scales = np.asarray(fit.kernel.scales)
-        slopes = values / np.where(distances > 0, distances, np.inf)
         points, found = self.points.near * scales, np.zeros(len(scales))
+        slopes = np.zeros((len(points), len(points)))
+        add_similarities(points, points, "euclidean", 1, False, slopes)
+        slopes /= np.where(slopes < 1 - 1e-6, -np.log(slopes), np.inf)  # a cusp has no slope
         axes, sizes, _ = np.linalg.svd(fit.heights, full_matrices=False)
         for heights in (axes * sizes).T[:9]:
             gradient = slopes @ (heights[:, None] * points) - (slopes @ heights)[:, None] * points
@@ -157,8 +163,12 @@ class TrainingRows:
         return found * scales**2 / len(points)
 
     def learnt(self, shares: Floats, rounds: int) -> list[Tuned]:
-        """A fit under these `shares`, and then under the size of the last fit's gradients."""
-        fits = [self.tuned(self.laplace(shares))]
+        """A fit under these `shares`, and then under the size of the last fit's gradients.
+
+        Only the last is tuned. A large ridge would hide the bends that the gradients are to show.
+        """
+        fits = []
         for _ in range(rounds):
-            fits.append(self.tuned(self.laplace(self.gradients(fits[-1]) ** 0.5)))
-        return fits
+            fits.append(self.tuned(self.laplace(shares), FIRST_RIDGE, is_fixed=True))
+            shares = self.gradients(fits[-1]) ** 0.5
+        return [*fits, self.tuned(self.laplace(shares), FIRST_RIDGE)]

@@ -1,10 +1,11 @@
 """A kernel ridge on all columns: the average of the kernels that predict left-out rows best."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.special import softmax
 
 from .._input.arrays import chunks
@@ -13,7 +14,7 @@ from .._input.data import Data
 from .._search.rows import search_rows
 from .._types import Floats, Indices
 from ..storage import Stored
-from .kernel import REACH, VAGUE, Embedding, Kernel, TrainingRows, Tuned
+from .kernel import FIRST_RIDGE, REACH, VAGUE, Embedding, Kernel, TrainingRows, Tuned, mixture
 
 # With fewer rows for each column, a learnt metric would only flatter the leave-one-out error.
 ROWS_PER_COLUMN = 5
@@ -81,8 +82,12 @@ def kernel_ridge(data: Data, targets: Floats, tuning_rows: int, exact_rows: int)
             if data.n <= exact_rows
             else search_rows(data.target, 2 * tuning_rows)[0]
         )
-        heights = [share * _solved(whole, centres, fit) for share, fit in used]
-        ridge = KernelRidge(embedding, x[centres], kernels, heights, mean)
+        # A kernel over its ridge is a prior variance over the noise's, so those are averaged.
+        parts = [(share / fit.ridge, fit.kernel) for share, fit in used]
+        heights = _solved(whole, centres, parts)
+        ridge = KernelRidge(
+            embedding, x[centres], kernels, [factor * heights for factor, _ in parts], mean
+        )
     return Smoothed(ridge, left_out, relevance / (relevance.sum() or 1))
 
 
@@ -95,18 +100,19 @@ def _candidates(
         >= ROWS_PER_COLUMN * predictors
     )
     fits, p = rows.learnt(1.0 * varies, 2 * has_rows), varies.sum() or 1
-    scales = np.asarray(min(fits, key=lambda fit: fit.error).kernel.scales)
-    relevance = rows.gradients(fits[-1])
-    kernels = [
-        Kernel(None, linear=1 / p),
-        Kernel(scales, linear=VAGUE / p),
-        Kernel(REACH / 2 * scales, "sqeuclidean"),
-    ]
+    best, relevance = min(fits, key=lambda fit: fit.error), rows.gradients(fits[-1])
+    scales = np.asarray(best.kernel.scales)
+    kernels = [Kernel(scales, linear=VAGUE / p), Kernel(REACH / 2 * scales, "sqeuclidean")]
     if has_rows:
         kernels.append(
             Kernel(scales**2 / (2 * scales**2 @ rows.points.near.std(axis=0) or 1), "cityblock")
         )
-    return fits + [rows.tuned(kernel) for kernel in kernels], relevance
+    # A kernel that is smoother than Laplace's would interpolate under a ridge that suits that one.
+    others = [
+        rows.tuned(kernel, max(best.ridge, FIRST_RIDGE if kernel.metric == "sqeuclidean" else 0))
+        for kernel in kernels
+    ]
+    return [*fits, *others, rows.tuned(Kernel(None, linear=1 / p), 1)], relevance
 
 
 def _own_part_of_mean(rows: TrainingRows) -> Floats:
@@ -116,24 +122,28 @@ def _own_part_of_mean(rows: TrainingRows) -> Floats:
     return (totals(rows.targets.T, units, rows.weights) / others).T[units]
 
 
-def _solved(rows: TrainingRows, centres: Indices, fit: Tuned) -> Floats:
-    """The heights at some rows, fitted to all. That is Nyström's method, unless they are all."""
+def _solved(rows: TrainingRows, centres: Indices, parts: Sequence[tuple[float, Kernel]]) -> Floats:
+    """The heights at some rows, for a ridge of 1. Unless they are all, that is Nyström's fit."""
     points = rows.points.take(centres)
-    matrix = fit.kernel(points, points).T
+    matrix = mixture(parts, points).T
     if len(centres) == len(rows.weights):
-        matrix.flat[:: len(matrix) + 1] += fit.ridge / rows.weights.clip(min=1e-100)
-        return cho_solve(cho_factor(matrix, overwrite_a=True, check_finite=False), rows.targets)
+        matrix.flat[:: len(matrix) + 1] += 1 / rows.weights.clip(min=1e-100)
+        return cho_solve((_root(matrix), True), rows.targets, check_finite=False)
     matrix.flat[:: len(matrix) + 1] *= 1 + 1e-9
-    root = cholesky(matrix, lower=True)
-    gram, moments = fit.ridge * np.eye(len(root)), np.zeros((len(root), rows.targets.shape[1]))
+    root = _root(matrix)
+    gram, moments = np.eye(len(root)), np.zeros((len(root), rows.targets.shape[1]))
     for part in chunks(len(rows.weights), len(root) // 8):
         roots = np.sqrt(rows.weights[part])
         features = solve_triangular(
             root,
-            fit.kernel(rows.points.take(part), points).T * roots,
+            mixture(parts, rows.points.take(part), points).T * roots,
             lower=True,
             check_finite=False,
         )
         gram += features @ features.T
         moments += features @ (roots[:, None] * rows.targets[part])
-    return solve_triangular(root.T, cho_solve(cho_factor(gram), moments))
+    return solve_triangular(root, cho_solve(cho_factor(gram), moments), "T", lower=True)
+
+
+def _root(matrix: Floats) -> Floats:
+    return cho_factor(matrix, lower=True, overwrite_a=True, check_finite=False)[0]

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._input.arrays import chunks
 from .._input.scaling import whitener
+from .._kernels.similarity import add_similarities
 from .._types import Floats, Indices
-from .kernel import squared_distances
 
 # Ridges that are tried, as shares of the features' mean square.
 RIDGES = np.logspace(1.5, -8, 20)
@@ -56,9 +56,9 @@ def ridge(features: Floats, targets: Floats, weights: Floats | None) -> Ridge:
 
 def gaussian(points: Floats, landmarks: Floats) -> Floats:
     """exp(−‖point − landmark‖²/2), as points × landmarks."""
-    exponent = squared_distances(points, landmarks)
-    exponent /= -2
-    return np.exp(exponent, out=exponent)
+    found = np.zeros((len(points), len(landmarks)))
+    add_similarities(points / 2**0.5, landmarks / 2**0.5, "sqeuclidean", 1, False, found)
+    return found
 
 
 def nystrom(landmarks: Floats) -> Floats:

@@ -18,7 +18,7 @@ from ppmsdr._auto.search.selection import Blocks, Thresholds
 from ppmsdr._input.data import Inputs, read_any
 from ppmsdr._input.survival import concordance
 from ppmsdr._input.target import Target
-from ppmsdr._smoothing.kernel import Kernel, Points
+from ppmsdr._smoothing.kernel import VAGUE, Kernel, Points
 from ppmsdr._smoothing.kernel_ridge import kernel_ridge
 
 X = sample(600, 3)[0]
@@ -145,7 +145,7 @@ def test_concordance_is_the_weighted_share_of_pairs_in_order(seed, n):
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cityblock"])
 @pytest.mark.parametrize("columns", [slice(None), slice(3), slice(3, None)])
 def test_a_kernels_distances_are_scipys(metric, columns):
-    x = np.c_[X, 3 * HEAVY - 1, NOISE > 1, 0 * NOISE][:50, columns]
-    a, b, scales = Points(x[:30], x[:30]), Points(x[20:], x[20:]), np.arange(1, x.shape[1] + 1)
+    x = np.c_[X, 3 * HEAVY - 1, NOISE > 1, 0 * NOISE][:300, columns]
+    a, b, scales = Points(x[:30], x[:30]), Points(x[20:], x[20:]), np.arange(1, x.shape[1] + 1) / 9
     expected = cdist(a.near * scales, b.near * scales, metric)
-    assert_allclose(Kernel(scales, metric).radial(a, b)[1], expected, atol=1e-9)
+    assert_allclose(Kernel(scales, metric)(a, b) - VAGUE, np.exp(-expected), atol=1e-12)

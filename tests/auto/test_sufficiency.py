@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from oracles import sample
 
 from ppmsdr import ppm_auto
-from ppmsdr._smoothing.kernel import Embedding, TrainingRows
+from ppmsdr._smoothing.kernel import Embedding, Kernel, TrainingRows
 from ppmsdr._smoothing.kernel_ridge import _solved
 
 X = sample(300, 5)[0]
@@ -27,7 +27,7 @@ def some_rows(clusters=None):
 @pytest.mark.parametrize("clusters", [None, np.arange(60) ** 2 // 300])
 def test_left_out_fits_are_those_of_refits(clusters):
     rows, units = some_rows(clusters), np.arange(60) if clusters is None else clusters
-    fit = rows.tuned(rows.laplace(np.ones(5)))
+    fit = rows.tuned(rows.laplace(np.ones(5)), 1)
     matrix = fit.kernel(rows.points, rows.points)
     for out in np.equal.outer(np.unique(units), units):
         among = matrix[~out][:, ~out] + np.diag(fit.ridge / rows.weights[~out])
@@ -35,11 +35,21 @@ def test_left_out_fits_are_those_of_refits(clusters):
         assert_allclose(fit.left_out[out], expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("clusters", [None, np.arange(60) ** 2 // 300])
+@pytest.mark.parametrize("first", [1e-2, 1, 10])
+def test_a_tuned_ridge_errs_about_as_little_as_any(clusters, first, monkeypatch):
+    rows = some_rows(clusters)
+    smooth = Kernel(np.full(5, 0.2), "sqeuclidean")
+    error = rows.tuned(smooth, first).error
+    monkeypatch.setattr("ppmsdr._smoothing.kernel.SMALL_GAIN", 1)
+    assert error < 1.05 * min(rows.tuned(smooth, ridge).error for ridge in np.logspace(-6, 3, 37))
+
+
 def test_nystroms_fit_solves_its_normal_equations():
     rows, centres = some_rows(), np.arange(0, 60, 3)
-    fit = rows.tuned(rows.laplace(np.ones(5)))._replace(ridge=0.1)
-    across = fit.kernel(rows.points, rows.points.take(centres))
-    heights = _solved(rows, centres, fit)
+    kernel = rows.laplace(np.ones(5))
+    across = kernel(rows.points, rows.points.take(centres))
+    heights = 10 * _solved(rows, centres, [(10, kernel)])
     residuals = rows.weights[:, None] * (rows.targets - across @ heights)
     assert_allclose(across.T @ residuals, 0.1 * across[centres] @ heights, atol=1e-4)
 

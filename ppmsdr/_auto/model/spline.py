@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotri, dtrtrs
+from scipy.linalg.lapack import dpotrf, dtrtrs
 from scipy.spatial.distance import cdist
 
 from ..._input.arrays import chunks
+from ..._kernels.cholesky import inverse_of
 from ..._kernels.forward.products import dense_gram, dense_products
 from ..._kernels.forward.radial import radial_sums, spread_rows
 from ..._kernels.forward.roughness import best_ridge
@@ -116,19 +117,6 @@ class Smooth(NamedTuple):
     def complexity(self) -> float:
         """Twice what the prior takes from the log marginal likelihood."""
         return float(self.prior @ np.square(self.coefficients).ravel() + self.volume)
-
-
-def inverse_of(matrix: Floats) -> tuple[Floats, float]:
-    """The inverse of a positive definite matrix, and its log determinant."""
-    factor, failed = dpotrf(matrix, lower=1)
-    if failed:
-        values, vectors = np.linalg.eigh(matrix)
-        values = values.clip(1e-14 * values[-1] + 1e-100)
-        return vectors / values @ vectors.T, np.log(values).sum()
-    inverse = dpotri(factor, lower=1)[0]
-    inverse += inverse.T
-    inverse.flat[:: len(inverse) + 1] /= 2
-    return inverse, 2 * np.log(factor.diagonal()).sum()
 
 
 def smooth(basis: Basis, information: Floats, working_score: Floats, precision: float) -> Smooth:

@@ -1,0 +1,3 @@
+from .._types import Floats
+
+def inverse_of(matrix: Floats) -> tuple[Floats, float]: ...
