@@ -67,7 +67,7 @@ class Metric:
         )
         points = Embedding.of(x, self.columns.is_level[used])(x)
         some = TrainingRows(points, centred(self.targets[rows], weights[rows])[0], weights[rows])
-        energy[used] = some.gradients(some.learnt(self._by_column(start)[used], 2)[-1])
+        energy[used] = some.learnt(self._by_column(start)[used], 2)
         return self.columns.total(energy) / energy.sum() if energy.any() else start
 
     def _by_column(self, relevance: Floats) -> Floats:

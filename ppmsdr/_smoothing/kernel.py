@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from scipy.linalg.blas import dgemm
 
 from .._input.clusters import by_size
@@ -100,7 +101,15 @@ class TrainingRows:
     weights: Floats
     clusters: Indices | None = None
 
-    def tuned(self, kernel: Kernel, ridge: float, is_fixed: bool = False) -> Tuned:
+    def sample(self, rows: Indices, raised: Floats) -> "TrainingRows":
+        """Some rows, with their weights `raised` to make up for the others."""
+        weights = raised * self.weights[rows]
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return TrainingRows(
+            self.points.take(rows), self.targets[rows], weights / weights.mean(), clusters
+        )
+
+    def tuned(self, kernel: Kernel, ridge: float) -> Tuned:
         """With the ridge that errs least when each row, or each cluster, is left out in turn.
 
         Gauss–Newton steps in its logarithm lead there from the given one, by at most a decade each.
@@ -123,9 +132,7 @@ class TrainingRows:
                 ridge * np.exp(np.clip(step, *np.log([0.1, 10]))), LEAST_RIDGE, MOST_RIDGE
             )
             promised = misses + best.ridge * np.log(ridge / best.ridge) * slopes
-            if is_fixed or not np.vdot(promised, promised) < (1 - SMALL_GAIN) * np.vdot(
-                misses, misses
-            ):
+            if not np.vdot(promised, promised) < (1 - SMALL_GAIN) * np.vdot(misses, misses):
                 return best
 
     def _misses(self, inverse: Floats, heights: Floats) -> tuple[Floats, Floats]:
@@ -149,26 +156,32 @@ class TrainingRows:
         total = 2 * shares @ self.points.near.var(axis=0)
         return Kernel(np.sqrt(shares / (total or 1)) / REACH)
 
-    def gradients(self, fit: Tuned) -> Floats:
-        """The mean square of a Laplace fit's slope along each column."""
-        scales = np.asarray(fit.kernel.scales)
+    def gradients(self, kernel: Kernel) -> Floats:
+        """The mean square of a Laplace fit's slope along each column.
+
+        Its ridge is not tuned, since a large one would hide the bends that are to be found.
+        """
+        scales = np.asarray(kernel.scales)
         points, found = self.points.near * scales, np.zeros(len(scales))
-        slopes = np.zeros((len(points), len(points)))
-        add_similarities(points, points, "euclidean", 1, False, slopes)
-        slopes /= np.where(slopes < 1 - 1e-6, -np.log(slopes), np.inf)  # a cusp has no slope
-        axes, sizes, _ = np.linalg.svd(fit.heights, full_matrices=False)
+        values = np.zeros((len(points), len(points)))
+        add_similarities(points, points, "euclidean", 1, False, values)
+        all_heights = self.heights((values + VAGUE) / FIRST_RIDGE)
+        values[values > 1 - 1e-6] = 1e-300  # a cusp has no slope
+        slopes = np.divide(values, np.log(values), out=values)
+        axes, sizes, _ = np.linalg.svd(all_heights, full_matrices=False)
         for heights in (axes * sizes).T[:9]:
             gradient = slopes @ (heights[:, None] * points) - (slopes @ heights)[:, None] * points
             found += self.weights @ np.square(gradient)
         return found * scales**2 / len(points)
 
-    def learnt(self, shares: Floats, rounds: int) -> list[Tuned]:
-        """A fit under these `shares`, and then under the size of the last fit's gradients.
+    def heights(self, matrix: Floats) -> Floats:
+        """For a ridge of 1, given the upper triangle of a kernel's matrix, which is overwritten."""
+        matrix.flat[:: len(matrix) + 1] += 1 / self.weights.clip(min=1e-100)
+        root = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+        return cho_solve(root, self.targets, check_finite=False)
 
-        Only the last is tuned. A large ridge would hide the bends that the gradients are to show.
-        """
-        fits = []
+    def learnt(self, shares: Floats, rounds: int) -> Floats:
+        """The `gradients` under these `shares`, which their sizes then replace so many times."""
         for _ in range(rounds):
-            fits.append(self.tuned(self.laplace(shares), FIRST_RIDGE, is_fixed=True))
-            shares = self.gradients(fits[-1]) ** 0.5
-        return [*fits, self.tuned(self.laplace(shares), FIRST_RIDGE)]
+            shares = self.gradients(self.laplace(shares)) ** 0.5
+        return self.gradients(self.laplace(shares))

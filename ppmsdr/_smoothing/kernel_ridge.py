@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 from scipy.special import softmax
 
 from .._input.arrays import chunks
 from .._input.clusters import effective_rows, totals
 from .._input.data import Data
 from .._search.rows import search_rows
-from .._types import Floats, Indices
+from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .kernel import FIRST_RIDGE, REACH, VAGUE, Embedding, Kernel, TrainingRows, Tuned, mixture
 
@@ -50,19 +50,15 @@ class Smoothed(NamedTuple):
 def kernel_ridge(data: Data, targets: Floats, tuning_rows: int, exact_rows: int) -> Smoothed:
     """x is standardised. Past `exact_rows`, twice the `tuning_rows` serve as centres."""
     x, weights, clusters = data.x.values, data.target.weights_or_ones, data.target.clusters
-    (chosen, raised), mean = search_rows(data.target, tuning_rows), np.average(targets, 0, weights)
-    embedding = Embedding.of(x, data.x.columns.is_level)
-    whole, raised = TrainingRows(embedding(x), targets - mean, weights), raised * weights[chosen]
-    some = TrainingRows(
-        whole.points.take(chosen),
-        whole.targets[chosen],
-        raised / raised.mean(),
-        None if clusters is None else clusters[chosen],
-    )
-    fits, relevance = _candidates(
-        some, np.ptp(x, axis=0) > 0, data.x.columns.total(x.any(axis=0)).astype(bool).sum()
-    )
+    mean, embedding = np.average(targets, 0, weights), Embedding.of(x, data.x.columns.is_level)
+    whole = TrainingRows(embedding(x), targets - mean, weights, clusters)
+    chosen, raised = search_rows(data.target, tuning_rows)
+    some = whole.sample(chosen, raised)
     count = effective_rows(len(chosen), some.weights, some.clusters)
+    predictors = np.count_nonzero(data.x.columns.total(x.any(axis=0)))
+    fits, relevance = _candidates(
+        some, np.ptp(x, axis=0) > 0, count >= ROWS_PER_COLUMN * predictors
+    )
     shares = softmax([-TEMPER * count / 2 * np.log(fit.error) for fit in fits])
     # One that has little support is not worth its time, and among many rows only the best is.
     shares *= shares >= shares.max() * (0.2 if data.n <= exact_rows else 1)
@@ -91,28 +87,20 @@ def kernel_ridge(data: Data, targets: Floats, tuning_rows: int, exact_rows: int)
     return Smoothed(ridge, left_out, relevance / (relevance.sum() or 1))
 
 
-def _candidates(
-    rows: TrainingRows, varies: np.ndarray, predictors: int
-) -> tuple[list[Tuned], Floats]:
+def _candidates(rows: TrainingRows, varies: Mask, has_rows: bool) -> tuple[list[Tuned], Floats]:
     """Rough, smooth, linear and tree-like fits, and the squared slopes along each column."""
-    has_rows = (
-        effective_rows(len(rows.weights), rows.weights, rows.clusters)
-        >= ROWS_PER_COLUMN * predictors
-    )
-    fits, p = rows.learnt(1.0 * varies, 2 * has_rows), varies.sum() or 1
-    best, relevance = min(fits, key=lambda fit: fit.error), rows.gradients(fits[-1])
+    slopes, p = rows.learnt(1.0 * varies, 2 * has_rows), varies.sum() or 1
+    metrics = [1.0 * varies, slopes**0.5] if has_rows else [1.0 * varies]
+    fits = [rows.tuned(rows.laplace(shares), FIRST_RIDGE) for shares in metrics]
+    best = min(fits, key=lambda fit: fit.error)
     scales = np.asarray(best.kernel.scales)
-    kernels = [Kernel(scales, linear=VAGUE / p), Kernel(REACH / 2 * scales, "sqeuclidean")]
+    fits.append(rows.tuned(Kernel(scales, linear=VAGUE / p), best.ridge))
+    # Under a tiny ridge a smooth kernel interpolates, and no slope would lead away from there.
+    fits.append(rows.tuned(Kernel(REACH / 2 * scales, "sqeuclidean"), max(best.ridge, FIRST_RIDGE)))
     if has_rows:
-        kernels.append(
-            Kernel(scales**2 / (2 * scales**2 @ rows.points.near.std(axis=0) or 1), "cityblock")
-        )
-    # A kernel that is smoother than Laplace's would interpolate under a ridge that suits that one.
-    others = [
-        rows.tuned(kernel, max(best.ridge, FIRST_RIDGE if kernel.metric == "sqeuclidean" else 0))
-        for kernel in kernels
-    ]
-    return [*fits, *others, rows.tuned(Kernel(None, linear=1 / p), 1)], relevance
+        steps = scales**2 / (2 * scales**2 @ rows.points.near.std(axis=0) or 1)
+        return [*fits, rows.tuned(Kernel(steps, "cityblock"), best.ridge)], slopes
+    return [*fits, rows.tuned(Kernel(None, linear=1 / p), 1)], slopes
 
 
 def _own_part_of_mean(rows: TrainingRows) -> Floats:
@@ -125,12 +113,11 @@ def _own_part_of_mean(rows: TrainingRows) -> Floats:
 def _solved(rows: TrainingRows, centres: Indices, parts: Sequence[tuple[float, Kernel]]) -> Floats:
     """The heights at some rows, for a ridge of 1. Unless they are all, that is Nyström's fit."""
     points = rows.points.take(centres)
-    matrix = mixture(parts, points).T
+    matrix = mixture(parts, points)
     if len(centres) == len(rows.weights):
-        matrix.flat[:: len(matrix) + 1] += 1 / rows.weights.clip(min=1e-100)
-        return cho_solve((_root(matrix), True), rows.targets, check_finite=False)
+        return rows.heights(matrix)
     matrix.flat[:: len(matrix) + 1] *= 1 + 1e-9
-    root = _root(matrix)
+    root = cholesky(matrix.T, lower=True, overwrite_a=True)
     gram, moments = np.eye(len(root)), np.zeros((len(root), rows.targets.shape[1]))
     for part in chunks(len(rows.weights), len(root) // 8):
         roots = np.sqrt(rows.weights[part])
@@ -143,7 +130,3 @@ def _solved(rows: TrainingRows, centres: Indices, parts: Sequence[tuple[float, K
         gram += features @ features.T
         moments += features @ (roots[:, None] * rows.targets[part])
     return solve_triangular(root, cho_solve(cho_factor(gram), moments), "T", lower=True)
-
-
-def _root(matrix: Floats) -> Floats:
-    return cho_factor(matrix, lower=True, overwrite_a=True, check_finite=False)[0]
