@@ -122,15 +122,14 @@ class Procedure:
             is_all = search.data.n == data.n
             if is_all and (is_plain or len(fits) == 1 or rows > budgets.DEEPENING_ROWS):
                 break
-            fits = fits[: None if wanted else search.best(fits).d + 1]
+            d = len(fits) - 1 if wanted else search.best(fits).d
             if not is_all:
+                fits = fits[: d + 1]
                 search = self._search(sample(data, rows), search.by_ranks)
                 fits = search.moved(fits)
             fits = fits if is_plain else search.reweighted(fits)
-            if (
-                len(fits) > 1
-            ):  # popping frees its spline, which is large, as soon as there is a better
-                fits.append(search.refine(fits.pop()))
+            if 0 < d < len(fits):  # popping frees a spline, which is large, once there is a better
+                fits.insert(d, search.refine(fits.pop(d)))
             fits = search.run(fits, wanted) if rows == budgets.DEEPENING_ROWS else fits
         return search, fits
 
