@@ -7,19 +7,15 @@ import numpy as np
 from scipy.special import expit
 
 from .._input.target import Target
+from .._kernels.forward.logistic import LOG_SCALES
 from .._kernels.forward.radial import radial_sums
 from .._search.rows import search_rows
 from .._types import Floats
 from ..storage import Stored
 from . import budgets
 from .model.design import ModelMatrix
-from .model.forward import Forward
-from .model.likelihoods import (
-    LEAST_LOG_SCALE,
-    MOST_LOG_SCALE,
-    Interval,
-    Likelihood,
-)
+from .model.forward import COLD, Forward
+from .model.likelihoods import Interval, Likelihood
 from .model.spline import Warp
 
 
@@ -67,9 +63,7 @@ class Exceedance(Stored, home="ppmsdr"):
 
     def __call__(self, scores: Floats) -> Floats:
         centre, log_scale = self.latent(scores).T[:, :, None]
-        return expit(
-            (centre - self.cuts) * np.exp(-log_scale.clip(LEAST_LOG_SCALE, MOST_LOG_SCALE))
-        )
+        return expit((centre - self.cuts) * np.exp(-log_scale.clip(*LOG_SCALES)))
 
 
 @dataclass(frozen=True)
@@ -89,7 +83,7 @@ def fitted_spline(
 ) -> Spline:
     """`outputs` turns those of the likelihood into the ones that are kept."""
     z = np.ascontiguousarray(scores.T)
-    basis, _, smooths, _ = Forward(ModelMatrix(z), likelihood, weights).link(z, None, sweeps=12)
+    basis, _, smooths, *_ = Forward(ModelMatrix(z), likelihood, weights).link(z, None, COLD)
     a, d = np.hstack([part.coefficients for part in smooths]) @ outputs, len(z)
     ends = np.array([z.min(axis=1), z.max(axis=1)])
     return Spline(ends, basis.warp, basis.knots.T, basis.mix.T @ a[d + 1 :], a[1 : d + 1], a[0])

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._input.scaling import TAIL
+from .._kernels.forward.logistic import CENTRE_INFORMATION, SCALE_INFORMATION
 from .._search.rows import thinned
 from .._types import Floats
 from . import budgets
 from .link import Exceedance, swapped
-from .model.likelihoods import CENTRE_INFORMATION, SCALE_INFORMATION
 from .pipeline import MultiIndexModel, Predictor
 
 # A straight line, or one part of a direction, describes the whole if it has this share of it.

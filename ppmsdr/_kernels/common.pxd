@@ -10,6 +10,7 @@ include "blas_int.pxi"
 
 cdef extern from "vectorised.h":
     ctypedef void vectorised "VECTORISED void"
+    ctypedef void absorbed "ABSORBED void"
     # An output that overlaps no other argument. Compilers test only a few pairs at run time.
     ctypedef double* unshared "double* __restrict"
 

@@ -39,7 +39,8 @@ cdef vectorised add_decays(
 
 def add_similarities(left, right, str metric, double factor, bint triangle, double[:, ::1] out):
     """Add factor·exp(−cdist(left, right, metric)). With `triangle`, only the upper one is right."""
-    cdef Py_ssize_t m = len(left), n = len(right), p = left.shape[1], start, width, top, height, a, i
+    cdef Py_ssize_t m = len(left), n = len(right), p = left.shape[1]
+    cdef Py_ssize_t start, width, top, height, a, i
     padded, panel = np.zeros((m, p + DEPTH)), np.zeros((p + DEPTH, WIDTH))
     padded[:, :p] = left
     cdef const double[:, ::1] points = padded, others = panel

@@ -12,7 +12,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.linalg.blas import dgemm
 
 from .._input.clusters import by_size
-from .._kernels.cholesky import inverse_of
+from .._kernels.cholesky import inverse_from, root_of
 from .._kernels.similarity import add_similarities
 from .._types import Floats, Indices
 from ..storage import Stored
@@ -20,7 +20,7 @@ from ..storage import Stored
 # The ridges that are allowed and the first that is tried, for a kernel whose diagonal is about 1.
 LEAST_RIDGE, FIRST_RIDGE, MOST_RIDGE = 1e-6, 0.03, 1e3
 # A ridge is good enough once a further step promises less than this share of its error.
-SMALL_GAIN = 0.01
+SMALL_GAIN = 0.02
 # A kernel reaches so many typical distances between rows.
 REACH = 3
 # The weight of a linear term beside a radial one, and of the intercept, which are hardly shrunk.
@@ -114,16 +114,18 @@ class TrainingRows:
 
         Gauss–Newton steps in its logarithm lead there from the given one, by at most a decade each.
         """
-        roots, best = np.sqrt(self.weights)[:, None], None
+        roots = np.sqrt(self.weights)[:, None]
+        best: Tuned | None = None
         matrix = mixture([(1, kernel)], self.points)
         matrix *= roots
         matrix *= roots.T
         diagonal = matrix.diagonal().copy()
         while True:
             np.fill_diagonal(matrix, diagonal + ridge)
-            inverse = inverse_of(matrix)[0]
+            inverse = inverse_from(root_of(matrix)[0])
             misses, slopes = self._misses(inverse, heights := inverse @ (roots * self.targets))
-            if (error := np.vdot(misses, misses) + 1e-300) > (best.error if best else np.inf):
+            error = np.vdot(misses, misses) + 1e-300
+            if best and error > best.error:
                 return best
             left_out = self.targets - misses / roots.clip(min=1e-100)
             best = Tuned(kernel, ridge, roots * heights, left_out, error)

@@ -55,7 +55,7 @@ def kernel_ridge(data: Data, targets: Floats, tuning_rows: int, exact_rows: int)
     chosen, raised = search_rows(data.target, tuning_rows)
     some = whole.sample(chosen, raised)
     count = effective_rows(len(chosen), some.weights, some.clusters)
-    predictors = np.count_nonzero(data.x.columns.total(x.any(axis=0)))
+    predictors = int(np.count_nonzero(data.x.columns.total(x.any(axis=0))))
     fits, relevance = _candidates(
         some, np.ptp(x, axis=0) > 0, count >= ROWS_PER_COLUMN * predictors
     )
@@ -89,8 +89,9 @@ def kernel_ridge(data: Data, targets: Floats, tuning_rows: int, exact_rows: int)
 
 def _candidates(rows: TrainingRows, varies: Mask, has_rows: bool) -> tuple[list[Tuned], Floats]:
     """Rough, smooth, linear and tree-like fits, and the squared slopes along each column."""
-    slopes, p = rows.learnt(1.0 * varies, 2 * has_rows), varies.sum() or 1
-    metrics = [1.0 * varies, slopes**0.5] if has_rows else [1.0 * varies]
+    even, p = varies.astype(float), varies.sum() or 1
+    slopes = rows.learnt(even, 2 * has_rows)
+    metrics = [even, slopes**0.5] if has_rows else [even]
     fits = [rows.tuned(rows.laplace(shares), FIRST_RIDGE) for shares in metrics]
     best = min(fits, key=lambda fit: fit.error)
     scales = np.asarray(best.kernel.scales)

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from ppmsdr._auto.model.design import FactorMatrix, ModelMatrix, design_of
 from ppmsdr._kernels.forward.radial import radial_sums
-from ppmsdr._kernels.forward.roughness import best_ridge
+from ppmsdr._kernels.forward.smooth import ROUGHNESS, best_roughness, normal_equations
 from ppmsdr._kernels.forward.sweep import set_statistics, sweep
 
 SEEDS = st.integers(0, 10**6)
@@ -61,14 +61,32 @@ def test_sweeping_solves_and_sweeping_back_restores(seed, width, is_definite):
 
 
 @quick
-@given(SEEDS, st.integers(1, 40))
-def test_the_best_ridge_is_that_of_the_eigendecomposition(seed, size):
-    rng, ridges = default_rng(seed), np.logspace(4, -8, 25)
-    root = rng.standard_normal((size, size + 3)) * np.logspace(1, -2, size)[:, None]
-    b = root @ rng.standard_normal(size + 3) * 3
-    values, axes = np.linalg.eigh(root @ root.T)
-    terms = (b @ axes) ** 2 / (values + ridges[:, None]) - np.log1p(values / ridges[:, None])
-    assert best_ridge(root @ root.T, b, ridges) == ridges[terms.sum(axis=1).argmax()]
+@given(SEEDS, st.integers(1, 40), st.integers(1, 4))
+def test_the_best_roughness_is_that_of_the_eigendecomposition(seed, size, linear):
+    rng, ridges = default_rng(seed), ROUGHNESS[:, None]
+    root = (
+        rng.standard_normal((linear + size, size + 9)) * np.logspace(1, -2, linear + size)[:, None]
+    )
+    gram, moments = root @ root.T, root @ rng.standard_normal(size + 9) * 3
+    shifts = np.linalg.solve(gram[:linear, :linear], gram[:linear, linear:])
+    values, axes = np.linalg.eigh(gram[linear:, linear:] - gram[linear:, :linear] @ shifts)
+    b = moments[linear:] - moments[:linear] @ shifts
+    terms = (b @ axes) ** 2 / (values + ridges) - np.log1p(values / ridges)
+    assert best_roughness(gram, moments, linear) == ROUGHNESS[terms.sum(axis=1).argmax()]
+
+
+@quick
+@given(SEEDS, st.integers(1, 4), st.integers(1, 600))
+def test_normal_equations_sum_each_rows_information_along_the_axes(seed, outputs, n):
+    rng = default_rng(seed)
+    terms, axes = rng.standard_normal((7, n)), rng.standard_normal((5, outputs))
+    information, (score, eta) = rng.standard_normal((5, n)).clip(min=0), rng.random((2, outputs, n))
+    each = np.einsum("ti,ta,tb->abi", information, axes, axes)
+    gram, moments = normal_equations(terms, axes, information, score, eta)
+    expected = np.einsum("ji,ki,abi->jakb", terms, terms, each).reshape(gram.shape)
+    assert_allclose(gram, expected, atol=1e-9)
+    working = score + np.einsum("abi,bi->ai", each, eta)
+    assert_allclose(moments, (terms @ working.T).ravel(), atol=1e-9)
 
 
 @pytest.mark.parametrize("power", [1, 3])

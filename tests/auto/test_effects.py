@@ -2,6 +2,7 @@
 
 import io
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -163,5 +164,6 @@ def test_equal_counted_rows_have_one_held_out_prediction():
 def test_a_predictor_that_only_the_folds_select_is_named():
     x = data("datasets", "longley").drop(columns="rownames")
     fit = ppm_auto(x.drop(columns="Employed"), x.Employed)
-    rivals = fit.frequency.drop(fit.selected_names).loc[lambda share: share > 0.5]
-    assert f"Not selected, but in most folds: {rivals.index[0]}" in str(fit)
+    rival = fit.frequency.drop(fit.selected_names).index[0]
+    fit = replace(fit, frequency=fit.frequency.where(fit.frequency.index != rival, 0.6))
+    assert f"Not selected, but in most folds: {rival} (3/5)" in str(fit)

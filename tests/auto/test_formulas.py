@@ -41,7 +41,7 @@ WEIGHTS = np.where(HEAVY, 50.5, 1)
 def test_a_score_is_the_slope_of_the_likelihood(likelihood):
     eta = likelihood.start + default_rng(0).normal(0, 0.3, likelihood.start.shape)
     parts = range(len(likelihood.parts))
-    scores = np.vstack([likelihood.derivatives(eta, k, np.zeros(1))[0] for k in parts])
+    scores = np.vstack([likelihood.derivatives(eta, k)[0] for k in parts])
     for score, step in zip(scores, 1e-5 * np.eye(len(eta))[:, :, None], strict=True):
         assert_allclose(score, (likelihood(eta + step) - likelihood(eta - step)) / 2e-5, atol=1e-5)
 

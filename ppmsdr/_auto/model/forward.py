@@ -21,14 +21,25 @@ from .spline import Basis, Smooth, smooth
 
 # In twice the log-likelihood: a step in B that gains less is the last, and so is such a sweep.
 SMALL_STEP, SMALL_SWEEP = 0.3, 2
-# A link gets so many sweeps, and so many times more for classes, which may separate.
-SWEEPS, SEPARATION = 5, 4
+# Classes may separate, and so get this many times the sweeps.
+SEPARATION = 2
 # With more slopes than this, a climb keeps its first information matrix.
 MANY_SLOPES = 100
 # The sandwich sums over so many rows or clusters at a time.
 UNITS = 2000
 # Knots for each of 8 + ∛n up to 28, with one, two or more directions; and the most terms in a part.
 KNOTS, MAX_TERMS = (1, 2.5, 4), 200
+
+
+class Effort(NamedTuple):
+    """The most sweeps that a link gets, and how many of the first ones choose its roughness."""
+
+    sweeps: int
+    choosing: int
+
+
+# From a constant; from another link; for a start that may be dropped; and after a step in B.
+COLD, WARM, TRIAL, STEP = Effort(12, 24), Effort(5, 2), Effort(3, 2), Effort(2, 0)
 
 
 class LinkFit(NamedTuple):
@@ -38,6 +49,13 @@ class LinkFit(NamedTuple):
     eta: Floats
     smooths: list[Smooth]
     gain: float  # twice the log marginal likelihood, over that of a constant
+    leverage: Floats | None  # of each row on the centre, if there is a scale
+
+
+class DampedStep(NamedTuple):
+    coefficients: Floats
+    eta: Floats
+    fit: float  # twice the log-likelihood
 
 
 class Sensitivity(NamedTuple):
@@ -99,7 +117,7 @@ class Forward:
 
     @cached_property
     def _constant(self) -> LinkFit:
-        return self._link(Basis(np.empty((0, self.design.n)), 0), None, 20)
+        return self._link(Basis(np.empty((0, self.design.n)), 0), None, COLD)
 
     def evidence(self, link: LinkFit) -> float:
         """Twice the log marginal likelihood, which can be compared between scales of y."""
@@ -112,72 +130,78 @@ class Forward:
         )
 
     def link(
-        self, z: Floats, near: LinkFit | None, rows: Indices | None = None, sweeps: int = SWEEPS
+        self, z: Floats, near: LinkFit | None, effort: Effort, rows: Indices | None = None
     ) -> LinkFit:
+        """Its knots lie at these `rows`, or else at new ones."""
         outputs = len(self.likelihood.start[self.likelihood.parts[0]])
         count = min(
             (8 + min(self.n ** (1 / 3), 20)) * KNOTS[min(len(z), len(KNOTS)) - 1],
             self.n / 3,
             MAX_TERMS / outputs,
         )
-        link = self._link(Basis(z, int(count) if rows is None else rows), near, sweeps)
+        link = self._link(Basis(z, int(count) if rows is None else rows), near, effort)
         return link._replace(gain=link.gain - self._constant.gain)
 
-    def _link(self, basis: Basis, near: LinkFit | None, sweeps: int) -> LinkFit:
+    def _link(self, basis: Basis, near: LinkFit | None, effort: Effort) -> LinkFit:
         """Fisher scoring on each part in turn, from the outputs of a link that is `near`."""
-        likelihood, weights, parts = self.likelihood, self.weights, self.likelihood.parts
+        likelihood, weights = self.likelihood, self.weights
+        parts, axes = likelihood.parts, likelihood.axes
         eta = (likelihood.start if near is None else near.eta).copy()
-        precisions = [1.0] * len(parts)
+        precisions, roughness = [1.0] * len(parts), [0.0] * len(parts)
+        leverage, last = None, None
         if near is not None and len(near.basis.z):
             precisions = [found.precision for found in near.smooths]
-        smooths: list[Smooth] = []
-        for _ in range(sweeps * (1 if len(parts) > 1 else SEPARATION)):
-            before, smooths, leverage, moved = smooths, [], np.zeros(1), 0.0
+            if not effort.choosing:
+                leverage, roughness = near.leverage, [found.prior[-1] for found in near.smooths]
+        for sweep in range(effort.sweeps * (1 if len(parts) > 1 else SEPARATION)):
+            smooths, moved = [], 0.0
             for k, part in enumerate(parts):
                 score, information = likelihood.derivatives(eta, k, leverage)
-                weighted = information * weights
-                working_score = score * weights + np.einsum("abi,bi->ai", weighted, eta[part])
-                found = smooth(basis, weighted, working_score, precisions[k])
-                smooths.append(
-                    found := found if len(parts) > 1 else self._damped(found, before, basis)
+                weighted, before = information * weights, eta[part].copy()
+                found = smooth(
+                    basis, axes, weighted, score * weights, before, precisions[k], roughness[k]
                 )
-                step = found.coefficients.T @ basis.values - eta[part]
-                eta[part] += step
-                moved += np.einsum("ai,abi,bi->", step, weighted, step)
+                if len(parts) > 1:
+                    eta[part] = found.coefficients.T @ basis.values
+                else:
+                    found.coefficients, eta, _ = last = self._damped(found, basis, last)
+                smooths.append(found)
+                moved += np.vdot(np.square(np.dot(axes, eta[part] - before)), weighted)
                 # While classes separate, the slopes go on growing although little else moves.
-                moved += SMALL_SWEEP * (found.precision < min(0.7 * precisions[k], 0.02))
+                moved += 1e9 * (found.precision < min(0.7 * precisions[k], 0.02))
                 precisions[k] = found.precision
-                if k + 1 < len(parts):
-                    leverage = np.minimum(information[0, 0] * basis.variances(found.covariance), 1)
+                roughness[k] = found.prior[-1] * (sweep + 1 >= effort.choosing)
+                if leverage is None and k + 1 < len(parts):
+                    leverage = np.minimum(information[0] * basis.variances(found.covariance), 1)
             if moved < SMALL_SWEEP:
                 break
-        gain = 2 * float(weights @ likelihood(eta)) - sum(found.complexity for found in smooths)
-        return LinkFit(basis, eta, smooths, gain)
+        fit = self._fit(eta) if last is None else last.fit
+        costs = sum(found.penalty(found.coefficients) + found.volume for found in smooths)
+        return LinkFit(basis, eta, smooths, fit - costs, leverage)
 
-    def _damped(self, found: Smooth, before: list[Smooth], basis: Basis) -> Smooth:
+    def _fit(self, eta: Floats) -> float:
+        return 2 * float(self.weights @ self.likelihood(eta))
+
+    @cached_property
+    def _fit_at_start(self) -> float:
+        return self._fit(self.likelihood.start)
+
+    def _damped(self, found: Smooth, basis: Basis, last: DampedStep | None) -> DampedStep:
         """Halve a step until the posterior rises, since separated classes make it overshoot."""
-        new, old = found.coefficients, np.zeros_like(found.coefficients)
-        old[0] = self.likelihood.start[:, 0]
-        old = before[0].coefficients if before else old
-
-        def posterior(a: Floats) -> float:
-            fit = self.weights @ self.likelihood(a.T @ basis.values)
-            return float(2 * fit - found.prior @ np.square(a).ravel())
-
-        least = posterior(old) - 1e-9
-        for _ in range(12):
-            if posterior(new) >= least:
+        new, start = found.coefficients, self.likelihood.start
+        if last is None:
+            last = DampedStep(np.zeros_like(new), start, self._fit_at_start)
+            last.coefficients[0] = start[:, 0]
+        least = last.fit - found.penalty(last.coefficients) - 1e-9
+        for tries_left in range(12, -1, -1):
+            fit = self._fit(eta := new.T @ basis.values)
+            if fit - found.penalty(new) >= least or not tries_left:
                 break
-            new = (old + new) / 2
-        return found._replace(coefficients=new)
+            new = (last.coefficients + new) / 2
+        return DampedStep(new, eta, fit)
 
     def at(
-        self,
-        columns: Indices,
-        B: Floats,
-        near: LinkFit,
-        same_knots: bool = False,
-        sweeps: int = SWEEPS,
+        self, columns: Indices, B: Floats, near: LinkFit, effort: Effort, same_knots: bool = False
     ) -> IndexFit | None:
         """The fit with these directions, or None if they are not independent."""
         z = self.design.scores(columns, B)
@@ -185,16 +209,12 @@ class Forward:
         if not values[0] > 1e-10 * values[-1] + 1e-100:
             return None
         white = vectors / np.sqrt(values) @ vectors.T  # of all whitenings, it turns z least
-        return IndexFit(
-            columns,
-            B @ white,
-            self.link(white @ z, near, near.basis.rows if same_knots else None, sweeps),
-            ~self.kept[columns],
-        )
+        link = self.link(white @ z, near, effort, near.basis.rows if same_knots else None)
+        return IndexFit(columns, B @ white, link, ~self.kept[columns])
 
     def with_new_knots(self, fit: IndexFit) -> IndexFit:
         """The better of a fit and the same with knots that suit its present scores."""
-        new = replace(fit, link=self.link(fit.link.basis.z, fit.link))
+        new = replace(fit, link=self.link(fit.link.basis.z, fit.link, WARM))
         return new if new.link.gain > fit.link.gain else fit
 
     def principal_axes(self, link: LinkFit) -> Floats:
@@ -209,25 +229,28 @@ class Forward:
         ]
 
     def _derivatives(self, link: LinkFit) -> list[tuple[Floats, Floats]]:
-        return [
-            self.likelihood.derivatives(link.eta, k, np.zeros(1)) for k in range(len(link.smooths))
-        ]
+        return [self.likelihood.derivatives(link.eta, k) for k in range(len(link.smooths))]
 
     def residuals(self, link: LinkFit) -> Floats:
         """The scores of the outputs, over their standard deviations unless those are tiny."""
+        lengths = np.square(self.likelihood.axes).sum(axis=1)
         return np.vstack(
             [
-                score / np.sqrt(information.trace() / len(score) + 1e-2)
+                score / np.sqrt(lengths @ information / len(score) + 1e-2)
                 for score, information in self._derivatives(link)
             ]
         )
 
     def sensitivity(self, link: LinkFit) -> Sensitivity:
-        d, n = link.basis.z.shape
+        (d, n), axes = link.basis.z.shape, self.likelihood.axes
         found = Sensitivity(np.zeros((d, n)), np.zeros((d, d, n)), [])
         for (score, information), part in zip(self._derivatives(link), link.smooths, strict=True):
             gradient = link.basis.gradient(part.coefficients)
-            found.shared.append(np.einsum("abi,bdi->adi", information * self.weights, gradient))
+            along = np.dot(axes, gradient.reshape(len(score), -1)).reshape(-1, d, n)
+            along *= (information * self.weights)[:, None]
+            found.shared.append(
+                np.dot(axes.T, along.reshape(len(axes), -1)).reshape(gradient.shape)
+            )
             found.score[:] += np.einsum("ai,adi->di", score * self.weights, gradient)
             found.information[:] += np.einsum("adi,aei->dei", gradient, found.shared[-1])
         return found
@@ -296,9 +319,9 @@ class Forward:
         used = len(H) + sum(found.freedom for found in link.smooths)
         return np.sqrt(variances * count / max(count - used, 1)).reshape(fit.B.shape)
 
-    def climb(self, fit: IndexFit, steps: int = 8) -> IndexFit:
-        """Gauss–Newton steps in B."""
-        factors = None
+    def climb(self, fit: IndexFit, steps: int = 8, small: float = 0) -> IndexFit:
+        """Gauss–Newton steps in B, until one gains less than a `small` amount."""
+        factors, small = None, max(small, SMALL_STEP)
         for _ in range(steps if len(fit.columns) > fit.d else 0):
             sensitivity = self.sensitivity(fit.link)
             if factors is None or fit.B.size <= MANY_SLOPES:
@@ -307,11 +330,13 @@ class Forward:
             else:
                 g = self._gradient(fit, fit.columns, sensitivity.score)
             step, before = dgetrs(*factors, g)[0], fit.posterior
-            for size in (1, 0.4) if g @ step > SMALL_STEP else ():
-                new = self.at(fit.columns, fit.B + size * step.reshape(-1, fit.d), fit.link, True)
+            for size in (1, 0.4) if g @ step > small else ():
+                new = self.at(
+                    fit.columns, fit.B + size * step.reshape(-1, fit.d), fit.link, STEP, True
+                )
                 if new is not None and new.posterior > before:
                     fit = new
                     break
-            if fit.posterior < before + SMALL_STEP:
+            if fit.posterior < before + small:
                 break
         return fit

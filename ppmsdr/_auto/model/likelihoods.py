@@ -6,10 +6,11 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import helmert
 from scipy.ndimage import uniform_filter1d
-from scipy.special import expit, log_softmax, ndtri, softmax
+from scipy.special import ndtri
 
 from ..._input.survival import kaplan_meier
 from ..._input.target import Target
+from ..._kernels.forward import logistic
 from ..._types import Floats, Indices
 
 # Stands in for an infinite normal score.
@@ -18,14 +19,8 @@ FAR = 1e3
 CONTAMINATION = 0.01
 # The gaps between values of y are compared with their mean over so many values.
 NEIGHBOURS = 25
-# The latent scale stays above this, or a y without noise would magnify a spline's error.
-LEAST_LOG_SCALE = np.log(0.01)
-# A fit and its stored link must bound that scale alike.
-MOST_LOG_SCALE = 3
-# A row that the fit finds very unlikely has almost no curvature. This much keeps its step short.
-DAMPING = 0.1
-# The information of one logistic observation about its centre and about its log scale.
-CENTRE_INFORMATION, SCALE_INFORMATION = 1 / 3, (np.pi**2 + 3) / 9
+# A row counts for nothing in telling two classes apart if another counts so many times more.
+NEGLIGIBLE = 1e4
 
 
 class Likelihood(Protocol):
@@ -33,6 +28,7 @@ class Likelihood(Protocol):
     # What each row's log-likelihood owes to the chance gaps beside its y, and not to any fit.
     spacing: Floats
     parts: list[slice]  # the outputs that are smoothed together, and so share a roughness
+    axes: Floats  # a row's information about a part is a sum of multiples of their outer products
 
     def __call__(self, eta: Floats) -> Floats:
         """Each row's log-likelihood."""
@@ -40,8 +36,10 @@ class Likelihood(Protocol):
     def null_residuals(self) -> Floats:
         """Functions of y, of weighted mean 0, whose products with a column test it by itself."""
 
-    def derivatives(self, eta: Floats, part: int, leverage: Floats) -> tuple[Floats, Floats]:
-        """The scores of one part's outputs, and their information matrix for each row."""
+    def derivatives(
+        self, eta: Floats, part: int, leverage: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """The scores of one part's outputs, and each row's information along each of the axes."""
 
 
 class Interval:
@@ -60,63 +58,41 @@ class Interval:
         spacing: Floats,
         weights: Floats | None,
     ) -> None:
-        self.low, self.high, self.spacing, self.weights = low, high, spacing, weights
-        self.has_scale = bool(((low > -FAR) & (high < FAR)).any())
-        self.contamination = contamination * self.has_scale + 1e-300
-        self.parts = [slice(0, 1), slice(1, 2)][: 1 + self.has_scale]
+        self.spacing, self.weights, self.axes = spacing, weights, np.ones((1, 1))
+        has_scale = bool(((low > -FAR) & (high < FAR)).any())
+        self.intervals = np.array([low, high, contamination * has_scale + 1e-300])
+        self.parts = [slice(0, 1), slice(1, 2)][: 1 + has_scale]
         self.start = np.zeros((len(self.parts), len(low)))
         self.start[1:] = np.log(np.sqrt(3) / np.pi)
 
+    @property
+    def high(self) -> Floats:
+        return self.intervals[1]
+
     def take(self, rows: Indices) -> "Interval":
         part = copy(self)
-        part.low = self.low[rows]
-        part.high = self.high[rows]
-        part.contamination = self.contamination[rows]
-        part.start = self.start[:, rows]
+        part.intervals, part.start = self.intervals.take(rows, 1), self.start.take(rows, 1)
         return part
 
-    def _ends(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
-        log_scale = eta[1].clip(LEAST_LOG_SCALE, MOST_LOG_SCALE) if self.has_scale else np.zeros(1)
-        scale = np.exp(log_scale)
-        return (self.low - eta[0]) / scale, (self.high - eta[0]) / scale, scale
-
     def __call__(self, eta: Floats) -> Floats:
-        a, b, _ = self._ends(eta)
-        return np.log(-np.expm1(a - b) * expit(-a) * expit(b) + self.contamination)
+        return np.log(logistic.chances(self.intervals, eta) + self.intervals[2])
 
     def null_residuals(self) -> Floats:
-        scores = np.vstack(
-            [self.derivatives(self.start, k, np.zeros(1))[0] for k in range(len(self.parts))]
-        )
+        scores = np.vstack([self.derivatives(self.start, k)[0] for k in range(len(self.parts))])
         return scores - np.average(scores, 1, self.weights)[:, None]
 
-    def derivatives(self, eta: Floats, part: int, leverage: Floats) -> tuple[Floats, Floats]:
-        a, b, scale = self._ends(eta)
-        below, above = expit(a), expit(-b)
-        width = np.minimum(b - a, 50)
-        narrowness = width / np.expm1(width)
-        at_a, at_b = below * (1 - below), above * (1 - above)
-        own = -np.expm1(-width) * (1 - below) * (1 - above)
-        trust = (
-            own / (own + self.contamination) if self.has_scale else 1
-        )  # the chance that it is related to x
-        if part == 0:
-            score = below - above
-            information = narrowness * CENTRE_INFORMATION + (1 - narrowness) * (at_a + at_b)
-            information = np.maximum(information, DAMPING * score**2 + 1e-8)
-            return (trust * score / scale)[None], ((trust * information + 1e-8) / scale**2)[
-                None, None
-            ]
-        # A row pulls the centre towards itself. Its leverage undoes that, as in REML.
-        score = a * below - b * above - narrowness + leverage
-        score[(eta[1] < LEAST_LOG_SCALE) & (score < 0)] = 0
-        wide = (1 - narrowness) * (a * a * at_a + b * b * at_b)
-        information = np.maximum(narrowness * SCALE_INFORMATION + wide, np.abs(score) / 2 + 1e-8)
-        return (trust * score)[None], (trust * information + 1e-8)[None, None]
+    def derivatives(
+        self, eta: Floats, part: int, leverage: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        return logistic.derivatives(self.intervals, eta, part == 1, leverage)
 
 
 class Multinomial:
-    """The outputs are orthonormal contrasts of the log-probabilities of the classes."""
+    """The outputs are orthonormal contrasts of the log-probabilities of the classes.
+
+    The information is a sum over pairs of classes, each with the product of their probabilities.
+    Most rows are far from most pairs, and are left out of their sums.
+    """
 
     def __init__(self, codes: Indices, weights: Floats | None) -> None:
         sizes = np.bincount(codes, weights)
@@ -124,24 +100,33 @@ class Multinomial:
         self.shares = (sizes / sizes.sum()).clip(min=1e-12)
         self.spacing = np.zeros(len(codes))
         self.start = np.tile(self.contrasts @ np.log(self.shares)[:, None], len(codes))
+        self.pairs = np.triu_indices(len(sizes), 1)
+        self.axes = self.contrasts.T[self.pairs[0]] - self.contrasts.T[self.pairs[1]]
+        self._own = codes * len(codes) + np.arange(len(codes))  # in an array of classes × rows
+
+    def _log_odds(self, eta: Floats) -> Floats:
+        """Against each row's likeliest class."""
+        logits = self.contrasts.T @ eta
+        return np.subtract(logits, logits.max(axis=0), out=logits)
 
     def __call__(self, eta: Floats) -> Floats:
-        return log_softmax(self.contrasts.T @ eta, axis=0)[self.codes, np.arange(len(self.codes))]
+        log_odds = self._log_odds(eta)
+        return log_odds.take(self._own) - np.log(np.exp(log_odds.clip(min=-300)).sum(axis=0))
 
     def null_residuals(self) -> Floats:
         return np.equal.outer(np.arange(len(self.shares)), self.codes) - self.shares[:, None]
 
-    def derivatives(self, eta: Floats, part: int, leverage: Floats) -> tuple[Floats, Floats]:
-        probabilities, q = softmax(self.contrasts.T @ eta, axis=0), len(eta)
-        mean = self.contrasts @ probabilities
-        squares = (self.contrasts[:, None] * self.contrasts).reshape(q * q, -1) @ probabilities
-        score = self.contrasts[:, self.codes] - mean
-        information = squares.reshape(q, q, -1) - mean[:, None] * mean
-        surprise = (
-            DAMPING * self.shares[self.codes]
-            - probabilities[self.codes, np.arange(len(self.codes))]
-        )
-        information += score[:, None] * (score * surprise.clip(min=0))
+    def derivatives(
+        self, eta: Floats, part: int, leverage: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        chances = np.exp(self._log_odds(eta).clip(min=-300))
+        chances /= chances.sum(axis=0)
+        own = chances.take(self._own)
+        chances.put(self._own, own - 1)
+        score = -self.contrasts @ chances
+        chances.put(self._own, np.maximum(own, logistic.DAMPING * self.shares[self.codes]))
+        information = chances[self.pairs[0]] * chances[self.pairs[1]]
+        information *= information > information.max(axis=1, keepdims=True) / NEGLIGIBLE
         return score, information
 
 

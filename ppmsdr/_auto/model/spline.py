@@ -1,25 +1,19 @@
 """The one smoother: a linear term plus a cubic spline, each shrunk as far as the evidence asks."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtrs
-from scipy.spatial.distance import cdist
 
 from ..._input.arrays import chunks
-from ..._kernels.cholesky import inverse_of
-from ..._kernels.forward.products import dense_gram, dense_products
-from ..._kernels.forward.radial import radial_sums, spread_rows
-from ..._kernels.forward.roughness import best_ridge
+from ..._kernels.cholesky import inverse_from
+from ..._kernels.forward.radial import radial_sums, spread_rows, whitened_bends
+from ..._kernels.forward.smooth import normal_equations, shrunk
 from ..._types import Floats, Indices
 from ...storage import Stored
 
-# The precisions that are tried for the spline's coefficients, and the limits for the slopes'.
-ROUGHNESS = np.logspace(4, -8, 25)
+# The limits for the prior precision of the slopes.
 LEAST_PRECISION, MOST_PRECISION = 1e-9, 1e3
-
-
 # Scores are drawn in beyond this multiple of their median distance from the centre.
 WARP_RADIUS = 3
 
@@ -36,10 +30,8 @@ class Warp(Stored, home="ppmsdr"):
 
     @classmethod
     def of(cls, z: Floats) -> "Warp":
-        middle = z.shape[1] // 2
-        centre = np.partition(z, [middle - 1, middle])[:, [(z.shape[1] - 1) // 2, middle]].mean(
-            axis=1
-        )
+        parted = np.partition(z, middle := z.shape[1] // 2)
+        centre = (parted[:, middle] + parted[:, : z.shape[1] - middle].max(axis=1)) / 2
         squares = np.square(z - centre[:, None]).sum(axis=0)
         # Where most rows are tied, those that are not set the radius.
         squares = squares[squares > 1e-12]
@@ -75,13 +67,8 @@ class Basis:
         self.z, self.warp, d = z, Warp.of(z), len(z)
         self.u = np.ascontiguousarray(self.warp(z))
         self.rows = spread_rows(self.u, rows) if isinstance(rows, int) else rows
-        self.knots = self.u[:, self.rows]
-        self.mix = np.zeros((0, count := len(self.rows)))
-        if count > d + 1:
-            free = np.linalg.qr(np.c_[np.ones(count), self.knots.T], "complete")[0][:, d + 1 :]
-            roughness = free.T @ cdist(self.knots.T, self.knots.T) ** 3 @ free
-            roughness.flat[:: len(roughness) + 1] += 1e-11 * roughness.trace() + 1e-12
-            self.mix = np.ascontiguousarray(dtrtrs(dpotrf(roughness, lower=1)[0], free.T, 1)[0])
+        self.knots = self.u.take(self.rows, axis=1)
+        self.mix = whitened_bends(self.knots)
         self.values = np.empty((1 + d + len(self.mix), z.shape[1]))
         self.values[0], self.values[1 : d + 1] = 1, z
         radial_sums(self.u, self.knots, self.mix, True, self.values[d + 1 :])
@@ -102,46 +89,39 @@ class Basis:
         return coefficients[1 : d + 1].T[:, :, None] + self.warp.pull_back(bends, self.z)
 
 
-class Smooth(NamedTuple):
+@dataclass
+class Smooth:
     coefficients: Floats  # basis × outputs
-    covariance: Floats  # of them, flattened
-    prior: Floats  # their precisions
+    prior: Floats  # their precisions, flattened
+    root: Floats  # of the posterior's precision
     volume: float  # twice the log of the prior's volume over the posterior's
     precision: float  # the next prior precision of the slopes
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return inverse_from(self.root.copy())
 
     @property
     def freedom(self) -> float:
         return float(np.sum(1 - self.prior * self.covariance.diagonal()))
 
-    @property
-    def complexity(self) -> float:
-        """Twice what the prior takes from the log marginal likelihood."""
-        return float(self.prior @ np.square(self.coefficients).ravel() + self.volume)
+    def penalty(self, coefficients: Floats) -> float:
+        return float(self.prior @ np.square(coefficients).ravel())
 
 
-def smooth(basis: Basis, information: Floats, working_score: Floats, precision: float) -> Smooth:
-    """Penalised weighted least squares, for the response `working_score` over `information`."""
-    values, q = basis.values, len(working_score)
-    m, k = len(values), (len(basis.z) + 1) * q
-    gram, terms = np.empty((m * q, m * q)), np.arange(m)
-    for i in range(q):
-        gram[i::q, i::q] = dense_gram(values, terms, information[i, i])
-        for j in range(i):
-            gram[i::q, j::q] = gram[j::q, i::q] = dense_products(
-                values, terms, information[i, j], values
-            )
-    moments = (values @ working_score.T).ravel()
-    prior = np.full(m * q, precision)
-    prior[:q] = 1e-8
-    if m * q > k:
-        linear = inverse_of(gram[:k, :k] + np.diag(prior[:k]))[0] @ gram[:k, k:]
-        rest = gram[k:, k:] - gram[k:, :k] @ linear
-        prior[k:] = best_ridge(rest, moments[k:] - moments[:k] @ linear, ROUGHNESS)
-    gram.flat[:: m * q + 1] += prior
-    covariance, volume = inverse_of(gram)
-    a = covariance @ moments
-    volume -= np.log(prior[q:]).sum() + np.linalg.slogdet(gram[:q, :q])[1]
+def smooth(
+    basis: Basis,
+    axes: Floats,
+    information: Floats,
+    score: Floats,
+    eta: Floats,
+    precision: float,
+    roughness: float,
+) -> Smooth:
+    """A step of Fisher scoring from η. A `roughness` of 0 is chosen by the evidence."""
+    q, k = len(eta), (len(basis.z) + 1) * len(eta)
+    gram, a = normal_equations(basis.values, axes, information, score, eta)
+    prior, root, volume, freedom = shrunk(gram, a, q, k, precision, roughness)
     # MacKay's step towards the precision with the most evidence.
-    freedom = k - q - precision * covariance.diagonal()[q:k].sum()
-    precision = min(max(freedom / (a[q:k] @ a[q:k] + 1e-12), LEAST_PRECISION), MOST_PRECISION)
-    return Smooth(a.reshape(m, q), covariance, prior, volume, precision)
+    precision = min(max(freedom / float(a[q:k] @ a[q:k] + 1e-12), LEAST_PRECISION), MOST_PRECISION)
+    return Smooth(a.reshape(-1, q), prior, root, volume, precision)

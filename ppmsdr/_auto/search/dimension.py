@@ -10,17 +10,20 @@ from ..._types import Floats, Indices
 from .. import budgets
 from ..families.base import Family
 from ..model.design import ModelMatrix, design_of
-from ..model.forward import Forward, IndexFit
+from ..model.forward import COLD, TRIAL, WARM, Effort, Forward, IndexFit
 from ..model.likelihoods import Likelihood
 from ..plan import Plan
 from .screen import Evidence, Screen
-from .selection import Blocks, Stepwise, Thresholds
+from .selection import Blocks, Thresholds
 from .starts import Proposer
 
 # In twice the log-likelihood, so much decides for another scale of y.
 CLEARLY = 10
 # The share of a test's level that goes to y's centre. The rest goes to its spread.
 CENTRE_SHARE = 0.8
+# Each round of refinement gains less than the last, so one that makes up less than this share of
+# what a further direction lacks shows that it will not pass.
+HOPEFUL = 0.25
 
 
 class IndexSearch:
@@ -110,19 +113,22 @@ class IndexSearch:
         return fits
 
     def best(self, fits: list[IndexFit]) -> IndexFit:
-        """A further direction counts if G rises by two standard errors.
+        """The last of the fits before one whose further direction does not count."""
+        for fit, deeper in itertools.pairwise(fits[1:]):
+            if self.shortfall(deeper, fit) >= 0:
+                return fit
+        return fits[-1]
+
+    def shortfall(self, deeper: IndexFit, fit: IndexFit) -> float:
+        """What G lacks for a further direction to count. It must rise by two standard errors.
 
         Another local optimum alone often gains about one. A fold votes on what all the rows would
         show, so it needs less, by the root of its share of them.
         """
-        for fit, deeper in itertools.pairwise(fits[1:]):
-            gains = self.row_gains(deeper, fit)
-            deviations = totals(gains - gains.sum() * self.model.shares, self.evidence.clusters)
-            if self.criterion(deeper) - self.criterion(
-                fit
-            ) <= self.standard_errors * np.linalg.norm(deviations):
-                return fit
-        return fits[-1]
+        gains = self.row_gains(deeper, fit)
+        deviations = totals(gains - gains.sum() * self.model.shares, self.evidence.clusters)
+        rise = self.criterion(deeper) - self.criterion(fit)
+        return self.standard_errors * float(np.linalg.norm(deviations)) - rise
 
     def row_gains(self, fit: IndexFit, other: IndexFit) -> Floats:
         """What each row adds to twice the log-likelihood of one fit over another's."""
@@ -133,7 +139,7 @@ class IndexSearch:
         """Another search's directions, on the rows and weights of this one."""
         moved = [self.model.empty]
         for fit in fits[1:]:
-            if (new := self.model.at(fit.columns, fit.B, moved[-1].link, sweeps=10)) is None:
+            if (new := self.model.at(fit.columns, fit.B, moved[-1].link, COLD)) is None:
                 break
             moved.append(new)
         return moved
@@ -145,7 +151,7 @@ class IndexSearch:
             return fits
         likelihood = self.family.likelihood(self.data.target, by_ranks=False)
         own = Forward(self.design, likelihood, ranked.weights, ranked.kept)
-        first = own.at(fits[1].columns, fits[1].B, own.empty.link, sweeps=10)
+        first = own.at(fits[1].columns, fits[1].B, own.empty.link, COLD)
         if (
             not first
             or own.evidence((first := own.climb(first, 2)).link)
@@ -157,21 +163,23 @@ class IndexSearch:
 
     def deepened(self, fit: IndexFit, forced: bool) -> IndexFit | None:
         """The best fit with one more direction. Unless that is `forced`, a start must show one."""
-        model, tried = self.model, []
-        starts = self.proposer.starts(self.leading_residuals(fit), fit.link.basis.z)
+        starts, tried = self.proposer.starts(self.leading_residuals(fit), fit.link.basis.z), []
         for start in [start for start in starts if forced or start.gain > 0][: budgets.STARTS]:
             B = np.zeros((len(self.design.all), fit.d + 1))
             B[fit.columns, :-1], B[start.columns, -1:] = fit.B, start.slopes
-            tried.append(self.at(np.r_[fit.columns, start.columns], B, fit))
+            tried.append(self.at(np.r_[fit.columns, start.columns], B, fit, TRIAL))
         best = sorted(filter(None, tried), key=self.criterion, reverse=True)[: budgets.STARTS // 2]
-        climbed = [model.climb(each, 2) for each in best]
-        return self.refine(max(climbed, key=self.criterion)) if climbed else None
+        if not (climbed := [self.model.climb(each, 2) for each in best]):
+            return None
+        return self.refine(max(climbed, key=self.criterion), None if forced else fit)
 
-    def at(self, used: Indices, B: Floats, near: IndexFit) -> IndexFit | None:
+    def at(
+        self, used: Indices, B: Floats, near: IndexFit, effort: Effort = WARM
+    ) -> IndexFit | None:
         """The fit on some columns and the kept ones, where B has a row for every column."""
         inside = np.union1d(self.blocks.owners[used], np.flatnonzero(self.blocks.kept))
         columns = self.blocks.columns(inside)
-        return self.model.at(columns, B[columns], near.link)
+        return self.model.at(columns, B[columns], near.link, effort)
 
     def leading_residuals(self, fit: IndexFit) -> Floats:
         """Among many classes, the two mixtures of their residuals that some columns follow most."""
@@ -182,12 +190,18 @@ class IndexSearch:
         cross *= np.square(cross).sum(axis=1, keepdims=True)
         return np.linalg.eigh(cross.T @ cross)[1][:, :-3:-1].T @ residuals
 
-    def refine(self, fit: IndexFit) -> IndexFit:
-        """Change the predictors and move the directions, for as long as either helps."""
+    def refine(self, fit: IndexFit, rival: IndexFit | None = None) -> IndexFit:
+        """Change the predictors and move the directions, for as long as either helps.
+
+        With a `rival` of one direction less, small gains are not pursued while it is far ahead.
+        """
         for _ in range(25):
-            if (new := self.reselected(fit)) is fit:
-                new = self.model.climb(self.model.with_new_knots(fit))
-                if new.posterior < fit.posterior + 3:
+            small = 0 if rival is None else HOPEFUL * self.shortfall(fit, rival)
+            new = self.reselected(fit)
+            if new is fit or self.criterion(new) < self.criterion(fit) + small:
+                before = new.posterior
+                new = self.model.climb(self.model.with_new_knots(new), small=HOPEFUL * small)
+                if new.posterior < before + max(3, small):
                     return new
             fit = new
         return fit
@@ -199,10 +213,11 @@ class IndexSearch:
         pool = self.proposer.pool(inside, sensitivity.score / model.weights.clip(1e-300))
         g, H, _ = model.quadratic(fit, self.blocks.columns(pool), sensitivity)
         C = g + H[:, : fit.B.size] @ fit.B.ravel()
-        path = Stepwise(H, C[:, None], pool, len(inside), self.thresholds).improvements()
+        path = self.thresholds.stepwise(H, C[:, None], pool, len(inside)).improvements()
         for k in sorted({len(path) - 1, (len(path) - 1) // 2, 0}, reverse=True) if path else []:
-            columns = self.blocks.columns(path[k].blocks)
-            if (new := model.at(columns, path[k].slopes, fit.link, same_knots=True)) is not None:
+            _, blocks, slopes = path[k]
+            columns = self.blocks.columns(blocks)
+            if (new := model.at(columns, slopes, fit.link, WARM, True)) is not None:
                 new = model.climb(new, 1 if self.criterion(new) > self.criterion(fit) else 3)
                 if self.criterion(new) > self.criterion(fit):
                     return new

@@ -10,7 +10,7 @@ import pandas as pd
 from ..._input.data import Data
 from ..._types import Floats, Indices
 from .. import budgets
-from ..model.forward import IndexFit
+from ..model.forward import COLD, WARM, IndexFit
 from .dimension import IndexSearch
 
 # A score follows y clearly if its covariance with y is so many standard errors.
@@ -83,8 +83,8 @@ def of_fit(search: IndexSearch, fit: IndexFit, criterion: Floats, with_se: bool)
         turn, link = model.principal_axes(fit.link), model.empty.link
         z = turn.T @ fit.link.basis.z
         for k in range(1, fit.d):
-            gains.append((link := model.link(z[:k], link, sweeps=10)).gain)
-        fit = replace(fit, B=fit.B @ turn, link=model.link(z, fit.link, fit.link.basis.rows))
+            gains.append((link := model.link(z[:k], link, COLD)).gain)
+        fit = replace(fit, B=fit.B @ turn, link=model.link(z, fit.link, WARM, fit.link.basis.rows))
     added = np.diff(np.maximum.accumulate([*gains, fit.link.gain]))
     # Without a free slope, the subspace is that of the columns, and no error says how sure it is.
     free, se = search.blocks.freedom[search.blocks.of(fit.columns)].sum() - fit.d, fit.B * np.nan

@@ -10,11 +10,12 @@ from scipy.linalg.lapack import dpotrf
 from scipy.special import chdtri
 
 from ..._input.scaling import whitener
+from ..._kernels.forward.stepwise import WIDE
 from ..._kernels.ranks.ranks import midranks
 from ..._types import Floats, Indices
 from .. import budgets
 from ..model.design import ModelMatrix
-from .selection import WIDE, Stepwise, Thresholds
+from .selection import Thresholds
 
 SLICES = 12
 # Columns and scores are clipped here before they are multiplied, so that no row decides alone.
@@ -76,7 +77,7 @@ class Proposer:
         squares = np.square(white.T @ (products - fitted.T @ own)).sum(axis=0)
         shown = self.thresholds.n * squares * (rest > 1e-7) / rest.clip(1e-7)
         shown = np.bincount(self.blocks.owners[others], shown, len(everything))
-        thresholds = self.thresholds.marginal(inside, everything, True, d)
+        thresholds = self.thresholds.costs(d).of_entry(inside)
         ratios = shown / (thresholds + 1e-9)
         ratios[(self.blocks.widths(everything) > WIDE) & (ratios < 0.5)] = 0
         top = np.argsort(-ratios, kind="stable")[: budgets.POOL]
@@ -96,11 +97,11 @@ class Proposer:
             spread = np.sqrt((np.square(residuals) @ self.shares).clip(min=1e-4))
             H = self.covariances(columns, columns) - along @ along.T
             H.flat[:: len(H) + 1] += 1e-6
-            stepwise = Stepwise(n * H, n * C / spread, pool, len(inside), self.thresholds)
+            stepwise = self.thresholds.stepwise(n * H, n * C / spread, pool, len(inside))
             if not len(inside):
                 stepwise.move(0)
             subsets = [stepwise.subset(), *stepwise.improvements()]
-            inside, slopes = subsets[-1].blocks, subsets[-1].slopes * spread
+            inside, slopes = subsets[-1][1], subsets[-1][2] * spread
             columns = self.blocks.columns(inside)
             residuals = responses - self.residualise(self.design.scores(columns, slopes), z)
             gain = -n * np.log(np.square(residuals) @ self.shares + 1e-12).sum()

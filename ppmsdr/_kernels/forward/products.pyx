@@ -6,8 +6,9 @@ Dense arrays are columns × rows. A sparse one is SciPy's compressed matrix of r
 import numpy as np
 
 from libc.math cimport sqrt
+from libc.stdlib cimport free, malloc
 
-from ..common cimport mirror, vectorised
+from ..common cimport mirror, unshared, vectorised
 from ..interrupt cimport poll
 from ..model.square cimport add_products, add_square
 
@@ -32,24 +33,61 @@ cdef vectorised add_scaled(
         out[i] += factor * a[i]
 
 
+cdef vectorised take_roots(Py_ssize_t n, double* values) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        values[i] = sqrt(values[i])
+
+
+cdef vectorised gather(
+    Py_ssize_t n, const double* a, const double* b, const Py_ssize_t* places, unshared out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = a[i] * b[places[i]]
+
+
+cdef int add_gram(
+    const double[:, ::1] X, const Py_ssize_t* chosen, Py_ssize_t m, const double* weights,
+    double* out,
+) except -1 nogil:
+    """Of m chosen columns, or of the first m. Rows whose weight is not positive cost nothing."""
+    cdef Py_ssize_t i = 0, count, j
+    cdef double* panel = <double*> malloc((m + 1) * PITCH * sizeof(double))
+    cdef const double* column
+    cdef double roots[PANEL]
+    cdef Py_ssize_t places[PANEL]
+    cdef double work = 0
+    if not panel:
+        raise MemoryError
+    try:
+        while i < X.shape[1]:
+            count = 0
+            while i < X.shape[1] and count < PANEL:
+                places[count], roots[count] = i, weights[i]
+                count, i = count + (weights[i] > 0), i + 1
+            take_roots(count, roots)
+            for j in range(m if count else 0):
+                column = &X[chosen[j] if chosen else j, 0]
+                if places[count - 1] - places[0] < count:
+                    multiply(count, roots, column + places[0], panel + j * PITCH)
+                else:
+                    gather(count, roots, column, places, panel + j * PITCH)
+            add_square(m, count, 1, panel, PITCH, out)
+            poll(&work, 0.5 * count * m * m)
+    finally:
+        free(panel)
+    mirror(m, out)
+    return 0
+
+
 def dense_gram(const double[:, ::1] X, const Py_ssize_t[::1] chosen, const double[::1] weights):
     """X[chosen]·diag(weights)·X[chosen]ᵀ. A negative weight counts as 0."""
-    cdef Py_ssize_t m = chosen.shape[0], n = X.shape[1] if m else 0, start, count, i, j
-    result = np.zeros((m, m))
-    cdef double[:, ::1] out = result, panel = np.empty((m, PITCH))
-    cdef double roots[PANEL]
-    cdef double work = 0
-    with nogil:
-        for start from 0 <= start < n by PANEL:
-            count = min(<Py_ssize_t> PANEL, n - start)
-            for i in range(count):
-                roots[i] = sqrt(max(weights[start + i], 0.0))
-            for j in range(m):
-                multiply(count, roots, &X[chosen[j], start], &panel[j, 0])
-            add_square(m, count, 1, &panel[0, 0], PITCH, &out[0, 0])
-            poll(&work, 0.5 * count * m * m)
-        if m:
-            mirror(m, &out[0, 0])
+    result = np.zeros((chosen.shape[0], chosen.shape[0]))
+    cdef double[:, ::1] out = result
+    if out.shape[0]:
+        with nogil:
+            add_gram(X, &chosen[0], out.shape[0], &weights[0], &out[0, 0])
     return result
 
 

@@ -7,13 +7,12 @@ import numpy as np
 
 cimport scipy.linalg.cython_blas as blas
 
-from ..common cimport blas_int
+from ..common cimport absorbed, blas_int
 
 
 cdef extern from "vectorised.h" nogil:
     ctypedef void avx2 "AVX2 void"
     ctypedef void avx512 "AVX512 void"
-    ctypedef void absorbed "ABSORBED void"
     # Cython sees only these names, but needs a different type behind each to tell them apart.
     ctypedef double lanes4
     ctypedef long double lanes8

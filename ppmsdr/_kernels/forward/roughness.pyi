@@ -1,3 +1,0 @@
-from ..._types import Floats
-
-def best_ridge(A: Floats, b: Floats, ridges: Floats) -> float: ...

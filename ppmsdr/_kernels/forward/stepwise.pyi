@@ -1,0 +1,31 @@
+from ..._types import Floats, Indices
+
+OTHER: int
+ASSOCIATED: int
+FREE: int
+WIDE: int
+
+class Costs:
+    d: int
+    def __init__(
+        self,
+        sums: Floats,
+        family: Indices,
+        size: Indices,
+        freedom: Indices,
+        effects: Floats,
+        pooled: float,
+        n: float,
+        rows: int,
+        d: int,
+    ) -> None: ...
+    def total(self, inside: Indices) -> float: ...
+    def of_entry(self, inside: Indices) -> Floats: ...
+
+class Stepwise:
+    def __init__(
+        self, H: Floats, C: Floats, pool: Indices, widths: Indices, count: int, costs: Costs
+    ) -> None: ...
+    def move(self, j: int) -> None: ...
+    def subset(self) -> tuple[float, Indices, Floats]: ...
+    def improvements(self) -> list[tuple[float, Indices, Floats]]: ...
