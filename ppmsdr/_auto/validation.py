@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, stdtrit
 
 from .._input.arrays import chunks
 from .._input.clusters import effective_rows
@@ -134,7 +135,8 @@ def validated(model: MultiIndexModel, given: Data, folds: list[Fold]) -> Validat
     best = family.blend(own, held.ridge, share)
     missed, se = family.gain(best, own, target, which)
     # Without a direction, a share would claim a signal, which needs more than some gain.
-    if not missed > (0 if model.scores.size else 2 * se):
+    units = effective_rows(len(held.rows), target.weights, target.clusters)
+    if not missed > (0 if model.scores.size else stdtrit(max(units - 1, 1), ndtr(2)) * se):
         share = 0
     fit = family.blend(own, held.ridge, share := share * model.plan.borrow)
     if not model.plan.has_clusters:
