@@ -210,10 +210,11 @@ def ppm_dimension(
     eigenvalue = np.r_[values, 0][: most + 1] / (total or 1)
     index = pd.RangeIndex(most + 1, name="d")
     ladle = int(np.argmin(eigenvalue + variability))
-    with one_blas_thread(), jobs.stage("Search"):
-        model = fitted_model(given, family_of(given.target), Plan())
+    with one_blas_thread(), jobs.stage("Search", 1) as advance:
+        d = fitted_model(given, family_of(given.target), Plan()).scores.shape[1]
+        advance()
     return PPMDimension(
-        d=model.scores.shape[1],
+        d=d,
         ladle=ladle,
         criterion=pd.Series(eigenvalue + variability, index, name="criterion"),
         eigenvalue=pd.Series(eigenvalue, index, name="eigenvalue"),

@@ -30,10 +30,12 @@ def resampled(
     bootstrap: bool,
     random_state: RandomState,
     jobs: Jobs,
+    *,
+    prefer: Any = "threads",
 ) -> list[Kept]:
     """``fit(data, rows)`` for `count` bootstrap samples or half-samples."""
     tasks = [(seed,) for seed in spawn_seeds(count, random_state)]
-    return jobs.run(partial(_refit, data, fit, bootstrap), tasks, "Resamples")
+    return jobs.run(partial(_refit, data, fit, bootstrap), tasks, "Resamples", prefer)
 
 
 def _refit(data: Data, fit: Callable[[Data, Indices], Kept], bootstrap: bool, seed: Any) -> Kept:

@@ -337,16 +337,17 @@ def _of_auto(
     plan = Call(ppm_auto, {"random_state": None, **given, **options}).options(Plan)
     data, plan, _ = check_auto(call.options(Inputs), plan)
     _require_halves(data)
-    with one_blas_thread(), call.options(Jobs).stage("Search"):
+    with one_blas_thread(), call.options(Jobs).stage("Search", 1) as advance:
         full = fitted_model(data, family_of(data.target), plan)
-    basis, used, data_of_fit = full.reduction.components.T, full.preparation, full.data
+        basis, used, data_of_fit = full.reduction.components.T, full.preparation, full.data
+        advance()
     covariances = (
         (full.prepared.x.values.T * full.prepared.target.effective_weights())
         @ full.scores
         * used.unit[:, None]
     )
     covariances /= np.einsum("jk,jk->k", covariances, basis)
-    fits = resampled(data, partial(_auto_basis, plan, used.columns), *sampling)
+    fits = resampled(data, partial(_auto_basis, plan, used.columns), *sampling, prefer="processes")
     samples = [_aligned(sample, covariances) for sample in fits]
     return PPMStability(
         **_spread(data_of_fit, basis, samples, used, level),

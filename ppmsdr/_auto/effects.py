@@ -15,6 +15,7 @@ from scipy.special import chdtri, stdtr, stdtrit
 from .._input.arrays import chunks
 from .._input.clusters import totals
 from .._input.data import Data
+from .._search.jobs import report
 from .._search.rows import search_rows, weighted_sample
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
@@ -80,6 +81,7 @@ def estimated_effects(
     rest, found = fit.residuals(outcomes), np.full((3, len(terms), outcomes.shape[1]), np.nan)
     plain = means, fit.residuals(means)
     for j in np.unique(owners[is_shown[owners]]):
+        report(f"effect {j + 1} of {data.p}")
         own, (blind, bends) = np.flatnonzero(owners == j), plain
         users = [k for k, each in enumerate(predictors) if each.reduction.preparation.support[j]]
         if users:

@@ -1,6 +1,5 @@
 """ppm_auto: the call, and its checks."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,10 @@ from .._subspace.basis import basis_frame, direction_names
 from .._types import Indices, RandomState
 from .checks import check_auto
 from .families import family_of
-from .pipeline import fitted_model
 from .plan import Plan
 from .result import PPMAuto
 from .shapes import shapes_of
-from .validation import fitted_folds, validated
+from .validation import model_and_folds, validated
 
 
 @names_checked
@@ -84,7 +82,8 @@ def ppm_auto(
         An integer acts as R's ``set.seed``, for this call alone. None continues the stream of
         `ppmsdr.r`, or in an estimator that of NumPy.
     n_jobs : int, optional
-        How many folds or resamples run at once, as in joblib. The result does not depend on it.
+        How many fits run at once, as in joblib. The result does not depend on it. They run in
+        processes, which take a second or two to start and then serve later calls.
     verbose : bool, default=False
         Whether progress bars are shown.
 
@@ -122,15 +121,15 @@ def auto_result(call: Call) -> PPMAuto:
     data, plan, ignored = check_auto(inputs := call.options(Inputs), call.options(Plan))
     family = family_of(target := data.target)
     with one_blas_thread():
-        folds = fitted_folds(data, family, plan, jobs)
-        with jobs.stage("Search"):
-            model = fitted_model(
-                data, family, replace(plan, with_se=True), [fold.answer for fold in folds]
-            )
+        model, folds = model_and_folds(data, family, plan, jobs)
+        with jobs.stage("Finishing", 3) as advance:
             given, data, directions = data, model.data, model.directions
-        checked = validated(model, given, folds)
-        _, reduction, link, edges, ridge, _ = predictor = model.predictor(checked.borrowed)
-        shapes = shapes_of(model, predictor) if folds else {}
+            advance()
+            checked = validated(model, given, folds)
+            advance()
+            _, reduction, link, edges, ridge, _ = predictor = model.predictor(checked.borrowed)
+            shapes = shapes_of(model, predictor) if folds else {}
+            advance()
     preparation, columns = reduction.preparation, data.x.columns
     d, gaps = len(reduction.components), np.isnan(data.x.values).sum(axis=0)
     filled = pd.Series(columns.total(gaps).astype(np.intp), columns.names, name="filled")

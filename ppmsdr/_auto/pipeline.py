@@ -12,6 +12,7 @@ from .._input.filling import Filler, fitted_filler
 from .._input.preparation import Preparation, Reduction, prepare
 from .._input.table import Columns, Predictors
 from .._input.target import Target
+from .._search.jobs import report
 from .._search.rows import own_order, search_rows, thinned, weighted_sample
 from .._smoothing.kernel_ridge import KernelRidge, Smoothed, kernel_ridge
 from .._types import Floats, Indices, Mask
@@ -77,7 +78,7 @@ class MultiIndexModel:
     prepared: Data  # in an order of its own
     order: Indices
     procedure: Procedure
-    others: Sequence[Answer] = ()
+    others: Sequence[Answer] = ()  # the answers of its own folds
 
     @cached_property
     def directions(self) -> Directions:
@@ -143,6 +144,7 @@ class MultiIndexModel:
     @cached_property
     def smoothed(self) -> tuple[Smoothed, Map]:
         """The kernel ridge, and its calibration."""
+        report("kernel ridge")
         data = replace(self.prepared, target=self.target)
         if data.n > budgets.DEEPENING_ROWS:
             data = weighted_sample(data, *search_rows(data.target, budgets.DEEPENING_ROWS))
@@ -185,17 +187,15 @@ class MultiIndexModel:
         return fitted_filler(data.x.values, data.weights, np.flatnonzero(wanted))
 
 
-def fitted_model(
-    data: Data, family: Family, plan: Plan, others: Sequence[Answer] = ()
-) -> MultiIndexModel:
-    """The weights of `data` have mean 1. `others` are the answers of its own folds."""
+def fitted_model(data: Data, family: Family, plan: Plan) -> MultiIndexModel:
+    """The weights of `data` have mean 1."""
     model = _searched(data, family, plan)
     if model.preparation.filler is not None and (flagged := model.telling_gaps()):
         columns = replace(data.x.columns, flagged=flagged)
         model = _searched(
             replace(data, x=Predictors(columns.with_flags(data.x.values), columns)), family, plan
         )
-    return replace(model, others=others) if others else model
+    return model
 
 
 def _searched(data: Data, family: Family, plan: Plan) -> MultiIndexModel:

@@ -73,7 +73,21 @@ class Validation(NamedTuple):
     held_out: np.ndarray | None = None
 
 
-def fitted_folds(data: Data, family: Family, plan: Plan, jobs: Jobs) -> list[Fold]:
+def model_and_folds(
+    data: Data, family: Family, plan: Plan, jobs: Jobs
+) -> tuple[MultiIndexModel, list[Fold]]:
+    """The search on all rows is one more job. It hears the folds' answers only once it is done."""
+    tasks: list[Any] = [*_fold_tasks(data, plan), (None, None)]
+    # It is the longest, so it starts first. One job at a time ends with it, to save memory.
+    step = -1 if jobs.count > 1 else 1
+    fits: list[Any] = jobs.run(
+        partial(_fit, data, family, plan), tasks[::step], "Fits", "processes"
+    )
+    *folds, model = fits[::step]
+    return replace(model, others=[fold.answer for fold in folds]), folds
+
+
+def _fold_tasks(data: Data, plan: Plan) -> list[tuple[Floats, Mask]]:
     """There are none if the rows, the events or their clusters are too few to hold any out."""
     target = data.target
     seen = target if target.events is None else target.take(np.flatnonzero(target.events))
@@ -88,8 +102,17 @@ def fitted_folds(data: Data, family: Family, plan: Plan, jobs: Jobs) -> list[Fol
     # Many rows are thinned, but not rare ones, and in runs so that neighbours can be compared.
     rates = sampling_rates(target, budgets.DEEPENING_ROWS)[1]
     is_used = np.arange(data.n) // budgets.ROWS_PER_LEVEL * GOLDEN % 1 < rates
-    masks = [(folds == k,) for k in range(folds.max() + 1)]
-    return jobs.run(partial(_fold, data, is_used / rates, family, plan), masks, "Folds")
+    return [(is_used / rates, folds == k) for k in range(folds.max() + 1)]
+
+
+def _fit(
+    data: Data, family: Family, plan: Plan, raised: Floats, is_held_out: Mask | None
+) -> Fold | MultiIndexModel:
+    if is_held_out is not None:
+        return _fold(data, raised, family, plan, is_held_out)
+    model = fitted_model(data, family, replace(plan, with_se=True))
+    model.procedure.answer()  # the search runs here, and not where it is first needed
+    return model
 
 
 def _fold(data: Data, raised: Floats, family: Family, plan: Plan, is_held_out: Mask) -> Fold:

@@ -4,9 +4,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 from uuid import uuid4
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -19,6 +20,7 @@ from .._input.call import option
 from .._kernels import interrupt
 
 Result = TypeVar("Result")
+_bar: ContextVar[tqdm | None] = ContextVar("bar", default=None)
 
 
 @cache
@@ -99,6 +101,13 @@ def _job_count(name: str, value: Any) -> int:
     return int(value)
 
 
+def report(text: str) -> None:
+    """Say how far the present step has got, if this thread shows a progress bar."""
+    if (bar := _bar.get()) is not None:
+        bar.set_postfix_str(text, refresh=False)
+        bar.update(0)
+
+
 @dataclass(frozen=True)
 class Jobs:
     """How many jobs run at once, and whether a progress bar shows."""
@@ -106,29 +115,52 @@ class Jobs:
     n_jobs: int | None = option(None, _job_count)
     verbose: bool = option(False, flag)
 
+    @property
+    def count(self) -> int:
+        return effective_n_jobs(self.n_jobs)
+
     def progress(self, steps: Iterable[Result], label: str) -> Iterable[Result]:
         return tqdm(steps, label) if self.verbose else steps
 
     @contextmanager
-    def stage(self, label: str) -> Iterator[None]:
-        """A bar of one step, for work that cannot be counted beforehand."""
-        for _ in self.progress([label], label):
-            yield
+    def stage(self, label: str, steps: int) -> Iterator[Callable[[], Any]]:
+        """A bar that shows each `report`. Call what this yields after each of the steps."""
+        if not self.verbose:
+            yield lambda: None
+            return
+        with tqdm(desc=label, total=steps, miniters=0, smoothing=0) as bar:
+            token = _bar.set(bar)
+            try:
+                yield bar.update
+                bar.set_postfix_str("", refresh=False)
+            finally:
+                _bar.reset(token)
 
     def run(
-        self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], label: str
+        self,
+        function: Callable[..., Result],
+        tasks: Sequence[tuple[Any, ...]],
+        label: str,
+        prefer: Literal["threads", "processes"] = "threads",
     ) -> list[Result]:
-        """``function(*task)`` for each task, in order. Bind the data to `function`."""
-        batch = _Batch(function)
+        """``function(*task)`` for each task, in order. Bind the data to `function`.
+
+        Threads suit a job that stays in a kernel, and processes one that often takes the GIL.
+        """
+        batch, results = _Batch(function), []
+        backend = get_active_backend(prefer)[0]
+        form = "generator" if backend.supports_return_generator else "list"
         try:
-            with one_blas_thread():
+            with one_blas_thread(), self.stage(label, len(tasks)) as advance:
                 # Preferring threads would make joblib forget the n_jobs of its parallel_config.
-                parallel = Parallel(effective_n_jobs(self.n_jobs), prefer="threads")
-                queue = self.progress(tasks, label)
-                return parallel(delayed(_run)(batch, *task) for task in queue)
+                parallel = Parallel(self.count, prefer=prefer, return_as=form)
+                for result in parallel(delayed(_run)(batch, *task) for task in tasks):
+                    results.append(result)
+                    advance()
+            return results
         except BaseException:
             # joblib kills processes, but leaves threads and a Dask cluster's workers running.
             _abandon(batch.name)
-            if client := getattr(get_active_backend()[0], "client", None):
+            if client := getattr(backend, "client", None):
                 client.run(_abandon, batch.name, on_error="ignore")
             raise

@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from oracles import LOSSES, sample
 from threadpoolctl import threadpool_info, threadpool_limits
+from tqdm import tqdm
 
 import ppmsdr
 from ppmsdr import DivergenceError, coda_tune, ppm, ppm_dimension, ppm_stability, ppm_tune
@@ -23,12 +24,13 @@ RUNS = {
     "exact": lambda **options: ppm_tune(X, Y, solver="exact", **options).fold_dcor,
     "dimension": lambda **options: ppm_dimension(X, Y, n_resamples=8, **options).criterion,
     "stability": lambda **options: ppm_stability(X, Y, n_resamples=8, **options).lower,
+    "auto": lambda **options: ppmsdr.ppm_auto(X, Y, **options).predict_interval(X),
     "coda": lambda **options: coda_tune(X, Y > 0, measure="brier", **options).fold_error,
 }
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_threads_give_the_serial_result(name):
+def test_two_jobs_give_the_serial_result(name):
     assert_array_equal(RUNS[name](random_state=1, n_jobs=2), RUNS[name](random_state=1))
 
 
@@ -188,7 +190,7 @@ def test_n_jobs_comes_from_joblibs_configuration(monkeypatch):
 @pytest.mark.parametrize(
     ("call", "bars"),
     [
-        (partial(ppmsdr.ppm_auto, X, Y), ["Search", "Folds"]),
+        (partial(ppmsdr.ppm_auto, X, Y), ["Fits", "Finishing"]),
         (partial(ppmsdr.ppm_path, X, Y), ["Path"]),
         (partial(ppmsdr.ppm_stream, [(X, Y)]), ["Batches", "Folds"]),
         (partial(ppmsdr.ppm_dimension, X, Y, n_resamples=5), ["Resamples", "Search"]),
@@ -200,3 +202,10 @@ def test_verbose_shows_a_bar_for_each_stage(capsys, call, bars):
     call(verbose=True)
     shown = capsys.readouterr().err
     assert [bar for bar in bars if f"{bar}:" in shown] == bars
+
+
+def test_a_search_reports_its_rounds_within_a_step_of_the_bar(monkeypatch):
+    shown = []
+    monkeypatch.setattr(tqdm, "set_postfix_str", lambda bar, text, **_: shown.append((bar.n, text)))
+    ppmsdr.ppm_auto(X, Y, n_fold=0, verbose=True)
+    assert (0, "300 rows, d = 2, 2 selected") in shown

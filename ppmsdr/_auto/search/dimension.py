@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._input.clusters import totals
 from ..._input.data import Data
+from ..._search.jobs import report
 from ..._types import Floats, Indices
 from .. import budgets
 from ..families.base import Family
@@ -196,6 +197,9 @@ class IndexSearch:
         With a `rival` of one direction less, small gains are not pursued while it is far ahead.
         """
         for _ in range(25):
+            report(
+                f"{self.data.n:,} rows, d = {fit.d}, {len(self.blocks.of(fit.columns))} selected"
+            )
             small = 0 if rival is None else HOPEFUL * self.shortfall(fit, rival)
             new = self.reselected(fit)
             if new is fit or self.criterion(new) < self.criterion(fit) + small:

@@ -33,10 +33,15 @@ cdef class Costs:
     cdef const double[::1] effects
     cdef double pooled, n, rows
     cdef readonly Py_ssize_t d
+    cdef tuple arguments
 
     def __init__(self, sums, family, size, freedom, effects, pooled, n, rows, d):
         self.sums, self.family, self.size, self.freedom = sums, family, size, freedom
         self.effects, self.pooled, self.n, self.rows, self.d = effects, pooled, n, rows, d
+        self.arguments = sums, family, size, freedom, effects, pooled, n, rows, d
+
+    def __reduce__(self):
+        return Costs, self.arguments
 
     cdef Tally tally(self, const Py_ssize_t[::1] inside) noexcept:
         cdef Tally found = Tally([0, 0, 0], 0, 1)
