@@ -78,7 +78,14 @@ class MultiIndexModel:
     prepared: Data  # in an order of its own
     order: Indices
     procedure: Procedure
-    others: Sequence[Answer] = ()  # the answers of its own folds
+    others: Sequence[Answer] = ()
+
+    def advised(self, others: Sequence[Answer]) -> "MultiIndexModel":
+        """With the answers of its folds. They change the ridge only through y's gross errors."""
+        model = replace(self, others=others)
+        if "smoothed" in vars(self) and np.array_equal(model.target.values, self.target.values):
+            vars(model)["smoothed"] = self.smoothed
+        return model
 
     @cached_property
     def directions(self) -> Directions:

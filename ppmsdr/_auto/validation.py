@@ -78,13 +78,13 @@ def model_and_folds(
 ) -> tuple[MultiIndexModel, list[Fold]]:
     """The search on all rows is one more job. It hears the folds' answers only once it is done."""
     tasks: list[Any] = [*_fold_tasks(data, plan), (None, None)]
-    # It is the longest, so it starts first. One job at a time ends with it, to save memory.
+    # Beside other jobs it starts first, and fits the ridge in case it is wanted. Otherwise it
+    # waits until the folds have freed their memory.
     step = -1 if jobs.count > 1 else 1
-    fits: list[Any] = jobs.run(
-        partial(_fit, data, family, plan), tasks[::step], "Fits", "processes"
-    )
+    fit = partial(_fit, data, family, plan, jobs.count > 1 and plan.borrow and len(tasks) > 1)
+    fits: list[Any] = jobs.run(fit, tasks[::step], "Fits", "processes")
     *folds, model = fits[::step]
-    return replace(model, others=[fold.answer for fold in folds]), folds
+    return model.advised([fold.answer for fold in folds]), folds
 
 
 def _fold_tasks(data: Data, plan: Plan) -> list[tuple[Floats, Mask]]:
@@ -106,12 +106,12 @@ def _fold_tasks(data: Data, plan: Plan) -> list[tuple[Floats, Mask]]:
 
 
 def _fit(
-    data: Data, family: Family, plan: Plan, raised: Floats, is_held_out: Mask | None
+    data: Data, family: Family, plan: Plan, smooths: bool, raised: Floats, is_held_out: Mask | None
 ) -> Fold | MultiIndexModel:
     if is_held_out is not None:
         return _fold(data, raised, family, plan, is_held_out)
     model = fitted_model(data, family, replace(plan, with_se=True))
-    model.procedure.answer()  # the search runs here, and not where it is first needed
+    _ = model.procedure.answer(), smooths and model.smoothed  # each is fitted when first read
     return model
 
 
