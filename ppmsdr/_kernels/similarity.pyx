@@ -12,6 +12,7 @@ cdef enum:
     HEIGHT = 16
     WIDTH = 128
     DEPTH = 4  # the coordinates that are added in one pass over a tile
+    MANY = 64  # with more coordinates, squared distances come faster from BLAS's products
 
 
 cdef vectorised add_gaps(
@@ -37,8 +38,24 @@ cdef vectorised add_decays(
         out[j] += factor * exp_negative(-(sqrt(sums[j]) if rooted else sums[j]))
 
 
+cdef add_by_products(left, right, bint rooted, double factor, double[:, ::1] out):
+    products = left @ right.T
+    products *= -2
+    products += np.einsum("ij,ij->i", left, left)[:, None]
+    products += np.einsum("ij,ij->i", right, right)
+    # What rounding leaves of the distance between equal points would grow under the root.
+    products[products < 1e-12] = 0
+    cdef const double[:, ::1] squares = products
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(out.shape[0] if out.shape[1] else 0):
+            add_decays(rooted, out.shape[1], factor, &squares[i, 0], &out[i, 0])
+
+
 def add_similarities(left, right, str metric, double factor, bint triangle, double[:, ::1] out):
     """Add factor·exp(−cdist(left, right, metric)). With `triangle`, only the upper one is right."""
+    if metric != "cityblock" and left.shape[1] > MANY:
+        return add_by_products(left, right, metric == "euclidean", factor, out)
     cdef Py_ssize_t m = len(left), n = len(right), p = left.shape[1]
     cdef Py_ssize_t start, width, top, height, a, i
     padded, panel = np.zeros((m, p + DEPTH)), np.zeros((p + DEPTH, WIDTH))

@@ -25,6 +25,8 @@ SMALL_GAIN = 0.02
 REACH = 3
 # The weight of a linear term beside a radial one, and of the intercept, which are hardly shrunk.
 VAGUE = 30
+# Of many classes, so many mixtures teach a kernel its reach.
+MIXTURES = 9
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,9 @@ def mixture(parts: Sequence[tuple[float, Kernel]], a: Points, b: Points | None =
         dgemm(linear, b.linear, a.linear, 1, found.T, trans_b=True, overwrite_c=True)
     for factor, kernel in parts:
         if (scales := kernel.scales) is not None:
-            add_similarities(
-                a.near * scales, b.near * scales, kernel.metric, factor, triangle, found
-            )
+            left = a.near * scales
+            right = left if triangle else b.near * scales
+            add_similarities(left, right, kernel.metric, factor, triangle, found)
     return found
 
 
@@ -158,8 +160,8 @@ class TrainingRows:
         total = 2 * shares @ self.points.near.var(axis=0)
         return Kernel(np.sqrt(shares / (total or 1)) / REACH)
 
-    def gradients(self, kernel: Kernel) -> Floats:
-        """The mean square of a Laplace fit's slope along each column.
+    def gradients(self, kernel: Kernel, mixtures: int) -> Floats:
+        """The mean square of a Laplace fit's slope along each column, for leading mixtures of y.
 
         Its ridge is not tuned, since a large one would hide the bends that are to be found.
         """
@@ -171,7 +173,7 @@ class TrainingRows:
         values[values > 1 - 1e-6] = 1e-300  # a cusp has no slope
         slopes = np.divide(values, np.log(values), out=values)
         axes, sizes, _ = np.linalg.svd(all_heights, full_matrices=False)
-        for heights in (axes * sizes).T[:9]:
+        for heights in (axes * sizes).T[:mixtures]:
             gradient = slopes @ (heights[:, None] * points) - (slopes @ heights)[:, None] * points
             found += self.weights @ np.square(gradient)
         return found * scales**2 / len(points)
@@ -185,5 +187,6 @@ class TrainingRows:
     def learnt(self, shares: Floats, rounds: int) -> Floats:
         """The `gradients` under these `shares`, which their sizes then replace so many times."""
         for _ in range(rounds):
-            shares = self.gradients(self.laplace(shares)) ** 0.5
-        return self.gradients(self.laplace(shares))
+            shares = self.gradients(self.laplace(shares), MIXTURES) ** 0.5
+        # Without rounds they only name columns, for which the first mixture is enough.
+        return self.gradients(self.laplace(shares), MIXTURES if rounds else 1)

@@ -7,8 +7,10 @@ import pytest
 from numpy.random import default_rng
 from numpy.testing import assert_allclose
 from oracles import sample
+from scipy.spatial.distance import cdist
 
 from ppmsdr import ppm_auto
+from ppmsdr._kernels.similarity import add_similarities
 from ppmsdr._smoothing.kernel import Embedding, Kernel, TrainingRows
 from ppmsdr._smoothing.kernel_ridge import _solved
 
@@ -77,3 +79,12 @@ def test_without_borrowing_no_row_is_stored_but_the_check_is_made():
     assert (fit.borrowed, fit.ridge, fit.sufficiency) == (0, None, borrower.sufficiency)
     assert fit.accuracy["fit"] == fit.accuracy["directions"]
     assert len(pickle.dumps(borrower)) - len(pickle.dumps(fit)) > X.nbytes
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cityblock"])
+@pytest.mark.parametrize("p", [1, 7, 100])
+def test_similarities_are_those_of_the_distances(metric, p):
+    points = default_rng(p).standard_normal((150, p)) / p
+    found = np.ones((40, 150))
+    add_similarities(points[:40], points, metric, 2, False, found)
+    assert_allclose(found, 1 + 2 * np.exp(-cdist(points[:40], points, metric)))
