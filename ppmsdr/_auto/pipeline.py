@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._input.arrays import chunks
 from .._input.data import Data
 from .._input.filling import Filler, fitted_filler
 from .._input.preparation import Preparation, Reduction, prepare
@@ -14,6 +15,7 @@ from .._input.table import Columns, Predictors
 from .._input.target import Target
 from .._search.jobs import report
 from .._search.rows import own_order, search_rows, thinned, weighted_sample
+from .._smoothing.functions import functions_of_y
 from .._smoothing.kernel_ridge import KernelRidge, Smoothed, kernel_ridge
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
@@ -159,14 +161,15 @@ class MultiIndexModel:
         found = kernel_ridge(data, responses, budgets.TUNING_ROWS, budgets.EXACT_ROWS)
         return found, self.family.calibration(found.left_out, data.target)
 
-    def predictor(self, borrowed: float, gaps: Mask | None = None) -> Predictor:
-        """It can fill the columns that have `gaps` in new rows, or by default all that it uses."""
+    def predictor(self, borrowed: float, gaps: Mask | bool = True) -> Predictor:
+        """It learns to fill only the columns in which new rows can have `gaps`."""
         whole = self.preparation
-        if gaps is None:
-            gaps = self.reduction.preparation.used | bool(
-                borrowed and len(whole.unit) <= budgets.FEW_COLUMNS
-            )
-        filler, smoother = self._filler(gaps & ~whole.columns.is_level), None
+        wanted = self.reduction.preparation.used | bool(
+            borrowed and len(whole.unit) <= budgets.FEW_COLUMNS
+        )
+        gaps, filler, smoother = gaps & ~whole.columns.is_level, whole.filler, None
+        if (gaps & (wanted | bool(borrowed))).any():
+            filler = self._filler(gaps & wanted)
         if borrowed:
             smoother = Smoother(
                 replace(whole, filler=filler), self.smoothed[0].ridge, self.smoothed[1]
@@ -182,16 +185,15 @@ class MultiIndexModel:
         )
         return Predictor(self.family, reduction, self.link, edges, smoother, borrowed)
 
-    def _filler(self, wanted: Mask) -> Filler | None:
+    def _filler(self, wanted: Mask) -> Filler:
+        """It has a regression for the `wanted` columns."""
         filler, data = self.preparation.filler, self.data
-        if not wanted.any():
-            return filler
         if filler is None:  # complete rows need only be sampled to learn how new ones are filled
             data = data.take(thinned(self.order, budgets.SEARCH_ROWS))
         elif np.isin(np.flatnonzero(wanted), filler.targets).all():
             return filler
-        wanted = wanted | np.isnan(data.x.values).any(axis=0)
-        return fitted_filler(data.x.values, data.weights, np.flatnonzero(wanted))
+        targets = np.union1d(np.flatnonzero(wanted), () if filler is None else filler.targets)
+        return fitted_filler(data.x.values, data.weights, targets.astype(np.intp))
 
 
 def fitted_model(data: Data, family: Family, plan: Plan) -> MultiIndexModel:
@@ -206,7 +208,27 @@ def fitted_model(data: Data, family: Family, plan: Plan) -> MultiIndexModel:
 
 
 def _searched(data: Data, family: Family, plan: Plan) -> MultiIndexModel:
-    preparation, prepared = prepare(data, plan.margins, keeps_tails=True)
+    preparation, prepared = prepare(data, plan.margins, True, _training_filler(data))
     prepared = prepared.reordered(order := own_order(prepared))
     procedure = Procedure(prepared, preparation.unit, family, plan)
     return MultiIndexModel(family, plan, data, preparation, prepared, order, procedure)
+
+
+def _training_filler(data: Data) -> Filler | None:
+    """Where columns with gaps are too many, those that y follows most closely get a regression."""
+    values = data.x.values
+    if not (gaps := np.flatnonzero(np.isnan(values.sum(axis=0)))).size:
+        return None
+    if len(gaps) > (most := max(budgets.FILLING_PAIRS // values.shape[1], budgets.FEW_COLUMNS)):
+        F = functions_of_y(data.target.ordering, data.target.is_classes, None)
+        shown = np.concatenate(
+            [_followed(values[:, gaps[part]], F) for part in chunks(len(gaps), data.n)]
+        )
+        gaps = np.sort(gaps[np.argsort(-shown, kind="stable")[:most]])
+    return fitted_filler(values, data.weights, gaps)
+
+
+def _followed(x: Floats, F: Floats) -> Floats:
+    """The share of each column's variance that some orthonormal functions of y explain."""
+    x = np.nan_to_num(x - np.nansum(x, axis=0) / np.isfinite(x).sum(axis=0).clip(min=1))
+    return np.square(F @ x).sum(axis=0) / (np.square(x).sum(axis=0) + 1e-300)

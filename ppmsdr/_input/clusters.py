@@ -37,7 +37,7 @@ def effective_rows(n: int, weights: Floats | None, clusters: Indices | None) -> 
 
 def copies(x: Floats, y: Floats) -> Indices | None:
     """The clusters of copied records, which are equal rows that chance does not explain."""
-    keys = np.einsum("ij,j->i", x[:, :64], np.sqrt(np.arange(2, 66))[: x.shape[1]])
+    keys = np.einsum("ij,j->i", np.nan_to_num(x[:, :64]), np.sqrt(np.arange(2, 66))[: x.shape[1]])
     if len(pd.unique(keys)) == len(y):
         return None
     same_x = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(x), index=False))[0]

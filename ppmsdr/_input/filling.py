@@ -64,7 +64,7 @@ class Filler(Stored, home="ppmsdr"):
 
 
 def fitted_filler(values: Floats, weights: Floats | None, targets: Indices) -> Filler:
-    """It has a regression for the `targets`, which must include every column with a gap."""
+    """It has a regression for the `targets`. Its time grows with their number times p."""
     n, missing = len(values), np.isnan(values)
     # A gap takes an observed value of its column, so that it has no say in what is an outlier.
     plain = np.where(missing, _middles(values, missing), values)

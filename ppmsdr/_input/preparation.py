@@ -9,7 +9,7 @@ import numpy as np
 from .._types import Floats, Indices, Mask
 from ..storage import Stored, derived
 from .data import Data
-from .filling import Filler, fitted_filler
+from .filling import Filler
 from .knots import Knots, knots_of
 from .scaling import caps, standardised, tail_caps, units
 from .table import MIN_SPAN, ROUNDING_SPAN, Columns, steadied
@@ -107,17 +107,16 @@ class Preparation(Stored, home="ppmsdr"):
 
 
 def prepare(
-    data: Data, margins: str = "none", keeps_tails: bool = False
+    data: Data, margins: str = "none", keeps_tails: bool = False, filler: Filler | None = None
 ) -> tuple[Preparation, Data]:
     """Fit a preparation, and return it with the data that it has prepared.
 
     Least squares needs long tails capped. That only biases a smooth link, which `keeps_tails`.
+    Data with gaps need a `filler`.
     """
-    by_ranks, columns, filler = margins == "rank", data.x.columns, None
-    if (gaps := np.flatnonzero(np.isnan(data.x.values.sum(axis=0)))).size:
-        values, imputation_variance = (filler := fitted_filler(data.x.values, data.weights, gaps))(
-            data.x.values
-        )
+    by_ranks, columns = margins == "rank", data.x.columns
+    if filler is not None:
+        values, imputation_variance = filler(data.x.values)
         data = replace(data.with_values(values), imputation_variance=imputation_variance)
     values = steadied(data.x, 0 if by_ranks else MIN_SPAN).values
     preparation = Preparation(columns, filler=filler)

@@ -277,3 +277,18 @@ def test_a_table_with_its_zeros_first_is_only_sorted(recwarn):
     affairs = data("AER", "Affairs").drop(columns="rownames")
     ppm_auto(affairs.drop(columns="affairs"), affairs.affairs, response="continuous")
     assert not [each for each in recwarn if "neighbouring" in str(each.message)]
+
+
+def test_among_too_many_columns_with_gaps_those_that_y_follows_get_a_regression(monkeypatch):
+    monkeypatch.setattr("ppmsdr._auto.budgets.FILLING_PAIRS", 0)
+    rng = default_rng(0)
+    x = rng.standard_normal((100, 900))
+    x[:, 1] = x[:, 700] + 0.1 * x[:, 1]
+    y, gappy = (
+        x[:, 700] + 0.1 * rng.standard_normal(100),
+        np.where(rng.random(x.shape) < 0.1, np.nan, x),
+    )
+    filler = ppm_auto(gappy, y, n_fold=0).preparation.filler
+    assert len(filler.targets) == 300
+    rows = np.isnan(gappy[:, 700]) & ~np.isnan(gappy[:, 1])
+    assert_allclose(filler(gappy)[0][rows, 700], x[rows, 700], atol=0.6)
