@@ -341,11 +341,8 @@ def _of_auto(
         full = fitted_model(data, family_of(data.target), plan)
         basis, used, data_of_fit = full.reduction.components.T, full.preparation, full.data
         advance()
-    covariances = (
-        (full.prepared.x.values.T * full.prepared.target.effective_weights())
-        @ full.scores
-        * used.unit[:, None]
-    )
+    weighted = full.scores.T * full.prepared.target.effective_weights()
+    covariances = (weighted @ full.prepared.x.values * used.unit).T
     covariances /= np.einsum("jk,jk->k", covariances, basis)
     fits = resampled(data, partial(_auto_basis, plan, used.columns), *sampling, prefer="processes")
     samples = [_aligned(sample, covariances) for sample in fits]

@@ -28,5 +28,7 @@ MAX_SQUARE = 3000
 # Up to so many, one start uses them all, and a gap in any column of a new row is filled from the
 # others. Beyond it, columns that are not selected and had no gap in training take their means.
 FEW_COLUMNS = 300
+# The ridge sees a sample of at most so many predictors, whose distances stand for those of all.
+RIDGE_COLUMNS = 10_000
 # Filling compares at most so many pairs of columns, or FEW_COLUMNS of them with all the others.
 FILLING_PAIRS = 30_000_000

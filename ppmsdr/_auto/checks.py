@@ -11,6 +11,7 @@ from .._input.aliases import aliases
 from .._input.arguments import integer
 from .._input.arrays import listing
 from .._input.clusters import effective_rows
+from .._input.coded import MANY_LEVELS, elementwise
 from .._input.data import Data, Inputs, read_any
 from .._input.frames import as_pandas, label_text
 from .._input.grouping import positions
@@ -25,6 +26,12 @@ def check_auto(inputs: Inputs, plan: Plan) -> tuple[Data, Plan, dict[str, str]]:
     data = read_any(inputs)
     if data.target.labels is not None and (count := len(data.target.labels)) > budgets.MAX_CLASSES:
         raise ValueError(f"y has {count} classes; ppm_auto takes up to {budgets.MAX_CLASSES}.")
+    if (count := np.count_nonzero((columns := data.x.columns).is_wide)) > budgets.MAX_SQUARE:
+        raise ValueError(
+            f"These factors have {count:,} levels in all: "
+            f"{listing([columns.names[j] for j in columns.wide])}. ppm_auto takes up to "
+            f"{budgets.MAX_SQUARE:,} in those of over {MANY_LEVELS}. Drop or merge some."
+        )
     if inputs.counts is None and _weights_may_be_counts(data, inputs.weights):
         raise ValueError(
             "weights are whole numbers, and the rows are distinct cells of discrete columns. "
@@ -58,8 +65,11 @@ def _weights_may_be_counts(data: Data, given: Any) -> bool:
     if data.weights is None or (np.asarray(as_pandas(given), float) % 1).any():
         return False
     columns, pairs = data.x.columns, data.n * (data.n - 1) / 2
-    cells = [data.y, *data.x.values.T[~columns.is_level]]
-    cells += [data.x.values[:, columns.owners == j].argmax(axis=1) for j in columns.levels]
+    cells = [
+        data.y,
+        *data.x.values[:, ~columns.is_level].T,
+        *map(data.x.level_numbers, columns.levels),
+    ]
     for column in cells:
         sizes = np.bincount(pd.factorize(column, use_na_sentinel=False)[0])
         if (pairs := pairs * float(sizes @ sizes) / data.n**2) < 1 or 2 * len(sizes) > data.n:
@@ -74,7 +84,7 @@ def _are_few(data: Data) -> bool:
 
 
 def _unjudged(data: Data) -> list[str]:
-    rows, columns = pd.DataFrame(data.x.values), data.x.columns
+    rows, columns = pd.DataFrame(np.asarray(data.x.values)), data.x.columns
     by_cluster = rows.groupby(np.asarray(data.target.clusters))
     varies, within = rows.max() > rows.min(), (by_cluster.max() > by_cluster.min()).any()
     names = [
@@ -94,6 +104,5 @@ def _without(data: Data, predictors: list[int]) -> Data:
     """They keep their places as constants, which no stage counts."""
     if not predictors:
         return data
-    values, dropped = np.array(data.x.values), np.isin(data.x.columns.owners, predictors)
-    values[:, dropped] = np.nanmean(values[:, dropped], axis=0)
-    return data.with_values(values)
+    dropped = np.isin(data.x.columns.owners, predictors)
+    return data.with_values(elementwise(np.where, dropped, 0.0, data.x.values))

@@ -14,6 +14,7 @@ from scipy.special import chdtri, stdtr, stdtrit
 
 from .._input.arrays import chunks
 from .._input.clusters import totals
+from .._input.coded import narrow
 from .._input.data import Data
 from .._search.jobs import report
 from .._search.rows import search_rows, weighted_sample
@@ -38,6 +39,7 @@ class Effects(Stored, home="ppmsdr"):
     freedom: Floats  # for each term
     joint: Floats  # the p-value of all of a predictor's terms together
     is_whole: bool  # whether every predictor is there
+    absorbed: list[str]  # the wide factors, which are adjusted for but have no terms
 
     def table(self, outcomes: list[object]) -> pd.DataFrame:
         freedom = self.freedom[:, None]
@@ -70,12 +72,14 @@ def estimated_effects(
     is_first = columns.is_level & (np.diff(columns.owners, prepend=-1) > 0)
     is_whole = (
         ROWS_PER_TERM * np.count_nonzero(~is_first) <= data.n
-        and len(is_first) <= budgets.MAX_SQUARE
+        and np.count_nonzero(~columns.is_wide) <= budgets.MAX_SQUARE
     )
     is_shown = np.ones(data.p, bool) if is_whole else model.reduction.preparation.support
     is_used = is_shown if is_whole else is_shown | _confounders(model)
-    terms = np.flatnonzero(is_used[columns.owners] & ~is_first)
-    fit = LeastSquares(values[:, terms], target.weights_or_ones, target.clusters)
+    terms = np.flatnonzero(is_used[columns.owners] & ~is_first & ~columns.is_wide)
+    absorbed = [j for j in columns.wide if is_used[j]]
+    factors = list(map(data.x.level_numbers, absorbed))
+    fit = LeastSquares(values[:, terms], target.weights_or_ones, target.clusters, factors)
     owners = columns.owners[terms]
     means, outcomes = _held_out(model, data, values, folds, predictors)
     rest, found = fit.residuals(outcomes), np.full((3, len(terms), outcomes.shape[1]), np.nan)
@@ -107,6 +111,7 @@ def estimated_effects(
         fit.freedom()[shown],
         found[2, shown],
         bool(is_whole),
+        [columns.names[j] for j in absorbed],
     )
 
 
@@ -134,7 +139,8 @@ def _held_out(
     outcomes_of = family.outcomes(data.target)
     for k, predictor in enumerate(predictors):
         for block in chunks(
-            len(rows := np.flatnonzero(folds == k)), values.shape[1] + budgets.FEW_COLUMNS // 3
+            len(rows := np.flatnonzero(folds == k)),
+            narrow(values)[0].shape[1] + budgets.FEW_COLUMNS // 3,
         ):
             forecasts = predictor.of_directions(values[rows[block]], model.preparation.columns)
             parts.append((family.means(forecasts), outcomes_of(forecasts, rows[block])))
@@ -152,7 +158,7 @@ def _means(
 ) -> Floats:
     """For some rows, with a `change` to the columns of predictor j."""
     found, columns = [], model.preparation.columns
-    for block in chunks(len(rows), values.shape[1] + budgets.FEW_COLUMNS // 3):
+    for block in chunks(len(rows), narrow(values)[0].shape[1] + budgets.FEW_COLUMNS // 3):
         moved = values[rows[block]]
         moved[:, columns.owners == j] += change[rows[block]]
         found.append(model.family.means(predictor.of_directions(moved, columns)))

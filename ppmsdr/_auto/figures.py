@@ -124,8 +124,8 @@ def effects(fit: Any, x: Any, ax: Any) -> Axes:
         raise ValueError('A fit need not keep its rows, so pass them: fit.plot("effects", x).')
     family = fit._family
     columns = fit.preparation.columns
-    values = (fit.ridge or fit).preparation.read(x, "x")
-    values = thinned(values, budgets.SEARCH_ROWS)
+    values = (fit.ridge or fit).preparation.read(x, "x", compact=True)
+    values = np.asarray(thinned(values, budgets.SEARCH_ROWS))
     few = thinned(values, budgets.TUNING_ROWS)
     sizes = columns.total(
         np.square(fit.basis.to_numpy() * fit.preparation.spread[:, None]) @ fit.strength

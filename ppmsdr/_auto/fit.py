@@ -187,5 +187,5 @@ def auto_result(call: Call) -> PPMAuto:
 def _capped(data: Data, preparation: Preparation) -> Indices:
     """How many cells of each predictor are outliers. Normal scores have none to speak of."""
     (low, high), x = np.asarray(preparation.bounds), data.x.values
-    counts = np.count_nonzero((x < low) | (x > high), axis=0) * (preparation.knots is None)
+    counts = ((x < low) | (x > high)).sum(axis=0) * (preparation.knots is None)
     return data.x.columns.total(counts).astype(np.intp)

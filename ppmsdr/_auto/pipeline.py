@@ -16,9 +16,7 @@ from .._input.target import Target
 from .._search.jobs import report
 from .._search.rows import own_order, search_rows, thinned, weighted_sample
 from .._smoothing.functions import functions_of_y
-from .._smoothing.kernel_ridge import KernelRidge, Smoothed, kernel_ridge
 from .._types import Floats, Indices, Mask
-from ..storage import Stored
 from . import budgets
 from .edges import Edges
 from .families.base import Family, Map
@@ -27,20 +25,7 @@ from .plan import Plan
 from .search.directions import Answer, Directions
 from .search.procedure import Procedure
 from .search.screen import Evidence, Screen
-
-
-@dataclass(frozen=True)
-class Smoother(Stored, home="ppmsdr"):
-    """The kernel ridge on all columns, from coded rows to the outputs of a family."""
-
-    preparation: Preparation
-    ridge: KernelRidge
-    calibration: Map
-
-    def __call__(self, values: Floats) -> Floats:
-        return self.calibration(
-            self.ridge(self.preparation(values) * (self.preparation.spread > 0))
-        )
+from .smoother import Smoothed, smoothed
 
 
 class Predictor(NamedTuple):
@@ -83,9 +68,10 @@ class MultiIndexModel:
     others: Sequence[Answer] = ()
 
     def advised(self, others: Sequence[Answer]) -> "MultiIndexModel":
-        """With the answers of its folds. They change the ridge only through y's gross errors."""
+        """With its folds' answers. Only wide factors and gross errors tie the ridge to those."""
         model = replace(self, others=others)
-        if "smoothed" in vars(self) and np.array_equal(model.target.values, self.target.values):
+        is_known = "smoothed" in vars(self) and not self.preparation.columns.wide
+        if is_known and np.array_equal(model.target.values, self.target.values):
             vars(model)["smoothed"] = self.smoothed
         return model
 
@@ -151,15 +137,12 @@ class MultiIndexModel:
         return Predictor(self.family, none, link, None)(values)
 
     @cached_property
-    def smoothed(self) -> tuple[Smoothed, Map]:
-        """The kernel ridge, and its calibration."""
+    def smoothed(self) -> Smoothed:
         report("kernel ridge")
         data = replace(self.prepared, target=self.target)
         if data.n > budgets.DEEPENING_ROWS:
             data = weighted_sample(data, *search_rows(data.target, budgets.DEEPENING_ROWS))
-        responses = self.family.responses(data.target)
-        found = kernel_ridge(data, responses, budgets.TUNING_ROWS, budgets.EXACT_ROWS)
-        return found, self.family.calibration(found.left_out, data.target)
+        return smoothed(data, self.preparation, self.family, lambda: self.directions)
 
     def predictor(self, borrowed: float, gaps: Mask | bool = True) -> Predictor:
         """It learns to fill only the columns in which new rows can have `gaps`."""
@@ -171,9 +154,7 @@ class MultiIndexModel:
         if (gaps & (wanted | bool(borrowed))).any():
             filler = self._filler(gaps & wanted)
         if borrowed:
-            smoother = Smoother(
-                replace(whole, filler=filler), self.smoothed[0].ridge, self.smoothed[1]
-            )
+            smoother = replace(self.smoothed.smoother, preparation=replace(whole, filler=filler))
         edges = Edges.of(
             self.data.x.values,
             np.flatnonzero(

@@ -4,10 +4,16 @@ The variance is Bell and McCaffrey's (2002), which corrects each cluster for its
 degrees of freedom are Satterthwaite's, as Pustejovsky and Tipton (2018) extend them to joint tests.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
+import pandas as pd
+from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse import csr_array, hstack
 from scipy.special import fdtrc
 
 from .._input.clusters import by_size, totals
+from .._input.factors import indicators
 from .._input.scaling import standardised, whitener
 from .._types import Floats, Indices
 
@@ -15,13 +21,42 @@ from .._types import Floats, Indices
 NOTHING = 1e-8
 
 
-class LeastSquares:
-    """An intercept is added to the columns of x."""
+class Absorbed:
+    """Factors that are projected out of weighted rows, and get no slopes."""
 
-    def __init__(self, x: Floats, weights: Floats, clusters: Indices | None) -> None:
+    def __init__(self, factors: Sequence[Indices], roots: Floats, clusters: Indices | None) -> None:
+        self.room = np.ones(len(roots))  # about 1 − their leverage
+        parts = [csr_array((len(roots), 1))]
+        for codes in factors:
+            parts.append(indicators(codes, codes.max() + 1) * roots[:, None])
+            # A level within one cluster takes nothing from that cluster's sum of errors.
+            units = np.arange(len(codes)) if clusters is None else clusters
+            crosses = pd.Series(units).groupby(codes).transform("nunique").to_numpy() > 1
+            self.room *= 1 - crosses * roots**2 / np.bincount(codes, roots**2)[codes]
+        self.design = csr_array(hstack(parts))
+        gram = (self.design.T @ self.design).toarray()
+        # Two factors share a constant, which a trace of a ridge divides between them.
+        gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + NOTHING / 100) + 1e-100
+        self.root = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+
+    def residuals(self, columns: Floats) -> Floats:
+        if not self.design.nnz:
+            return columns
+        return columns - self.design @ cho_solve(
+            self.root, self.design.T @ columns, check_finite=False
+        )
+
+
+class LeastSquares:
+    """An intercept is added to the columns of x, and so are the levels of some `factors`."""
+
+    def __init__(
+        self, x: Floats, weights: Floats, clusters: Indices | None, factors: Sequence[Indices] = ()
+    ) -> None:
         self.roots, self.clusters = np.sqrt(weights / weights.mean())[:, None], clusters
+        self.absorbed = Absorbed(factors, self.roots[:, 0], clusters)
         scaled, _, spread = standardised(x, self.roots[:, 0] ** 2)
-        design = np.c_[scaled, np.ones(len(x))] * self.roots
+        design = np.c_[self.absorbed.residuals(scaled * self.roots), self.roots]
         white = whitener(gram := design.T @ design, NOTHING / 100)
         self.basis = design @ white
         self.is_estimable = (white * (gram @ white)).sum(axis=1)[:-1] > 1 - NOTHING**0.5
@@ -47,11 +82,12 @@ class LeastSquares:
             room, parts = 1 - sizes[:, :, None] ** 2, axes.swapaxes(1, 2) @ self.influence[rows]
             corrected[rows] = axes @ (parts / np.sqrt(np.where(room > NOTHING, room, np.inf)))
             lost += np.square(parts * (room <= NOTHING)).sum(axis=(0, 1))
+        corrected /= np.sqrt(self.absorbed.room.clip(min=NOTHING))[:, None]
         return corrected, lost <= NOTHING**0.5 * np.square(self.influence).sum(axis=0)
 
     def residuals(self, responses: Floats) -> Floats:
         """They are multiplied by the roots of the weights."""
-        weighted = self.roots * responses
+        weighted = self.absorbed.residuals(self.roots * responses)
         return weighted - self.basis @ (self.basis.T @ weighted)
 
     def unexplained(self, columns: Indices) -> Floats:

@@ -44,6 +44,9 @@ def tables(fit: Any, d: int) -> dict[str, pd.DataFrame]:
                 ". With so few rows only the selected and kept predictors have one, and a "
                 "selected one's interval ignores its selection"
             )
+        if fit.estimates.absorbed:
+            names = ", ".join(fit.estimates.absorbed)
+            title += f". They are adjusted for {names}, whose levels are too many to list"
         if (fit.effects["se"].isna() & fit.effects["estimate"].notna()).any():
             title += ". An estimate without an error rests on a single row or cluster"
         found["\n".join(wrap(f"{title}:"))] = _effects(fit, list(range(fit.p)), None)

@@ -254,7 +254,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         return Reduction(self.preparation, self.basis.to_numpy().T)
 
     def _read(self, x_new: Any, name: str = "x_new") -> Floats:
-        values = (self.ridge or self).preparation.read(x_new, name)
+        values = (self.ridge or self).preparation.read(x_new, name, compact=True)
         if self.edges is not None:
             self.edges.warn_of_far_cells(values, self.preparation.columns.coded_names)
         return values
@@ -275,7 +275,8 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
             A row for each new row and a column for each direction. A table gives a table.
         """
         count = self.d if d is None else wanted_directions(d, self.d, "raise level")
-        return scores_like(x_new, self._reduction(self.preparation.read(x_new))[:, :count])
+        values = self.preparation.read(x_new, compact=True)
+        return scores_like(x_new, self._reduction(values)[:, :count])
 
     def predict(self, x_new: Any) -> np.ndarray:
         """Predict y for new rows.

@@ -53,7 +53,7 @@ def local_effects(
 def shapes_of(model: MultiIndexModel, predictor: Predictor) -> dict[str, str]:
     """The selected numbers whose slope does not describe them: "bent", or in the "spread"."""
     family, columns, found = model.family, model.preparation.columns, {}
-    values = model.data.x.values[thinned(model.order, budgets.TUNING_ROWS)]
+    values = np.asarray(model.data.x.values[thinned(model.order, budgets.TUNING_ROWS)])
 
     def outputs(rows: Floats) -> Floats:
         forecasts = predictor.of_directions(rows, columns)

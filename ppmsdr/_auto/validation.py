@@ -10,6 +10,7 @@ from scipy.special import ndtr, stdtrit
 
 from .._input.arrays import chunks
 from .._input.clusters import effective_rows
+from .._input.coded import narrow, with_codes
 from .._input.data import Data
 from .._input.target import Target
 from .._search.folds import dealt
@@ -124,7 +125,7 @@ def _fold(data: Data, raised: Floats, family: Family, plan: Plan, is_held_out: M
         1, np.isnan(model.data.x.columns.with_flags(data.x.values.sum(axis=0)[None]))[0]
     )
     held_out = HeldOut(test, raised[test], *predictor.parts(new), model.null(new))
-    relevance = model.data.x.columns.total(model.smoothed[0].relevance)
+    relevance = model.smoothed.relevance
     support = model.reduction.preparation.support
     return Fold(
         model.procedure.answer(),
@@ -195,7 +196,9 @@ def _for_every_row(
         predictor = fold.predictor._replace(borrowed=share)
         rest = np.setdiff1d(fold.rows, rows, True)
         for part in (
-            chunks(len(rest), data.x.values.shape[1] + budgets.FEW_COLUMNS) if len(rest) else ()
+            chunks(len(rest), narrow(data.x.values)[0].shape[1] + budgets.FEW_COLUMNS)
+            if len(rest)
+            else ()
         ):
             values = predictor.reduction.preparation.columns.with_flags(data.x.values[rest[part]])
             found[rest[part]] = predictor.family.held_out(predictor(values))
@@ -203,7 +206,7 @@ def _for_every_row(
         return found
     if len(np.unique(data.sources)) < data.n:
         # Counted rows differ only by the y that their folds left out, which is no prediction.
-        cells = pd.util.hash_pandas_object(pd.DataFrame(data.x.values), index=False)
+        cells = pd.util.hash_pandas_object(pd.DataFrame(with_codes(data.x.values)), index=False)
         found = pd.DataFrame(found).groupby(cells).transform("mean").to_numpy().reshape(found.shape)
     placed = np.full((len(data.kept), *known.shape[1:]), np.nan)
     placed[data.sources] = found

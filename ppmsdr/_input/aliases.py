@@ -3,6 +3,7 @@
 import numpy as np
 
 from .arrays import chunks
+from .coded import elementwise
 from .scaling import standardised
 from .table import Predictors
 
@@ -19,11 +20,11 @@ def aliases(x: Predictors, preferred: list[int]) -> dict[int, int]:
     probes = np.random.default_rng(0).standard_normal((2, n))
     squares = np.empty((2, width))
     varies = np.empty(width)
-    for part in chunks(width, n):
+    for part in [slice(None)] if x.columns.wide else chunks(width, n):
         gaps = np.isnan(values := x.values[:, part])
-        if gaps.any():  # they are filled alike in both, and must lie in the same rows
-            means = np.nansum(values, axis=0) / (~gaps).sum(axis=0).clip(min=1)
-            values = np.where(gaps, means, values)
+        if (counts := gaps.sum(axis=0)).any():  # they must lie in the same rows of both
+            means = elementwise(np.where, gaps, 0, values).sum(axis=0) / (n - counts).clip(min=1)
+            values = elementwise(np.where, gaps, means, values)
         scaled, _, spread = standardised(values)
         squares[:, part], varies[part] = np.square(probes @ scaled), spread > 0
     counts = x.columns.total(varies)

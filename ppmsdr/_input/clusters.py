@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from .._types import Floats, Indices
+from .coded import with_codes
 
 # Equal rows are copies if independent columns would give that row fewer twins than this.
 CHANCE_TWINS = 0.05
@@ -37,6 +38,7 @@ def effective_rows(n: int, weights: Floats | None, clusters: Indices | None) -> 
 
 def copies(x: Floats, y: Floats) -> Indices | None:
     """The clusters of copied records, which are equal rows that chance does not explain."""
+    x = with_codes(x)
     keys = np.einsum("ij,j->i", np.nan_to_num(x[:, :64]), np.sqrt(np.arange(2, 66))[: x.shape[1]])
     if len(pd.unique(keys)) == len(y):
         return None

@@ -1,6 +1,7 @@
 """Warns of numbers such as 999 or −99 that may stand for a missing value."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ CODE = re.compile(r"-?(9+[678]?|8{2,}|7{2,}|9+\.9+)|-1")
 MEASURED = 20
 
 
-def warn_of_codes(values: Floats, names: list[str]) -> None:
+def warn_of_codes(values: Floats, names: Any) -> None:
     found = [
         f"{value:.10g} in {names[j]}"
         for j in spiked_columns(values)

@@ -12,6 +12,7 @@ from .arguments import one_of
 from .arrays import chunks, require_complete
 from .call import EXACT_ONLY, option
 from .clusters import copies
+from .coded import CodedTable, narrow
 from .codes import warn_of_codes
 from .frames import as_pandas
 from .grouping import Grouping, check_grouping
@@ -80,10 +81,13 @@ class Data:
 
     def take(self, rows: Indices) -> "Data":
         values = self.x.values
-        return self._on(rows, values.T.take(rows, 1).T if values.flags.fnc else values[rows])
+        by_column = isinstance(values, np.ndarray) and values.flags.fnc
+        return self._on(rows, values.T.take(rows, 1).T if by_column else values[rows])
 
     def reordered(self, order: Indices) -> "Data":
         """`take` for all rows, which overwrites x. That must be a copy, such as a prepared one."""
+        if isinstance(self.x.values, CodedTable):
+            return self.take(order)
         for part in chunks(len(columns := self.x.values.T), self.n):
             columns[part] = columns[part].take(order, 1)
         return self._on(order, columns.T)
@@ -162,7 +166,8 @@ def checked(inputs: Inputs, rows: Rows, target: Target) -> Data:
     if low == high:
         raise ValueError("y is constant: it has one class, and says nothing about x.")
     warn_of_leak(rows.x, target.values, target.labels is not None and len(target.labels) > 2)
-    warn_of_codes(rows.x.values, rows.x.columns.coded_names)
+    numbers, places = narrow(rows.x.values)
+    warn_of_codes(numbers, np.array(rows.x.columns.coded_names, object)[places])
     if target.kind in ("numbers", "survival"):
         name = f"y ({target.name})" if target.name in rows.x.columns.names else target.name
         warn_of_codes(target.values[:, None], [name])

@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
-from .._types import Floats
+from .._types import Indices
 from ..exceptions import warn
 from .arrays import listing
 
@@ -134,13 +135,12 @@ def require_no_measurements(labels: Any, counts: Any) -> None:
         )
 
 
-def dummies(
-    where: str, column: pd.Series, levels: list[Any], declared: Any, unseen: Unseen, out: Floats
-) -> None:
-    """A value that is none of the levels is an equal mixture of them, and so has their mean effect.
+def level_codes(
+    where: str, column: pd.Series, levels: list[Any], declared: Any, unseen: Unseen
+) -> Indices:
+    """Each value's place among the levels, or −1 if it is none of them.
 
-    `out` starts as zeros. The level None stands for a missing value.
-    `declared` are levels that the training rows lacked.
+    The level None stands for a missing value. `declared` are levels that the training rows lacked.
     """
     named, gaps = [level for level in levels if level is not None], column.isna().to_numpy()
     codes = pd.Index(named, dtype=object).get_indexer(pd.Index(column.astype(object)))
@@ -162,5 +162,11 @@ def dummies(
         if (strange | gaps).all():
             raise ValueError(message)
         warn(f"{message} They get the factor's average effect.")
-    out[np.arange(len(codes)), codes] = 1
-    out[codes < 0] = 1 / len(levels)
+    return codes
+
+
+def indicators(codes: Indices, count: int) -> csr_array:
+    """Rows × levels."""
+    starts = np.r_[0, np.cumsum(codes >= 0)].astype(np.intc)
+    entries = np.ones(starts[-1]), codes[codes >= 0].astype(np.intc), starts
+    return csr_array(entries, (len(codes), count))

@@ -10,6 +10,7 @@ from .._kernels.neighbours import keep_largest
 from .._types import Floats, Indices
 from ..storage import Stored
 from .clusters import effective_rows
+from .coded import elementwise, narrow
 from .scaling import tail_caps
 
 NEIGHBOURS = 16
@@ -36,14 +37,14 @@ class Filler(Stored, home="ppmsdr"):
         """The filled values, and the variance of each cell's error, in standard units."""
         filled, variances = self._standard_fill(self._standard(values))
         filled = (self.mean + self.unit * filled).clip(*self.ends)
-        return np.where(np.isnan(values), filled, values), variances
+        return elementwise(np.where, np.isnan(values), filled, values), variances
 
     def _standard(self, values: Floats) -> Floats:
         return (values.clip(*self.ends) - self.mean) / self.unit
 
     def _standard_fill(self, Z: Floats) -> tuple[Floats, Any]:
         missing = np.isnan(Z)
-        known, variances = np.where(missing, 0, Z), missing.astype(np.float32)
+        known, variances = elementwise(np.where, missing, 0, Z), missing.astype(np.float32)
         filled, k = known.copy(), self.neighbours.shape[1] - 1
         all_rows, all_slots = np.nonzero(missing[:, self.targets])
         for start in range(0, len(all_rows) * bool(k), CELL_BLOCK):
@@ -67,25 +68,26 @@ def fitted_filler(values: Floats, weights: Floats | None, targets: Indices) -> F
     """It has a regression for the `targets`. Its time grows with their number times p."""
     n, missing = len(values), np.isnan(values)
     # A gap takes an observed value of its column, so that it has no say in what is an outlier.
-    plain = np.where(missing, _middles(values, missing), values)
+    plain = elementwise(np.where, missing, _middles(values, missing), values)
     plain = plain.clip(*tail_caps(plain, weights))
     weights = np.ones(n) if weights is None else weights
     seen = (weights @ ~missing).clip(min=1e-300)
-    mean = weights @ np.where(missing, 0, plain) / seen
-    spread = np.sqrt(weights @ np.square(np.where(missing, 0, plain - mean)) / seen)
+    mean = weights @ elementwise(np.where, missing, 0, plain) / seen
+    spread = np.sqrt(weights @ np.square(elementwise(np.where, missing, 0, plain - mean)) / seen)
     ends, unit = np.array([plain.min(axis=0), plain.max(axis=0)]), np.where(spread > 0, spread, 1)
     filler = Filler(ends, mean, unit, targets, targets[:, None], np.ones((len(targets), 1, 1)))
     Z, roots = filler._standard(values), np.sqrt(weights / weights.sum())[:, None]
     rows = effective_rows(n, weights, None)
-    neighbours, useful = _neighbours((known := np.where(missing, 0, Z)) * roots, targets, rows)
-    filled, variances = known, missing
-    for rounds_left in range(ROUNDS if missing.any() else 1, 0, -1):
-        covariances = _covariances(filled * roots, neighbours)
+    filled, variances = elementwise(np.where, missing, 0, Z), missing
+    known, places = narrow(filled)  # a level among very many says little of any other column
+    neighbours, useful = _neighbours(known * roots, places.searchsorted(targets), rows)
+    for rounds_left in range(ROUNDS if missing.any(axis=0).any() else 1, 0, -1):
+        covariances = _covariances(narrow(filled)[0] * roots, neighbours)
         covariances *= useful[:, :, None] & useful[:, None]
         diagonal = np.arange(neighbours.shape[1])
         unexplained = roots[:, 0] ** 2 @ variances + RIDGE_ROWS / rows
-        covariances[:, diagonal, diagonal] += unexplained[neighbours]
-        filler = replace(filler, neighbours=neighbours, covariances=covariances)
+        covariances[:, diagonal, diagonal] += unexplained[places[neighbours]]
+        filler = replace(filler, neighbours=places[neighbours], covariances=covariances)
         if rounds_left > 1:
             filled, variances = filler._standard_fill(Z)
     return filler
@@ -104,7 +106,7 @@ def _neighbours(Z: Floats, targets: Indices, rows: float) -> tuple[Indices, np.n
     p, count = Z.shape[1], len(targets)
     order = np.r_[targets, np.delete(np.arange(p), targets)]
     single = Z.T[order].astype(np.float32)
-    chance = -ndtri(0.05 / p) / rows**0.5 * (p > NEIGHBOURS + 1)
+    chance = -ndtri(0.05 / max(p, 1)) / rows**0.5 * (p > NEIGHBOURS + 1)
     sizes = np.full((count, NEIGHBOURS), chance, np.float32)
     others = np.repeat(np.arange(count)[:, None], NEIGHBOURS, axis=1)
     least = np.r_[sizes[:, 0], np.full(p - count, np.inf, np.float32)]

@@ -9,6 +9,7 @@ from .._kernels.collinear import collinear_columns
 from .._types import Floats, Indices
 from ..exceptions import warn
 from .arrays import listing
+from .coded import narrow
 from .table import Columns, Predictors
 
 # With fewer rows, unrelated columns agree by chance.
@@ -19,7 +20,8 @@ UNEXPLAINED = 1e-9
 
 def warn_of_leak(x: Predictors, y: Floats, many_labels: bool = False) -> None:
     """Name any column that equals y up to location, scale or labels. Two labels lie on a line."""
-    found = [j for j in collinear_columns(x.values, y) if _is_line(x.values[:, j], y)]
+    numbers, places = narrow(x.values)
+    found = [places[j] for j in collinear_columns(numbers, y) if _is_line(numbers[:, j], y)]
     leaks = [x.columns.owners[j] for j in found if not x.columns.is_level[j]]
     if many_labels or x.columns.levels:
         codes = pd.factorize(y)[0]
@@ -49,9 +51,10 @@ def _suspects(x: Predictors, codes: Indices, many_labels: bool) -> Iterator[tupl
     for j, levels in x.columns.levels.items():
         places = [np.nan if level is None else k for k, level in enumerate(levels)]
         if np.isfinite(places).sum() == codes.max() + 1:
-            yield j, np.array(places)[x.values[:, owners == j].argmax(axis=1)]
+            yield j, np.array(places)[x.level_numbers(j)]
     if many_labels:  # other numbers that are one to one need not be alike
-        rows = x.values[np.flatnonzero(codes == np.bincount(codes).argmax())[: 4 * FEWEST_ROWS]]
+        commonest = np.flatnonzero(codes == np.bincount(codes).argmax())
+        rows = np.asarray(x.values[commonest[: 4 * FEWEST_ROWS]])
         is_steady = ~(np.fmax.reduce(rows) > np.fmin.reduce(rows)) & ~x.columns.is_level
         yield from ((owners[j], x.values[:, j]) for j in np.flatnonzero(is_steady))
 

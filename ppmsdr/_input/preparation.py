@@ -8,6 +8,7 @@ import numpy as np
 
 from .._types import Floats, Indices, Mask
 from ..storage import Stored, derived
+from .coded import among_gaps
 from .data import Data
 from .filling import Filler
 from .knots import Knots, knots_of
@@ -51,24 +52,22 @@ class Preparation(Stored, home="ppmsdr"):
         kept = support[self.columns.owners][self.used & ~self.columns.is_level]
         return replace(self, support=support, knots=self.knots and self.knots.of(kept))
 
-    def read(self, x: Any, name: str = "x_new") -> Floats:
+    def read(self, x: Any, name: str = "x_new", compact: bool = False) -> Floats:
         """New rows as coded columns. A table needs only the predictors in use; the rest are NaN.
 
         Those that it does have are read as well, if they can help to fill a gap.
         """
         columns, fills = self.columns, self.filler is not None
         if np.all(self.support):
-            return columns.code(x, name, missing=fills, in_use=True)
+            return columns.code(x, name, missing=fills, in_use=True, compact=compact)
         needed = np.flatnonzero(self.support)
-        found = columns.code(x, name, needed, fills, self.support)
-        if self.filler is not None and np.isnan(found).any():
-            gaps = np.flatnonzero(self.used)[np.isnan(found).any(axis=0)]
+        found = columns.code(x, name, needed, fills, self.support, compact)
+        if self.filler is not None and (has_gap := np.isnan(found).any(axis=0)).any():
+            gaps = np.flatnonzero(self.used)[has_gap]
             helpers = columns.owners[self.filler.neighbours[np.isin(self.filler.targets, gaps)]]
             needed = np.union1d(needed, np.intersect1d(helpers, columns.present_in(x)))
-            found = columns.code(x, name, needed, fills, self.support)
-        values = np.full((len(found), len(self.used)), np.nan, order="F")
-        values[:, np.isin(columns.owners, needed)] = found
-        return values
+            found = columns.code(x, name, needed, fills, self.support, compact)
+        return among_gaps(found, np.isin(columns.owners, needed), columns.is_wide & compact)
 
     def loading_scale(self) -> tuple[Indices, Floats]:
         """The coded columns whose loadings are shown, and the factors that standardise those.

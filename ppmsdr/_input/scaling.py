@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from .._types import Floats
 from .arrays import chunks
+from .coded import CodedTable, squares
 from .table import Columns
 
 # A cell is an outlier if it lies further outside these quantiles of its column than they lie apart.
@@ -32,11 +33,9 @@ def standardised(
 ) -> tuple[Floats, Floats, Floats]:
     """x in `units` from its mean, then its mean and standard deviation. A constant becomes 0."""
     scaled, mean = centred(x, weights, in_place)
-    if weights is None:
-        variances = np.einsum("ij,ij->j", scaled, scaled) / (len(x) - 1)
-    else:
-        variances = np.einsum("ij,ij,i->j", scaled, scaled, weights) / (weights.sum() - 1)
-    spread = np.sqrt(variances)
+    spread = np.sqrt(
+        squares(scaled, 0, weights) / ((len(x) if weights is None else weights.sum()) - 1)
+    )
     scaled /= units(spread, columns)
     return scaled, mean, spread
 
@@ -74,6 +73,10 @@ def order_statistics(x: Floats, places: Any, weights: Floats | None) -> Floats:
 
 def caps(x: Floats, weights: Floats | None) -> Floats:
     """The lowest and the highest value that is not an outlier, for each column or for a vector."""
+    if isinstance(x, CodedTable):
+        bounds = np.outer([-np.inf, np.inf], np.ones(x.shape[1]))
+        bounds[:, ~x.is_wide] = caps(x.dense, weights)
+        return bounds
     n = len(x) if weights is None else int(weights.sum())
     inset = math.ceil(TAIL * (n - 1))  # rounded inwards, so that an outlier has no say
     low, high = order_statistics(x, [1 + inset, n - inset], weights)

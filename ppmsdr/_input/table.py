@@ -3,15 +3,19 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array, hstack
 
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
+from . import coded
 from .arrays import as_array, as_floats, listing, require_complete, require_finite
-from .factors import Unseen, dummies, is_factor, levels_of, without_blanks
+from .coded import CodedTable, elementwise, joined
+from .factors import Unseen, indicators, is_factor, level_codes, levels_of, without_blanks
 from .frames import as_pandas, label_text, narrowed
 
 # A matrix with a row and a column per predictor stops here, at 800 MB.
@@ -65,18 +69,29 @@ class Columns(Stored, home="ppmsdr"):
         if self.flagged == other.flagged:
             return values
         places = other.coded_labels.get_indexer(self.coded_labels)
-        return np.c_[values, np.zeros(len(values))][:, places]
+        return joined(values, np.zeros((len(values), 1)))[:, places]
 
     def with_flags(self, values: Floats) -> Floats:
         """From rows that were coded before any predictor was flagged."""
         if not self.flagged:
             return values
         places = self.owners.searchsorted(self.flagged) - np.arange(len(self.flagged))
-        return np.insert(values, places + 1, np.isnan(values[:, places]), axis=1)
+        width = values.shape[1]
+        order = np.insert(np.arange(width), places + 1, width + np.arange(len(places)))
+        return joined(values, np.isnan(values[:, places]))[:, order]
 
     @cached_property
     def is_level(self) -> Mask:
         return np.isin(self.owners, list(self.levels))
+
+    @cached_property
+    def wide(self) -> list[int]:
+        """The factors with so many levels that ppm_auto keeps them out of dense matrices."""
+        return [j for j, levels in self.levels.items() if len(levels) > coded.MANY_LEVELS]
+
+    @cached_property
+    def is_wide(self) -> Mask:
+        return np.isin(self.owners, self.wide)
 
     def total(self, values: Any) -> Floats:
         """The sum over each predictor's coded columns."""
@@ -115,17 +130,18 @@ class Columns(Stored, home="ppmsdr"):
         needed: Indices | None = None,
         missing: bool = False,
         in_use: Any = None,
+        compact: bool = False,
     ) -> Floats:
         """New rows in these columns, or in those of the `needed` predictors alone.
 
         They are matched by name where both sides have names, and otherwise by position. With
         `missing`, a missing number stays NaN. An unseen level is refused, unless `in_use` says
-        which predictors the fit uses.
+        which predictors the fit uses. With `compact`, wide factors make it a `CodedTable`.
         """
         wanted, count = self if needed is None else self.of(needed), len(self.names)
         if self.flagged:
             return wanted.with_flags(
-                replace(self, flagged=[]).code(x, name, needed, missing, in_use)
+                replace(self, flagged=[]).code(x, name, needed, missing, in_use, compact)
             )
         x = as_pandas(narrowed(x, wanted.names) if self.named and len(wanted.names) < count else x)
         in_use = (
@@ -147,7 +163,12 @@ class Columns(Stored, home="ppmsdr"):
             labels = list(map(label_text, x.columns.tolist()))
             if labels != self.names and (self.named or set(self.names) <= set(labels)):
                 return _frame_values(
-                    name, x.iloc[:, self._matched(labels, wanted, name)], wanted, missing, in_use
+                    name,
+                    x.iloc[:, self._matched(labels, wanted, name)],
+                    wanted,
+                    missing,
+                    compact,
+                    in_use,
                 )
         if x.shape[1] != count:
             raise ValueError(f"{name} has {x.shape[1]} columns, but the fit has {count}.")
@@ -157,6 +178,7 @@ class Columns(Stored, home="ppmsdr"):
                 pd.DataFrame(x).iloc[:, slice(None) if needed is None else needed],
                 wanted,
                 missing,
+                compact,
                 in_use,
             )
         values = as_floats(name, x if needed is None else x[:, needed], ARRAY_CURE)
@@ -179,10 +201,18 @@ class Columns(Stored, home="ppmsdr"):
 
 @dataclass(frozen=True)
 class Predictors:
-    """A float matrix, which may share memory with the caller's. Only ppm_auto's can hold NaN."""
+    """A float matrix, which may share memory with the caller's.
+
+    Only that of ppm_auto can hold NaN, or be a `CodedTable`.
+    """
 
     values: Floats
     columns: Columns
+
+    def level_numbers(self, factor: int) -> Indices:
+        """The place of each row's level among those of a factor."""
+        own = self.values[:, self.columns.owners == factor]
+        return (own @ np.arange(own.shape[1])).astype(np.intp)
 
 
 def unnamed(values: Floats) -> Predictors:
@@ -217,7 +247,7 @@ def predictors(
         if faults:
             heading = [f"{len(faults)} columns of {name} cannot be used."] * (len(faults) > 1)
             raise type(faults[0])("\n".join([*heading, *map(str, faults)]))
-        table = Predictors(_frame_values(name, x, columns, missing), columns)
+        table = Predictors(_frame_values(name, x, columns, missing, compact=missing), columns)
     else:
         values = as_floats(name, as_array(name, x, missing), ARRAY_CURE)
         if values.ndim not in (1, 2):
@@ -253,30 +283,43 @@ def _describe(
 
 
 def _frame_values(
-    name: str, frame: pd.DataFrame, columns: Columns, missing: bool, in_use: Mask | None = None
-) -> Floats:
+    name: str,
+    frame: pd.DataFrame,
+    columns: Columns,
+    missing: bool,
+    compact: bool,
+    in_use: Mask | None = None,
+) -> Any:
     if not columns.levels and all(dtype.kind in "fiub" for dtype in set(frame.dtypes)):
         values = frame.to_numpy(np.float64, na_value=np.nan)
-    else:
-        frame = frame.copy(deep=False)
-        for j in (j for j, dtype in enumerate(frame.dtypes) if dtype.kind in "OU"):
-            frame.isetitem(j, without_blanks(frame.iloc[:, j], columns.levels.get(j, ())))
-        if not missing:
-            require_complete(name, frame.isna().to_numpy(), columns.names)
-        starts = columns.owners.searchsorted(range(frame.shape[1] + 1))
-        values = np.zeros((len(frame), starts[-1]), order="F")
-        for j, (label, column) in enumerate(frame.items()):
-            where = f"Column {label!r} of {name}"
-            if j in columns.levels:
-                unseen: Unseen = (
-                    "refused" if in_use is None else "reported" if in_use[j] else "ignored"
-                )
-                out = values[:, starts[j] : starts[j + 1]]
-                dummies(where, column, columns.levels[j], columns.declared.get(j, []), unseen, out)
-            else:
-                values[:, starts[j]] = as_floats(where, column.to_numpy(), COLUMN_CURE)
-    require_finite(name, values, columns.coded_names, missing)
-    return values
+        require_finite(name, values, columns.coded_names, missing)
+        return values
+    frame = frame.copy(deep=False)
+    for j in (j for j, dtype in enumerate(frame.dtypes) if dtype.kind in "OU"):
+        frame.isetitem(j, without_blanks(frame.iloc[:, j], columns.levels.get(j, ())))
+    if not missing:
+        require_complete(name, frame.isna().to_numpy(), columns.names)
+    is_wide, wide = columns.is_wide & compact, []
+    starts = columns.owners[~is_wide].searchsorted(range(frame.shape[1] + 1))
+    values = np.zeros((len(frame), starts[-1]), order="F")
+    for j, (label, column) in enumerate(frame.items()):
+        where, out = f"Column {label!r} of {name}", values[:, starts[j] : starts[j + 1]]
+        if (levels := columns.levels.get(j)) is None:
+            out[:, 0] = as_floats(where, column.to_numpy(), COLUMN_CURE)
+            continue
+        unseen: Unseen = "refused" if in_use is None else "reported" if in_use[j] else "ignored"
+        codes = level_codes(where, column, levels, columns.declared.get(j, []), unseen)
+        # A factor's slopes sum to 0, so no level, or an even mixture, has their mean effect.
+        if out.shape[1]:
+            out[np.arange(len(codes)), codes] = 1
+            out[codes < 0] = 1 / len(levels)
+        else:
+            wide.append(indicators(codes, len(levels)))
+    require_finite(name, values, [*compress(columns.coded_names, ~is_wide)], missing)
+    if not wide:
+        return values
+    ones = csr_array(hstack(wide))
+    return CodedTable(values, ones, np.zeros(ones.shape[1]), np.ones(ones.shape[1]), is_wide)
 
 
 def require_square_fits(p: int, holder: str, cure: str) -> None:
@@ -297,4 +340,4 @@ def steadied(x: Predictors, least_span: float = MIN_SPAN) -> Predictors:
             f"Column {x.columns.coded_names[tiny[0]]!r} of x spans only {spans[tiny[0]]:g}; the "
             f"limit is {least_span:g}. Rescale it."
         )
-    return replace(x, values=np.where(flat, low, x.values)) if spans[flat].any() else x
+    return replace(x, values=elementwise(np.where, flat, low, x.values)) if spans[flat].any() else x

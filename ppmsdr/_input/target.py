@@ -13,6 +13,7 @@ from .._types import Floats, Indices, Mask
 from ..exceptions import warn
 from .arrays import as_floats, chunks, require_finite
 from .clusters import copies, effective_rows, totals
+from .coded import narrow
 from .factors import require_no_measurements, require_not_partly_labelled, require_one_spelling
 from .rows import labelled
 from .scaling import caps, standardised
@@ -207,7 +208,8 @@ def _are_labels(y: Floats, x: Floats, weights: Floats | None, clusters: Indices 
     rare = np.count_nonzero(np.bincount(distinct) < MIN_CLASS_ROWS)
     if 2 * rare > len(values):
         return False
-    return len(values) == 3 or _defies_order(x, codes, target.effective_weights())
+    x = narrow(x)[0]  # a level among very many has too few rows to say
+    return len(values) == 3 or (x.size > 0 and _defies_order(x, codes, target.effective_weights()))
 
 
 def _clipped_sums(x: Floats, codes: Indices, weights: Floats) -> Floats:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._input.arguments import integer
 from .._input.arrays import chunks
+from .._input.coded import narrow, with_codes
 from .._input.rows import labelled, per_row
 from .._input.target import Target
 from .._types import Floats, Indices, Mask, RandomState
@@ -144,14 +145,14 @@ def dealt(x: Floats, target: Target, count: int, seed: Any = 0) -> Indices:
 
 def _fingerprints(x: Floats, target: Target) -> Floats:
     """A number for each row, which no unit, sign or order of the columns changes."""
-    found, by_place = np.zeros((2, len(x)))
-    for part in chunks(x.shape[1], len(x)):
-        found += np.square(_from_middle(x[:, part])).sum(axis=1)
+    (found, by_place), numbers = np.zeros((2, len(x))), narrow(x)[0]
+    for part in chunks(*numbers.T.shape):
+        found += np.square(_from_middle(numbers[:, part])).sum(axis=1)
     found += 0 if target.is_classes else np.square(_from_middle(target.values))
     # Rows of discrete columns tie. Which columns they differ in parts them, and then their order.
     if len(tied := np.flatnonzero(pd.Index(found.round(9)).duplicated(keep=False))):
         places = np.zeros(len(tied))
-        for k, column in enumerate(filter(np.any, map(_from_middle, x.T))):
+        for k, column in enumerate(filter(np.any, map(_from_middle, with_codes(x).T))):
             places += np.sqrt(k + 2) * np.sign(column.mean().round(9) or column[0]) * column[tied]
         repeats = pd.Series(places).groupby([places.round(9), target.values[tied]]).cumcount()
         by_place[tied] = places + repeats / np.exp(1)

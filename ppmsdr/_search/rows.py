@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from .._input.coded import squares
 from .._input.data import Data
 from .._input.target import Target
 from .._types import Floats, Indices
@@ -14,7 +15,7 @@ GOLDEN = (5**0.5 - 1) / 2
 def own_order(data: Data) -> Indices:
     """An order of the rows that does not depend on the caller's, with each cluster's together."""
     x, clusters = data.x.values, data.target.clusters
-    order = np.lexsort([data.target.ordering, np.einsum("ij,ij->i", x, x).astype(np.float32)])
+    order = np.lexsort([data.target.ordering, squares(x, 1).astype(np.float32)])
     return (
         order
         if clusters is None

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..._input.clusters import totals
+from ..._input.coded import CodedTable, narrow, placed
 from ..._kernels.forward.products import Chosen, dense_gram, dense_products
 from ..._types import Floats, Indices, Mask
 
@@ -128,13 +129,18 @@ class FactorMatrix(ModelMatrix):
 
 def design_of(values: Floats, is_level: Mask) -> ModelMatrix:
     """From a table of rows × columns, which are about centred."""
-    if np.count_nonzero(is_level) < FEW_LEVELS:
+    if np.count_nonzero(is_level) < FEW_LEVELS and isinstance(values, np.ndarray):
         return ModelMatrix(values.T)
-    low, high = values.min(axis=0), values.max(axis=0)
+    (dense, places), low, high = narrow(values), values.min(axis=0), values.max(axis=0)
     offsets = np.where(-low < high, low, high) * is_level
-    is_entry = offsets[:, None] != values.T
-    is_entry[~is_level] = False
-    columns, rows = np.divmod(np.flatnonzero(is_entry), len(values))
-    places = rows.astype(np.intc), columns.astype(np.intc)
-    sparse = csr_array((values[rows, columns] - offsets[columns], places), values.shape)
-    return FactorMatrix(values.T[~is_level], sparse, offsets, is_level)
+    is_entry = (offsets[places, None] != dense.T) & is_level[places, None]
+    slots, rows = np.divmod(np.flatnonzero(is_entry), len(values))
+    cells = rows.astype(np.intc), places[slots].astype(np.intc)
+    sparse = csr_array((dense[rows, slots] - offsets[places[slots]], cells), values.shape)
+    if isinstance(values, CodedTable):
+        offsets[values.is_wide], rises = (
+            values.off,
+            csr_array(values.ones * (values.on - values.off)),
+        )
+        sparse += placed(rises, np.flatnonzero(values.is_wide), len(is_level))
+    return FactorMatrix(dense.T[~is_level[places]], sparse, offsets, is_level)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._input.clusters import totals
+from ..._input.coded import joined, squares
 from ..._input.data import Data
 from ..._input.table import Columns, Predictors
 from ..._types import Floats, Indices
@@ -33,7 +34,7 @@ class Terms:
             np.array([_trend(data, j) for j in ordered]).reshape(len(ordered), len(unit)).T
         )
         if ordered:
-            values = np.c_[values, values @ self.trends]
+            values = joined(values, values @ self.trends)
             columns = Columns(
                 [*columns.names, *("trend" for _ in ordered)],
                 True,
@@ -41,17 +42,16 @@ class Terms:
                 flagged=columns.flagged,
             )
             if data.imputation_variance is not None:
-                data = replace(
-                    data,
-                    imputation_variance=np.pad(
-                        data.imputation_variance, [(0, 0), (0, len(ordered))]
-                    ),
-                )
+                none = np.zeros((data.n, len(ordered)), np.float32)
+                data = replace(data, imputation_variance=joined(data.imputation_variance, none))
         if plan.within_clusters:
-            values, data = within_clusters(values, data), data.with_target(clusters=None)
+            values, data = (
+                within_clusters(np.asarray(values), data),
+                data.with_target(clusters=None),
+            )
         self.data = replace(data, x=Predictors(values, columns))
         self.unit = np.r_[unit, np.ones(len(ordered))]
-        varying = columns.total(np.einsum("ij,ij->j", values, values) > NO_VARIANCE * data.n)
+        varying = columns.total(squares(values, 0) > NO_VARIANCE * data.n)
         varying[list(columns.levels)] = (varying[list(columns.levels)] - 1).clip(min=0)
         groups = np.r_[groups, len(kept) + np.arange(len(ordered))]
         freedom = np.bincount(groups, varying).astype(np.intp)

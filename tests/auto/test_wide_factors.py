@@ -1,0 +1,150 @@
+"""Factors of over a hundred levels, which no stage holds as a dense matrix."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.random import default_rng
+from numpy.testing import assert_allclose
+
+from ppmsdr import Surv, ppm_auto, ppm_stability, summary
+from ppmsdr._auto.regression import LeastSquares
+from ppmsdr._input.coded import CodedTable, elementwise, joined, squares
+from ppmsdr._input.table import predictors
+
+N, LEVELS = 1200, 120
+
+
+def table(seed=0, n=N):
+    """The dose is confounded by the site, and its effect is 1."""
+    rng = default_rng(seed)
+    site, level = rng.permutation(n) % LEVELS, rng.standard_normal(LEVELS)
+    x = pd.DataFrame(
+        {
+            "dose": level[site] + rng.standard_normal(n),
+            "site": [f"s{k:03}" for k in site],
+            "sex": rng.choice(["f", "m"], n),
+            "noise": rng.standard_normal(n),
+            "batch": pd.Categorical(rng.permutation(n) % 110),
+        }
+    )
+    return x, x["dose"].to_numpy() + 2 * level[site] + rng.standard_normal(n)
+
+
+X, Y = table()
+TABLE = predictors(X, factors="used", missing=True).values
+DENSE = predictors(X, factors="used").values
+
+
+@pytest.fixture
+def never_dense(monkeypatch):
+    """Only the samples of rows that tune and draw may be made dense."""
+    dense = CodedTable.__array__
+
+    def guarded(self, *args, **options):
+        assert len(self) <= 500 or self.shape[1] == 1
+        return dense(self, *args, **options)
+
+    monkeypatch.setattr(CodedTable, "__array__", guarded)
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6))
+def test_a_coded_table_behaves_as_its_matrix(seed):
+    rng, width = default_rng(seed), DENSE.shape[1]
+    rows, columns = rng.integers(N, size=rng.integers(1, 300)), rng.permutation(width)[:150]
+    shift, B, weights = rng.random(width), rng.random((150, 2)), rng.random((3, len(rows)))
+
+    def results(values):
+        some = ((values[rows] - shift) / (1 + shift)).clip(-0.3, shift)[:, columns]
+        return [
+            some,
+            some @ B,
+            weights @ some,
+            some[0],
+            some[:, 3],
+            *(reduced(axis=0) for reduced in (some.min, some.max, some.mean, (some > 0).all)),
+            (some > 0.3).any(axis=1),
+            squares(some, 1),
+            squares(some, 0, weights[0]),
+            joined(elementwise(np.where, some > 0, 7.0, some), weights.T),
+        ]
+
+    for found, expected in zip(results(TABLE), results(DENSE), strict=True):
+        assert_allclose(np.asarray(found), expected, atol=1e-10)
+
+
+GAPPY = X.assign(dose=X["dose"].mask(Y > 3), noise=X["noise"].mask(np.arange(N) % 9 == 0))
+CALLS = {
+    "numbers": (X, Y, {}),
+    "telling gaps and ranks": (GAPPY, Y, {"margins": "rank"}),
+    "classes": (X, np.digitize(Y, [-1, 1]).astype(str), {"weights": 0.5 + np.arange(N) % 2}),
+    "times": (X, Surv(np.exp(Y / 4), np.arange(N) % 4 > 0), {"clusters": np.arange(N) // 3}),
+    "a trend and a copy": (
+        X.assign(copy=X["site"] + "!", batch=X["batch"].cat.as_ordered()),
+        Y,
+        {},
+    ),
+    "only the factor": (X[["site"]], (Y / 2).round().clip(-3, 3), {}),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_the_search_finds_what_it_finds_in_dense_columns(name, never_dense, monkeypatch):
+    x, y, options = CALLS[name]
+    fit = pickle.loads(pickle.dumps(ppm_auto(x, y, n_fold=2, **options)))
+    assert "site" in fit.selected_names
+    assert "batch" not in fit.selected_names
+    assert fit.plot("effects", x.iloc[:300]) is not None
+    assert_allclose(fit.transform(x), fit.scores, atol=1e-9)
+    quick = ppm_auto(x, y, n_fold=0, **options)
+    predicted = quick.predict(x)
+    monkeypatch.setattr("ppmsdr._input.coded.MANY_LEVELS", 1000)
+    dense = ppm_auto(x, y, n_fold=0, **options)
+    assert quick.selected_names == dense.selected_names
+    if x is not GAPPY:  # whose dense levels help to fill
+        assert_allclose(quick.basis, dense.basis, atol=1e-5)
+        assert pd.Series(predicted).round(2).eq(pd.Series(dense.predict(x)).round(2)).mean() > 0.99
+
+
+def test_effects_are_adjusted_for_the_levels_and_say_so(never_dense):
+    fit = ppm_auto(X, Y, n_fold=2)
+    assert fit.effects.index.tolist() == ["dose", "sex[m]", "noise"]
+    assert fit.effects.loc["dose", "lower"] < 1 < fit.effects.loc["dose", "upper"]
+    assert "adjusted for site, batch, whose levels" in " ".join(str(summary(fit)).split())
+
+
+@pytest.mark.parametrize("clusters", [None, np.arange(N) // 4, TABLE.ones.indices[::2] // 2])
+def test_absorbed_factors_give_the_slopes_and_about_the_errors_of_their_columns(clusters):
+    weights, y, first = 0.5 + np.arange(N) % 3, Y[:, None], np.array([0])
+    factors = [pd.factorize(X[name])[0] for name in ("site", "batch")]
+    fits = (
+        LeastSquares(X[["dose", "noise"]].to_numpy(), weights, clusters, factors),
+        LeastSquares(np.delete(DENSE, [121, 122], axis=1), weights, clusters),
+    )
+    (slope, se, _), (dense, dense_se, _) = (fit.slopes(first, y, fit.residuals(y)) for fit in fits)
+    assert_allclose(slope, dense, rtol=1e-7)
+    assert_allclose(se, dense_se, rtol=0.02)
+
+
+def test_an_unseen_level_has_the_mean_effect_and_an_unused_factor_need_not_be_given(never_dense):
+    fit = ppm_auto(X, Y, n_fold=0)
+    each = pd.DataFrame({"dose": 0.5, "site": X["site"].unique()})
+    with pytest.warns(UserWarning, match="has not seen: 'new'"):
+        scores = fit.transform(pd.concat([each, each[:1].assign(site="new")])).to_numpy()
+    assert_allclose(scores[-1], scores[:-1].mean(axis=0), atol=1e-4)
+
+
+def test_half_samples_keep_it(never_dense):
+    assert ppm_stability(X, Y, auto=True, n_resamples=2).frequency["site"] == 1
+
+
+def test_too_many_levels_in_all_are_refused():
+    x = pd.DataFrame(
+        {name: pd.Categorical(np.arange(2000) * k % 997) for k, name in enumerate("abcd", 1)}
+    )
+    with pytest.raises(ValueError, match="3,988 levels in all: 'a', 'b', 'c', 'd'"):
+        ppm_auto(x, default_rng(0).random(2000))
