@@ -27,7 +27,10 @@ LEVEL = 1e-3
 
 def of_normal_columns(search: IndexSearch, best: IndexFit) -> Directions | None:
     """Where columns are normal given y, their means show directions that add little to a fit."""
-    if (F := search.family.functions(search.data.target)) is None:
+    if (
+        len(best.columns) > budgets.POOL
+        or (F := search.family.functions(search.data.target)) is None
+    ):
         return None
     proposer = search.proposer
     found, variates = _canonical(proposer, F, best.columns, None)

@@ -113,17 +113,16 @@ class Procedure:
         if self.family.unordered_classes > budgets.SEARCH_CLASSES:
             data = inverse.of_fewer_classes(self._on_all_rows, self._inverse)
         levels = budgets.ROWS_PER_LEVEL * self.terms.blocks.freedom.max()
-        search = self._search(
-            sample(data, max(budgets.SEARCH_ROWS, min(levels, budgets.DEEPENING_ROWS)))
-        )
+        seen = max(budgets.SEARCH_ROWS, min(levels, budgets.DEEPENING_ROWS))
+        search = self._search(sample(data, seen))
         fits = search.run(search.first_fits(), wanted)
         is_plain = data.target.clusters is None and data.imputation_variance is None
         for rows in (budgets.DEEPENING_ROWS, budgets.FINISHING_ROWS):
-            is_all = search.data.n == data.n
-            if is_all and (is_plain or len(fits) == 1 or rows > budgets.DEEPENING_ROWS):
-                break
+            is_same, seen = seen >= min(rows, data.n), rows
+            if is_same and (is_plain or len(fits) == 1 or rows > budgets.DEEPENING_ROWS):
+                continue
             d = len(fits) - 1 if wanted else search.best(fits).d
-            if not is_all:
+            if not is_same:
                 fits = fits[: d + 1]
                 search = self._search(sample(data, rows), search.by_ranks)
                 fits = search.moved(fits)
