@@ -26,9 +26,9 @@ def check_auto(inputs: Inputs, plan: Plan) -> tuple[Data, Plan, dict[str, str]]:
     data = read_any(inputs)
     if data.target.labels is not None and (count := len(data.target.labels)) > budgets.MAX_CLASSES:
         raise ValueError(f"y has {count} classes; ppm_auto takes up to {budgets.MAX_CLASSES}.")
-    if (count := np.count_nonzero((columns := data.x.columns).is_wide)) > budgets.MAX_SQUARE:
+    if (levels := (columns := data.x.columns).is_wide.sum()) > budgets.MAX_SQUARE:
         raise ValueError(
-            f"These factors have {count:,} levels in all: "
+            f"These factors have {levels:,} levels in all: "
             f"{listing([columns.names[j] for j in columns.wide])}. ppm_auto takes up to "
             f"{budgets.MAX_SQUARE:,} in those of over {MANY_LEVELS}. Drop or merge some."
         )

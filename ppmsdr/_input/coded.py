@@ -160,7 +160,7 @@ def with_codes(values: Any) -> Floats:
     return np.c_[values.dense, values.ones.indices.reshape(len(values), -1)]
 
 
-def joined(values: Any, more: Floats) -> Any:
+def joined(values: Any, more: np.ndarray) -> Any:
     """With some narrow columns after the last."""
     if not isinstance(values, CodedTable):
         return np.c_[values, more]

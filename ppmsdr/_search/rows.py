@@ -15,7 +15,7 @@ GOLDEN = (5**0.5 - 1) / 2
 def own_order(data: Data) -> Indices:
     """An order of the rows that does not depend on the caller's, with each cluster's together."""
     x, clusters = data.x.values, data.target.clusters
-    order = np.lexsort([data.target.ordering, squares(x, 1).astype(np.float32)])
+    order = np.lexsort((data.target.ordering, squares(x, 1).astype(np.float32)))
     return (
         order
         if clusters is None

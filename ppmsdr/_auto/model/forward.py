@@ -24,7 +24,7 @@ SMALL_STEP, SMALL_SWEEP = 0.3, 2
 # Classes may separate, and so get this many times the sweeps.
 SEPARATION = 2
 # With more slopes than this, a climb keeps its first information matrix.
-MANY_SLOPES = 100
+FEW_SLOPES = 100
 # The sandwich sums over so many rows or clusters at a time.
 UNITS = 2000
 # Knots for each of 8 + ∛n up to 28, with one, two or more directions; and the most terms in a part.
@@ -324,7 +324,7 @@ class Forward:
         factors, small = None, max(small, SMALL_STEP)
         for _ in range(steps if len(fit.columns) > fit.d else 0):
             sensitivity = self.sensitivity(fit.link)
-            if factors is None or fit.B.size <= MANY_SLOPES:
+            if factors is None or fit.B.size <= FEW_SLOPES:
                 g, H, _ = self.quadratic(fit, fit.columns, sensitivity)
                 factors = dgetrf(H)[:2]
             else:

@@ -25,6 +25,9 @@ CENTRE_SHARE = 0.8
 # Each round of refinement gains less than the last, so one that makes up less than this share of
 # what a further direction lacks shows that it will not pass.
 HOPEFUL = 0.25
+# Refinement ends on a round that gains less than this, or than this share of what the slopes
+# gain by chance, which is 1 each.
+SMALL_ROUND, SMALL_SHARE = 3, 0.1
 
 
 class IndexSearch:
@@ -169,9 +172,10 @@ class IndexSearch:
             B = np.zeros((len(self.design.all), fit.d + 1))
             B[fit.columns, :-1], B[start.columns, -1:] = fit.B, start.slopes
             tried.append(self.at(np.r_[fit.columns, start.columns], B, fit, TRIAL))
-        best = sorted(filter(None, tried), key=self.criterion, reverse=True)[: budgets.STARTS // 2]
-        if not (climbed := [self.model.climb(each, 2) for each in best]):
+        if not (best := sorted(filter(None, tried), key=self.criterion, reverse=True)):
             return None
+        count = budgets.STARTS // 2 if best[0].B.size <= budgets.MANY_SLOPES else 1
+        climbed = [self.model.climb(each, 2) for each in best[:count]]
         return self.refine(max(climbed, key=self.criterion), None if forced else fit)
 
     def at(
@@ -205,7 +209,7 @@ class IndexSearch:
             if new is fit or self.criterion(new) < self.criterion(fit) + small:
                 before = new.posterior
                 new = self.model.climb(self.model.with_new_knots(new), small=HOPEFUL * small)
-                if new.posterior < before + max(3, small):
+                if new.posterior < before + max(SMALL_ROUND, SMALL_SHARE * new.B.size, small):
                     return new
             fit = new
         return fit

@@ -88,7 +88,7 @@ def of_fit(search: IndexSearch, fit: IndexFit, criterion: Floats, with_se: bool)
     added = np.diff(np.maximum.accumulate([*gains, fit.link.gain]))
     # Without a free slope, the subspace is that of the columns, and no error says how sure it is.
     free, se = search.blocks.freedom[search.blocks.of(fit.columns)].sum() - fit.d, fit.B * np.nan
-    if with_se and free > 0 and fit.B.size <= budgets.MAX_SQUARE:
+    if with_se and free > 0 and fit.B.size <= budgets.MANY_SLOPES:
         se = model.standard_errors(fit, search.data.target.clusters)
         se[:, added < STRONG * free] = np.nan
     return Directions(

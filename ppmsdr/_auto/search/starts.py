@@ -79,8 +79,12 @@ class Proposer:
         shown = np.bincount(self.blocks.owners[others], shown, len(everything))
         thresholds = self.thresholds.costs(d).of_entry(inside)
         ratios = shown / (thresholds + 1e-9)
-        ratios[(self.blocks.widths(everything) > WIDE) & (ratios < 0.5)] = 0
-        top = np.argsort(-ratios, kind="stable")[: budgets.POOL]
+        # A wide block is costly to try, so it must get half way from chance to its threshold.
+        is_idle = shown < (d * self.blocks.freedom + thresholds) / 2
+        ratios[(self.blocks.widths(everything) > WIDE) & is_idle] = 0
+        # Where more blocks pass than a pool holds, the selection may double in each round.
+        count = max(budgets.POOL, min(np.count_nonzero(ratios > 1), len(inside)))
+        top = np.argsort(-ratios, kind="stable")[:count]
         return np.r_[inside, top[ratios[top] > 0]]
 
     def regression(self, responses: Floats, z: Floats, inside: Indices) -> Start | None:
