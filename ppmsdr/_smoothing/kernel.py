@@ -12,6 +12,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.linalg.blas import dgemm
 
 from .._input.clusters import by_size
+from .._input.scaling import order_statistics
 from .._kernels.cholesky import inverse_from, root_of
 from .._kernels.similarity import add_similarities
 from .._types import Floats, Indices
@@ -40,7 +41,10 @@ class Embedding(Stored, home="ppmsdr"):
 
     @classmethod
     def of(cls, x: Floats, is_level: np.ndarray) -> "Embedding":
-        low, first, middle, third, high = np.quantile(x, [0, 0.25, 0.5, 0.75, 1], axis=0)
+        places = np.array([0, len(x) // 4, (len(x) - 1) // 2])
+        ordered = order_statistics(x, np.r_[1 + places, len(x) - places], None)
+        (low, first, below), (high, third, above) = np.split(ordered, 2)
+        middle = (below + above) / 2
         width, span = np.where(third > first, third - first, 1), np.where(high > low, high - low, 1)
         is_binary = ((x == low) | (x == high)).all(axis=0)
         size = np.where(is_binary & ~is_level, np.minimum(2 / span, 1), 1.0)

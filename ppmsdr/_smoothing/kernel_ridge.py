@@ -14,7 +14,17 @@ from .._input.data import Data
 from .._search.rows import search_rows
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
-from .kernel import FIRST_RIDGE, REACH, VAGUE, Embedding, Kernel, TrainingRows, Tuned, mixture
+from .kernel import (
+    FIRST_RIDGE,
+    REACH,
+    VAGUE,
+    Embedding,
+    Kernel,
+    Points,
+    TrainingRows,
+    Tuned,
+    mixture,
+)
 
 # With fewer rows for each column, a learnt metric would only flatter the leave-one-out error.
 ROWS_PER_COLUMN = 5
@@ -33,21 +43,22 @@ class KernelRidge(Stored, home="ppmsdr"):
     mean: Floats
 
     def __call__(self, x: Floats) -> Floats:
-        centres, found = self.embedding(self.centres), np.tile(self.mean, (len(x), 1))
-        for rows in chunks(len(x), len(self.centres) // 4):
-            points = self.embedding(x[rows])
-            for kernel, heights in zip(self.kernels, self.heights, strict=True):
-                found[rows] += kernel(points, centres) @ heights
-        return found
+        centres = self.embedding(self.centres)
+        blocks = chunks(len(x), len(self.centres) // 4)
+        return np.vstack([self.at(self.embedding(x[rows]), centres) for rows in blocks])
+
+    def at(self, points: Points, centres: Points) -> Floats:
+        parts = zip(self.kernels, self.heights, strict=True)
+        return self.mean + sum(kernel(points, centres) @ heights for kernel, heights in parts)
 
 
-class Smoothed(NamedTuple):
+class RidgeFit(NamedTuple):
     ridge: KernelRidge
     left_out: Floats  # each row's fit from the other tuning rows
     relevance: Floats  # each column's share of the squared slopes
 
 
-def kernel_ridge(data: Data, targets: Floats, tuning_rows: int, exact_rows: int) -> Smoothed:
+def kernel_ridge(data: Data, targets: Floats, tuning_rows: int, exact_rows: int) -> RidgeFit:
     """x is standardised. Past `exact_rows`, twice the `tuning_rows` serve as centres."""
     x, weights, clusters = data.x.values, data.target.weights_or_ones, data.target.clusters
     mean, embedding = np.average(targets, 0, weights), Embedding.of(x, data.x.columns.is_level)
@@ -72,7 +83,8 @@ def kernel_ridge(data: Data, targets: Floats, tuning_rows: int, exact_rows: int)
         mean + sum(share * fit.left_out for share, fit in used) + _own_part_of_mean(some)
     )
     if len(rest):
-        left_out[rest] = ridge(x[rest])
+        for part in chunks(len(rest), len(chosen) // 4):
+            left_out[rest[part]] = ridge.at(whole.points.take(rest[part]), some.points)
         centres = (
             np.arange(data.n)
             if data.n <= exact_rows
@@ -84,7 +96,7 @@ def kernel_ridge(data: Data, targets: Floats, tuning_rows: int, exact_rows: int)
         ridge = KernelRidge(
             embedding, x[centres], kernels, [factor * heights for factor, _ in parts], mean
         )
-    return Smoothed(ridge, left_out, relevance / (relevance.sum() or 1))
+    return RidgeFit(ridge, left_out, relevance / (relevance.sum() or 1))
 
 
 def _candidates(rows: TrainingRows, varies: Mask, has_rows: bool) -> tuple[list[Tuned], Floats]:
