@@ -35,3 +35,5 @@ FEW_COLUMNS = 300
 RIDGE_COLUMNS = 10_000
 # Filling compares at most so many pairs of columns, or FEW_COLUMNS of them with all the others.
 FILLING_PAIRS = 30_000_000
+# The effects of so many predictors are adjusted for the bends that the folds have found.
+ADJUSTED = 100

@@ -83,12 +83,14 @@ def estimated_effects(
     owners = columns.owners[terms]
     means, outcomes = _held_out(model, data, values, folds, predictors)
     rest, found = fit.residuals(outcomes), np.full((3, len(terms), outcomes.shape[1]), np.nan)
-    plain = means, fit.residuals(means)
+    plain, is_leading = (means, fit.residuals(means)), _leading(model)
     for j in np.unique(owners[is_shown[owners]]):
         report(f"effect {j + 1} of {data.p}")
         own, (blind, bends) = np.flatnonzero(owners == j), plain
         users = [k for k, each in enumerate(predictors) if each.reduction.preparation.support[j]]
-        if users:
+        if users and not is_leading[j]:
+            blind, bends = 0 * means, 0 * means
+        elif users:
             change, blind = np.zeros((data.n, np.sum(columns.owners == j))), means.copy()
             change[:, -len(own) :] = -fit.unexplained(own)
             change[:, 0] -= change.sum(axis=1) * (j in columns.levels)
@@ -113,6 +115,15 @@ def estimated_effects(
         bool(is_whole),
         [columns.names[j] for j in absorbed],
     )
+
+
+def _leading(model: MultiIndexModel) -> Mask:
+    """The predictors that are worth a pass over all rows. The others get least squares."""
+    whole, found = model.preparation, np.zeros(model.data.p, bool)
+    sizes = whole.columns.total(np.square(model.reduction.components * whole.spread).sum(axis=0))
+    found[np.argsort(-sizes, kind="stable")[: budgets.ADJUSTED]] = True
+    found[list(model.plan.keep)] = True
+    return found
 
 
 def _helpful_share(bends: Floats, rest: Floats, clusters: Indices | None) -> float:
