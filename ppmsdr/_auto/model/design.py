@@ -12,8 +12,8 @@ from ..._input.coded import CodedTable, narrow, placed
 from ..._kernels.forward.products import Chosen, dense_gram, dense_products
 from ..._types import Floats, Indices, Mask
 
-# Fewer levels than this, over all factors, are multiplied faster as dense columns.
-FEW_LEVELS = 40
+# Levels are multiplied faster as dense columns if they are so few, or have this share of entries.
+FEW_LEVELS, DENSE = 40, 0.1
 
 
 class ModelMatrix:
@@ -134,6 +134,8 @@ def design_of(values: Floats, is_level: Mask) -> ModelMatrix:
     (dense, places), low, high = narrow(values), values.min(axis=0), values.max(axis=0)
     offsets = np.where(-low < high, low, high) * is_level
     is_entry = (offsets[places, None] != dense.T) & is_level[places, None]
+    if isinstance(values, np.ndarray) and is_entry.sum() > DENSE * len(values) * is_level.sum():
+        return ModelMatrix(values.T)
     slots, rows = np.divmod(np.flatnonzero(is_entry), len(values))
     cells = rows.astype(np.intc), places[slots].astype(np.intc)
     sparse = csr_array((dense[rows, slots] - offsets[places[slots]], cells), values.shape)
