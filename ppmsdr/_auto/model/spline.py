@@ -38,22 +38,15 @@ class Warp(Stored, home="ppmsdr"):
         typical = np.partition(squares, len(squares) // 2)[len(squares) // 2] if len(squares) else 1
         return cls(centre, WARP_RADIUS * max(typical**0.5, 1e-3))
 
-    def _polar(self, z: Floats) -> tuple[Floats, Floats, Floats]:
+    def polar(self, z: Floats) -> tuple[Floats, Floats, Floats]:
+        """The offsets in radii, their lengths, and the factors by which they are drawn in."""
         offsets = (z - self.centre[:, None]) / self.radius
         r = np.sqrt(np.einsum("di,di->i", offsets, offsets) + 1e-12)
         return offsets, r, np.arcsinh(r) / r
 
     def __call__(self, z: Floats) -> Floats:
-        offsets, _, shrinkage = self._polar(z)
+        offsets, _, shrinkage = self.polar(z)
         return offsets * shrinkage
-
-    def pull_back(self, gradient: Floats, z: Floats) -> Floats:
-        """From gradients in the warped scores to those in z."""
-        offsets, r, shrinkage = self._polar(z)
-        radial = (
-            np.einsum("adi,di->ai", gradient, offsets) * ((1 + r * r) ** -0.5 - shrinkage) / r**2
-        )
-        return (gradient * shrinkage + radial[:, None] * offsets) / self.radius
 
 
 class Basis:
@@ -65,7 +58,8 @@ class Basis:
 
     def __init__(self, z: Floats, rows: Indices | int) -> None:
         self.z, self.warp, d = z, Warp.of(z), len(z)
-        self.u = np.ascontiguousarray(self.warp(z))
+        offsets, self._r, self._shrinkage = self.warp.polar(z)
+        self.u = np.multiply(offsets, self._shrinkage, order="C")
         self.rows = spread_rows(self.u, rows) if isinstance(rows, int) else rows
         self.knots = self.u.take(self.rows, axis=1)
         self.mix = whitened_bends(self.knots)
@@ -86,7 +80,11 @@ class Basis:
         sums = np.empty((len(heights), d + 1, n))
         radial_sums(self.u, self.knots, moments.reshape(-1, count), False, sums.reshape(-1, n))
         bends = sums[:, :1] * self.u - sums[:, 1:]
-        return coefficients[1 : d + 1].T[:, :, None] + self.warp.pull_back(bends, self.z)
+        # The warp scales a step across the radius by the shrinkage, and one along it by its slope.
+        excess = (1 / np.sqrt(1 + self._r**2) - self._shrinkage) / (self._r * self._shrinkage) ** 2
+        along = np.einsum("adi,di->ai", bends, self.u) * excess
+        bends = (bends * self._shrinkage + along[:, None] * self.u) / self.warp.radius
+        return coefficients[1 : d + 1].T[:, :, None] + bends
 
 
 @dataclass
