@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from ..._input.survival import kaplan_meier
 from ..._input.target import Target
 from ..._kernels.forward import logistic
+from ..._kernels.forward.multinomial import odds, pair_products
 from ..._types import Floats, Indices
 
 # Stands in for an infinite normal score.
@@ -19,8 +20,6 @@ FAR = 1e3
 CONTAMINATION = 0.01
 # The gaps between values of y are compared with their mean over so many values.
 NEIGHBOURS = 25
-# A row counts for nothing in telling two classes apart if another counts so many times more.
-NEGLIGIBLE = 1e4
 
 
 class Likelihood(Protocol):
@@ -100,8 +99,8 @@ class Multinomial:
         self.shares = (sizes / sizes.sum()).clip(min=1e-12)
         self.spacing = np.zeros(len(codes))
         self.start = np.tile(self.contrasts @ np.log(self.shares)[:, None], len(codes))
-        self.pairs = np.triu_indices(len(sizes), 1)
-        self.axes = self.contrasts.T[self.pairs[0]] - self.contrasts.T[self.pairs[1]]
+        first, second = np.triu_indices(len(sizes), 1)
+        self.axes = self.contrasts.T[first] - self.contrasts.T[second]
         self._own = codes * len(codes) + np.arange(len(codes))  # in an array of classes × rows
 
     def _log_odds(self, eta: Floats) -> Floats:
@@ -111,7 +110,7 @@ class Multinomial:
 
     def __call__(self, eta: Floats) -> Floats:
         log_odds = self._log_odds(eta)
-        return log_odds.take(self._own) - np.log(np.exp(log_odds.clip(min=-300)).sum(axis=0))
+        return log_odds.take(self._own) - np.log(odds(log_odds).sum(axis=0))
 
     def null_residuals(self) -> Floats:
         return np.equal.outer(np.arange(len(self.shares)), self.codes) - self.shares[:, None]
@@ -119,15 +118,13 @@ class Multinomial:
     def derivatives(
         self, eta: Floats, part: int, leverage: Floats | None = None
     ) -> tuple[Floats, Floats]:
-        chances = np.exp(self._log_odds(eta).clip(min=-300))
+        chances = odds(self._log_odds(eta))
         chances /= chances.sum(axis=0)
         own = chances.take(self._own)
         chances.put(self._own, own - 1)
         score = -self.contrasts @ chances
         chances.put(self._own, np.maximum(own, logistic.DAMPING * self.shares[self.codes]))
-        information = chances[self.pairs[0]] * chances[self.pairs[1]]
-        information *= information > information.max(axis=1, keepdims=True) / NEGLIGIBLE
-        return score, information
+        return score, pair_products(chances)
 
 
 def interval_of(target: Target, by_ranks: bool) -> Interval:
