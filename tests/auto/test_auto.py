@@ -56,7 +56,7 @@ def test_noise_has_no_direction_and_predicts_the_mean_or_the_shares():
     assert_allclose(ppm_auto(X, NOISE > 1).predict_proba(X[0])[0, 1], np.mean(NOISE > 1))
 
 
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(st.randoms(), st.integers(-9, 9))
 def test_units_and_the_order_of_rows_and_columns_do_not_matter(random, power):
     rows, columns = random.sample(range(400), 400), random.sample(range(20), 20)

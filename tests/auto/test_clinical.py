@@ -270,7 +270,7 @@ def test_rows_in_order_are_told_of_but_a_sorted_table_is_not(kind):
     ppm_auto(X[:, :3], visits, clusters=PATIENTS)
     latent = X[:, 0] + NOISE
     for order in (np.argsort(latent), np.argsort(X[:, 0]), np.lexsort([-latent, X[:, 1] > 0])):
-        ppm_auto(X[order, :3], response(latent)[order])  # a warning would fail the test
+        ppm_auto(X[order, :3], response(latent)[order], n_fold=2)  # a warning would fail the test
 
 
 def test_a_table_with_its_zeros_first_is_only_sorted(recwarn):

@@ -32,9 +32,14 @@ WINE = load_wine(return_X_y=True, as_frame=True)
 TRANSFORMERS = [PrincipalMachine(), PrincipalMachineCV(), PrincipalMachine(margins="rank")]
 
 
+def with_two_folds(estimator):
+    """That halves the time of the hundreds of fits in the checks."""
+    return estimator.set_params(n_fold=2) if "n_fold" in estimator.get_params() else estimator
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @estimator_checks.parametrize_with_checks(
-    [*TRANSFORMERS, *(getattr(estimators, name)() for name in OTHERS)]
+    [*TRANSFORMERS, *(with_two_folds(getattr(estimators, name)()) for name in OTHERS)]
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

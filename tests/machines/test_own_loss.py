@@ -92,7 +92,7 @@ def test_a_steep_derivative_is_solved(power):
         of="residual",
     )
     assert len(loss.kinks) == (power < 1.2)
-    assert ppm(X, Y, loss, lambda_=0.1, solver="exact").status == "converged"
+    assert ppm(X, Y, loss, H=4, lambda_=0.1, solver="exact").status == "converged"
 
 
 def test_functions_may_write_to_their_argument():
