@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from common import best_time, show, tables, timed
+from common import best_time, from_r, show, tables, timed
 from designs import LINKS, RATIO, TABLES, design, planted
 from sklearn.linear_model import LassoCV
 
@@ -47,15 +47,42 @@ def on_planted_tables():
         }
 
 
-def many_classes(rng):
-    y = rng.integers(100, size=50_000)
-    return rng.standard_normal((50_000, 20)) + rng.standard_normal((100, 20))[y], y.astype(str)
+def many_classes(rng, count=100, n=50_000, p=20):
+    y, x = np.arange(n) % count, rng.standard_normal((n, p))
+    x[:, :20] += rng.standard_normal((count, 20))[y]
+    return x, y.astype(str)
 
 
-def many_levels(rng, count=1000):
-    codes, x = rng.integers(count, size=20_000), pd.DataFrame(rng.standard_normal((20_000, 5)))
-    y = x[0] + rng.standard_normal(count)[codes] + rng.standard_normal(20_000)
-    return x.assign(site=pd.Categorical(codes)), y
+def many_levels(rng, count=1000, factors=1):
+    """Up to three of the factors matter."""
+    codes, x = rng.integers(count, size=(factors, 20_000)), rng.standard_normal((20_000, 5))
+    y = x[:, 0] + sum(rng.standard_normal(count)[each] for each in codes[:3])
+    sites = {f"site {k}": pd.Categorical(each) for k, each in enumerate(codes)}
+    return pd.DataFrame(x).assign(**sites), y + rng.standard_normal(20_000)
+
+
+def classes_by_level(rng):
+    codes, x = rng.integers(100, size=5000), rng.standard_normal((5000, 8))
+    logits = x[:, :2] @ rng.standard_normal((2, 16)) + rng.standard_normal((100, 16))[codes]
+    y = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    return pd.DataFrame(x).assign(site=pd.Categorical(codes)), y.astype(str)
+
+
+def lecture_ratings():
+    """The students are too many for a factor, and so are all but the 1000 busiest lecturers."""
+    x, y = from_r("lme4", "InstEval", "y", "s")
+    rows = x["d"].isin(x["d"].value_counts().index[:1000])
+    return x[rows].astype({"d": "category", "dept": "category"}), y[rows]
+
+
+def wide_with_gaps(rng):
+    x, y, _ = design(*RATIO, p=100_000)(rng)
+    return np.where(rng.random(x.shape) < 0.03, np.nan, x), y
+
+
+def all_relevant(rng):
+    x = rng.standard_normal((5000, 1000))
+    return x, x @ rng.choice([-1, 1], 1000) + 5 * rng.standard_normal(5000)
 
 
 def large_inputs():
@@ -67,6 +94,12 @@ def large_inputs():
         "10⁶ × 10": lambda: design(*RATIO, n=10**6, p=10)(rng)[:2],
         "100 classes, 50,000 × 20": partial(many_classes, rng),
         "1000 levels, 20,000 rows": partial(many_levels, rng),
+        "5 × 500 levels, 20,000 rows": partial(many_levels, rng, 500, 5),
+        "InstEval": lecture_ratings,
+        "3% gaps, 200 × 100,000": partial(wide_with_gaps, rng),
+        "50 classes, 500 × 20,000": partial(many_classes, rng, 50, 500, 20_000),
+        "16 classes, 100 levels, 5000 rows": partial(classes_by_level, rng),
+        "All relevant, 5000 × 1000": partial(all_relevant, rng),
     }
     for name, make in inputs.items():
         seconds, fit = timed(ppm_auto, *(data := make()))
@@ -79,6 +112,7 @@ def large_inputs():
             "seconds": seconds,
             "peak MB": peak,
             "d": fit.d,
+            "selected": len(fit.selected),
             "accuracy": fit.accuracy["fit"],
         }
 

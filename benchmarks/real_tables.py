@@ -1,4 +1,4 @@
-"""ppm_auto on 24 real tables: its predictions beside LightGBM's, and how still its answer holds.
+"""ppm_auto on 24 real tables and 12 others: beside LightGBM, and how still its answer holds.
 
 python benchmarks/real_tables.py accuracy|steadiness|speed [most rows] [rows to drop]
 """
@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 from common import replicates, show, timed
 from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
-from uci import TABLES, load
+from uci import OTHERS, TABLES, load
 
 from ppmsdr import ppm_auto
+
+NAMES = [*TABLES, *OTHERS]
 
 
 def ours(x, y, **options):
@@ -51,7 +53,7 @@ def folds(x, y, count):
 
 def accuracy(k, rows):
     """R² over four folds. For classes it is that of the probabilities, Brier's skill score."""
-    x, y = load(name := list(TABLES)[k], rows)
+    x, y = load(name := NAMES[k], rows)
     is_numeric = y.dtype.kind == "f"
     wanted = y if is_numeric else 1.0 * (y[:, None] == np.unique(y))
     method, errors, shares = "predict" if is_numeric else "predict_proba", np.zeros(2), []
@@ -66,7 +68,7 @@ def accuracy(k, rows):
 
 def steadiness(k, rows, count=4):
     """What is the same after one row is dropped."""
-    x, y = load(name := list(TABLES)[k], rows)
+    x, y = load(name := NAMES[k], rows)
     fit, dropped = ours(x, y), np.random.default_rng(k).choice(len(y), count, replace=False)
     others = [ours(x.drop(row), np.delete(y, row)) for row in dropped]
     firm = {name for name in fit.selected_names if fit.frequency[name] == 1}
@@ -83,17 +85,20 @@ def steadiness(k, rows, count=4):
 
 def speed(k, rows):
     """Seconds for the same work: five folds and a final fit."""
-    x, y = load(name := list(TABLES)[k], rows)
+    x, y = load(name := NAMES[k], rows)
     parts = [*(train for train, _ in folds(x, y, 5)), slice(None)]
     theirs = sum(timed(boosted, coded(x)[part], y[part])[0] for part in parts)
-    return {"table": name, "ours": timed(ours, x, y)[0], "LightGBM": theirs}
+    ppm_auto(np.eye(20), np.arange(20.0) ** 0.5, n_jobs=2)  # starts the workers, which then stay
+    alone, both = timed(ours, x, y)[0], timed(ours, x, y, n_jobs=2)[0]
+    return {"table": name, "ours": alone, "LightGBM": theirs, "n_jobs=2": both}
 
 
 if __name__ == "__main__":
     part, options = globals()[sys.argv[1]], list(map(int, sys.argv[2:])) or [2500]
     if part is speed:  # one at a time
-        table = pd.DataFrame([speed(k, *options) for k in range(len(TABLES))])
+        whole = pd.DataFrame([speed(k, *options) for k in range(len(NAMES))])
     else:
-        table = pd.DataFrame(replicates(part, len(TABLES), *options))
-    table = pd.concat([table, table.drop(columns="table").mean().to_frame().T])
-    show(part.__doc__, table.fillna({"table": "mean"}))
+        whole = pd.DataFrame(replicates(part, len(NAMES), *options))
+    for table in (whole[: len(TABLES)], whole[len(TABLES) :]):
+        means = table.drop(columns="table").mean().to_frame().T.assign(table="mean")
+        show(part.__doc__, pd.concat([table, means]))

@@ -1,9 +1,9 @@
 """Times every public function, estimator and method, on each kind of table and in each library.
 
-    python benchmarks/sweep.py [table ...]
+    python benchmarks/sweep.py [--pandas] [table ...]
 
-A blank means that the call does not take that table. dcor is quadratic in the rows, so it gets
-only the first 30,000.
+--pandas leaves out the other libraries. A blank means that the call does not take that table.
+dcor is quadratic in the rows, so it gets only the first 30,000.
 """
 
 import io
@@ -109,7 +109,8 @@ def row(name, call, frame, y):
     numeric = all(dtype.kind != "O" for dtype in frame.dtypes)
     forms = {"pandas": frame, "polars": pl.from_pandas(frame), "pyarrow": pa.table(frame)}
     found, slowest = {"call": name}, {}
-    for form, x in (forms | ({"array": frame.to_numpy(float)} if numeric else {})).items():
+    forms |= {"array": frame.to_numpy(float)} if numeric else {}
+    for form, x in ({"pandas": frame} if "--pandas" in sys.argv else forms).items():
         try:
             found[form], result = timed(call, x, y)
         except (TypeError, ValueError, ppmsdr.DivergenceError):
@@ -130,7 +131,7 @@ if __name__ == "__main__":
     inputs |= {"taller": simulated(300_000, 30), "wider": simulated(120, 30_000)}
     inputs |= {"square": simulated(3000, 300)}
     inputs |= {name: real[name] for name in ("meats", "ames")}
-    for table in sys.argv[1:] or inputs:
+    for table in [name for name in sys.argv[1:] if name != "--pandas"] or inputs:
         frame, y = inputs[table]
         rows = [row(name, call, frame, y) for name, call in NUMERIC.items()]
         rows += [row(name, call, frame, y > np.median(y)) for name, call in TWO_CLASSES.items()]
