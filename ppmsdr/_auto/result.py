@@ -59,7 +59,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         The directions in the units of x, with zeros for the predictors that were dropped.
     se : DataFrame, columns × d
         The standard errors of the basis. They ignore that the predictors were chosen, and are NaN
-        for a direction that is too weak for an honest one.
+        for a direction that is too weak for an honest one, or with over 500 loadings.
     strength : Series
         The share of the fit's log-likelihood that each direction adds to those before it.
     accuracy : Series
