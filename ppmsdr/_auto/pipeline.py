@@ -68,10 +68,9 @@ class MultiIndexModel:
     others: Sequence[Answer] = ()
 
     def advised(self, others: Sequence[Answer]) -> "MultiIndexModel":
-        """With its folds' answers. Only wide factors and gross errors tie the ridge to those."""
+        """With its folds' answers. Only y's gross errors tie the ridge to those."""
         model = replace(self, others=others)
-        is_known = "smoothed" in vars(self) and not self.preparation.columns.wide
-        if is_known and np.array_equal(model.target.values, self.target.values):
+        if "smoothed" in vars(self) and np.array_equal(model.target.values, self.target.values):
             vars(model)["smoothed"] = self.smoothed
         return model
 
@@ -142,7 +141,7 @@ class MultiIndexModel:
         data = replace(self.prepared, target=self.target)
         if data.n > budgets.DEEPENING_ROWS:
             data = weighted_sample(data, *search_rows(data.target, budgets.DEEPENING_ROWS))
-        return smoothed(data, self.preparation, self.family, lambda: self.directions)
+        return smoothed(data, self.preparation, self.family)
 
     def predictor(self, borrowed: float, gaps: Mask | bool = True) -> Predictor:
         """It learns to fill only the columns in which new rows can have `gaps`."""

@@ -1,23 +1,24 @@
 """The kernel ridge that the directions are checked against, and the columns that it sees."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from .._input.coded import squares
+from .._input.coded import squares, with_codes
 from .._input.data import Data
+from .._input.factors import indicators
 from .._input.preparation import Preparation
-from .._input.scaling import whitener
+from .._input.scaling import centred
 from .._input.table import Predictors
+from .._input.target import Target
 from .._search.rows import thinned
 from .._smoothing.kernel_ridge import KernelRidge, kernel_ridge
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from . import budgets
 from .families.base import Family, Map
-from .search.directions import Directions
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Smoother(Stored, home="ppmsdr"):
 
     def __call__(self, values: Floats) -> Floats:
         x = self.preparation(values) * (self.preparation.spread > 0)
-        return self.calibration(self.ridge(_condensed(x, self.columns, self.slopes)))
+        x = x if self.columns.all() else np.c_[x[:, self.columns], x @ self.slopes]
+        return self.calibration(self.ridge(x))
 
 
 class Smoothed(NamedTuple):
@@ -40,31 +42,57 @@ class Smoothed(NamedTuple):
     relevance: Floats  # each predictor's share of the squared slopes
 
 
-def smoothed(
-    data: Data, preparation: Preparation, family: Family, directions: Callable[[], Directions]
-) -> Smoothed:
+def smoothed(data: Data, preparation: Preparation, family: Family) -> Smoothed:
     """`data` is prepared.
 
     The rows that tune a ridge are too few to learn the levels of a wide factor. So it sees instead
-    what such factors add to the scores of the `directions`.
+    the mean response in each row's level.
     """
-    x, columns, seen = data.x.values, data.x.columns, _seen(data)
-    slopes, is_seen = np.zeros((x.shape[1], 0)), np.isin(columns.owners, seen)
-    if columns.wide:
-        slopes = (found := directions()).scattered(found.B, np.ones(x.shape[1]))
-        parts = x @ (slopes := slopes * columns.is_wide[:, None])
-        # A constant leaves the ridge a column even if there is no other.
-        slopes = np.c_[slopes @ whitener(parts.T @ parts / data.n), np.zeros(len(slopes))]
-    own = columns.of(seen)
-    own = replace(own, names=[*own.names, *[""] * slopes.shape[1]])
-    data = replace(data, x=Predictors(_condensed(x, is_seen, slopes), own))
-    fit = kernel_ridge(data, family.responses(data.target), budgets.TUNING_ROWS, budgets.EXACT_ROWS)
-    calibration, relevance = (
-        family.calibration(fit.left_out, data.target),
-        np.zeros(len(columns.names)),
+    x, columns, responses = data.x.values, data.x.columns, family.responses(data.target)
+    is_seen = np.isin(columns.owners, seen := _seen(data))
+    slopes, own, owners = (
+        np.zeros((x.shape[1], 0)),
+        [x if is_seen.all() else x[:, is_seen]],
+        [*seen],
     )
-    relevance[seen] = own.total(fit.relevance)[: len(seen)]
+    for j in columns.wide:
+        is_level = columns.owners == j
+        codes = with_codes(x[:, is_level]).ravel().astype(np.intp)
+        effects, left_out = _level_means(codes, is_level.sum(), responses, data.target)
+        spread = left_out.std(axis=0)
+        # A factor that only repeats another has been made constant.
+        scale = preparation.spread[is_level].any() / np.where(spread > 0, spread, np.inf)
+        each = np.zeros((x.shape[1], len(scale)))
+        each[is_level] = effects * scale * preparation.unit[is_level, None]
+        own.append(x @ each + (left_out - effects[codes]) * scale)
+        slopes, owners = np.c_[slopes, each], owners + [j] * len(scale)
+    shown = replace(columns.of(seen), names=[columns.names[j] for j in owners])
+    data = replace(data, x=Predictors(np.hstack(own) if columns.wide else own[0], shown))
+    fit = kernel_ridge(data, responses, budgets.TUNING_ROWS, budgets.EXACT_ROWS)
+    calibration = family.calibration(fit.left_out, data.target)
+    relevance = np.bincount(owners, shown.total(fit.relevance), len(columns.names))
     return Smoothed(Smoother(preparation, is_seen, slopes, fit.ridge, calibration), relevance)
+
+
+def _level_means(codes: Indices, count: int, y: Floats, target: Target) -> tuple[Floats, Floats]:
+    """For each level, and for each row from the rest of its level outside its own cluster.
+
+    They are shrunk as random effects, by their F statistic. Many responses give a few mixtures.
+    """
+    weights = target.weights_or_ones
+    y = centred(y, weights)[0] / (y.std() or 1)
+    terms = np.c_[weights, y * weights[:, None]]
+    sums = indicators(codes, count).T @ terms
+    between = np.square(sums[:, 1:]).sum(axis=1) @ (1 / sums[:, 0].clip(min=1e-100))
+    within = ((weights @ np.square(y)).sum() - between) / max(len(y) - count, 1)
+    prior = len(y) / count / max(between / count / max(within, 1e-9) - 1, 0.01)
+    if target.clusters is not None:
+        terms = pd.DataFrame(terms).groupby([codes, target.clusters]).transform("sum").to_numpy()
+    rest, effects = sums[codes] - terms, sums[:, 1:] / (sums[:, :1] + prior)
+    _, sizes, axes = np.linalg.svd(effects, full_matrices=False)
+    axes = axes[: np.clip(np.sum(sizes > 1e-6 * sizes[0]), 1, budgets.FEW_DIRECTIONS)].T
+    has_rest = rest[:, :1] > 1e-9
+    return effects @ axes, has_rest * rest[:, 1:] / (rest[:, :1].clip(min=0) + prior) @ axes
 
 
 def _seen(data: Data) -> Indices:
@@ -75,7 +103,3 @@ def _seen(data: Data) -> Indices:
         return seen
     keys = columns.total(squares(np.square(data.x.values), 0)).astype(np.float32)
     return np.sort(thinned(seen[np.argsort(keys[seen], kind="stable")], budgets.RIDGE_COLUMNS))
-
-
-def _condensed(x: Floats, columns: Mask, slopes: Floats) -> Floats:
-    return x if columns.all() else np.c_[x[:, columns], x @ slopes]

@@ -148,3 +148,10 @@ def test_too_many_levels_in_all_are_refused():
     )
     with pytest.raises(ValueError, match="3,988 levels in all: 'a', 'b', 'c', 'd'"):
         ppm_auto(x, default_rng(0).random(2000))
+
+
+def test_the_ridge_learns_a_factor_that_the_directions_lack_but_not_from_noise():
+    fit = ppm_auto(X[["site", "noise"]], Y, d=0, n_fold=2)
+    assert fit.accuracy["fit"] > 0.7
+    assert fit.sufficiency.leans_on == ["site"]
+    assert ppm_auto(X[["batch"]], Y, n_fold=2).accuracy["ridge"] > -0.03
