@@ -16,6 +16,7 @@ from .._input.arrays import chunks
 from .._input.clusters import totals
 from .._input.coded import narrow
 from .._input.data import Data
+from .._input.filling import NEIGHBOURS, Filler, fitted_filler
 from .._search.jobs import report
 from .._search.rows import search_rows, weighted_sample
 from .._types import Floats, Indices, Mask
@@ -65,18 +66,21 @@ def estimated_effects(
     rows, raised = search_rows(data.target, budgets.FINISHING_ROWS)
     data, folds = data if len(rows) == data.n else weighted_sample(data, rows, raised), folds[rows]
     columns, target = data.x.columns, data.target
-    # A slope on capped values would not be that for one unit.
-    values, filler = data.x.values, model.preparation.filler
-    values = values if filler is None else filler(values)[0]
     # The first level that occurs is the reference, and has no term.
     is_first = columns.is_level & (np.diff(columns.owners, prepend=-1) > 0)
+    # A factor such as the subject of a panel needs only to leave some rows over.
+    units = [j for j, levels in columns.levels.items() if len(levels) > NEIGHBOURS]
+    is_unit = np.isin(columns.owners, units)
     is_whole = (
-        ROWS_PER_TERM * np.count_nonzero(~is_first) <= data.n
+        ROWS_PER_TERM * np.count_nonzero(~is_first & ~is_unit) + is_unit.sum()
+        <= data.n - ROWS_PER_TERM * len(units)
         and np.count_nonzero(~columns.is_wide) <= budgets.MAX_SQUARE
     )
     is_shown = np.ones(data.p, bool) if is_whole else model.reduction.preparation.support
     is_used = is_shown if is_whole else is_shown | _confounders(model)
     terms = np.flatnonzero(is_used[columns.owners] & ~is_first & ~columns.is_wide)
+    # A slope on capped values would not be that for one unit.
+    values = _filled(data, model.preparation.filler, terms, [j for j in units if is_used[j]])
     absorbed = [j for j in columns.wide if is_used[j]]
     factors = list(map(data.x.level_numbers, absorbed))
     fit = LeastSquares(values[:, terms], target.weights_or_ones, target.clusters, factors)
@@ -115,6 +119,26 @@ def estimated_effects(
         bool(is_whole),
         [columns.names[j] for j in absorbed],
     )
+
+
+def _filled(data: Data, filler: Filler | None, terms: Indices, factors: list[int]) -> Floats:
+    """The values without gaps. Those of the `terms` keep the means of these factors' levels.
+
+    A filler sees too few levels for that. Its error would pass for variation within a level, and
+    shrink the slope.
+    """
+    if filler is None:
+        return data.x.values
+    values, terms = filler(data.x.values)[0], terms[~np.isin(data.x.columns.owners[terms], factors)]
+    given = pd.DataFrame(data.x.values[:, terms])
+    if factors and len(gaps := np.flatnonzero(given.isna().any() & given.notna().any())):
+        means = given.notna() * 0.0 + given.mean()
+        for codes in [*map(data.x.level_numbers, factors)] * len(factors):
+            means += (given - means).groupby(codes).transform("mean").fillna(0)
+        rest = (given - means).to_numpy()
+        rest = fitted_filler(rest, data.weights, gaps)(rest)[0]
+        values[:, terms[gaps]] = (means.to_numpy() + rest)[:, gaps]
+    return values
 
 
 def _leading(model: MultiIndexModel) -> Mask:

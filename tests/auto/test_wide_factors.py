@@ -155,3 +155,21 @@ def test_the_ridge_learns_a_factor_that_the_directions_lack_but_not_from_noise()
     assert fit.accuracy["fit"] > 0.7
     assert fit.sufficiency.leans_on == ["site"]
     assert ppm_auto(X[["batch"]], Y, n_fold=2).accuracy["ridge"] > -0.03
+
+
+@pytest.mark.parametrize("levels", [60, 120])
+def test_gaps_do_not_shrink_an_effect_within_levels(levels):
+    rng, site = default_rng(0), np.arange(N) % levels
+    level = 3 * rng.standard_normal(levels)[site]
+    dose = level + rng.standard_normal(N)
+    x = pd.DataFrame(
+        {"dose": np.where(rng.random(N) < 0.1, np.nan, dose), "site": pd.Categorical(site)}
+    )
+    found = ppm_auto(x, dose + level + rng.standard_normal(N), n_fold=2).effects.loc["dose"]
+    assert found["estimate"] == pytest.approx(1, abs=0.1)
+
+
+def test_a_panel_of_two_periods_is_adjusted_for_its_subjects():
+    x, y = table(n=2 * LEVELS)
+    found = ppm_auto(x.drop(columns="batch"), y, n_fold=2).effects.loc["dose"]
+    assert found["lower"] < 1 < found["upper"]
