@@ -145,7 +145,7 @@ def effects(fit: Any, x: Any, ax: Any) -> Axes:
     for panel, j in zip(found, leading, strict=False):
         own, labels = np.flatnonzero(columns.owners == j), family.outcome_labels()
         if j in columns.levels:
-            levels = (np.arange(len(columns.owners)) == k for k in own[: style.MAX_NAMES])
+            levels = (np.arange(len(columns.owners)) == k for k in own[: style.MAX_NAMES // 2])
             rows_at = (np.where(columns.owners == j, level, few) for level in levels)
             each = np.array([predict(some).mean(axis=0) for some in rows_at])
             shares = values[:, own[: len(each)]].mean(axis=0)
@@ -156,6 +156,8 @@ def effects(fit: Any, x: Any, ax: Any) -> Axes:
             ]
             panel.set_xticks(range(len(each)), names, rotation=90 * (sum(map(len, names)) > 24))
             panel.set_xlim(-0.5, len(each) - 0.5)
+            if len(each) < len(own):
+                panel.set_title(f"The first {len(each)} of {len(own)} levels", fontsize="small")
         else:
             ends, heights, _ = local_effects(predict, values, own[0], 2 * SLICES)
             handles = _draw(panel, ends, heights, "-")

@@ -72,7 +72,7 @@ def shapes_of(model: MultiIndexModel, predictor: Predictor) -> dict[str, str]:
         line = np.polyval(np.polyfit(ends - ends.mean(), curves[:, k], 1), ends - ends.mean())
         if moves[-1] > moves[k]:
             found[columns.coded_names[j]] = "spread"
-        elif (
+        elif len(ends) > 2 and (
             abs(changes[:, k].sum()) < MOST**2 * moves[k] or line.var() < MOST * curves[:, k].var()
         ):
             found[columns.coded_names[j]] = "bent"
