@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from .._types import Indices
 from ..exceptions import warn
 from .arrays import listing
+from .coded import MANY_LEVELS
 
 MAX_LEVELS = 1000
 MOST_NUMBERED_LABELS = 10
@@ -159,7 +160,7 @@ def level_codes(
             raise ValueError(
                 f"{message} Declare all levels in a categorical type; in Dask, by categorize()."
             )
-        if (strange | gaps).all():
+        if (strange | gaps).all() and len(levels) <= MANY_LEVELS:  # new subjects are no mistake
             raise ValueError(message)
         warn(f"{message} They get the factor's average effect.")
     return codes

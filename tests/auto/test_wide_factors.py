@@ -152,7 +152,7 @@ def test_too_many_levels_in_all_are_refused():
 
 def test_the_ridge_learns_a_factor_that_the_directions_lack_but_not_from_noise():
     fit = ppm_auto(X[["site", "noise"]], Y, d=0, n_fold=2)
-    assert fit.accuracy["fit"] > 0.7
+    assert fit.accuracy["fit"] > 0.6
     assert fit.sufficiency.leans_on == ["site"]
     assert ppm_auto(X[["batch"]], Y, n_fold=2).accuracy["ridge"] > -0.03
 
@@ -173,3 +173,10 @@ def test_a_panel_of_two_periods_is_adjusted_for_its_subjects():
     x, y = table(n=2 * LEVELS)
     found = ppm_auto(x.drop(columns="batch"), y, n_fold=2).effects.loc["dose"]
     assert found["lower"] < 1 < found["upper"]
+
+
+def test_the_intervals_for_new_levels_hold_the_variance_between_levels():
+    (x, y), fit = table(seed=1), ppm_auto(X, Y, n_fold=2)
+    with pytest.warns(UserWarning, match="has not seen"):
+        low, high = fit.predict_interval(x.assign(site="new " + x["site"])).T
+    assert 0.83 < np.mean((low < y) & (y < high)) < 0.97

@@ -1,8 +1,8 @@
 """A numeric y. A forecast has five columns.
 
-They are y's mean; its standard deviation; what gaps and distance from the training rows add to
-that; how far the link and the smoother disagree; and how far the row lies beyond the training
-range.
+They are y's mean; its standard deviation; what gaps, new levels and distance from the training rows
+add to that; how far the link and the smoother disagree; and how far the row lies beyond the
+training range.
 """
 
 from collections.abc import Callable
@@ -83,6 +83,7 @@ class Numbers(Family):
             found[:, 2] = np.hypot(
                 TREND_ERROR * link.continuation(scores), found[:, 1] * found[:, 4]
             )
+            found[:, 2] = np.sqrt(found[:, 2] ** 2 + _of_new_levels(link, reduction, values))
         rows = np.flatnonzero(np.isnan(values[:, preparation.used]).any(axis=1))
         if rows.size and preparation.filler is not None:
             each = link.explained @ np.square(reduction.components * preparation.unit)
@@ -130,6 +131,17 @@ class Numbers(Family):
 
     def description(self, fit: Any) -> str:
         return "numeric"
+
+
+def _of_new_levels(link: "Distribution", reduction: Reduction, values: Floats) -> Floats | float:
+    """The variance between a factor's levels, for the rows that have none of them."""
+    columns = reduction.preparation.columns
+    if not (is_level := reduction.preparation.used & columns.is_level).any():
+        return 0
+    sizes = np.bincount(columns.owners)
+    variances = columns.total(link.explained @ np.square(reduction.components) * is_level) / sizes
+    known = np.square(values[:, is_level]) @ variances[columns.owners[is_level]]
+    return (variances.sum() - known).clip(min=0)
 
 
 def sign_limits(y: Floats) -> tuple[float, float]:
