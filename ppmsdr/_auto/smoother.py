@@ -70,7 +70,7 @@ def smoothed(data: Data, preparation: Preparation, family: Family) -> Smoothed:
     data = replace(data, x=Predictors(np.hstack(own) if columns.wide else own[0], shown))
     fit = kernel_ridge(data, responses, budgets.TUNING_ROWS, budgets.EXACT_ROWS)
     calibration = family.calibration(fit.left_out, data.target)
-    relevance = np.bincount(owners, shown.total(fit.relevance), len(columns.names))
+    relevance = np.bincount(owners, shown.total(fit.relevance), len(columns.names)).astype(float)
     return Smoothed(Smoother(preparation, is_seen, slopes, fit.ridge, calibration), relevance)
 
 
