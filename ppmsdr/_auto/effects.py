@@ -16,12 +16,13 @@ from .._input.arrays import chunks
 from .._input.clusters import totals
 from .._input.coded import narrow
 from .._input.data import Data
-from .._input.filling import NEIGHBOURS, Filler, fitted_filler
+from .._input.filling import NEIGHBOURS
 from .._search.jobs import report
 from .._search.rows import search_rows, weighted_sample
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from . import budgets
+from .gaps import filled_within_levels
 from .pipeline import MultiIndexModel, Predictor
 from .regression import LeastSquares
 
@@ -80,7 +81,9 @@ def estimated_effects(
     is_used = is_shown if is_whole else is_shown | _confounders(model)
     terms = np.flatnonzero(is_used[columns.owners] & ~is_first & ~columns.is_wide)
     # A slope on capped values would not be that for one unit.
-    values = _filled(data, model.preparation.filler, terms, [j for j in units if is_used[j]])
+    values = filled_within_levels(
+        data, model.preparation.filler, terms, [j for j in units if is_used[j]]
+    )
     absorbed = [j for j in columns.wide if is_used[j]]
     factors = list(map(data.x.level_numbers, absorbed))
     fit = LeastSquares(values[:, terms], target.weights_or_ones, target.clusters, factors)
@@ -119,26 +122,6 @@ def estimated_effects(
         bool(is_whole),
         [columns.names[j] for j in absorbed],
     )
-
-
-def _filled(data: Data, filler: Filler | None, terms: Indices, factors: list[int]) -> Floats:
-    """The values without gaps. Those of the `terms` keep the means of these factors' levels.
-
-    A filler sees too few levels for that. Its error would pass for variation within a level, and
-    shrink the slope.
-    """
-    if filler is None:
-        return data.x.values
-    values, terms = filler(data.x.values)[0], terms[~np.isin(data.x.columns.owners[terms], factors)]
-    given = pd.DataFrame(data.x.values[:, terms])
-    if factors and len(gaps := np.flatnonzero(given.isna().any() & given.notna().any())):
-        means = given.notna() * 0.0 + given.mean()
-        for codes in [*map(data.x.level_numbers, factors)] * len(factors):
-            means += (given - means).groupby(codes).transform("mean").fillna(0)
-        rest = (given - means).to_numpy()
-        rest = fitted_filler(rest, data.weights, gaps)(rest)[0]
-        values[:, terms[gaps]] = (means.to_numpy() + rest)[:, gaps]
-    return values
 
 
 def _leading(model: MultiIndexModel) -> Mask:

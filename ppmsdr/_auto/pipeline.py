@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._input.arrays import chunks
 from .._input.data import Data
 from .._input.filling import Filler, fitted_filler
 from .._input.preparation import Preparation, Reduction, prepare
@@ -15,11 +14,11 @@ from .._input.table import Columns, Predictors
 from .._input.target import Target
 from .._search.jobs import report
 from .._search.rows import own_order, search_rows, thinned, weighted_sample
-from .._smoothing.functions import functions_of_y
 from .._types import Floats, Indices, Mask
 from . import budgets
 from .edges import Edges
 from .families.base import Family, Map
+from .gaps import training_filler
 from .model.design import ModelMatrix
 from .plan import Plan
 from .search.directions import Answer, Directions
@@ -188,27 +187,7 @@ def fitted_model(data: Data, family: Family, plan: Plan) -> MultiIndexModel:
 
 
 def _searched(data: Data, family: Family, plan: Plan) -> MultiIndexModel:
-    preparation, prepared = prepare(data, plan.margins, True, _training_filler(data))
+    preparation, prepared = prepare(data, plan.margins, True, training_filler(data))
     prepared = prepared.reordered(order := own_order(prepared))
     procedure = Procedure(prepared, preparation.unit, family, plan)
     return MultiIndexModel(family, plan, data, preparation, prepared, order, procedure)
-
-
-def _training_filler(data: Data) -> Filler | None:
-    """Where columns with gaps are too many, those that y follows most closely get a regression."""
-    values = data.x.values
-    if not (gaps := np.flatnonzero(np.isnan(values.sum(axis=0)))).size:
-        return None
-    if len(gaps) > (most := max(budgets.FILLING_PAIRS // values.shape[1], budgets.FEW_COLUMNS)):
-        F = functions_of_y(data.target.ordering, data.target.is_classes, None)
-        shown = np.concatenate(
-            [_followed(values[:, gaps[part]], F) for part in chunks(len(gaps), data.n)]
-        )
-        gaps = np.sort(gaps[np.argsort(-shown, kind="stable")[:most]])
-    return fitted_filler(values, data.weights, gaps)
-
-
-def _followed(x: Floats, F: Floats) -> Floats:
-    """The share of each column's variance that some orthonormal functions of y explain."""
-    x = np.nan_to_num(x - np.nansum(x, axis=0) / np.isfinite(x).sum(axis=0).clip(min=1))
-    return np.square(F @ x).sum(axis=0) / (np.square(x).sum(axis=0) + 1e-300)

@@ -50,11 +50,8 @@ def smoothed(data: Data, preparation: Preparation, family: Family) -> Smoothed:
     """
     x, columns, responses = data.x.values, data.x.columns, family.responses(data.target)
     is_seen = np.isin(columns.owners, seen := _seen(data))
-    slopes, own, owners = (
-        np.zeros((x.shape[1], 0)),
-        [x if is_seen.all() else x[:, is_seen]],
-        [*seen],
-    )
+    own = [x if is_seen.all() else x[:, is_seen]]
+    slopes, owners = np.zeros((x.shape[1], 0)), seen.tolist()
     for j in columns.wide:
         is_level = columns.owners == j
         codes = with_codes(x[:, is_level]).ravel().astype(np.intp)
