@@ -1,12 +1,13 @@
 """Stores one of every result and fitted estimator, with what each one answers.
 
-    python make.py format2.pickle.gz
+    python make.py format3.pickle.gz
     python make.py layout.json
 
 The second records the attributes of each stored class. Run the first with the release that it is
 to pin, on the oldest dependencies, so that every supported NumPy and pandas can read it. Format 0
-is 0.1.0, commit 539e32e; format 1 is 0.2.0, commit 95180e2; format 2 is 0.3.0, commit 865b4aa.
-Each object is pickled on its own, beside its `answers`, which hold only text, numbers and lists.
+is 0.1.0, commit 539e32e; format 1 is 0.2.0, commit 95180e2; format 2 is 0.3.0, commit 865b4aa;
+format 3 is 0.4.0. Each object is pickled on its own, beside its `answers`, which hold only
+text, numbers and lists.
 """
 
 import copy

@@ -19,8 +19,8 @@ from ppmsdr import estimators, storage
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 HERE = Path(__file__).parent
-FORMAT_0, FORMAT_1, FORMAT_2 = (
-    pickle.loads(gzip.decompress((HERE / f"format{k}.pickle.gz").read_bytes())) for k in range(3)
+FORMAT_0, FORMAT_1, FORMAT_2, FORMAT_3 = (
+    pickle.loads(gzip.decompress((HERE / f"format{k}.pickle.gz").read_bytes())) for k in range(4)
 )
 
 
@@ -95,6 +95,14 @@ def test_release_0_3_0_opens_whole_and_can_be_stored_again(case):
         tolerance = 1e-6 if "incremental" in case[0] else 1e-8
         assert_includes(found := answers(opened, TABLES[case[1]]), expected, tolerance)
         assert_includes(found.get("updated"), updated, 1e-6)
+
+
+@pytest.mark.parametrize("case", FORMAT_3, ids=", ".join)
+def test_release_0_4_0_opens_whole(case):
+    stored, expected = FORMAT_3[case]
+    found, expected = answers(pickle.loads(stored), TABLES[case[1]]), dict(expected)
+    assert_includes(found.get("updated"), expected.pop("updated", None), 1e-6)
+    assert_includes(found, expected, 1e-6 if "incremental" in case[0] else 1e-8)
 
 
 def test_the_fixture_of_0_3_0_borrows_for_each_kind_of_y():
