@@ -167,3 +167,12 @@ def test_a_predictor_that_only_the_folds_select_is_named():
     rival = fit.frequency.drop(fit.selected_names).index[0]
     fit = replace(fit, frequency=fit.frequency.where(fit.frequency.index != rival, 0.6))
     assert f"Not selected, but in most folds: {rival} (3/5)" in str(fit)
+
+
+def test_beyond_the_leading_predictors_the_effects_are_those_of_least_squares(monkeypatch):
+    monkeypatch.setattr("ppmsdr._auto.budgets.ADJUSTED", 1)
+    x, noise = default_rng(0).standard_normal((2, 300, 2))
+    y = x[:, 0] + np.abs(x[:, 1] + x[:, 0] / 2) + noise[:, 0] / 4
+    found = ppm_auto(x, y, n_fold=2).effects["estimate"]
+    plain = np.linalg.lstsq(np.c_[x, np.ones(300)], y, rcond=None)[0][:2]
+    assert np.isclose(found, plain).sum() == 1

@@ -88,3 +88,13 @@ def test_similarities_are_those_of_the_distances(metric, p):
     found = np.ones((40, 150))
     add_similarities(points[:40], points, metric, 2, False, found)
     assert_allclose(found, 1 + 2 * np.exp(-cdist(points[:40], points, metric)))
+
+
+def test_the_ridges_sample_of_many_columns_does_not_depend_on_their_order(monkeypatch):
+    monkeypatch.setattr("ppmsdr._auto.budgets.RIDGE_COLUMNS", 50)
+    rng = default_rng(0)
+    x = NOISE[:80, None] + 3 * rng.standard_normal((80, 120))
+    fit, other = (ppm_auto(each, NOISE[:80], d=0) for each in (x, x[:, ::-1]))
+    assert fit.ridge.columns.sum() == 40
+    assert fit.accuracy["fit"] > 0.6
+    assert_allclose(fit.predict(x + 0.1), other.predict(x[:, ::-1] + 0.1), atol=1e-6)
