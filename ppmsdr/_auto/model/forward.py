@@ -38,8 +38,8 @@ class Effort(NamedTuple):
     choosing: int
 
 
-# From a constant; from another link; for a start that may be dropped; and after a step in B.
-COLD, WARM, TRIAL, STEP = Effort(12, 24), Effort(5, 2), Effort(3, 2), Effort(2, 0)
+# From a constant; from another link; and for a start that may be dropped.
+COLD, WARM, TRIAL = Effort(12, 24), Effort(5, 2), Effort(3, 2)
 
 
 class LinkFit(NamedTuple):
@@ -49,7 +49,6 @@ class LinkFit(NamedTuple):
     eta: Floats
     smooths: list[Smooth]
     gain: float  # twice the log marginal likelihood, over that of a constant
-    leverage: Floats | None  # of each row on the centre, if there is a scale
 
 
 class DampedStep(NamedTuple):
@@ -151,8 +150,6 @@ class Forward:
         leverage, last = None, None
         if near is not None and len(near.basis.z):
             precisions = [found.precision for found in near.smooths]
-            if not effort.choosing:
-                leverage, roughness = near.leverage, [found.prior[-1] for found in near.smooths]
         for sweep in range(effort.sweeps * (1 if len(parts) > 1 else SEPARATION)):
             smooths, moved = [], 0.0
             for k, part in enumerate(parts):
@@ -177,7 +174,7 @@ class Forward:
                 break
         fit = self._fit(eta) if last is None else last.fit
         costs = sum(found.penalty(found.coefficients) + found.volume for found in smooths)
-        return LinkFit(basis, eta, smooths, fit - costs, leverage)
+        return LinkFit(basis, eta, smooths, fit - costs)
 
     def _fit(self, eta: Floats) -> float:
         return 2 * float(self.weights @ self.likelihood(eta))
@@ -332,7 +329,7 @@ class Forward:
             step, before = dgetrs(*factors, g)[0], fit.posterior
             for size in (1, 0.4) if g @ step > small else ():
                 new = self.at(
-                    fit.columns, fit.B + size * step.reshape(-1, fit.d), fit.link, STEP, True
+                    fit.columns, fit.B + size * step.reshape(-1, fit.d), fit.link, WARM, True
                 )
                 if new is not None and new.posterior > before:
                     fit = new
