@@ -26,7 +26,7 @@ POOL = 20
 # Columns. No square matrix is formed of more than these, and wide factors may have no more.
 MAX_SQUARE = 3000
 # Slopes cost the square of their number for each row. With more than this, only the best start
-# climbs, and there are no standard errors.
+# climbs, it is refined only if it is then ahead, and there are no standard errors.
 MANY_SLOPES = 500
 # Up to so many, one start uses them all, and a gap in any column of a new row is filled from the
 # others. Beyond it, columns that are not selected and had no gap in training take their means.

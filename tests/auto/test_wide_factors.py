@@ -180,3 +180,13 @@ def test_the_intervals_for_new_levels_hold_the_variance_between_levels():
     with pytest.warns(UserWarning, match="has not seen"):
         low, high = fit.predict_interval(x.assign(site="new " + x["site"])).T
     assert 0.83 < np.mean((low < y) & (y < high)) < 0.97
+
+
+@pytest.mark.parametrize(("seed", "bend", "d"), [(4, 0, 1), (7, 0, 1), (4, 1.5, 2)])
+def test_hundreds_of_levels_do_not_make_a_direction_of_their_own_noise(seed, bend, d):
+    rng = default_rng(seed)
+    codes, x = rng.integers(100, size=(3, 2400)), rng.standard_normal((2400, 3))
+    y = x[:, 0] + np.take_along_axis(rng.standard_normal((3, 100)), codes, 1).sum(axis=0)
+    y += rng.standard_normal(2400) + bend * x[:, 1] ** 2
+    x = pd.DataFrame(x).assign(**{f"f{k}": pd.Categorical(each) for k, each in enumerate(codes)})
+    assert ppm_auto(x, y, n_fold=0, level=0.5).d == d

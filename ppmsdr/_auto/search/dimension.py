@@ -174,9 +174,15 @@ class IndexSearch:
             tried.append(self.at(np.r_[fit.columns, start.columns], B, fit, TRIAL))
         if not (best := sorted(filter(None, tried), key=self.criterion, reverse=True)):
             return None
-        count = budgets.STARTS // 2 if best[0].B.size <= budgets.MANY_SLOPES else 1
-        climbed = [self.model.climb(each, 2) for each in best[:count]]
-        return self.refine(max(climbed, key=self.criterion), None if forced else fit)
+        is_large = best[0].B.size > budgets.MANY_SLOPES
+        climbed = [
+            self.model.climb(each, 2) for each in best[: 1 if is_large else budgets.STARTS // 2]
+        ]
+        deeper = max(climbed, key=self.criterion)
+        # So many slopes can go on to fit the spread to the rows that the centre fits by chance.
+        if is_large and not forced and self.criterion(deeper) < self.criterion(fit):
+            return deeper
+        return self.refine(deeper, None if forced else fit)
 
     def at(
         self, used: Indices, B: Floats, near: IndexFit, effort: Effort = WARM
