@@ -165,7 +165,7 @@ def test_a_predictor_that_only_the_folds_select_is_named():
     x = data("datasets", "longley").drop(columns="rownames")
     fit = ppm_auto(x.drop(columns="Employed"), x.Employed)
     rival = fit.frequency.drop(fit.selected_names).index[0]
-    fit = replace(fit, frequency=fit.frequency.where(fit.frequency.index != rival, 0.6))
+    fit = replace(fit, frequency=0 * fit.frequency + 0.6 * (fit.frequency.index == rival))
     assert f"Not selected, but in most folds: {rival} (3/5)" in str(fit)
 
 
