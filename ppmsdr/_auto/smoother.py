@@ -82,7 +82,9 @@ def _level_means(codes: Indices, count: int, y: Floats, target: Target) -> tuple
     sums = indicators(codes, count).T @ terms
     between = np.square(sums[:, 1:]).sum(axis=1) @ (1 / sums[:, 0].clip(min=1e-100))
     within = ((weights @ np.square(y)).sum() - between) / max(len(y) - count, 1)
-    prior = len(y) / count / max(between / count / max(within, 1e-9) - 1, 0.01)
+    excess = between / count / max(within, 1e-9) - 1
+    # Levels that differ by chance alone get no effect, since the ridge would scale it up again.
+    prior = len(y) / count / excess if excess > 2 * (2 / count) ** 0.5 else np.inf
     if target.clusters is not None:
         terms = pd.DataFrame(terms).groupby([codes, target.clusters]).transform("sum").to_numpy()
     rest, effects = sums[codes] - terms, sums[:, 1:] / (sums[:, :1] + prior)
