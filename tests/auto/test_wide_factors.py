@@ -155,7 +155,9 @@ def test_the_ridge_learns_a_factor_that_the_directions_lack_but_not_from_noise()
     fit = ppm_auto(X[["site", "noise"]], Y, d=0, n_fold=2)
     assert fit.accuracy["fit"] > 0.6
     assert fit.sufficiency.leans_on[0] == "site"
-    assert ppm_auto(X[["batch"]], Y, n_fold=2).accuracy["ridge"] > -0.03
+    idle = [ppm_auto(x[["batch"]], y, n_fold=2) for x, y in map(table, range(5))]
+    assert not any(fit.borrowed for fit in idle)
+    assert np.median([fit.accuracy["ridge"] for fit in idle]) > -0.005
 
 
 @pytest.mark.parametrize("levels", [60, 120])
