@@ -6,6 +6,7 @@ import pandas as pd
 from .._input.arrays import chunks
 from .._input.data import Data
 from .._input.filling import Filler, fitted_filler
+from .._input.scaling import centred, mean_filled
 from .._smoothing.functions import functions_of_y
 from .._types import Floats, Indices
 from . import budgets
@@ -27,7 +28,7 @@ def training_filler(data: Data) -> Filler | None:
 
 def _followed(x: Floats, F: Floats) -> Floats:
     """The share of each column's variance that some orthonormal functions of y explain."""
-    x = np.nan_to_num(x - np.nansum(x, axis=0) / np.isfinite(x).sum(axis=0).clip(min=1))
+    x = centred(mean_filled(x))[0]
     return np.square(F @ x).sum(axis=0) / (np.square(x).sum(axis=0) + 1e-300)
 
 
@@ -41,9 +42,12 @@ def filled_within_levels(
     """
     if filler is None:
         return data.x.values
-    values, terms = filler(data.x.values)[0], terms[~np.isin(data.x.columns.owners[terms], factors)]
+    values = filler(data.x.values)[0]
+    if not factors:
+        return values
+    terms = terms[~np.isin(data.x.columns.owners[terms], factors)]
     given = pd.DataFrame(data.x.values[:, terms])
-    if factors and len(gaps := np.flatnonzero(given.isna().any() & given.notna().any())):
+    if len(gaps := np.flatnonzero(given.isna().any() & given.notna().any())):
         means = given.notna() * 0.0 + given.mean()
         for codes in [*map(data.x.level_numbers, factors)] * len(factors):
             means += (given - means).groupby(codes).transform("mean").fillna(0)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from .arrays import chunks
-from .coded import elementwise
-from .scaling import standardised
+from .scaling import mean_filled, standardised
 from .table import Predictors
 
 # Two predictors are the same if their sketches agree to this share.
@@ -21,11 +20,8 @@ def aliases(x: Predictors, preferred: list[int]) -> dict[int, int]:
     squares = np.empty((2, width))
     varies = np.empty(width)
     for part in [slice(None)] if x.columns.wide else chunks(width, n):
-        gaps = np.isnan(values := x.values[:, part])
-        if (counts := gaps.sum(axis=0)).any():  # they must lie in the same rows of both
-            means = elementwise(np.where, gaps, 0, values).sum(axis=0) / (n - counts).clip(min=1)
-            values = elementwise(np.where, gaps, means, values)
-        scaled, _, spread = standardised(values)
+        # Gaps are filled alike in both, and so must lie in the same rows.
+        scaled, _, spread = standardised(mean_filled(x.values[:, part]))
         squares[:, part], varies[part] = np.square(probes @ scaled), spread > 0
     counts = x.columns.total(varies)
     sketches = np.array([x.columns.total(row) for row in squares]) / counts.clip(min=1)

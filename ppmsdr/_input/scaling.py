@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from .._types import Floats
 from .arrays import chunks
-from .coded import CodedTable, squares
+from .coded import CodedTable, elementwise, squares
 from .table import Columns
 
 # A cell is an outlier if it lies further outside these quantiles of its column than they lie apart.
@@ -26,6 +26,14 @@ def centred(
     offset = deviations.mean(axis=0) if weights is None else weights @ deviations / weights.sum()
     deviations -= offset
     return deviations, first + offset
+
+
+def mean_filled(x: Floats) -> Floats:
+    """Each gap takes the mean of its column, or 0 if that is empty."""
+    if not (counts := (gaps := np.isnan(x)).sum(axis=0)).any():
+        return x
+    means = elementwise(np.where, gaps, 0, x).sum(axis=0) / (len(x) - counts).clip(min=1)
+    return elementwise(np.where, gaps, means, x)
 
 
 def standardised(

@@ -16,7 +16,7 @@ from .clusters import copies, effective_rows, totals
 from .coded import narrow
 from .factors import require_no_measurements, require_not_partly_labelled, require_one_spelling
 from .rows import labelled
-from .scaling import caps, standardised
+from .scaling import caps, mean_filled, standardised
 from .survival import kaplan_meier
 
 logger = logging.getLogger("ppmsdr")
@@ -214,9 +214,8 @@ def _are_labels(y: Floats, x: Floats, weights: Floats | None, clusters: Indices 
 
 def _clipped_sums(x: Floats, codes: Indices, weights: Floats) -> Floats:
     """Those of the standardised columns for each value of y. A gap counts as the mean."""
-    if (gaps := np.isnan(x)).any():
-        x = np.where(gaps, np.nansum(x, axis=0) / (~gaps).sum(axis=0).clip(min=1), x)
-    return totals(standardised(x, weights / weights.mean())[0].clip(-3, 3).T, codes, weights)
+    scaled = standardised(mean_filled(x), weights / weights.mean())[0]
+    return totals(scaled.clip(-3, 3).T, codes, weights)
 
 
 def _defies_order(x: Floats, codes: Indices, weights: Floats) -> bool:
