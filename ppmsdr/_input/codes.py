@@ -1,7 +1,6 @@
 """Warns of numbers such as 999 or −99 that may stand for a missing value."""
 
 import re
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from .._kernels.spikes import spiked_columns
 from .._types import Floats
 from ..exceptions import warn
 from .arrays import listing
+from .coded import narrow
 
 # The codes that surveys use are runs of one digit, perhaps with another at the end.
 CODE = re.compile(r"-?(9+[678]?|8{2,}|7{2,}|9+\.9+)|-1")
@@ -16,9 +16,10 @@ CODE = re.compile(r"-?(9+[678]?|8{2,}|7{2,}|9+\.9+)|-1")
 MEASURED = 20
 
 
-def warn_of_codes(values: Floats, names: Any) -> None:
+def warn_of_codes(values: Floats, names: list[str]) -> None:
+    values, places = narrow(values)
     found = [
-        f"{value:.10g} in {names[j]}"
+        f"{value:.10g} in {names[places[j]]}"
         for j in spiked_columns(values)
         for value in _codes(values[:, j])
     ]

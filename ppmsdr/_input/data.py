@@ -12,7 +12,7 @@ from .arguments import one_of
 from .arrays import chunks, require_complete
 from .call import EXACT_ONLY, option
 from .clusters import copies
-from .coded import CodedTable, narrow
+from .coded import CodedTable
 from .codes import warn_of_codes
 from .frames import as_pandas
 from .grouping import Grouping, check_grouping
@@ -166,8 +166,7 @@ def checked(inputs: Inputs, rows: Rows, target: Target) -> Data:
     if low == high:
         raise ValueError("y is constant: it has one class, and says nothing about x.")
     warn_of_leak(rows.x, target.values, target.labels is not None and len(target.labels) > 2)
-    numbers, places = narrow(rows.x.values)
-    warn_of_codes(numbers, np.array(rows.x.columns.coded_names, object)[places])
+    warn_of_codes(rows.x.values, rows.x.columns.coded_names)
     if target.kind in ("numbers", "survival"):
         name = f"y ({target.name})" if target.name in rows.x.columns.names else target.name
         warn_of_codes(target.values[:, None], [name])
