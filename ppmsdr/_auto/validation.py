@@ -103,7 +103,8 @@ def _fold_tasks(data: Data, plan: Plan) -> list[tuple[Floats, Mask]]:
     # Many rows are thinned, but not rare ones, and in runs so that neighbours can be compared.
     rates = sampling_rates(target, budgets.DEEPENING_ROWS)[1]
     is_used = np.arange(data.n) // budgets.ROWS_PER_LEVEL * GOLDEN % 1 < rates
-    return [(is_used / rates, folds == k) for k in range(folds.max() + 1)]
+    raised = is_used / rates
+    return [(raised, folds == k) for k in range(folds.max() + 1)]
 
 
 def _fit(

@@ -212,7 +212,7 @@ class IndexSearch:
             )
             small = 0 if rival is None else HOPEFUL * self.shortfall(fit, rival)
             new = self.reselected(fit)
-            if new is fit or self.criterion(new) < self.criterion(fit) + small:
+            if new is fit or (small > 0 and self.criterion(new) < self.criterion(fit) + small):
                 before = new.posterior
                 new = self.model.climb(self.model.with_new_knots(new), small=HOPEFUL * small)
                 if new.posterior < before + max(SMALL_ROUND, SMALL_SHARE * new.B.size, small):
