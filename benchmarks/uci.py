@@ -39,7 +39,7 @@ TABLES = {
     "splice": ("classification/splice/splice.dat", -1, [], None),
     "vowel": ("classification/vowel/vowel.dat", -1, [0, 1, 2], None),
 }
-# These were first looked at when the method was finished.
+# No choice in the method was made with these in view.
 OTHERS = {
     "cable": ("regression/ele_1/ele-1.dat", -1, [], None),
     "mpg": ("regression/autoMPG6/autoMPG6.dat", -1, [], None),
