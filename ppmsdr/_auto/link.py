@@ -83,7 +83,7 @@ def fitted_spline(
 ) -> Spline:
     """`outputs` turns those of the likelihood into the ones that are kept."""
     z = np.ascontiguousarray(scores.T)
-    basis, _, smooths, *_ = Forward(ModelMatrix(z), likelihood, weights).link(z, None, COLD)
+    basis, _, smooths, _ = Forward(ModelMatrix(z), likelihood, weights).link(z, None, COLD)
     a, d = np.hstack([part.coefficients for part in smooths]) @ outputs, len(z)
     ends = np.array([z.min(axis=1), z.max(axis=1)])
     return Spline(ends, basis.warp, basis.knots.T, basis.mix.T @ a[d + 1 :], a[1 : d + 1], a[0])

@@ -150,7 +150,7 @@ def narrow(values: Any) -> tuple[Floats, Any]:
     """The columns that are held as a matrix, and their places among all."""
     if isinstance(values, CodedTable):
         return values.dense, np.flatnonzero(~values.is_wide)
-    return values, np.arange(np.shape(values)[-1] if np.ndim(values) else 0)
+    return values, np.arange(values.shape[-1])
 
 
 def with_codes(values: Any) -> Floats:

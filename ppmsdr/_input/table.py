@@ -12,9 +12,8 @@ from scipy.sparse import csr_array, hstack
 
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
-from . import coded
 from .arrays import as_array, as_floats, listing, require_complete, require_finite
-from .coded import CodedTable, elementwise, joined
+from .coded import MANY_LEVELS, CodedTable, elementwise, joined
 from .factors import Unseen, indicators, is_factor, level_codes, levels_of, without_blanks
 from .frames import as_pandas, label_text, narrowed
 
@@ -87,7 +86,7 @@ class Columns(Stored, home="ppmsdr"):
     @cached_property
     def wide(self) -> list[int]:
         """The factors with so many levels that ppm_auto keeps them out of dense matrices."""
-        return [j for j, levels in self.levels.items() if len(levels) > coded.MANY_LEVELS]
+        return [j for j, levels in self.levels.items() if len(levels) > MANY_LEVELS]
 
     @cached_property
     def is_wide(self) -> Mask:

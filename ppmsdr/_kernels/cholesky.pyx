@@ -30,13 +30,11 @@ cdef double factorise(
 
 
 def root_of(const double[:, ::1] matrix):
-    """It and the matrix's log determinant."""
     root = np.zeros((matrix.shape[0], matrix.shape[0]))
     cdef double[:, ::1] out = root
-    cdef double volume
     with nogil:
-        volume = factorise(out.shape[0], &matrix[0, 0], out.shape[0], &out[0, 0])
-    return root, volume
+        factorise(out.shape[0], &matrix[0, 0], out.shape[0], &out[0, 0])
+    return root
 
 
 def inverse_from(root):

@@ -128,7 +128,7 @@ class TrainingRows:
         diagonal = matrix.diagonal().copy()
         while True:
             np.fill_diagonal(matrix, diagonal + ridge)
-            inverse = inverse_from(root_of(matrix)[0])
+            inverse = inverse_from(root_of(matrix))
             misses, slopes = self._misses(inverse, heights := inverse @ (roots * self.targets))
             error = np.vdot(misses, misses) + 1e-300
             if best and error > best.error:

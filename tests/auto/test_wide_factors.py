@@ -103,7 +103,7 @@ def test_the_search_finds_what_it_finds_in_dense_columns(name, never_dense, monk
     quick = ppm_auto(x, y, n_fold=0, **options)
     method = "predict" if quick.classes is None else "predict_proba"
     predicted = getattr(quick, method)(x)
-    monkeypatch.setattr("ppmsdr._input.coded.MANY_LEVELS", 1000)
+    monkeypatch.setattr("ppmsdr._input.table.MANY_LEVELS", 1000)
     dense = ppm_auto(x, y, n_fold=0, **options)
     assert quick.selected_names == dense.selected_names
     if x is not GAPPY:  # whose dense levels help to fill

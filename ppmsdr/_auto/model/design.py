@@ -129,7 +129,7 @@ class FactorMatrix(ModelMatrix):
 
 def design_of(values: Floats, is_level: Mask) -> ModelMatrix:
     """From a table of rows × columns, which are about centred."""
-    if np.count_nonzero(is_level) < FEW_LEVELS and isinstance(values, np.ndarray):
+    if np.count_nonzero(is_level) < FEW_LEVELS:
         return ModelMatrix(values.T)
     (dense, places), low, high = narrow(values), values.min(axis=0), values.max(axis=0)
     offsets = np.where(-low < high, low, high) * is_level
@@ -140,9 +140,7 @@ def design_of(values: Floats, is_level: Mask) -> ModelMatrix:
     cells = rows.astype(np.intc), places[slots].astype(np.intc)
     sparse = csr_array((dense[rows, slots] - offsets[places[slots]], cells), values.shape)
     if isinstance(values, CodedTable):
-        offsets[values.is_wide], rises = (
-            values.off,
-            csr_array(values.ones * (values.on - values.off)),
-        )
+        offsets[values.is_wide] = values.off
+        rises = csr_array(values.ones * (values.on - values.off))
         sparse += placed(rises, np.flatnonzero(values.is_wide), len(is_level))
     return FactorMatrix(dense.T[~is_level[places]], sparse, offsets, is_level)

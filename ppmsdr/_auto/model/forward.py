@@ -165,7 +165,7 @@ class Forward:
                 smooths.append(found)
                 moved += np.vdot(np.square(np.dot(axes, eta[part] - before)), weighted)
                 # While classes separate, the slopes go on growing although little else moves.
-                moved += 1e9 * (found.precision < min(0.7 * precisions[k], 0.02))
+                moved += SMALL_SWEEP * (found.precision < min(0.7 * precisions[k], 0.02))
                 precisions[k] = found.precision
                 roughness[k] = found.prior[-1] * (sweep + 1 >= effort.choosing)
                 if leverage is None and k + 1 < len(parts):

@@ -105,7 +105,8 @@ class Proposer:
             if not len(inside):
                 stepwise.move(0)
             subsets = [stepwise.subset(), *stepwise.improvements()]
-            inside, slopes = subsets[-1][1], subsets[-1][2] * spread
+            _, inside, slopes = subsets[-1]
+            slopes = slopes * spread
             columns = self.blocks.columns(inside)
             residuals = responses - self.residualise(self.design.scores(columns, slopes), z)
             gain = -n * np.log(np.square(residuals) @ self.shares + 1e-12).sum()
