@@ -6,8 +6,8 @@
 The second records the attributes of each stored class. Run the first with the release that it is
 to pin, on the oldest dependencies, so that every supported NumPy and pandas can read it. Format 0
 is 0.1.0, commit 539e32e; format 1 is 0.2.0, commit 95180e2; format 2 is 0.3.0, commit 865b4aa;
-format 3 is 0.4.0. Each object is pickled on its own, beside its `answers`, which hold only
-text, numbers and lists.
+format 3 is 0.4.0, commit 7f287d3. Each object is pickled on its own, beside its `answers`, which
+hold only text, numbers and lists.
 """
 
 import copy
@@ -40,13 +40,29 @@ TABLES["factors"] = TABLES["named"].assign(
 )
 MANY = rng.standard_normal((110, 40))
 TABLES["many"], TABLES["gaps"] = MANY, np.where(rng.random(MANY.shape) < 0.04, np.nan, MANY)
-TRAIN, NEW = slice(100), slice(100, None)
+TRAIN, NEW = slice(100), slice(100, 110)
+# A factor of over 100 levels is wide. The rows in NEW are among these, with gaps of their own.
+SITES = rng.permutation(660) % 110
+DOSES, AGES, NOISE = rng.standard_normal((3, 660))
+PANEL_Y = DOSES + np.sin(2 * AGES) + rng.standard_normal(110)[SITES] + 0.3 * NOISE
+TABLES["panel"] = pd.DataFrame(
+    {
+        "dose": DOSES,
+        "age": AGES,
+        "site": pd.Series([f"s{site}" for site in SITES], dtype=object),
+        # Its gaps tell of y, so the fit flags them.
+        "marker": np.where(PANEL_Y > 1, np.nan, rng.standard_normal(660)),
+    }
+)
 # The parts behind a result's methods, which may change as long as the methods' answers do not.
 INTERNAL = {"link", "map", "moments", "options", "knots", "preparation", "_reduction", "_stream"}
 INTERNAL |= {"ridge", "errors"}
 
 
 def objects(x):
+    if x is TABLES["panel"]:
+        yield from of_a_panel(x, PANEL_Y)
+        return
     if x.shape == MANY.shape:
         yield from of_many_small_effects(x[TRAIN], MANY[TRAIN].sum(axis=1) / 4 + MANY[TRAIN, 0])
         return
@@ -54,6 +70,20 @@ def objects(x):
         yield from of_numbers(x[TRAIN], Y[TRAIN], LABELS[TRAIN])
     y = (Y + (TOWNS == "south") * (x is TABLES["factors"]))[TRAIN]
     yield from of_any_table(x[TRAIN], y, np.array(["b", "c", "a"], object)[np.digitize(y, [0, 1])])
+
+
+def of_a_panel(x, y):
+    """These fits have a wide factor, flagged gaps and a kept column."""
+    options = {"n_fold": 2, "keep": "dose"}
+    rows = np.arange(len(y))
+    times = ppmsdr.Surv(np.exp(y / 2), rows % 4 > 0)
+    yield "auto, numbers", ppmsdr.ppm_auto(x, y, **options)
+    yield "auto, ranks", ppmsdr.ppm_auto(x, y, margins="rank", weights=0.5 + rows % 2, **options)
+    yield "auto, counts", ppmsdr.ppm_auto(x, y > 0, counts=rows % 3, **options)
+    yield "auto, times", ppmsdr.ppm_auto(x, times, clusters=rows // 2, **options)
+    yield "auto, ridge alone", ppmsdr.ppm_auto(x, y, 0, n_fold=2)
+    yield "regressor", estimators.PrincipalMachineRegressor(**options).fit(x, y)
+    yield "classifier", estimators.PrincipalMachineClassifier(**options).fit(x, y > 0)
 
 
 def of_many_small_effects(x, y):
@@ -166,6 +196,10 @@ def answers(stored, x):
             found["curves"] = plain(stored.predict_survival(x[NEW], [0.2, 1, 5]))
         elif getattr(fit, "errors", None) is not None:
             found["intervals"] = plain(stored.predict_interval(x[NEW]))
+        if getattr(fit, "estimates", None) is not None:
+            # The ends follow from the rest by Student's quantile, which old SciPy has to 8 digits.
+            found["effects"] = plain(fit.effects.drop(columns=["lower", "upper"]))
+            found["loadings"] = plain(fit.loadings)
         if hasattr(stored, "feature_importances_"):
             found["importances"] = plain(stored.feature_importances_)
     return found

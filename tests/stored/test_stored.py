@@ -110,6 +110,14 @@ def test_the_fixture_of_0_3_0_borrows_for_each_kind_of_y():
         assert FORMAT_2[f"auto, {kind}, clusters", "gaps"][1]["borrowed"] > 0
 
 
+def test_the_fixture_of_0_4_0_has_effects_borrowing_flagged_gaps_and_a_wide_factor():
+    fit = pickle.loads(FORMAT_3["auto, numbers", "panel"][0])
+    assert "marker is missing" in fit.basis.index
+    assert fit.estimates.absorbed == ["site"]
+    assert fit.borrowed > 0
+    assert "dose" in fit.effects.index
+
+
 def test_each_migration_runs_only_on_the_formats_before_it(monkeypatch):
     seen = []
     monkeypatch.setattr(storage, "STEPS", [*storage.STEPS, lambda name, *_: seen.append(name)])
