@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._input.arrays import listing, place
+from .._input.arrays import describe_position, listing
 from .._input.scaling import TAIL, tail_caps
 from .._types import Floats, Indices
 from ..exceptions import warn
@@ -54,7 +54,7 @@ class Edges(Stored, home="ppmsdr"):
             listed = listing([names[j] for j in self.columns[np.unique(slots)]])
             others = f" There are {len(rows)} such cells, in {listed}." * (len(rows) > 1)
             warn(
-                f"The value {values[cell]:g} in {place(cell, names)} is far beyond the training "
+                f"The value {values[cell]:g} in {describe_position(cell, names)} is far beyond the training "
                 f"range, which is {low:g} to {high:g} with outliers capped.{others} Check it, "
                 "since its prediction is a guess."
             )

@@ -1,4 +1,7 @@
-"""Checks for scalar arguments. Each returns the value in its plain form."""
+"""Checks for scalar arguments.
+
+Each check takes the argument's name and its value, and returns the value as a plain Python object.
+"""
 
 import math
 import sys
@@ -9,9 +12,12 @@ from typing import Any
 
 import numpy as np
 
+# A Python integer has no limit, but one beyond this would overflow a float.
+LARGEST_INTEGER = 10**308
+
 
 def choice(name: str, value: Any, choices: Iterable[str]) -> str:
-    """The choice that `value` spells, in any letter case."""
+    """Return the choice that `value` spells, in any letter case."""
     if type(value) is str and value in choices:
         return value
     for option in choices:
@@ -21,52 +27,61 @@ def choice(name: str, value: Any, choices: Iterable[str]) -> str:
 
 
 def one_of(*choices: str) -> Callable[[str, Any], str]:
+    """Return the check for an argument that has these choices."""
     return partial(choice, choices=choices)
 
 
 def flag(name: str, value: Any) -> bool:
+    """Check that a value is True or False, which may be written as 1 or 0."""
     if not isinstance(value, bool | int | np.bool_ | np.integer) or value not in (0, 1):
         raise TypeError(f"{name} must be True or False; got {value!r}.")
     return bool(value)
 
 
 def _real(name: str, value: Any) -> float:
-    if type(value) is float or (type(value) is int and abs(value) < 10**308):
-        return float(value)
+    """Check that a value is one real number, which may still be infinite or NaN."""
+    if type(value) is float:
+        return value
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, float | int | Real):
         raise TypeError(f"{name} must be a single number; got {value!r}.")
-    # A Python integer can be too large for a float.
-    return float(max(min(value, 10**308), -(10**308)) if isinstance(value, int) else value)
+    if isinstance(value, int) and abs(value) > LARGEST_INTEGER:
+        value = LARGEST_INTEGER if value > 0 else -LARGEST_INTEGER
+    return float(value)
 
 
 def number(
     name: str, value: Any, above: float = 0, below: float = math.inf, *, or_equal: bool = False
 ) -> float:
-    """A finite number between two bounds. `or_equal` admits the lower one."""
-    result = _real(name, value)
-    if above < result < below or (or_equal and result == above):
-        return result
+    """Check that a value is a finite number between two bounds. `or_equal` admits the lower one."""
+    real = _real(name, value)
+    if above < real < below or (or_equal and real == above):
+        return real
     if below < math.inf:
-        wanted = f"between {above:g} and {below:g}"
+        requirement = f"between {above:g} and {below:g}"
     elif or_equal:
-        wanted = f"finite and at least {above:g}"
+        requirement = f"finite and at least {above:g}"
+    elif above == 0:
+        requirement = "positive and finite"
     else:
-        wanted = "positive and finite" if above == 0 else f"finite and greater than {above:g}"
-    raise ValueError(f"{name} must be {wanted}; got {result:g}.")
+        requirement = f"finite and greater than {above:g}"
+    raise ValueError(f"{name} must be {requirement}; got {real:g}.")
 
 
 def integer(name: str, value: Any, least: int, most: int = sys.maxsize) -> int:
-    if not _real(name, value).is_integer():
+    """Check that a value is a whole number from `least` to `most`."""
+    real = _real(name, value)
+    if not real.is_integer():
         raise ValueError(f"{name} must be a whole number; got {value}.")
     if value < least:
-        raise ValueError(f"{name} must be at least {least}; got {_real(name, value):g}.")
+        raise ValueError(f"{name} must be at least {least}; got {real:g}.")
     if value > most:
-        raise ValueError(f"{name} must be at most {most:,}; got {_real(name, value):g}.")
+        raise ValueError(f"{name} must be at most {most:,}; got {real:g}.")
     return int(value)
 
 
 def truncated(name: str, value: Any, least: int, most: int = sys.maxsize) -> int:
-    """A count whose fraction is cut off, as R's functions do."""
-    return integer(name, number(name, value, least, or_equal=True) // 1, least, most)
+    """Check a count, and cut off its fraction as R's functions do."""
+    real = number(name, value, least, or_equal=True)
+    return integer(name, real // 1, least, most)

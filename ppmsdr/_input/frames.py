@@ -1,4 +1,4 @@
-"""Tables of other libraries, such as polars, to pandas and back."""
+"""Converts the tables of other libraries, such as polars, to pandas and back."""
 
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
@@ -17,57 +17,79 @@ BATCH_ROWS = 50_000
 
 
 def as_pandas(data: Any) -> Any:
-    """Any library's table or column as pandas has it. Anything else passes through."""
+    """Convert any library's table or column to that of pandas. Anything else passes through."""
     if isinstance(data, np.ndarray):
-        return data.astype(object) if data.dtype.kind == "T" else data
+        is_string_dtype = data.dtype.kind == "T"  # NumPy 2 has it, and pandas does not.
+        return data.astype(object) if is_string_dtype else data
     if isinstance(data, pd.Series):
-        return _from_arrow(data) if _is_dictionary(data.dtype) else data
+        return _as_categorical(data) if _is_arrow_dictionary(data.dtype) else data
     if isinstance(data, pd.DataFrame):
-        if any(map(_is_dictionary, set(data.dtypes))):
-            data = data.copy(deep=False)
-            for j, (_, column) in enumerate(list(data.items())):
-                data.isetitem(j, as_pandas(column))
-        return data
+        return _without_arrow_dictionaries(data)
     if isinstance(data, Mapping) and not issparse(data):
-        return pd.DataFrame(data if any(map(np.ndim, data.values())) else [data])
+        is_one_row = not any(map(np.ndim, data.values()))
+        return pd.DataFrame([data] if is_one_row else data)
     if type(data).__module__.startswith("pyarrow") and hasattr(data, "to_pandas"):
         return data.to_pandas()
-    data = nw.from_native(data, pass_through=True, allow_series=True)
-    if isinstance(data, nw.LazyFrame):
-        raise TypeError("A lazy table must be collected first. ppm_stream takes one in batches.")
-    if isinstance(data, nw.Series):
-        return pd.Series(_column(data), name=data.name or None)
-    if not isinstance(data, nw.DataFrame):
-        return data
-    if all(dtype == nw.Float64 for dtype in data.schema.dtypes()):  # at once, for a wide table
-        return pd.DataFrame(data.to_numpy(), columns=data.columns, copy=False)
-    return pd.DataFrame({column.name: _column(column) for column in data.iter_columns()})
+    return _from_narwhals(nw.from_native(data, pass_through=True, allow_series=True))
 
 
-def narrowed(data: Any, names: list[str]) -> Any:
-    """These columns of another library's table, if it has them, so that no more are converted."""
-    if isinstance(data, pd.DataFrame) or not nw.dependencies.is_into_dataframe(data):
-        return data
-    table = nw.from_native(data, eager_only=True)
-    return table[:, names].to_native() if names and set(table.columns) >= set(names) else data
-
-
-def _is_dictionary(dtype: Any) -> bool:
+def _is_arrow_dictionary(dtype: Any) -> bool:
+    """Check for Arrow's form of a categorical, which lacks the ``cat`` accessor."""
     return isinstance(dtype, pd.ArrowDtype) and dtype.type is pd.CategoricalDtype.type
 
 
-def _from_arrow(column: Any) -> pd.Series:
-    return column.array.__arrow_array__().to_pandas().set_axis(column.index).rename(column.name)
+def _as_categorical(column: Any) -> pd.Series:
+    categorical = column.array.__arrow_array__().to_pandas()
+    return categorical.set_axis(column.index).rename(column.name)
 
 
-def _column(column: Any) -> Any:
-    if isinstance(dtype := column.dtype, nw.Enum):  # its levels are declared, in their own order
-        return pd.Categorical(column.to_numpy(), list(dtype.categories))
-    return pd.Categorical(column.to_numpy()) if dtype == nw.Categorical else column.to_numpy()
+def _without_arrow_dictionaries(table: pd.DataFrame) -> pd.DataFrame:
+    if not any(map(_is_arrow_dictionary, set(table.dtypes))):
+        return table
+    converted = table.copy(deep=False)
+    for j, (_, column) in enumerate(table.items()):
+        converted.isetitem(j, as_pandas(column))
+    return converted
+
+
+def _from_narwhals(data: Any) -> Any:
+    if isinstance(data, nw.LazyFrame):
+        raise TypeError("A lazy table must be collected first. ppm_stream takes one in batches.")
+    if isinstance(data, nw.Series):
+        return pd.Series(_column_values(data), name=data.name or None)
+    if not isinstance(data, nw.DataFrame):
+        return data
+    if all(dtype == nw.Float64 for dtype in data.schema.dtypes()):
+        # One conversion is far faster than one for each column of a wide table.
+        return pd.DataFrame(data.to_numpy(), columns=data.columns, copy=False)
+    return pd.DataFrame({column.name: _column_values(column) for column in data.iter_columns()})
+
+
+def _column_values(column: nw.Series) -> np.ndarray | pd.Categorical:
+    values = column.to_numpy()
+    dtype = column.dtype
+    if isinstance(dtype, nw.Enum):  # Its levels are declared, and have an order of their own.
+        return pd.Categorical(values, list(dtype.categories))
+    if dtype == nw.Categorical:
+        return pd.Categorical(values)
+    return values
+
+
+def only_columns(data: Any, names: list[str]) -> Any:
+    """Select some columns of another library's table, so that no others need to be converted.
+
+    Anything else passes through, and so does a table that lacks one of the names.
+    """
+    if isinstance(data, pd.DataFrame) or not nw.dependencies.is_into_dataframe(data):
+        return data
+    table = nw.from_native(data, eager_only=True)
+    if names and set(names) <= set(table.columns):
+        return table[:, names].to_native()
+    return data
 
 
 def batches_of(table: Any) -> Iterable[Any] | None:
-    """Those of a lazy table of polars or DuckDB, or None for anything else."""
+    """Return the batches of a lazy table of polars or DuckDB, or None for anything else."""
     if nw.dependencies.is_polars_lazyframe(table):
         if not hasattr(table, "collect_batches"):
             raise ImportError("A lazy table needs polars 1.34 or later, the extra ppmsdr[polars].")
@@ -84,32 +106,37 @@ def batches_of(table: Any) -> Iterable[Any] | None:
 
 
 def is_table(data: Any) -> bool:
+    """Check for a table in memory, of any library."""
     return nw.dependencies.is_into_dataframe(data) or type(data).__name__ == "RecordBatch"
 
 
 def label_text(label: Any) -> str:
-    """A column's name. NumPy's numbers in a tuple are written as Python's."""
+    """Write a column's label as its name. NumPy's numbers in a tuple are written as Python's."""
     if isinstance(label, tuple):
         return str(tuple(part.item() if isinstance(part, np.generic) else part for part in label))
     return str(label)
 
 
 def frame_like(x: Any, values: Floats, names: Any) -> Any:
-    """Values for the rows of x, as a table of the same library if x is one."""
+    """Wrap a matrix with the rows of x as a table of the same library, if x is a table."""
     if isinstance(x, pd.DataFrame):
         return pd.DataFrame(values, x.index, names)
     if nw.dependencies.is_into_dataframe(x):
-        return nw.from_numpy(
-            values, list(map(str, names)), backend=nw.get_native_namespace(x)
-        ).to_native()
+        library = nw.get_native_namespace(x)
+        return nw.from_numpy(values, list(map(str, names)), backend=library).to_native()
     return values
 
 
 def labelled_like(x: Any, values: Floats, columns: Any = None) -> Any:
-    """A matrix computed from x, with the labels and the shape of x."""
+    """Give a matrix that was computed from x the labels and the shape of x.
+
+    `columns` replace the names of its columns. A Series may have stood for a column or for a row.
+    """
     if isinstance(x, pd.Series):
-        index = x.index if columns is None or values.shape[1] == 1 else columns
-        return pd.Series(values.ravel(), index, name=x.name)
+        is_row = columns is not None and values.shape[1] != 1
+        return pd.Series(values.ravel(), columns if is_row else x.index, name=x.name)
     if nw.dependencies.is_into_dataframe(x):
         return frame_like(x, values, as_pandas(x).columns if columns is None else columns)
-    return values if isinstance(x, Mapping) else values.reshape(np.shape(x))
+    if isinstance(x, Mapping):
+        return values
+    return values.reshape(np.shape(x))

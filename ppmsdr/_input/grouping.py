@@ -18,43 +18,66 @@ class Grouping(NamedTuple):
 
 
 def check_grouping(group: Any, penalty_factor: Any, names: list[str]) -> Grouping:
-    groups, factors = np.arange(len(names)), np.ones(len(names))
-    if group is not None:
-        labels = _per_column("group", group, names, lambda j: (None, j))
-        groups = pd.factorize(pd.Series(labels, dtype=object))[0]
-        if groups.min() < 0:
-            raise ValueError(f"group has a missing label, for {names[groups.argmin()]!r}.")
-    if penalty_factor is not None:
-        factors = numbers(
-            "penalty_factor", _per_column("penalty_factor", penalty_factor, names, lambda j: 1)
-        )
-        if factors.shape != groups.shape or (factors < 0).any() or not factors.any():
-            raise ValueError(
-                "penalty_factor must be a number for each column: none negative, and not all zero."
-            )
-        factors = factors / factors.mean()  # as in glmnet
-    shared = np.empty(groups.max() + 1)
-    shared[groups] = factors
-    if (uneven := np.flatnonzero(shared[groups] != factors)).size:
+    """Check the arguments group and penalty_factor, for predictors of these names."""
+    groups = _groups(group, names)
+    column_factors = _penalty_factors(penalty_factor, names)
+
+    group_factors = np.empty(groups.max() + 1)
+    group_factors[groups] = column_factors
+    is_uneven = group_factors[groups] != column_factors
+    if is_uneven.any():
         raise ValueError(
             "Columns in one group share a penalty, but penalty_factor differs within that of "
-            f"{names[uneven[0]]!r}."
+            f"{names[is_uneven.argmax()]!r}."
         )
-    return Grouping(groups, shared)
+    return Grouping(groups, group_factors)
+
+
+def _groups(group: Any, names: list[str]) -> Indices:
+    """Number the groups. A predictor without a label is a group by itself."""
+    if group is None:
+        return np.arange(len(names))
+    # No label of the caller's equals the pair (None, j).
+    labels = _per_column("group", group, names, default=lambda j: (None, j))
+    groups = pd.factorize(pd.Series(labels, dtype=object))[0]
+    if groups.min() < 0:
+        raise ValueError(f"group has a missing label, for {names[groups.argmin()]!r}.")
+    return groups
+
+
+def _penalty_factors(penalty_factor: Any, names: list[str]) -> Floats:
+    """Return each predictor's penalty factor, scaled to a mean of 1 as in glmnet."""
+    if penalty_factor is None:
+        return np.ones(len(names))
+    listed = _per_column("penalty_factor", penalty_factor, names, default=lambda j: 1)
+    factors = numbers("penalty_factor", listed)
+    if len(factors) != len(names) or (factors < 0).any() or not factors.any():
+        raise ValueError(
+            "penalty_factor must be a number for each column: none negative, and not all zero."
+        )
+    return factors / factors.mean()
 
 
 def positions(name: str, keys: list[Any], names: list[str]) -> list[list[int]]:
-    """For each key, the columns of that name. An integer is a position, unless a name is one."""
-    places = defaultdict(list)
+    """Find for each key the columns of that name.
+
+    An integer key is a position, unless some column is named by an integer.
+    """
+    columns_by_name = defaultdict(list)
     for j, label in enumerate(names):
-        places[label].append(j)
-    count = 0 if any(label.lstrip("-").isdigit() for label in places) else len(names)
-    found = [
-        [int(key)] if _is_position(key, count) else places.get(label_text(key), []) for key in keys
-    ]
-    if unknown := [key for key, columns in zip(keys, found, strict=True) if not columns]:
+        columns_by_name[label].append(j)
+    has_integer_names = any(label.lstrip("-").isdigit() for label in columns_by_name)
+
+    matches = []
+    for key in keys:
+        if not has_integer_names and _is_position(key, len(names)):
+            matches.append([int(key)])
+        else:
+            matches.append(columns_by_name.get(label_text(key), []))
+    unknown = [key for key, columns in zip(keys, matches, strict=True) if not columns]
+    if unknown:
         raise ValueError(f"{name} names columns that x does not have: {listing(unknown)}.")
-    return found
+    return matches
 
 
 def _is_position(key: Any, count: int) -> bool:
@@ -64,18 +87,23 @@ def _is_position(key: Any, count: int) -> bool:
 def _per_column(
     name: str, given: Any, names: list[str], default: Callable[[int], Any]
 ) -> list[Any]:
-    """From a sequence, or from a mapping that may leave columns out."""
+    """List a value for each column, from a sequence or from a mapping that may leave some out."""
     is_aligned = isinstance(given, pd.Series) and list(map(label_text, given.index)) == names
     if isinstance(given, Mapping | pd.Series) and not is_aligned:
-        found = zip(positions(name, list(given.keys()), names), given.items(), strict=True)
-        values = {j: value for columns, (_, value) in found for j in columns}
-        return [values.get(j, default(j)) for j in range(len(names))]
-    listed = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
-    if len(listed) != len(names):
-        for_rows = " A label for each row goes in clusters=, of ppm_auto or ppm_stability."
-        cure = for_rows if name == "group" else ""
-        raise ValueError(
-            f"x has {len(names)} columns but {name} has {len(listed)} values. They must match."
-            + cure
+        values = [default(j) for j in range(len(names))]
+        matches = positions(name, list(given.keys()), names)
+        for columns, (_, value) in zip(matches, given.items(), strict=True):
+            for j in columns:
+                values[j] = value
+        return values
+
+    is_single = isinstance(given, str) or not np.iterable(given)
+    values = [given] if is_single else list(given)
+    if len(values) != len(names):
+        message = (
+            f"x has {len(names)} columns but {name} has {len(values)} values. They must match."
         )
-    return listed
+        if name == "group":
+            message += " A label for each row goes in clusters=, of ppm_auto or ppm_stability."
+        raise ValueError(message)
+    return values

@@ -11,7 +11,7 @@ from ..storage import Stored, derived
 from .coded import among_gaps
 from .data import Data
 from .filling import Filler
-from .knots import Knots, knots_of
+from .knots import Knots, fit_knots
 from .scaling import caps, standardised, tail_caps, units
 from .table import MIN_SPAN, ROUNDING_SPAN, Columns, steadied
 
@@ -120,7 +120,7 @@ def prepare(
     values = steadied(data.x, 0 if by_ranks else MIN_SPAN).values
     preparation = Preparation(columns, filler=filler)
     if by_ranks:
-        knots = knots_of(values[:, ~columns.is_level], data.weights)
+        knots = fit_knots(values[:, ~columns.is_level], data.weights)
         values = (preparation := replace(preparation, knots=knots)).ranked(values)
     bounds = (tail_caps if keeps_tails else caps)(values, data.weights)
     values = values.clip(*bounds, order="F")

@@ -7,7 +7,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._types import Floats, Indices
-from .arrays import as_array, as_floats, numbers, place, require_complete, require_finite
+from .arrays import (
+    as_array,
+    as_floats,
+    describe_position,
+    numbers,
+    require_complete,
+    require_finite,
+)
 from .factors import without_blanks
 from .frames import as_pandas
 
@@ -86,7 +93,7 @@ def row_weights(weights: Any, x: Any, n: int, name: str = "weights") -> Floats |
     values = numbers(name, np.asarray(per_row(name, weights, x, n)))
     if (values < 0).any():
         raise ValueError(
-            f"{name} has a negative value, {values.min():g}, in {place((values.argmin(),))}."
+            f"{name} has a negative value, {values.min():g}, in {describe_position((values.argmin(),))}."
         )
     if np.count_nonzero(values) < 2:
         how = "only one weight that is not zero" if values.any() else "all weights zero"
@@ -103,7 +110,7 @@ def row_counts(counts: Any, x: Any, shape: tuple[int, ...]) -> Indices | None:
     if len(wrong := np.flatnonzero((values < 0) | (values % 1 > 0))):
         raise ValueError(
             f"counts must be whole numbers from 0, but has {values[wrong[0]]:g} in "
-            f"{place((wrong[0],))}. Other ratios go in weights."
+            f"{describe_position((wrong[0],))}. Other ratios go in weights."
         )
     if values.sum() * shape[1] > MAX_COUNTED_CELLS:
         raise ValueError(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._kernels.concordance import ordered_pairs
 from .._types import Floats, Mask
-from .arrays import as_floats, listing, place, require_finite
+from .arrays import as_floats, describe_position, listing, require_finite
 from .rows import per_row
 
 
@@ -62,7 +62,7 @@ def Surv(time: Any, event: Any, *more: Any) -> np.ndarray:
     require_finite("time", times, missing=True)
     if (times < 0).any():
         raise ValueError(
-            f"time has a negative value, {np.nanmin(times):g}, in {place((np.nanargmin(times),))}."
+            f"time has a negative value, {np.nanmin(times):g}, in {describe_position((np.nanargmin(times),))}."
         )
     found = set(np.unique(codes[~np.isnan(codes)]).tolist())
     if not (found <= {0, 1} or found <= {1, 2}):

@@ -15,7 +15,7 @@ from ..storage import Stored
 from .arrays import as_array, as_floats, listing, require_complete, require_finite
 from .coded import MANY_LEVELS, CodedTable, elementwise, joined
 from .factors import Unseen, indicators, is_factor, level_codes, levels_of, without_blanks
-from .frames import as_pandas, label_text, narrowed
+from .frames import as_pandas, label_text, only_columns
 
 # A matrix with a row and a column per predictor stops here, at 800 MB.
 MAX_SQUARE = 10_000
@@ -142,7 +142,9 @@ class Columns(Stored, home="ppmsdr"):
             return wanted.with_flags(
                 replace(self, flagged=[]).code(x, name, needed, missing, in_use, compact)
             )
-        x = as_pandas(narrowed(x, wanted.names) if self.named and len(wanted.names) < count else x)
+        x = as_pandas(
+            only_columns(x, wanted.names) if self.named and len(wanted.names) < count else x
+        )
         in_use = (
             None
             if in_use is None
