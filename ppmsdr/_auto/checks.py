@@ -11,8 +11,9 @@ from .._input.aliases import aliases
 from .._input.arguments import integer
 from .._input.arrays import listing
 from .._input.clusters import effective_rows
-from .._input.coded import MANY_LEVELS, elementwise
+from .._input.coded import elementwise
 from .._input.data import Data, Inputs, read_any
+from .._input.factors import MANY_LEVELS
 from .._input.frames import as_pandas, label_text
 from .._input.grouping import positions
 from ..exceptions import warn

@@ -7,7 +7,7 @@ import numpy as np
 from .._display.figures import curves, predictors, rows, style
 from .._display.text import LOADING
 from .._input.arguments import integer
-from .._input.survival import kaplan_meier, survival_band
+from .._input.censoring import kaplan_meier, survival_band
 from .._input.target import Target
 from .._search.rows import thinned
 from .._subspace.basis import wanted_directions

@@ -15,9 +15,6 @@ from scipy.sparse import csr_array
 
 from .._types import Floats, Indices, Mask
 
-# A factor with more levels than this is wide.
-MANY_LEVELS = 100
-
 
 @dataclass(eq=False)
 class CodedTable(NDArrayOperatorsMixin):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._types import Floats, Indices, Mask
 from .arguments import one_of
-from .arrays import chunks, require_complete
+from .arrays import chunks
 from .call import EXACT_ONLY, option
 from .clusters import copies
 from .coded import CodedTable
@@ -17,7 +17,7 @@ from .codes import warn_of_codes
 from .frames import as_pandas
 from .grouping import Grouping, check_grouping
 from .leakage import warn_of_leak
-from .rows import per_row, row_counts, row_weights
+from .rows import cluster_codes, per_row, row_counts, row_weights
 from .survival import as_surv
 from .table import Predictors, predictors
 from .target import KINDS, Target, read_target
@@ -141,24 +141,14 @@ def read_rows(inputs: Inputs, any_table: bool = True, missing: bool = False) -> 
                 f"y is missing in all but {np.count_nonzero(kept)} of the rows that count."
             )
     if kept is None or (kept.all() and counts is None):
-        return Rows(table, y, weights, _cluster_codes(clusters), None)
+        return Rows(table, y, weights, cluster_codes(clusters), None)
     rows = np.flatnonzero(kept) if counts is None else np.repeat(np.arange(n), counts * kept)
     weights, clusters = (None if each is None else each.take(rows) for each in (weights, clusters))
     if table.columns.levels:  # the levels are those of the rows that count
         table = read(x.take(rows))
     else:
         table = replace(table, values=table.values[rows])
-    return Rows(table, y.take(rows), weights, _cluster_codes(clusters), kept, rows)
-
-
-def _cluster_codes(labels: Any) -> Indices | None:
-    if labels is None:
-        return None
-    codes = pd.factorize(labels)[0]
-    require_complete("clusters", codes < 0)
-    if codes.max() == 0:
-        raise ValueError("clusters has only one label, so there are no independent units.")
-    return None if codes.max() == len(codes) - 1 else codes
+    return Rows(table, y.take(rows), weights, cluster_codes(clusters), kept, rows)
 
 
 def checked(inputs: Inputs, rows: Rows, target: Target) -> Data:

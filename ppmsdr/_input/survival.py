@@ -1,12 +1,11 @@
-"""Right-censored times."""
+"""Right-censored times, as the caller gives them."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._kernels.concordance import ordered_pairs
-from .._types import Floats, Mask
+from .._types import Floats
 from .arrays import as_floats, describe_position, listing, require_finite
 from .rows import per_row
 
@@ -15,12 +14,13 @@ class Times(np.ndarray):
     """What `Surv` returns. It remembers the event's code, and its labels until it is indexed."""
 
     event_code: str | None = None
-    index: Any = None
+    index: pd.Index | None = None
 
     def __array_finalize__(self, source: Any) -> None:
         self.event_code = getattr(source, "event_code", None)
 
     def __reduce__(self) -> Any:
+        # A plain array in a pickle does not depend on where this class lives.
         return np.asarray(self).__reduce__()
 
 
@@ -52,81 +52,61 @@ def Surv(time: Any, event: Any, *more: Any) -> np.ndarray:
             "Surv(start, stop, event) is not supported: there is no delayed entry, and no "
             "predictor that changes over time. Pass Surv(time, event), with a row for each subject."
         )
-    labelled = [column.index for column in (time, event) if isinstance(column, pd.Series)]
-    if len(time := _column("time", time, time)) != len(event := _column("event", event, time)):
+    indexes = [column.index for column in (time, event) if isinstance(column, pd.Series)]
+    time = _column("time", time, beside=time)
+    event = _column("event", event, beside=time)
+    if len(time) != len(event):
         raise ValueError(
             f"time has {len(time)} values but event has {len(event)}. They must match."
         )
     times = as_floats("time", np.asarray(time), "Convert it to numbers, such as days.")
     codes = as_floats("event", np.asarray(event), 'Pass a comparison such as status == "dead".')
-    require_finite("time", times, missing=True)
-    if (times < 0).any():
-        raise ValueError(
-            f"time has a negative value, {np.nanmin(times):g}, in {describe_position((np.nanargmin(times),))}."
-        )
-    found = set(np.unique(codes[~np.isnan(codes)]).tolist())
-    if not (found <= {0, 1} or found <= {1, 2}):
-        raise ValueError(
-            f"event must be coded 0/1, False/True or 1/2, but it holds "
-            f"{listing([int(code) if code % 1 == 0 else code for code in sorted(found)])}. "
-            "Say which code is the event, as in status == 2."
-        )
+    _require_times(times)
+    event_code = _event_code(codes)
+
     y = np.empty(len(times), [("event", bool), ("time", float)]).view(Times)
-    y.index = labelled[0] if labelled else None
-    y.event_code = "True" if event.dtype.kind == "b" else str(1 + (2 in found))
-    y["event"], y["time"] = codes == 1 + (2 in found), np.where(np.isnan(codes), np.nan, times)
+    y["event"] = codes == event_code
+    y["time"] = np.where(np.isnan(codes), np.nan, times)
+    y.index = indexes[0] if indexes else None
+    y.event_code = "True" if event.dtype.kind == "b" else str(event_code)
     return y
 
 
 def _column(name: str, values: Any, beside: Any) -> Any:
+    """Check a column, and compare its labels with those of another if it is as long."""
     count = len(values) if hasattr(values, "__len__") else 1
     return per_row(name, values, beside if np.size(beside) == count else None, count)
 
 
+def _require_times(times: Floats) -> None:
+    require_finite("time", times, missing=True)
+    if (times < 0).any():
+        row = describe_position((np.nanargmin(times),))
+        raise ValueError(f"time has a negative value, {np.nanmin(times):g}, in {row}.")
+
+
+def _event_code(codes: Floats) -> int:
+    """Return the code that stands for an event: 1 among 0 and 1, or 2 among 1 and 2."""
+    distinct = np.unique(codes[~np.isnan(codes)]).tolist()
+    if set(distinct) <= {0, 1}:
+        return 1
+    if set(distinct) <= {1, 2}:
+        return 2
+    shown = [int(code) if code % 1 == 0 else code for code in distinct]
+    raise ValueError(
+        f"event must be coded 0/1, False/True or 1/2, but it holds {listing(shown)}. "
+        "Say which code is the event, as in status == 2."
+    )
+
+
 def as_surv(y: Any) -> np.ndarray | None:
-    """A structured array of events and times under the names that Surv uses, or else None."""
-    names = y.dtype.names if isinstance(y, np.ndarray) else None
-    if names is None:
+    """Give a structured array the field names that `Surv` uses. Any other y gives None."""
+    if not isinstance(y, np.ndarray) or y.dtype.names is None:
         return None
-    if len(names) != 2 or [y.dtype[name].kind for name in names].count("b") != 1:
+    event_fields = [name for name in y.dtype.names if y.dtype[name].kind == "b"]
+    time_fields = [name for name in y.dtype.names if y.dtype[name].kind != "b"]
+    if len(event_fields) != 1 or len(time_fields) != 1:
         raise TypeError(
             "A structured y must hold a boolean event and a time. Use Surv(time, event)."
         )
-    event, time = sorted(names, key=lambda name: y.dtype[name].kind != "b")
-    return np.asarray(Surv(np.asarray(y[time]), np.asarray(y[event])))
-
-
-def at_risk(
-    times: Floats, events: Mask, weights: Floats, risks: Any = 1
-) -> tuple[Floats, Floats, Floats]:
-    """The times of events, and at each the weight of its events and of all rows still followed."""
-    distinct, codes = np.unique(times, return_inverse=True)
-    counts = np.bincount(codes, weights * events).astype(float)
-    followed = np.bincount(codes, weights * risks)[::-1].cumsum()[::-1]
-    return distinct[counts > 0], counts[counts > 0], followed[counts > 0]
-
-
-def kaplan_meier(times: Floats, events: Mask, weights: Floats) -> tuple[Floats, Floats]:
-    """The times of events, and the survival before the first and after each."""
-    distinct, counts, followed = at_risk(times, events, weights)
-    return distinct, np.r_[1, np.cumprod((1 - counts / followed).clip(min=0))]
-
-
-def survival_band(times: Floats, events: Mask, weights: Floats) -> tuple[Floats, Floats]:
-    """Greenwood's 95% band around `kaplan_meier`, on the scale of log(−log S)."""
-    _, counts, followed = at_risk(times, events, weights)
-    survival = kaplan_meier(times, events, weights)[1].clip(1e-12, 1 - 1e-12)
-    errors = np.sqrt(np.r_[0, np.cumsum(counts / followed / (followed - counts).clip(min=1e-3))])
-    factor = np.exp((1.96 * errors / -np.log(survival)).clip(max=30))
-    return survival**factor, survival ** (1 / factor)
-
-
-def concordance(predicted: Floats, times: Floats, events: Mask, weights: Floats) -> float:
-    """Harrell's C: of the pairs whose order is known, the share that is predicted in that order."""
-    # A row that is censored at the time of an event has outlived it.
-    stages = 2 * np.unique(times, return_inverse=True)[1] + ~events
-    rows, ranks = np.argsort(-stages), np.unique(predicted, return_inverse=True)[1]
-    known, agreed = ordered_pairs(
-        ranks[rows], stages[rows], weights[rows].astype(float), events[rows].view(np.uint8)
-    )
-    return agreed / known if known else np.nan
+    return np.asarray(Surv(np.asarray(y[time_fields[0]]), np.asarray(y[event_fields[0]])))

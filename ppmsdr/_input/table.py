@@ -13,8 +13,16 @@ from scipy.sparse import csr_array, hstack
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .arrays import as_array, as_floats, listing, require_complete, require_finite
-from .coded import MANY_LEVELS, CodedTable, elementwise, joined
-from .factors import Unseen, indicators, is_factor, level_codes, levels_of, without_blanks
+from .coded import CodedTable, elementwise, joined
+from .factors import (
+    MANY_LEVELS,
+    Unseen,
+    indicators,
+    is_factor,
+    level_codes,
+    levels_of,
+    without_blanks,
+)
 from .frames import as_pandas, label_text, only_columns
 
 # A matrix with a row and a column per predictor stops here, at 800 MB.

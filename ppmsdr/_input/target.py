@@ -12,12 +12,12 @@ from scipy.special import chdtri
 from .._types import Floats, Indices, Mask
 from ..exceptions import warn
 from .arrays import as_floats, chunks, require_finite
+from .censoring import kaplan_meier
 from .clusters import copies, effective_rows, totals
 from .coded import narrow
 from .factors import require_no_measurements, require_not_partly_labelled, require_one_spelling
 from .rows import labelled
 from .scaling import caps, mean_filled, standardised
-from .survival import kaplan_meier
 
 logger = logging.getLogger("ppmsdr")
 

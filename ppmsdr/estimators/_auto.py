@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._auto.fit import auto_result, ppm_auto
 from .._help import documented
 from .._input.arrays import as_floats
+from .._input.censoring import concordance
 from .._input.rows import require_same_rows
-from .._input.survival import as_surv, concordance
+from .._input.survival import as_surv
 from .._types import Floats, RandomState
 from ._base import Classifying, Projector
 

@@ -15,8 +15,8 @@ from ppmsdr._auto import budgets
 from ppmsdr._auto.model.likelihoods import Multinomial, interval_of
 from ppmsdr._auto.model.spline import Basis
 from ppmsdr._auto.search.selection import Blocks, Thresholds
+from ppmsdr._input.censoring import concordance
 from ppmsdr._input.data import Inputs, read_any
-from ppmsdr._input.survival import concordance
 from ppmsdr._input.target import Target
 from ppmsdr._smoothing.kernel import VAGUE, Kernel, Points
 from ppmsdr._smoothing.kernel_ridge import kernel_ridge

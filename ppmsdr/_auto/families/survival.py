@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..._input.censoring import concordance, kaplan_meier, risk_table
 from ..._input.scaling import standardised
-from ..._input.survival import at_risk, concordance, kaplan_meier
 from ..._input.target import Target
 from ..._types import Floats, Indices
 from ..link import Exceedance, Standardised, constant, fitted_latent
@@ -43,7 +43,7 @@ class Survival(Family):
     def responses(self, target: Target) -> Floats:
         """The deviance residuals of the model without predictors."""
         events = np.asarray(target.events)
-        times, counts, followed = at_risk(target.values, events, target.weights_or_ones)
+        times, counts, followed = risk_table(target.values, events, target.weights_or_ones)
         hazards = np.r_[0, (counts / followed).cumsum()][times.searchsorted(target.values, "right")]
         deviances = 2 * (hazards - events - events * np.log(hazards.clip(min=1e-300)))
         return (np.sign(hazards - events) * np.sqrt(deviances.clip(min=0)))[:, None]

@@ -8,7 +8,7 @@ from scipy.linalg import helmert
 from scipy.ndimage import uniform_filter1d
 from scipy.special import ndtri
 
-from ..._input.survival import kaplan_meier
+from ..._input.censoring import kaplan_meier
 from ..._input.target import Target
 from ..._kernels.forward import logistic
 from ..._kernels.forward.multinomial import odds, pair_products
