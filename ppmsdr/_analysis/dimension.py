@@ -178,10 +178,10 @@ def ppm_dimension(
     count = integer("n_resamples", n_resamples, 2, MAX_RESAMPLES)
     jobs = call.options(Jobs)
     data, settings = check_call(call)
-    given = data.as_evidence()
+    given = data.with_relative_weights().with_copies_clustered()
     cure = "ppm_auto chooses the predictors and d together."
     p = data.x.values.shape[1] - len(data.x.columns.levels)
-    n = data.n if data.weights is None else data.weights.sum()
+    n = data.n if data.units.weights_or_none is None else data.units.weights_or_none.sum()
     require_square_fits(p, "an unpenalised fit needs", cure)
     if 2 * p > n:
         raise ValueError(
@@ -227,7 +227,7 @@ def ppm_dimension(
 
 def _whitened(data: Data) -> Data:
     """Uncorrelated columns. Constant and collinear columns drop out."""
-    scaled, weights = data.x.values, data.target.weights_or_ones
+    scaled, weights = data.x.values, data.units.weights
     white = whitener(scaled.T * weights @ scaled / (weights.sum() - 1), 1e-12)
     if white.shape[1] < 2:
         raise ValueError(

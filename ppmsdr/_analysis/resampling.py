@@ -39,7 +39,11 @@ def resampled(
 
 
 def _refit(data: Data, fit: Callable[[Data, Indices], Kept], bootstrap: bool, seed: Any) -> Kept:
-    generator, weights, clusters = np.random.default_rng(seed), data.weights, data.target.clusters
+    generator, weights, clusters = (
+        np.random.default_rng(seed),
+        data.units.weights_or_none,
+        data.units.clusters_or_none,
+    )
     while clusters is not None:  # only half-samples are drawn from clusters
         chosen = generator.permutation(count := clusters.max() + 1) < max(count // 2, 2)
         if np.ptp(data.target.take(rows := np.flatnonzero(chosen[clusters])).ordering) > 0:
@@ -54,7 +58,7 @@ def _refit(data: Data, fit: Callable[[Data, Indices], Kept], bootstrap: bool, se
             break
     if repeats:
         counts = np.bincount(rows, minlength=data.n).astype(float)
-        return fit(data.with_target(weights=counts), np.flatnonzero(counts))
+        return fit(data.with_units(data.units.with_weights(counts)), np.flatnonzero(counts))
     return fit(data, rows)
 
 

@@ -318,7 +318,10 @@ def ppm_stability(
 
 
 def _require_halves(data: Data) -> None:
-    if data.target.clusters is not None and (count := data.target.clusters.max() + 1) < FOLDS:
+    if (
+        data.units.clusters_or_none is not None
+        and (count := data.units.clusters_or_none.max() + 1) < FOLDS
+    ):
         raise ValueError(f"Half-samples need at least {FOLDS} clusters; there are {count}.")
     if data.n < FOLDS * MIN_FOLD_ROWS:
         raise ValueError(
@@ -341,7 +344,7 @@ def _of_auto(
         full = fitted_model(data, family_of(data.target), plan)
         basis, used, data_of_fit = full.reduction.components.T, full.preparation, full.data
         advance()
-    weighted = full.scores.T * full.prepared.target.effective_weights()
+    weighted = full.scores.T * full.prepared.units.effective_weights
     covariances = (weighted @ full.prepared.x.values * used.unit).T
     covariances /= np.einsum("jk,jk->k", covariances, basis)
     fits = resampled(data, partial(_auto_basis, plan, used.columns), *sampling, prefer="processes")
@@ -377,7 +380,7 @@ def _aligned(sample: Floats, covariances: Floats) -> Floats:
 
 
 def _score_spreads(data: Data, basis: Floats) -> Floats:
-    spreads = standardised(data.x.values @ basis, data.weights)[2]
+    spreads = standardised(data.x.values @ basis, data.units.weights_or_none)[2]
     return np.where(spreads > 0, spreads, 1)
 
 

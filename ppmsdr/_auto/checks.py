@@ -54,7 +54,7 @@ def check_auto(inputs: Inputs, plan: Plan) -> tuple[Data, Plan, dict[str, str]]:
     )
     repeats = aliases(data.x, kept)
     ignored = {names[j]: f"repeats {names[first]}" for j, first in sorted(repeats.items())}
-    data = _without(data, list(repeats)).as_evidence(inputs.counts is not None)
+    data = _without(data, list(repeats)).with_relative_weights().with_copies_clustered()
     if plan.has_clusters and _are_few(data):
         plan = replace(plan, within_clusters=True)
         ignored |= dict.fromkeys(_unjudged(data), "too few clusters to judge it")

@@ -9,6 +9,7 @@ from .._display.text import LOADING
 from .._input.arguments import integer
 from .._input.censoring import kaplan_meier, survival_band
 from .._input.target import Target
+from .._input.units import SamplingUnits
 from .._search.rows import thinned
 from .._subspace.basis import wanted_directions
 from .._types import Axes, Floats
@@ -205,7 +206,7 @@ def _weights(fit: Any) -> Floats:
 
 
 def _outcomes(fit: Any) -> Floats:
-    return fit._family.outcomes(Target(fit.y))(None, np.arange(fit.n))
+    return fit._family.outcomes(Target(fit.y, SamplingUnits(fit.n)))(None, np.arange(fit.n))
 
 
 def _outcome_label(fit: Any) -> str:

@@ -101,7 +101,7 @@ def _fold_tasks(data: Data, plan: Plan) -> list[tuple[Floats, Mask]]:
         data.x.values, target, 2 if data.n > budgets.MANY_ROWS else plan.n_fold, plan.random_state
     )
     # Many rows are thinned, but not rare ones, and in runs so that neighbours can be compared.
-    rates = sampling_rates(target, budgets.DEEPENING_ROWS)[1]
+    rates = sampling_rates(target, budgets.DEEPENING_ROWS)
     is_used = np.arange(data.n) // budgets.ROWS_PER_LEVEL * GOLDEN % 1 < rates
     raised = is_used / rates
     return [(raised, folds == k) for k in range(folds.max() + 1)]
@@ -153,7 +153,7 @@ def validated(model: MultiIndexModel, given: Data, folds: list[Fold]) -> Validat
     held = HeldOut(*map(np.concatenate, zip(*(fold.held_out for fold in folds), strict=True)))
     which = np.repeat(np.arange(len(folds)), [len(fold.held_out.rows) for fold in folds])
     data, target = replace(model.data, target=target), target.take(held.rows)
-    target = replace(target, weights=target.weights_or_ones * held.raised)
+    target = replace(target, units=target.units.with_weights(target.weights_or_ones * held.raised))
     # Where the fit to all rows has no direction, it is a constant that would be blended.
     own = held.directions if model.scores.size else held.null
     share = _supported_share(family, own, held, target)

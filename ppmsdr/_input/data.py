@@ -1,4 +1,4 @@
-"""The checked data of a fit."""
+"""The checked data of a fit, and how they are read from the caller's arguments."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,16 +11,17 @@ from .._types import Floats, Indices, Mask
 from .arguments import one_of
 from .arrays import chunks
 from .call import EXACT_ONLY, option
-from .clusters import copies
-from .coded import CodedTable
+from .coded import CodedTable, with_codes
 from .codes import warn_of_codes
+from .copies import find_copies
 from .frames import as_pandas
 from .grouping import Grouping, check_grouping
 from .leakage import warn_of_leak
 from .rows import cluster_codes, per_row, row_counts, row_weights
 from .survival import as_surv
 from .table import Predictors, predictors
-from .target import KINDS, Target, read_target
+from .target import RESPONSES, Target, read_target
+from .units import SamplingUnits
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Inputs:
 
     x: Any = None
     y: Any = None
-    response: str = option("auto", one_of(*KINDS))
+    response: str = option("auto", one_of(*RESPONSES))
     group: Any = option(None, only=EXACT_ONLY)
     penalty_factor: Any = option(None, only=EXACT_ONLY)
     weights: Any = option(None, only=EXACT_ONLY)
@@ -39,20 +40,20 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Data:
+    """The predictors and the response of the rows that count."""
+
     x: Predictors
     target: Target
     grouping: Grouping | None = None
-    kept: Mask | None = None  # which of the caller's rows these are, if some were left out
     imputation_variance: Floats | None = None  # of each cell, once gaps have been filled
-    sources: Indices | None = None  # each row's place among the caller's, if not its own
 
     @property
     def y(self) -> Floats:
         return self.target.values
 
     @property
-    def weights(self) -> Floats | None:
-        return self.target.weights
+    def units(self) -> SamplingUnits:
+        return self.target.units
 
     @property
     def n(self) -> int:
@@ -60,24 +61,31 @@ class Data:
 
     @property
     def p(self) -> int:
+        """The number of predictors, in which a factor counts once."""
         return len(self.x.columns.names)
 
     def with_values(self, values: Floats) -> "Data":
         return replace(self, x=replace(self.x, values=values))
 
-    def with_target(self, **changes: Any) -> "Data":
-        return replace(self, target=replace(self.target, **changes))
+    def with_y(self, y: Floats) -> "Data":
+        return replace(self, target=replace(self.target, values=y))
 
-    def as_evidence(self, has_counts: bool = False) -> "Data":
-        """With weights of mean 1, since only their ratios count, and copies as clusters."""
-        weights = None if self.weights is None else self.weights / self.weights.mean()
-        clusters = self.target.clusters
-        return self.with_target(
-            weights=weights,
-            clusters=copies(self.x.values, self.y)
-            if clusters is None and not has_counts
-            else clusters,
-        )
+    def with_units(self, units: SamplingUnits) -> "Data":
+        return replace(self, target=replace(self.target, units=units))
+
+    def with_relative_weights(self) -> "Data":
+        """Scale the weights to the mean 1, for a method in which only their ratios count."""
+        if not self.units.is_weighted:
+            return self
+        weights = self.units.weights
+        return self.with_units(self.units.with_weights(weights / weights.mean()))
+
+    def with_copies_clustered(self) -> "Data":
+        """Make one unit of all copies of a record, unless clusters or counts explain them."""
+        if self.units.is_clustered or self.units.are_counted:
+            return self
+        copies = find_copies(with_codes(self.x.values), self.y)
+        return self.with_units(self.units.with_clusters(copies))
 
     def take(self, rows: Indices) -> "Data":
         values = self.x.values
@@ -93,83 +101,108 @@ class Data:
         return self._on(order, columns.T)
 
     def _on(self, rows: Indices, values: Floats) -> "Data":
-        imputation_variance = (
-            None if self.imputation_variance is None else self.imputation_variance[rows]
-        )
-        return Data(
-            replace(self.x, values=values),
-            self.target.take(rows),
-            self.grouping,
-            None,
-            imputation_variance,
-        )
+        variance = None if self.imputation_variance is None else self.imputation_variance[rows]
+        return Data(replace(self.x, values=values), self.target.take(rows), self.grouping, variance)
+
+    # TRANSITION
+    weights = property(lambda self: self.units.weights_or_none)
+    kept = property(lambda self: self.units.is_kept)
+    sources = property(lambda self: self.units.sources_or_none)
+    # END
 
 
 class Rows(NamedTuple):
-    """The rows that count."""
+    """The rows that count, before y has been read."""
 
     x: Predictors
-    y: Any  # as it was given
-    weights: Floats | None
-    clusters: Indices | None
-    kept: Mask | None  # which of all the rows they are
-    sources: Indices | None = None  # and each one's place among those, since counts repeat them
+    y: Any
+    units: SamplingUnits
 
 
 def read_rows(inputs: Inputs, any_table: bool = True, missing: bool = False) -> Rows:
-    """`missing` admits gaps in x and censored times, and leaves out the rows that have no y."""
-    cure = 'R\'s solver takes only numbers: use solver="exact", which takes factors.'
-    read = partial(
-        predictors, factors="used" if any_table else "refused", cure=cure, missing=missing
+    """Check x and all that has a value for each row. Drop rows without weight, and repeat counts.
+
+    `any_table` admits factors. `missing` admits gaps in x and censored times, and also drops the
+    rows that have no y.
+    """
+    read_x = partial(
+        predictors,
+        factors="used" if any_table else "refused",
+        cure='R\'s solver takes only numbers: use solver="exact", which takes factors.',
+        missing=missing,
     )
-    table = read(x := as_pandas(inputs.x))
-    n = len(table.values)
+    table = as_pandas(inputs.x)
+    x = read_x(table)
+    n = len(x.values)
     y = per_row("y", inputs.y, inputs.x, n, missing)
     weights = row_weights(inputs.weights, inputs.x, n)
-    clusters, kept = inputs.clusters, None if weights is None else weights > 0
-    if (counts := row_counts(inputs.counts, inputs.x, table.values.shape)) is not None:
-        kept = (counts > 0) & (True if kept is None else kept)
-    if clusters is not None:
-        clusters = per_row("clusters", clusters, inputs.x, n)
-    if missing:
-        y = y if (times := as_surv(y)) is None else times
-        kept = ~np.asarray(pd.isna(y if times is None else y["time"])) & (
-            True if kept is None else kept
-        )
-        if np.count_nonzero(kept) < 2:
-            raise ValueError(
-                f"y is missing in all but {np.count_nonzero(kept)} of the rows that count."
-            )
-    if kept is None or (kept.all() and counts is None):
-        return Rows(table, y, weights, cluster_codes(clusters), None)
-    rows = np.flatnonzero(kept) if counts is None else np.repeat(np.arange(n), counts * kept)
-    weights, clusters = (None if each is None else each.take(rows) for each in (weights, clusters))
-    if table.columns.levels:  # the levels are those of the rows that count
-        table = read(x.take(rows))
-    else:
-        table = replace(table, values=table.values[rows])
-    return Rows(table, y.take(rows), weights, cluster_codes(clusters), kept, rows)
+    counts = row_counts(inputs.counts, inputs.x, x.values.shape)
+    labels = None if inputs.clusters is None else per_row("clusters", inputs.clusters, inputs.x, n)
+    times = as_surv(y) if missing else None
+    if times is not None:
+        y = times
+
+    is_kept = _rows_that_count(weights, counts, y if missing else None)
+    sources = None
+    if is_kept is not None:
+        sources = np.flatnonzero(is_kept)
+        if counts is not None:
+            sources = sources.repeat(counts[is_kept])
+        if x.columns.levels:  # The levels must be those of the rows that count.
+            x = read_x(table.take(sources))
+        else:
+            x = replace(x, values=x.values[sources])
+        y = y.take(sources)
+        weights = None if weights is None else weights[sources]
+        labels = None if labels is None else labels.take(sources)
+
+    units = SamplingUnits(
+        n_rows=len(y),
+        weights_or_none=weights,
+        clusters_or_none=cluster_codes(labels),
+        are_declared=labels is not None,
+        are_counted=counts is not None,
+        is_kept=is_kept,
+        sources_or_none=sources,
+    )
+    return Rows(x, y, units)
 
 
-def checked(inputs: Inputs, rows: Rows, target: Target) -> Data:
+def _rows_that_count(weights: Floats | None, counts: Indices | None, y: Any) -> Mask | None:
+    """Find the rows with a weight, a count and a y. None means that each row is used once."""
+    conditions = [amounts > 0 for amounts in (weights, counts) if amounts is not None]
+    if y is not None:
+        is_censored = getattr(y.dtype, "names", None) is not None
+        conditions.append(~np.asarray(pd.isna(y["time"] if is_censored else y)))
+    if not conditions:
+        return None
+    is_kept = np.logical_and.reduce(conditions)
+    n_kept = np.count_nonzero(is_kept)
+    if y is not None and n_kept < 2:
+        raise ValueError(f"y is missing in all but {n_kept} of the rows that count.")
+    return None if is_kept.all() and counts is None else is_kept
+
+
+def checked(inputs: Inputs, x: Predictors, target: Target) -> Data:
+    """Join x and y, after the checks that need both. Warn of leaks and of codes for gaps."""
     low, high = target.range
     if low == high:
         raise ValueError("y is constant: it has one class, and says nothing about x.")
-    warn_of_leak(rows.x, target.values, target.labels is not None and len(target.labels) > 2)
-    warn_of_codes(rows.x.values, rows.x.columns.coded_names)
+    has_many_labels = target.labels is not None and len(target.labels) > 2
+    warn_of_leak(x, target.values, has_many_labels)
+    warn_of_codes(x.values, x.columns.coded_names)
     if target.kind in ("numbers", "survival"):
-        name = f"y ({target.name})" if target.name in rows.x.columns.names else target.name
+        name = f"y ({target.name})" if target.name in x.columns.names else target.name
         warn_of_codes(target.values[:, None], [name])
     if target.events is not None:
-        warn_of_leak(rows.x, target.events.astype(float))
-    grouping = None
-    if inputs.group is not None or inputs.penalty_factor is not None:
-        grouping = check_grouping(inputs.group, inputs.penalty_factor, rows.x.columns.names)
-    return Data(rows.x, target, grouping, rows.kept, sources=rows.sources)
+        warn_of_leak(x, target.events.astype(float))
+
+    if inputs.group is None and inputs.penalty_factor is None:
+        return Data(x, target)
+    return Data(x, target, check_grouping(inputs.group, inputs.penalty_factor, x.columns.names))
 
 
 def read_any(inputs: Inputs) -> Data:
-    """Any table, with gaps, and any y."""
-    rows = read_rows(inputs, missing=True)
-    target = read_target(rows.y, inputs.response, rows.x.values, rows.weights, rows.clusters)
-    return checked(inputs, rows, target)
+    """Read any table, with factors and gaps, and any kind of y."""
+    x, y, units = read_rows(inputs, missing=True)
+    return checked(inputs, x, read_target(y, inputs.response, x.values, units))

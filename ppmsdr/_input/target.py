@@ -3,47 +3,43 @@
 import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtri
 
 from .._types import Floats, Indices, Mask
 from ..exceptions import warn
-from .arrays import as_floats, chunks, require_finite
+from .arrays import as_floats, require_finite
 from .censoring import kaplan_meier
-from .clusters import copies, effective_rows, totals
-from .coded import narrow
 from .factors import require_no_measurements, require_not_partly_labelled, require_one_spelling
+from .numbered_classes import are_class_labels
 from .rows import labelled
-from .scaling import caps, mean_filled, standardised
+from .scaling import caps
+from .units import SamplingUnits
 
 logger = logging.getLogger("ppmsdr")
 
-KINDS = ("auto", "classes", "continuous")
+# These are the choices for the argument `response`.
+RESPONSES = ("auto", "classes", "continuous")
 MAX_CLASSES = 1000
-# Numbers can be labels if there are at most so many, and most occur at least so often.
-MAX_NUMBERED_CLASSES, MIN_CLASS_ROWS = 30, 3
-# They are labels if their order fails to explain this share of how x differs among them, and the
-# failure has less than this chance.
-UNORDERED_SHARE, UNORDERED_LEVEL = 0.1, 1e-4
+
+Kind = Literal["numbers", "two numbers", "ordered", "classes", "survival"]
 
 
 @dataclass(frozen=True)
 class Target:
-    """What y is, with its labels, and the weights and clusters of its rows.
+    """The response y, with what it was read as and the sampling units of its rows.
 
-    `values` are the numbers themselves for "numbers" and "two numbers", which are two classes. For
-    "ordered" levels and "classes" they increase with the row's place in `labels`.
+    For "numbers" and "survival", `values` are y itself. So they are for "two numbers", which are
+    two classes. For "ordered" and "classes" they increase with the row's position in `labels`.
     """
 
     values: Floats
-    kind: Literal["numbers", "two numbers", "ordered", "classes", "survival"] = "numbers"
+    units: SamplingUnits
+    kind: Kind = "numbers"
     labels: np.ndarray | None = None
-    weights: Floats | None = None
     name: str = "y"
-    clusters: Indices | None = None
     events: Mask | None = None  # for "survival", whether each time is that of an event
 
     @property
@@ -57,195 +53,167 @@ class Target:
 
     @property
     def one_against_rest(self) -> bool:
+        """Whether there are more than two classes, so that no cutoff in y can part them."""
         return self.classes is not None and len(self.classes) > 2
 
     @property
     def range(self) -> tuple[float, float]:
+        # On a short vector argmin is several times faster than min.
         return self.values[self.values.argmin()], self.values[self.values.argmax()]
 
     @property
     def binary(self) -> bool:
+        """Whether y has no more than two values."""
         ends = self.range
+        # The first row settles most cases without a pass over the others.
         return self.values[0] in ends and bool(np.isin(self.values, ends).all())
 
     @cached_property
     def winsorised(self) -> Floats:
-        return (
-            self.values if self.is_classes else self.values.clip(*caps(self.values, self.weights))
-        )
-
-    def weights_of(self, rows: Indices) -> Floats | None:
-        """Those of some rows, raised to a mean of at least 1."""
-        if self.weights is None:
-            return None
-        return self.weights[rows] / min(self.weights[rows].mean(), 1)
-
-    def take(self, rows: Indices) -> "Target":
-        """Some rows, whose weights then have mean 1."""
-        weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
-        clusters = None if self.clusters is None else pd.factorize(self.clusters[rows])[0]
-        events = None if self.events is None else self.events[rows]
-        return replace(
-            self, values=self.values[rows], weights=weights, clusters=clusters, events=events
-        )
+        """The values, with outliers capped."""
+        if self.is_classes:
+            return self.values
+        return self.values.clip(*caps(self.values, self.units.weights_or_none))
 
     @cached_property
     def ordering(self) -> Floats:
-        """Numbers that rise with y. For a censored time it is its expected rank."""
+        """Numbers that rise with y. For censored times they are the expected ranks in (0, 1).
+
+        With S the Kaplan–Meier curve, an event at t has the rank 1 − (S(t−) + S(t))/2. A row that
+        is censored at t lies anywhere among the later ones, and has 1 − S(t)/2.
+        """
         if self.events is None:
             return self.values
-        times, survival = kaplan_meier(self.values, self.events, self.effective_weights())
-        before, after = (
-            survival[times.searchsorted(self.values, side)] for side in ("left", "right")
-        )
-        return 1 - (after + before * self.events) / 2
+        times, survival = kaplan_meier(self.values, self.events, self.units.effective_weights)
+        before = survival[times.searchsorted(self.values, "left")]
+        after = survival[times.searchsorted(self.values, "right")]
+        return 1 - np.where(self.events, after + before, after) / 2
 
-    @property
-    def weights_or_ones(self) -> Floats:
-        return np.ones(len(self.values)) if self.weights is None else self.weights
-
-    def effective_weights(self) -> Floats:
-        """The weights, scaled so that they sum to the number of independent rows."""
-        weights = self.weights_or_ones
-        return weights * (effective_rows(len(weights), weights, self.clusters) / weights.sum())
+    def take(self, rows: Indices) -> "Target":
+        """Keep some rows, whose weights then have the mean 1."""
+        events = None if self.events is None else self.events[rows]
+        return replace(self, values=self.values[rows], units=self.units.take(rows), events=events)
 
     def as_signs(self) -> "Target":
-        """Two classes as −1 and +1."""
+        """Code two classes as −1 and +1."""
         classes = np.unique(self.values) if self.classes is None else self.classes
         logger.info("y is coded as %r = -1 and %r = +1.", *classes.tolist())
-        signs = np.where(self.values == self.range[1], 1.0, -1.0)
+        _, highest = self.range
+        signs = np.where(self.values == highest, 1.0, -1.0)
         return replace(self, values=signs, kind="classes", labels=classes)
+
+    # TRANSITION
+    weights = property(lambda self: self.units.weights_or_none)
+    clusters = property(lambda self: self.units.clusters_or_none)
+    weights_or_ones = property(lambda self: self.units.weights)
+
+    def effective_weights(self) -> Floats:
+        return self.units.effective_weights
+
+    # END
+
+
+class Reading(NamedTuple):
+    """The fields of a `Target` that come from y alone."""
+
+    values: Floats
+    kind: Kind
+    labels: np.ndarray | None = None
 
 
 def name_of(y: Any) -> str:
     return "y" if getattr(y, "name", None) is None else str(y.name)
 
 
-def read_target(
-    y: Any,
-    kind: str,
-    x: Floats | None,
-    weights: Floats | None = None,
-    clusters: Indices | None = None,
-) -> Target:
-    """y is from `per_row`. Without x to judge by, "auto" takes numbers as they are."""
+def read_target(y: Any, response: str, x: Any, units: SamplingUnits) -> Target:
+    """Read a y that `per_row` has checked, as the argument `response` asks.
+
+    With "auto", x helps to tell whether whole numbers are classes. If x is None they are numbers.
+    """
     if getattr(y.dtype, "names", None):
-        if not y["event"].any():
-            raise ValueError("y has no events: every time is censored.")
-        if kind == "classes":
-            raise ValueError('y holds censored times, so response="classes" does not apply.')
-        return Target(
-            y["time"].copy(), "survival", None, weights, "time", clusters, y["event"].copy()
-        )
-    values, found, labels = read_values(y, kind, x, weights, clusters)
-    if found == "classes":
-        if (
-            kind == "auto"
-            and labels.dtype.kind in "OU"
-            and not isinstance(y.dtype, pd.CategoricalDtype)
-        ):
-            require_one_spelling("y", labels.tolist())
-            require_no_measurements(labels, np.bincount(values.astype(np.intp)))
-        rows = len(y) if weights is None else weights.sum()
-        if len(labels) > max(3, rows / 2):
-            raise ValueError(
-                f"y is read as class labels, but has {len(labels):,} of them in {len(y):,} rows. "
-                "If it holds measurements, convert it to numbers."
-            )
+        return _censored_times(y, response, units)
+
+    values, kind, labels = read_values(y, response)
+    is_plain_numbers = kind == "numbers" and not isinstance(y.dtype, pd.CategoricalDtype)
+    is_open = is_plain_numbers and response == "auto" and x is not None
+    if is_open and are_class_labels(values, x, units):
+        values, kind, labels = _as_classes(y)
+        _warn_of_numbered_classes(values)
+
+    if kind == "classes":
+        assert labels is not None
+        codes = values.astype(np.intp)
+        _require_plausible_classes(y, response, labels, codes, units)
         if len(labels) == 2 and labels.dtype.kind in "fiub" and labels[0] < labels[1]:
-            values, found = labels[values.astype(np.intp)].astype(float), "two numbers"
-    return Target(values, found, labels, weights, name_of(y), clusters)
+            values = labels[codes].astype(float)
+            kind = "two numbers"
+    return Target(values, units, kind, labels, name_of(y))
 
 
-def read_values(
-    y: Any,
-    kind: str,
-    x: Floats | None = None,
-    weights: Floats | None = None,
-    clusters: Indices | None = None,
-) -> tuple[Floats, Any, Any]:
-    """The values, kind and labels of y or of a batch of it, which may be a single row."""
-    categorical = isinstance(y.dtype, pd.CategoricalDtype)
-    if categorical and kind != "classes":
+def _censored_times(y: np.ndarray, response: str, units: SamplingUnits) -> Target:
+    if not y["event"].any():
+        raise ValueError("y has no events: every time is censored.")
+    if response == "classes":
+        raise ValueError('y holds censored times, so response="classes" does not apply.')
+    return Target(y["time"].copy(), units, "survival", name="time", events=y["event"].copy())
+
+
+def read_values(y: Any, response: str) -> Reading:
+    """Read y by its type alone, so that any batch of it, even one row, is read alike."""
+    if response == "classes":
+        return _as_classes(y)
+    is_categorical = isinstance(y.dtype, pd.CategoricalDtype)
+    if is_categorical:
         require_not_partly_labelled("y", y.dtype.categories)
-    if categorical and pd.Categorical(y).ordered and kind != "classes":
-        codes, levels = labelled("y", y)
-        if levels.dtype.kind in "fiu" and (np.diff(levels) > 0).all():
-            return levels[codes].astype(float), "numbers", None
-        two = len(levels) == 2 and kind == "auto"
-        return codes.astype(float), "classes" if two else "ordered", levels
-    plain = np.asarray(y)
-    text = plain.dtype.kind in "OUS" and any(isinstance(value, str | bytes) for value in plain)
-    if kind == "continuous" or not (kind == "classes" or categorical or text):
-        cure = 'Convert it to numbers or to an ordered categorical, or set response="classes".'
-        values = np.array(as_floats("y", plain, cure))
-        require_finite("y", values)
-        if kind == "continuous" or x is None or not _are_labels(values, x, weights, clusters):
-            return values, "numbers", None
-        if (count := len(np.unique(values))) > 2:
-            warn(
-                f"y has {count} different whole numbers, which are read as classes. Set response="
-                '"classes" if they are, or response="continuous" for counts or ratings.'
-            )
+        if y.dtype.ordered:
+            return _as_ordered(y, response)
+
+    array = np.asarray(y)
+    is_text = array.dtype.kind in "OUS" and any(isinstance(value, str | bytes) for value in array)
+    if response == "auto" and (is_categorical or is_text):
+        return _as_classes(y)
+    cure = 'Convert it to numbers or to an ordered categorical, or set response="classes".'
+    values = np.array(as_floats("y", array, cure))
+    require_finite("y", values)
+    return Reading(values, "numbers")
+
+
+def _as_classes(y: Any) -> Reading:
     codes, classes = labelled("y", y)
     if len(classes) > MAX_CLASSES:
         raise ValueError(f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
-    return codes.astype(float), "classes", classes
+    return Reading(codes.astype(float), "classes", classes)
 
 
-def _are_labels(y: Floats, x: Floats, weights: Floats | None, clusters: Indices | None) -> bool:
-    """Two numbers are classes, and three whole ones that repeat. More need x to say so clearly."""
-    if len(set(y[:100].tolist())) > MAX_NUMBERED_CLASSES:
-        return False
-    values, codes = np.unique(y, return_inverse=True)
-    if len(values) <= 2 or len(values) > MAX_NUMBERED_CLASSES:
-        return len(values) <= 2
-    if (values % 1).any():
-        return False
-    copied = copies(x, y)
-    target = Target(y, weights=weights, clusters=copied if clusters is None else clusters)
-    distinct = codes if copied is None else codes[np.unique(copied, return_index=True)[1]]
-    rare = np.count_nonzero(np.bincount(distinct) < MIN_CLASS_ROWS)
-    if 2 * rare > len(values):
-        return False
-    x = narrow(x)[0]  # a level among very many has too few rows to say
-    return len(values) == 3 or (x.size > 0 and _defies_order(x, codes, target.effective_weights()))
+def _as_ordered(y: Any, response: str) -> Reading:
+    """Read an ordered categorical. Levels that are increasing numbers stand for themselves."""
+    codes, levels = labelled("y", y)
+    if levels.dtype.kind in "fiu" and (np.diff(levels) > 0).all():
+        return Reading(levels[codes].astype(float), "numbers")
+    if len(levels) == 2 and response == "auto":
+        return Reading(codes.astype(float), "classes", levels)
+    return Reading(codes.astype(float), "ordered", levels)
 
 
-def _clipped_sums(x: Floats, codes: Indices, weights: Floats) -> Floats:
-    """Those of the standardised columns for each value of y. A gap counts as the mean."""
-    scaled = standardised(mean_filled(x), weights / weights.mean())[0]
-    return totals(scaled.clip(-3, 3).T, codes, weights)
-
-
-def _defies_order(x: Floats, codes: Indices, weights: Floats) -> bool:
-    """Whether the means of x neither rise, fall nor bend smoothly from value to value."""
-    sizes = np.bincount(codes, weights)
-    sums = np.vstack([_clipped_sums(x[:, part], codes, weights) for part in chunks(*x.T.shape)])
-    sums -= np.outer(sums.sum(axis=1), sizes / sizes.sum())
-    between, freedom = np.square(sums) @ (1 / sizes), len(sizes) - 1
-    clear = np.argsort(-between)[:200]
-    clear = clear[between[clear] > chdtri(freedom, 0.01 / len(between))]
-    sums, between = sums[clear], between[clear]
-    ordered = [np.square(_isotonic(sign * sums, sizes)) @ sizes for sign in (1, -1)]
-    if len(sizes) >= 5:  # with fewer values a parabola would explain anything
-        powers = np.sqrt(sizes)[:, None] * np.vander(sizes.cumsum() - sizes / 2, 3)
-        ordered.append(np.square(sums / np.sqrt(sizes) @ np.linalg.qr(powers)[0]).sum(axis=1))
-    rest = between - np.max(ordered, axis=0)
-    is_clear = (rest > chdtri(freedom - 1, UNORDERED_LEVEL / x.shape[1])).any()
-    return bool(
-        is_clear and (rest - freedom + 1).sum() > UNORDERED_SHARE * (between - freedom).sum()
-    )
-
-
-def _isotonic(sums: Floats, sizes: Any) -> Floats:
-    """The increasing means nearest to each row of sums over sizes, by the min–max formula."""
-    upto, counts = np.c_[np.zeros(len(sums)), sums.cumsum(axis=1)], np.r_[0, sizes.cumsum()]
-    fitted = np.full(sums.shape, -np.inf)
-    for first in range(len(sizes)):
-        means = (upto[:, first + 1 :] - upto[:, [first]]) / (
-            counts[first + 1 :] - counts[first] + 1e-300
+def _warn_of_numbered_classes(codes: Floats) -> None:
+    n_classes = int(codes.max()) + 1
+    if n_classes > 2:
+        warn(
+            f"y has {n_classes} different whole numbers, which are read as classes. Set response="
+            '"classes" if they are, or response="continuous" for counts or ratings.'
         )
-        least = np.minimum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
-        np.maximum(fitted[:, first:], least, out=fitted[:, first:])
-    return fitted
+
+
+def _require_plausible_classes(
+    y: Any, response: str, labels: np.ndarray, codes: Indices, units: SamplingUnits
+) -> None:
+    """Refuse labels that are misspelt, or that are more likely to be measurements."""
+    is_text = labels.dtype.kind in "OU" and not isinstance(y.dtype, pd.CategoricalDtype)
+    if is_text and response == "auto":
+        require_one_spelling("y", labels.tolist())
+        require_no_measurements(labels, np.bincount(codes))
+    if len(labels) > max(3, units.weights.sum() / 2):
+        raise ValueError(
+            f"y is read as class labels, but has {len(labels):,} of them in {len(y):,} rows. "
+            "If it holds measurements, convert it to numbers."
+        )

@@ -346,7 +346,7 @@ def ppm_tune(
         folds,
         random_state,
         x,
-        len(data.y if data.kept is None else data.kept),
+        data.units.n_given_rows,
         MIN_FOLD_ROWS,
     )
     if folds is None and n_fold * MIN_FOLD_ROWS > data.n:
@@ -384,7 +384,7 @@ def ppm_tune(
         d=d,
         n_fold=len(scores.splits),
         call=call.text(),
-        folds=fold_labels(folds, scores.splits, data.kept),
+        folds=fold_labels(folds, scores.splits, data.units.is_kept),
         fold_dcor=scores.by_fold,
         dcor_se=scores.standard_error,
         lambda_1se=lambda_1se,

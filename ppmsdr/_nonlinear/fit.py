@@ -22,6 +22,7 @@ from .._input.names import names_checked
 from .._input.preparation import Fitted, prepare
 from .._input.scaling import standardised
 from .._input.table import unnamed
+from .._input.units import SamplingUnits
 from .._machines.arguments import check_settings
 from .._machines.fit import solve
 from .._machines.model.data import check_data, with_robust_y
@@ -36,7 +37,7 @@ from .._machines.solvers.scoring import MIN_FOLD_ROWS
 from .._search.folds import Folds
 from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
-from .._search.rows import own_order, search_rows
+from .._search.rows import canonical_order, subsample
 from .._search.search import Search
 from .._smoothing.ridge import gaussian
 from .._subspace.basis import scores_like, wanted_directions
@@ -287,7 +288,12 @@ def kernel_result(call: Call) -> PPMKernel:
     settings = replace(settings, l1_ratio=0, standardize=False)
     options = call.options(_KernelOptions)
     search = Search(Grid(), Folds(5, options.random_state), call.options(Jobs))
-    raw, lambda_ = check_data(inputs, settings.loss, any_table=True).as_evidence(), options.lambda_
+    raw, lambda_ = (
+        check_data(inputs, settings.loss, any_table=True)
+        .with_relative_weights()
+        .with_copies_clustered(),
+        options.lambda_,
+    )
     with one_blas_thread():
         (preparation, data), columns = prepare(_merged(raw)), raw.x.columns
         data, scaled = with_robust_y(data, settings.loss), data.x.values
@@ -296,8 +302,8 @@ def kernel_result(call: Call) -> PPMKernel:
         # New rows are clipped to the training range, beyond which the bumps would fade to 0.
         ends = preparation.mean + preparation.unit * np.array([scaled.min(0), scaled.max(0)])
         preparation = replace(preparation, bounds=ends)
-        rows = own_order(data)
-        rows = rows[search_rows(data.target.take(rows), TUNING_ROWS)[0]]
+        rows = canonical_order(data)
+        rows = rows[subsample(data.target.take(rows), TUNING_ROWS).rows]
         stretches = STRETCHES if options.bandwidth is None else [1 / options.bandwidth]
         relevance, trained = _kernel(data.take(rows), settings, stretches, options)
         used = np.flatnonzero(trained.stretch * relevance.any())
@@ -341,20 +347,20 @@ def kernel_result(call: Call) -> PPMKernel:
 
 def _merged(data: Data) -> Data:
     """Each copied record once, with the weight of all its copies."""
-    if (clusters := data.target.clusters) is None:
+    if (clusters := data.units.clusters_or_none) is None:
         return data
-    weights = np.bincount(clusters, data.weights)
+    weights = np.bincount(clusters, data.units.weights_or_none)
     once = data.take(np.unique(clusters, return_index=True)[1])
-    return once.with_target(weights=weights / weights.mean(), clusters=None)
+    return once.with_units(SamplingUnits(once.n, weights / weights.mean()))
 
 
 def _scoring(features: KernelMap, data: Data, solution: Solution) -> tuple[KernelMap, Floats]:
     """The map to standard scores, and their eigenvalues. `data` holds the features."""
     slopes = solution.projection(len(solution.theta)).T
-    scores, offset, spread = standardised(data.x.values @ slopes, data.weights)
+    scores, offset, spread = standardised(data.x.values @ slopes, data.units.weights_or_none)
     # Three classes or more have no order to rise with, so there the long tail points up.
     rising = np.square(scores) if data.target.one_against_rest else data.y[:, None]
-    trend = np.average(rising * scores, 0, data.weights)
+    trend = np.average(rising * scores, 0, data.units.weights_or_none)
     factor = np.where(trend < 0, -1, 1) / np.where(spread > 0, spread, 1)
     scoring = replace(features, heights=features.heights @ slopes * factor, offset=offset * factor)
     return scoring, solution.directions().values
@@ -366,7 +372,7 @@ def _kernel(
     """Each predictor's relevance, which is 0 if it is dropped, and the kernel on the others."""
     squares = replace(settings, loss=LOSSES["lssvm"], H=2 if data.target.binary else 10)
     targets = row_terms(build_machines(data, squares, np.arange(data.n)), data.y, TARGET).T
-    metric = Metric(data.x.values, targets, data.weights, data.x.columns)
+    metric = Metric(data.x.values, targets, data.units.weights_or_none, data.x.columns)
     if options.select:
         # ppm_auto decides whether there is any signal, and what it selects is sure to be tried.
         support = fitted_model(data, family_of(data.target), Plan()).reduction.preparation.support

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .._input.arrays import listing
-from .._input.clusters import copies
 from .._input.codes import warn_of_codes
+from .._input.copies import find_copies
 from .._input.factors import require_not_partly_labelled
 from .._input.frames import as_pandas, batches_of, is_table
 from .._input.rows import per_row
@@ -224,6 +224,6 @@ def _rows_are_distinct(x: Floats, y: Floats) -> bool:
     """Whether, going by some first rows, equal rows of x can only be copies of one record."""
     x, y = x[:1000, :64], y[:1000]
     if len(np.unique(x, axis=0)) < len(x):
-        return copies(x, y) is not None
+        return find_copies(x, y) is not None
     shares = (np.bincount(pd.factorize(column)[0]) / len(x) for column in x.T)
     return bool(np.prod([share @ share for share in shares]) < CHANCE_EQUAL)

@@ -55,7 +55,7 @@ def _checked(call: Call, automatic: bool) -> tuple[Data, Settings]:
         raise TypeError('R\'s solver takes only numbers: use solver="exact", which takes factors.')
     if automatic and data.target.is_classes and data.target.binary:
         # Weights give two classes more than the one direction that a cutoff can find.
-        signs = Data(data.x, data.target.as_signs(), data.grouping, data.kept)
+        signs = Data(data.x, data.target.as_signs(), data.grouping)
         return signs, check_settings(call, LOSSES["wlogit"])[1]
     return data, settings
 

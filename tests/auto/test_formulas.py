@@ -18,22 +18,24 @@ from ppmsdr._auto.search.selection import Blocks, Thresholds
 from ppmsdr._input.censoring import concordance
 from ppmsdr._input.data import Inputs, read_any
 from ppmsdr._input.target import Target
+from ppmsdr._input.units import SamplingUnits
 from ppmsdr._smoothing.kernel import VAGUE, Kernel, Points
 from ppmsdr._smoothing.kernel_ridge import kernel_ridge
 
 X = sample(600, 3)[0]
 NOISE = default_rng(5).standard_normal(600)
 HEAVY = np.arange(600) % 2 == 0
+UNITS = SamplingUnits(600)
 WEIGHTS = np.where(HEAVY, 50.5, 1)
 
 
 @pytest.mark.parametrize(
     "likelihood",
     [
-        interval_of(Target(NOISE), by_ranks=True),
-        interval_of(Target(NOISE.round()), by_ranks=False),
-        interval_of(Target(np.exp(NOISE), "survival", events=HEAVY), by_ranks=True),
-        interval_of(Target(1.0 * HEAVY), by_ranks=True),
+        interval_of(Target(NOISE, UNITS), by_ranks=True),
+        interval_of(Target(NOISE.round(), UNITS), by_ranks=False),
+        interval_of(Target(np.exp(NOISE), UNITS, "survival", events=HEAVY), by_ranks=True),
+        interval_of(Target(1.0 * HEAVY, UNITS), by_ranks=True),
         Multinomial(np.arange(600) % 4, None),
     ],
     ids=["numbers", "ties", "censored", "two classes", "four classes"],

@@ -47,7 +47,7 @@ class Terms:
         if plan.within_clusters:
             values, data = (
                 within_clusters(np.asarray(values), data),
-                data.with_target(clusters=None),
+                data.with_units(data.units.with_clusters(None)),
             )
         self.data = replace(data, x=Predictors(values, columns))
         self.unit = np.r_[unit, np.ones(len(ordered))]

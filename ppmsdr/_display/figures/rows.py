@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..._input.clusters import totals
+from ..._input.arrays import group_sums
 from ..._types import Floats, Indices
 from .style import COLOURS, GREY, MARKERS, axes, legend, plain
 
@@ -64,7 +64,7 @@ def slice_means(key: Floats, values: Floats, weights: Floats, count: int) -> Flo
     slices = np.unique(
         np.quantile(key, np.linspace(0, 1, count + 1)[1:-1]).searchsorted(key), return_inverse=True
     )[1]
-    return (totals(np.c_[key, values].T, slices, weights) / np.bincount(slices, weights)).T
+    return (group_sums(np.c_[key, values].T, slices, weights) / np.bincount(slices, weights)).T
 
 
 def fitted_and_observed(ax: Axes, fitted: Floats, observed: Floats, labels: Sequence[Any]) -> None:

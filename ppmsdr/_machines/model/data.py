@@ -1,7 +1,5 @@
 """What each loss asks of the data."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..._input.arrays import listing
@@ -10,6 +8,7 @@ from ..._input.rows import labelled
 from ..._input.scaling import standardised
 from ..._input.table import MIN_SPAN
 from ..._input.target import Target, name_of, read_target
+from ..._input.units import SamplingUnits
 from .losses import WEIGHTED, LossEntry
 
 
@@ -17,17 +16,17 @@ def check_data(inputs: Inputs, loss: LossEntry, any_table: bool) -> Data:
     """`any_table` admits factors and classes."""
     rows = read_rows(inputs, any_table)
     if loss.needs_two_classes:
-        target = replace(_two_classes(rows.y, rows.weights, loss), clusters=rows.clusters)
+        target = _two_classes(rows.y, rows.units, loss)
     else:
         judge = rows.x.values if any_table and not loss.fits_y else None
-        target = read_target(rows.y, inputs.response, judge, rows.weights, rows.clusters)
-    data = checked(inputs, rows, target)
+        target = read_target(rows.y, inputs.response, judge, rows.units)
+    data = checked(inputs, rows.x, target)
     if not loss.needs_two_classes:
         _require_suited(target, loss, any_table)
     return data
 
 
-def _two_classes(y: np.ndarray, weights: np.ndarray | None, loss: LossEntry) -> Target:
+def _two_classes(y: np.ndarray, units: SamplingUnits, loss: LossEntry) -> Target:
     codes, classes = labelled("y", y)
     if len(classes) != 2:
         raise ValueError(
@@ -35,7 +34,7 @@ def _two_classes(y: np.ndarray, weights: np.ndarray | None, loss: LossEntry) -> 
             f'{listing(classes.tolist())}. Use an unweighted loss, with solver="exact" for '
             "three classes or more."
         )
-    return Target(codes.astype(float), "classes", classes, weights, name_of(y)).as_signs()
+    return Target(codes.astype(float), units, "classes", classes, name_of(y)).as_signs()
 
 
 def _require_suited(target: Target, loss: LossEntry, any_table: bool) -> None:
@@ -61,6 +60,6 @@ def _require_suited(target: Target, loss: LossEntry, any_table: bool) -> None:
 def with_robust_y(data: Data, loss: LossEntry) -> Data:
     """The data with y winsorised, and also standardised for the losses that see its units."""
     y = data.target.winsorised
-    return data.with_target(
-        values=standardised(y[:, None], data.weights)[0][:, 0] if loss.fits_y else y
+    return data.with_y(
+        standardised(y[:, None], data.units.weights_or_none)[0][:, 0] if loss.fits_y else y
     )

@@ -22,7 +22,7 @@ def _ranges(data: Data, settings: Settings, rows: Indices) -> Ranges:
     target, y = data.target, data.y[rows]
     if target.classes is not None and target.one_against_rest:
         return [(k, k + 1) for k in range(len(target.classes))]
-    cutoffs = quantile(y, levels(settings.H), target.weights_of(rows))
+    cutoffs = quantile(y, levels(settings.H), target.units.weights_of(rows))
     return settings.solver.ranges(cutoffs, y, len(y) < data.n)
 
 

@@ -59,7 +59,7 @@ class HeldOutDependence:
         farthest = 1 if target.one_against_rest else math.inf
         # Blocks are dealt like cards, so that data sorted by y do not give blocks of one value.
         blocks = [
-            DistanceCorrelation(y[block], farthest, target.weights_of(block))
+            DistanceCorrelation(y[block], farthest, target.units.weights_of(block))
             for block in (rows[start::count] for start in range(count))
         ]
 
@@ -137,8 +137,8 @@ def sparser_lambda(scores: Scores, settings: Settings) -> float:
 
 def checked_splits(data: Data, folds: Folds, stratify: bool) -> list[Split]:
     classes = np.unique(data.y, return_inverse=True)[1] if stratify else None
-    splits = folds.among(data.kept).splits(
-        data.n, data.n // MIN_FOLD_ROWS, classes, data.target.clusters
+    splits = folds.among(data.units.is_kept).splits(
+        data.n, data.n // MIN_FOLD_ROWS, classes, data.units.clusters_or_none
     )
     for fold, split in enumerate(splits, 1):
         if len(split.held_out) < MIN_FOLD_ROWS:

@@ -45,16 +45,18 @@ class ExactMethod(Method):
     def saturation(self, data: Data, settings: Settings) -> float:
         if settings.l1_ratio < 1:  # an elastic net never interpolates
             return math.inf
-        return data.n if data.weights is None else data.weights.sum()
+        return data.n if data.units.weights_or_none is None else data.units.weights_or_none.sum()
 
     def for_bootstrap(self, data: Data, settings: Settings) -> tuple[Data, Settings]:
         # One factorisation solves a ridge, and with weights a row drawn twice is fitted once.
-        weights = data.target.weights_or_ones
-        return data.with_target(weights=weights), replace(settings, standardize=False, l1_ratio=0)
+        weights = data.units.weights
+        return data.with_units(data.units.with_weights(weights)), replace(
+            settings, standardize=False, l1_ratio=0
+        )
 
 
 def _solver(data: Data, settings: Settings, rows: Indices) -> Solver:
-    weights, y = data.target.weights_of(rows), data.y[rows]
+    weights, y = data.units.weights_of(rows), data.y[rows]
     total = len(y) if weights is None else weights.sum()
     columns, spread = centre(data.x.values, rows)
     mean = data.x.values[rows[0]] - columns[1:, 0]

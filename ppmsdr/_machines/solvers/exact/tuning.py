@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri
 
-from ...._input.clusters import copies
 from ...._input.data import Data
 from ...._input.scaling import centred
 from ...._search.search import Scores, Search
@@ -39,7 +38,7 @@ class ExactDependence(HeldOutDependence):
         """From scores to a χ² for each direction's own dependence on y, and then its freedom."""
         if self.pooled or self.d == 1:
             return super().statistics(rows)
-        weights = self.data.target.weights_of(rows)
+        weights = self.data.units.weights_of(rows)
         F = functions_of_y(self.response()[rows], self.data.target.is_classes, weights)
         roots = 1 if weights is None else np.sqrt(weights)
         n = len(rows) if weights is None else weights.sum()
@@ -58,8 +57,7 @@ class ExactDependence(HeldOutDependence):
 def cross_validate(
     data: Data, settings: Settings, d: int, search: Search, stratify: bool = False
 ) -> Scores:
-    if data.target.clusters is None:  # copies of a record share a fold
-        data = data.with_target(clusters=copies(data.x.values, data.y))
+    data = data.with_copies_clustered()  # Copies of a record share a fold.
     splits = checked_splits(data, search.folds, stratify or data.target.is_classes)
     pooled = any(lacks_variation(data, splits))
     if not pooled and search.grid.given is None:
