@@ -177,4 +177,10 @@ def _from_format_2(name: str, state: State, part: Part) -> None:
             state["departures"] = {"D2": barred} if state.pop("may_differ_from_r") else {}
 
 
-STEPS = [_from_format_0, _from_format_1, _from_format_2]
+def _from_format_3(name: str, state: State, part: Part) -> None:
+    match name:
+        case "Spline":
+            state["coefficients"] = state.pop("heights")
+
+
+STEPS = [_from_format_0, _from_format_1, _from_format_2, _from_format_3]

@@ -138,7 +138,7 @@ def auto_result(call: Call) -> PPMAuto:
         preparation=preparation,
         d=d,
         basis=basis_frame(reduction.components.T, columns.coded_names),
-        se=basis_frame(directions.scattered(directions.se, preparation.unit), columns.coded_names),
+        se=basis_frame(directions.in_units(directions.se, preparation.unit), columns.coded_names),
         strength=pd.Series(directions.strength, direction_names(d), name="strength"),
         criterion=pd.Series(directions.criterion, name="criterion").rename_axis("d"),
         accuracy=pd.Series(

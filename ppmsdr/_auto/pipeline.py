@@ -9,6 +9,7 @@ import numpy as np
 
 from .._input.data import Data
 from .._input.filling import Filler, fitted_filler
+from .._input.matrix import CodedMatrix
 from .._input.preparation import Preparation, Reduction, prepare
 from .._input.table import Columns, Predictors
 from .._input.target import Target
@@ -19,11 +20,12 @@ from . import budgets
 from .edges import Edges
 from .families.base import Family, Map
 from .gaps import training_filler
-from .model.design import ModelMatrix
 from .plan import Plan
-from .search.directions import Answer, Directions
-from .search.procedure import Procedure
-from .search.screen import Evidence, Screen
+from .search.directions import Directions
+from .search.procedure import SearchResult, search
+from .search.screening import score_test_p_values
+from .search.selection import Blocks
+from .search.vote import Ballot, vote
 from .smoother import Smoothed, smoothed
 
 
@@ -63,10 +65,10 @@ class MultiIndexModel:
     preparation: Preparation  # of all columns
     prepared: Data  # in an order of its own
     order: Indices
-    procedure: Procedure
-    others: Sequence[Answer] = ()
+    result: SearchResult
+    others: Sequence[Ballot] = ()
 
-    def advised(self, others: Sequence[Answer]) -> "MultiIndexModel":
+    def advised(self, others: Sequence[Ballot]) -> "MultiIndexModel":
         """With its folds' answers. Only y's gross errors tie the ridge to those."""
         model = replace(self, others=others)
         if "smoothed" in vars(self) and np.array_equal(model.target.values, self.target.values):
@@ -75,7 +77,7 @@ class MultiIndexModel:
 
     @cached_property
     def directions(self) -> Directions:
-        return self.procedure.directions(self.others)
+        return vote(self.result, self.prepared, self.others, self.plan.with_se)
 
     def telling_gaps(self) -> list[int]:
         """The predictors whose gaps say something of y's centre that the scores do not.
@@ -93,10 +95,16 @@ class MultiIndexModel:
             rows - rows @ slopes.T @ known.T
             for rows in (1.0 * gaps[self.order][:, columns].T, centres)
         )
-        evidence = Evidence(ModelMatrix(flags), residuals, weights, target.clusters)
         each = np.arange(len(columns))
-        screen = Screen(evidence, each, np.ones_like(each), np.full(len(centres), 1 / len(centres)))
-        is_clear = screen.p_values < self.plan.level / 2 / (self.data.p + len(columns))
+        blocks = Blocks(each, np.ones_like(each), each < 0)
+        p_values = score_test_p_values(
+            CodedMatrix(flags.T),
+            blocks,
+            residuals,
+            target.units,
+            np.full(len(centres), 1 / len(centres)),
+        )
+        is_clear = p_values < self.plan.level / 2 / (self.data.p + len(columns))
         return self.data.x.columns.owners[columns[is_clear]].tolist()
 
     @cached_property
@@ -105,7 +113,7 @@ class MultiIndexModel:
         support = np.isin(
             np.arange(self.data.p), [*whole.columns.owners[found.columns], *self.plan.keep]
         )
-        return Reduction(whole.only(support), found.scattered(found.B, whole.unit).T)
+        return Reduction(whole.only(support), found.in_units(found.B, whole.unit).T)
 
     @cached_property
     def scores(self) -> Floats:
@@ -119,7 +127,7 @@ class MultiIndexModel:
 
     def _link(self, target: Target) -> Map:
         found = self.directions
-        weights = target.effective_weights() if found.weights is None else found.weights
+        weights = target.effective_weights() if found.row_weights is None else found.row_weights
         return self.family.link(self.scores, target, weights, found.by_ranks)
 
     @cached_property
@@ -189,5 +197,5 @@ def fitted_model(data: Data, family: Family, plan: Plan) -> MultiIndexModel:
 def _searched(data: Data, family: Family, plan: Plan) -> MultiIndexModel:
     preparation, prepared = prepare(data, plan.margins, True, training_filler(data))
     prepared = prepared.reordered(order := own_order(prepared))
-    procedure = Procedure(prepared, preparation.unit, family, plan)
-    return MultiIndexModel(family, plan, data, preparation, prepared, order, procedure)
+    result = search(prepared, preparation.unit, family, plan)
+    return MultiIndexModel(family, plan, data, preparation, prepared, order, result)

@@ -10,7 +10,7 @@ from .._kernels.forward.logistic import CENTRE_INFORMATION, SCALE_INFORMATION
 from .._search.rows import thinned
 from .._types import Floats
 from . import budgets
-from .link import Exceedance, swapped
+from .model.links import Exceedance, with_each_score_swapped
 from .pipeline import MultiIndexModel, Predictor
 
 # A straight line, or one part of a direction, describes the whole if it has this share of it.
@@ -84,7 +84,7 @@ def roles(link: Any, scores: Floats) -> list[str]:
     if not isinstance(link := getattr(link, "above", link), Exceedance):
         return []
     outputs, found = link.latent(scores := thinned(scores, budgets.TUNING_ROWS)), []
-    for other in map(link.latent, swapped(scores)):
+    for other in map(link.latent, with_each_score_swapped(scores)):
         centre = (
             CENTRE_INFORMATION
             * np.square(other[:, 0] - outputs[:, 0])

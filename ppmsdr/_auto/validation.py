@@ -24,7 +24,7 @@ from .families.base import Family
 from .neighbours import warn_of_neighbours
 from .pipeline import MultiIndexModel, Predictor, fitted_model
 from .plan import Plan
-from .search.directions import Answer
+from .search.vote import Ballot, ballot_of
 
 # Borrowing takes every column and stores rows, so all of it must gain this much in R² or log loss.
 # Half as much is the least by which directions are said to fall short.
@@ -43,7 +43,7 @@ class HeldOut(NamedTuple):
 
 
 class Fold(NamedTuple):
-    answer: Answer
+    answer: Ballot
     support: Mask
     relevance: Floats  # of each predictor, to the smoother
     held_out: HeldOut  # of at most DEEPENING_ROWS rows
@@ -113,7 +113,7 @@ def _fit(
     if is_held_out is not None:
         return _fold(data, raised, family, plan, is_held_out)
     model = fitted_model(data, family, replace(plan, with_se=True))
-    _ = model.procedure.answer(), smooths and model.smoothed  # each is fitted when first read
+    _ = smooths and model.smoothed  # each is fitted when first read
     return model
 
 
@@ -129,7 +129,7 @@ def _fold(data: Data, raised: Floats, family: Family, plan: Plan, is_held_out: M
     relevance = model.smoothed.relevance
     support = model.reduction.preparation.support
     return Fold(
-        model.procedure.answer(),
+        ballot_of(model.result),
         support,
         relevance,
         held_out,

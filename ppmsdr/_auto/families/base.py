@@ -11,7 +11,7 @@ from ..._input.preparation import Reduction
 from ..._input.target import Target
 from ..._smoothing.functions import functions_of_y
 from ..._types import Floats, Indices
-from ..model.likelihoods import Likelihood, interval_of
+from ..model.likelihoods import Likelihood, interval_likelihood
 
 # From scores, or from coded rows, to the outputs that a family turns into forecasts.
 Map = Callable[[Floats], Floats]
@@ -33,7 +33,7 @@ class Family(ABC):
     unordered_classes = 0
 
     def likelihood(self, target: Target, by_ranks: bool = True) -> Likelihood:
-        return interval_of(target, by_ranks)
+        return interval_likelihood(target, by_ranks)
 
     def functions(self, target: Target) -> Floats | None:
         """Functions of y for inverse regression, as white rows, if there are any."""

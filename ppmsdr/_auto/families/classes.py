@@ -13,8 +13,8 @@ from ..._input.target import Target
 from ..._search.rows import search_rows
 from ..._types import Floats, Indices
 from .. import budgets
-from ..link import Linear, constant, fitted_spline
-from ..model.likelihoods import FAR, Likelihood, Multinomial, interval_of
+from ..model.likelihoods import FAR, Likelihood, Multinomial, interval_likelihood
+from ..model.links import Linear, constant_link, fit_spline
 from .base import Family, Map
 
 
@@ -31,15 +31,17 @@ class Classes(Family):
 
     def likelihood(self, target: Target, by_ranks: bool = True) -> Likelihood:
         if self.unordered_classes and not target.binary:
-            return Multinomial(np.unique(target.values, return_inverse=True)[1], target.weights)
-        return interval_of(target, by_ranks)
+            return Multinomial(
+                np.unique(target.values, return_inverse=True)[1], target.units.weights
+            )
+        return interval_likelihood(target, by_ranks)
 
     def link(self, scores: Floats, target: Target, weights: Floats, by_ranks: bool) -> Map:
         """It gives log-probabilities, but for a shift."""
         values, codes = np.unique(target.values, return_inverse=True)
         sizes, (places, absent) = np.bincount(codes, weights), self._places(target)
         if not scores.size:
-            return constant(np.log(sizes / sizes.sum()) @ places + absent)
+            return constant_link(np.log(sizes / sizes.sum()) @ places + absent)
         if len(values) > budgets.LINK_CLASSES:
             rule = _discriminant(scores, codes, weights)
             return replace(
@@ -53,7 +55,7 @@ class Classes(Family):
         # Each class gets back its share, which the sample has changed.
         codes, weights = codes[rows], weights[rows] * raised / raised.mean()
         likelihood = Multinomial(codes, weights)
-        spline = fitted_spline(scores[rows], likelihood, weights, likelihood.contrasts @ places)
+        spline = fit_spline(scores[rows], likelihood, weights, likelihood.contrasts @ places)
         return replace(spline, intercept=spline.intercept + absent)
 
     def responses(self, target: Target) -> Floats:

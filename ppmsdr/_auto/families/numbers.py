@@ -21,8 +21,8 @@ from ...storage import Stored
 from .. import budgets
 from ..edges import GROSS_GAP
 from ..intervals import Intervals
-from ..link import Exceedance, Linear, constant, fitted_latent, swapped
-from ..model.likelihoods import Interval, interval_of
+from ..model.likelihoods import IntervalLikelihood, interval_likelihood
+from ..model.links import Exceedance, Linear, constant_link, fit_latent, with_each_score_swapped
 from .base import Family, Map
 
 # The width of y's bins in normal scores, so that its tails get many.
@@ -56,10 +56,10 @@ class Numbers(Family):
 
     def link(self, scores: Floats, target: Target, weights: Floats, by_ranks: bool) -> Map:
         if scores.size:
-            return _distribution(scores, target, interval_of(target, by_ranks), weights)
+            return _distribution(scores, target, interval_likelihood(target, by_ranks), weights)
         mean = np.average(target.values, weights=weights)
         spread = np.average(np.square(target.values - mean), weights=weights) ** 0.5
-        return constant(np.array([mean, spread]))
+        return constant_link(np.array([mean, spread]))
 
     def responses(self, target: Target) -> Floats:
         return target.values[:, None]
@@ -176,9 +176,9 @@ class Distribution(Stored, home="ppmsdr"):
 
 
 def _distribution(
-    scores: Floats, target: Target, likelihood: Interval, weights: Floats
+    scores: Floats, target: Target, likelihood: IntervalLikelihood, weights: Floats
 ) -> Distribution:
-    latent = fitted_latent(scores, likelihood, target, weights)
+    latent = fit_latent(scores, likelihood, target, weights)
     y = target.values
     weights = target.effective_weights()
     codes = np.unique(target.values, return_inverse=True)[1]
@@ -210,5 +210,10 @@ def _distribution(
 
 
 def _explained(link: Distribution, scores: Floats, fitted: Floats) -> Floats:
-    """Half the mean squared change in the fit when one score is swapped for another row's."""
-    return np.array([np.mean(np.square(link(each)[:, 0] - fitted)) / 2 for each in swapped(scores)])
+    """Half the mean squared change in the fit when one score is with_each_score_swapped for another row's."""
+    return np.array(
+        [
+            np.mean(np.square(link(each)[:, 0] - fitted)) / 2
+            for each in with_each_score_swapped(scores)
+        ]
+    )

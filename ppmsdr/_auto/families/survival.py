@@ -9,8 +9,8 @@ from ..._input.censoring import concordance, kaplan_meier, risk_table
 from ..._input.scaling import standardised
 from ..._input.target import Target
 from ..._types import Floats, Indices
-from ..link import Exceedance, Standardised, constant, fitted_latent
-from ..model.likelihoods import FAR, interval_of
+from ..model.likelihoods import FAR, interval_likelihood
+from ..model.links import Exceedance, Standardised, constant_link, fit_latent
 from .base import Family, Map
 
 # The grid has up to so many times evenly spaced in the events, and as many evenly in time.
@@ -34,11 +34,11 @@ class Survival(Family):
         times, survival = kaplan_meier(target.values, events, target.effective_weights())
         passed = times.searchsorted(self.times, "right")
         if not scores.size:
-            return constant(survival[passed])
-        likelihood = interval_of(target, by_ranks)
+            return constant_link(survival[passed])
+        likelihood = interval_likelihood(target, by_ranks)
         first = np.unique(target.values[events], return_index=True)[1]
         cuts = np.r_[-FAR, likelihood.high[events][first]]
-        return Exceedance(fitted_latent(scores, likelihood, target, weights), cuts[passed])
+        return Exceedance(fit_latent(scores, likelihood, target, weights), cuts[passed])
 
     def responses(self, target: Target) -> Floats:
         """The deviance residuals of the model without predictors."""

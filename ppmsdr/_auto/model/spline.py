@@ -1,7 +1,11 @@
-"""The one smoother: a linear term plus a cubic spline, each shrunk as far as the evidence asks."""
+"""The smooth functions of the scores z: a linear term plus a cubic spline, each with a prior.
+
+Arrays of scores are directions × rows.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +16,13 @@ from ..._kernels.forward.smooth import normal_equations, shrunk
 from ..._types import Floats, Indices
 from ...storage import Stored
 
-# The limits for the prior precision of the slopes.
-LEAST_PRECISION, MOST_PRECISION = 1e-9, 1e3
+# The prior precision of the slopes stays between these limits.
+LEAST_PRECISION = 1e-9
+MOST_PRECISION = 1e3
 # Scores are drawn in beyond this multiple of their median distance from the centre.
 WARP_RADIUS = 3
+# A row whose squared distance from the centre is below this lies at the centre, but for rounding.
+AT_CENTRE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -30,18 +37,24 @@ class Warp(Stored, home="ppmsdr"):
 
     @classmethod
     def of(cls, z: Floats) -> "Warp":
-        parted = np.partition(z, middle := z.shape[1] // 2)
-        centre = (parted[:, middle] + parted[:, : z.shape[1] - middle].max(axis=1)) / 2
+        """Centre the warp at the median of each score, and fit its radius to the rows."""
+        n = z.shape[1]
+        # This is np.median, which would take several times as long.
+        parted = np.partition(z, n // 2)
+        centre = (parted[:, n // 2] + parted[:, : n - n // 2].max(axis=1)) / 2
+
         squares = np.square(z - centre[:, None]).sum(axis=0)
-        # Where most rows are tied, those that are not set the radius.
-        squares = squares[squares > 1e-12]
-        typical = np.partition(squares, len(squares) // 2)[len(squares) // 2] if len(squares) else 1
-        return cls(centre, WARP_RADIUS * max(typical**0.5, 1e-3))
+        # Where most rows are tied at the centre, the others set the radius.
+        squares = squares[squares > AT_CENTRE]
+        middle = len(squares) // 2
+        median_square = np.partition(squares, middle)[middle] if len(squares) else 1
+        # The floor stops a tight bulk of rows from being blown up without limit.
+        return cls(centre, WARP_RADIUS * max(median_square**0.5, 1e-3))
 
     def polar(self, z: Floats) -> tuple[Floats, Floats, Floats]:
-        """The offsets in radii, their lengths, and the factors by which they are drawn in."""
+        """Return the offsets from the centre in radii, their lengths r, and asinh(r)/r."""
         offsets = (z - self.centre[:, None]) / self.radius
-        r = np.sqrt(np.einsum("di,di->i", offsets, offsets) + 1e-12)
+        r = np.sqrt(np.einsum("di,di->i", offsets, offsets) + AT_CENTRE)
         return offsets, r, np.arcsinh(r) / r
 
     def __call__(self, z: Floats) -> Floats:
@@ -50,76 +63,119 @@ class Warp(Stored, home="ppmsdr"):
 
 
 class Basis:
-    """1, z and combinations of |u − knot|³ whose roughness is the sum of their squares.
+    """The terms of a smooth function at each row: 1, the scores z, and the spline's terms.
 
-    This is Duchon's spline in the warped scores u. It has no bandwidth. The knots lie at the given
-    `rows`, or at so many of them.
+    The spline is Duchon's in the warped scores u, and has no bandwidth. Its terms are
+    ``mixing @ |u − knots|³``, mixed so that its roughness is the sum of its squared coefficients.
+    The knots lie at the `knot_rows`, or at so many rows that are spread out.
     """
 
-    def __init__(self, z: Floats, rows: Indices | int) -> None:
-        self.z, self.warp, d = z, Warp.of(z), len(z)
+    def __init__(self, z: Floats, knot_rows: Indices | int) -> None:
+        d, n = z.shape
+        self.z = z
+        self.warp = Warp.of(z)
         offsets, self._r, self._shrinkage = self.warp.polar(z)
         self.u = np.multiply(offsets, self._shrinkage, order="C")
-        self.rows = spread_rows(self.u, rows) if isinstance(rows, int) else rows
-        self.knots = self.u.take(self.rows, axis=1)
-        self.mix = whitened_bends(self.knots)
-        self.values = np.empty((1 + d + len(self.mix), z.shape[1]))
-        self.values[0], self.values[1 : d + 1] = 1, z
-        radial_sums(self.u, self.knots, self.mix, True, self.values[d + 1 :])
+        self.knot_rows = spread_rows(self.u, knot_rows) if isinstance(knot_rows, int) else knot_rows
+        self.knots = self.u.take(self.knot_rows, axis=1)
+        self.mixing = whitened_bends(self.knots)
+
+        self.terms = np.empty((1 + d + len(self.mixing), n))
+        self.terms[0] = 1
+        self.terms[1 : d + 1] = z
+        radial_sums(self.u, self.knots, self.mixing, cubed=True, out=self.terms[d + 1 :])
+
+    def split(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+        """Split coefficients (terms × outputs) into the intercept, the slopes and the spline's."""
+        d = len(self.z)
+        return coefficients[0], coefficients[1 : d + 1], coefficients[d + 1 :]
 
     def variances(self, covariance: Floats) -> Floats:
-        """Of the fit at each row, given those of its coefficients."""
-        blocks = (self.values[:, rows] for rows in chunks(*self.values.T.shape))
+        """Return the variance of one output at each row, given that of its coefficients."""
+        n_terms, n = self.terms.shape
+        blocks = [self.terms[:, rows] for rows in chunks(n, n_terms)]
         return np.concatenate([np.einsum("ji,ji->i", covariance @ part, part) for part in blocks])
 
     def gradient(self, coefficients: Floats) -> Floats:
-        """Of each output at each row, as outputs × directions × rows."""
-        (d, n), count = self.z.shape, len(self.rows)
-        heights = 3 * coefficients[d + 1 :].T @ self.mix
-        moments = np.multiply(heights[:, None], [np.ones(count), *self.knots], order="C")
-        sums = np.empty((len(heights), d + 1, n))
-        radial_sums(self.u, self.knots, moments.reshape(-1, count), False, sums.reshape(-1, n))
-        bends = sums[:, :1] * self.u - sums[:, 1:]
-        # The warp scales a step across the radius by the shrinkage, and one along it by its slope.
-        excess = (1 / np.sqrt(1 + self._r**2) - self._shrinkage) / (self._r * self._shrinkage) ** 2
-        along = np.einsum("adi,di->ai", bends, self.u) * excess
-        bends = (bends * self._shrinkage + along[:, None] * self.u) / self.warp.radius
-        return coefficients[1 : d + 1].T[:, :, None] + bends
+        """Differentiate each output by the scores at each row, as outputs × directions × rows."""
+        _, slopes, of_spline = self.split(coefficients)
+        by_u = self._spline_gradient(of_spline)
+        # The warp scales a step across the radius by the shrinkage, and one along it by the slope
+        # of asinh, which is 1/√(1 + r²).
+        radial_slope = 1 / np.sqrt(1 + self._r**2)
+        excess = (radial_slope - self._shrinkage) / (self._r * self._shrinkage) ** 2
+        radial_part = np.einsum("adi,di->ai", by_u, self.u) * excess
+        by_z = (by_u * self._shrinkage + radial_part[:, None] * self.u) / self.warp.radius
+        return slopes.T[:, :, None] + by_z
+
+    def _spline_gradient(self, coefficients: Floats) -> Floats:
+        """Differentiate Σₖ cₖ·|u − knotₖ|³ by u, which gives Σₖ 3cₖ·|u − knotₖ|·(u − knotₖ)."""
+        d, n = self.z.shape
+        n_knots = len(self.knot_rows)
+        factors = 3 * coefficients.T @ self.mixing
+        # One pass over the distances sums them against 1 and against each coordinate of the knots.
+        multipliers = np.multiply(factors[:, None], [np.ones(n_knots), *self.knots], order="C")
+        sums = np.empty((len(factors), 1 + d, n))
+        radial_sums(
+            self.u,
+            self.knots,
+            multipliers.reshape(-1, n_knots),
+            cubed=False,
+            out=sums.reshape(-1, n),
+        )
+        return sums[:, :1] * self.u - sums[:, 1:]
 
 
-@dataclass
+class Prior(NamedTuple):
+    """The precisions of the independent normal priors on a smooth function's coefficients."""
+
+    of_slopes: float = 1.0
+    roughness: float = 0.0  # that of the spline's, where 0 asks for the one with most evidence
+
+
+@dataclass(frozen=True)
 class Smooth:
-    coefficients: Floats  # basis × outputs
-    prior: Floats  # their precisions, flattened
-    root: Floats  # of the posterior's precision
-    volume: float  # twice the log of the prior's volume over the posterior's
-    precision: float  # the next prior precision of the slopes
+    """The normal approximation to the posterior of one part's coefficients."""
+
+    coefficients: Floats  # terms × outputs
+    precisions: Floats  # of their prior, flattened
+    root: Floats  # the Cholesky factor of the posterior's precision
+    log_volume: float  # twice the log of the prior's volume over the posterior's
+    next_prior: Prior  # a better precision for the slopes, and the roughness that was used
 
     @cached_property
     def covariance(self) -> Floats:
         return inverse_from(self.root.copy())
 
     @property
-    def freedom(self) -> float:
-        return float(np.sum(1 - self.prior * self.covariance.diagonal()))
+    def df(self) -> float:
+        """The effective degrees of freedom."""
+        return float(np.sum(1 - self.precisions * self.covariance.diagonal()))
 
     def penalty(self, coefficients: Floats) -> float:
-        return float(self.prior @ np.square(coefficients).ravel())
+        """Return minus twice the log prior of some coefficients, but for a constant."""
+        return float(self.precisions @ np.square(coefficients).ravel())
 
 
-def smooth(
-    basis: Basis,
-    axes: Floats,
-    information: Floats,
-    score: Floats,
-    eta: Floats,
-    precision: float,
-    roughness: float,
+def scoring_step(
+    basis: Basis, axes: Floats, information: Floats, score: Floats, eta: Floats, prior: Prior
 ) -> Smooth:
-    """A step of Fisher scoring from η. A `roughness` of 0 is chosen by the evidence."""
-    q, k = len(eta), (len(basis.z) + 1) * len(eta)
-    gram, a = normal_equations(basis.values, axes, information, score, eta)
-    prior, root, volume, freedom = shrunk(gram, a, q, k, precision, roughness)
-    # MacKay's step towards the precision with the most evidence.
-    precision = min(max(freedom / float(a[q:k] @ a[q:k] + 1e-12), LEAST_PRECISION), MOST_PRECISION)
-    return Smooth(a.reshape(-1, q), prior, root, volume, precision)
+    """Take one step of penalised Fisher scoring from the outputs η.
+
+    `score` and `information` are the weighted derivatives there, and `axes` the likelihood's.
+    """
+    n_outputs = len(eta)
+    n_linear = (1 + len(basis.z)) * n_outputs
+    gram, coefficients = normal_equations(basis.terms, axes, information, score, eta)
+    # This overwrites the right side of the equations with their solution.
+    precisions, root, log_volume, slopes_df = shrunk(
+        gram, coefficients, n_outputs, n_linear, *prior
+    )
+
+    # MacKay's step towards the precision with the most evidence is df/‖slopes‖². The 1e-12 allows
+    # for slopes that are all 0.
+    slopes = coefficients[n_outputs:n_linear]
+    precision = slopes_df / float(slopes @ slopes + 1e-12)
+    precision = min(max(precision, LEAST_PRECISION), MOST_PRECISION)
+    next_prior = Prior(precision, roughness=precisions[-1])
+    return Smooth(coefficients.reshape(-1, n_outputs), precisions, root, log_volume, next_prior)

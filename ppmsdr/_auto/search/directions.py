@@ -5,99 +5,132 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ..._input.data import Data
 from ..._types import Floats, Indices
 from .. import budgets
-from ..model.forward import COLD, WARM, IndexFit
-from .dimension import IndexSearch
+from ..model.forward import IndexFit
+from ..model.link_fit import COLD, WARM, LinkModel
+from ..model.sandwich import standard_errors
+from .criterion import Criterion
 
 # A score follows y clearly if its covariance with y is so many standard errors.
 CLEAR_TREND = 3
 # A loading is a ratio to its direction's length, and is near normal only if that length is sure.
 # As for a weak instrument (Staiger and Stock, 1997), that takes so much χ² for each slope.
-STRONG = 10
-
-
-class Answer(NamedTuple):
-    """What one search has found, for another to use."""
-
-    d: int
-    bases: dict[int, pd.DataFrame]  # its best for each number of directions, by `coded_labels`
+STRONG_DIRECTION = 10
 
 
 class Directions(NamedTuple):
+    """Directions in some prepared columns, in order of strength."""
+
     columns: Indices
-    B: Floats  # columns × directions, whose scores are white and in order of strength
+    B: Floats  # columns × directions, whose scores are uncorrelated and have variance 1
     se: Floats
     gains: Floats  # what each direction adds to twice the log-likelihood
     criterion: Floats  # G for d = 0, 1, …
     method: str
     by_ranks: bool = True  # whether y was fitted on the scale of its normal scores
-    weights: Floats | None = None  # what each row was worth in the forward model
-    fit: IndexFit | None = None  # while a forward fit is not yet turned to its principal axes
+    row_weights: Floats | None = None  # those of the forward model, if it saw every row
+
+    @property
+    def d(self) -> int:
+        return self.B.shape[1]
 
     @property
     def strength(self) -> Floats:
         """Each direction's share of the gains."""
-        return (self.gains + 1e-300) / (self.gains + 1e-300).sum()
+        gains = self.gains + 1e-300  # If none gains anything, their shares are equal.
+        return gains / gains.sum()
 
-    def scattered(self, values: Floats, unit: Floats) -> Floats:
-        """From an array like B to one with a row for every coded column, in that column's unit."""
-        whole = np.zeros((len(unit), values.shape[1]))
-        whole[self.columns] = values / unit[self.columns, None]
-        return whole
+    def in_units(self, slopes: Floats, unit: Floats) -> Floats:
+        """Turn B or its errors into an array with a row for every coded column, in its own unit."""
+        unscaled = np.zeros((len(unit), self.d))
+        unscaled[self.columns] = slopes / unit[self.columns, None]
+        return unscaled
 
     def scores(self, data: Data) -> Floats:
-        return data.x.values @ self.scattered(self.B, np.ones(data.x.values.shape[1]))
+        """Return the scores of prepared data, as rows × directions."""
+        return data.x.values @ self.in_units(self.B, np.ones(data.x.values.shape[1]))
 
     def whitened(self, data: Data) -> "Directions":
-        """The same, with white scores on all rows, since the search may have seen only some."""
-        scores, weights = self.scores(data), data.target.weights_or_ones
-        turn = np.linalg.inv(np.linalg.cholesky(scores.T * weights @ scores / weights.sum())).T
-        return self._replace(B=self.B @ turn, se=self.se * turn.diagonal())
+        """Make the scores uncorrelated on all rows, since the search may have seen only some."""
+        scores = self.scores(data)
+        weights = data.units.weights
+        # Cholesky's factor mixes each direction only with the stronger ones before it.
+        root = np.linalg.cholesky(scores.T * weights @ scores / weights.sum())
+        whitening = np.linalg.inv(root).T
+        return self._replace(B=self.B @ whitening, se=self.se * whitening.diagonal())
 
     def signed(self, data: Data) -> "Directions":
-        """A score rises with y if it clearly follows it, and otherwise with its largest loading."""
-        weights, target = data.target.effective_weights(), data.target
-        y = target.winsorised if target.events is None else target.ordering
+        """Make each score rise with y if it clearly follows y, or else with its largest loading.
+
+        The scores also get the variance 1 under the divisor n − 1, with which users will check it.
+        """
+        weights = data.units.effective_weights
+        y = data.target.winsorised if data.target.events is None else data.target.ordering
         terms = self.scores(data)
         terms *= ((y - np.average(y, weights=weights)) * weights)[:, None]
-        trend, largest = terms.sum(axis=0), [b[np.abs(b).round(9).argmax()] for b in self.B.T]
-        is_clear = trend**2 > CLEAR_TREND**2 * np.square(terms).sum(axis=0)
-        # Variances are reported with the divisor n − 1.
-        factor = np.sign(np.where(is_clear, trend, largest)) * math.sqrt(1 - 1 / data.n)
-        return self._replace(B=self.B * factor, se=self.se * np.abs(factor))
+        trends = terms.sum(axis=0)
+        is_clear = trends**2 > CLEAR_TREND**2 * np.square(terms).sum(axis=0)
+
+        # Rounding makes the first of two equal loadings the largest, as for a factor of two levels.
+        largest = [slopes[np.abs(slopes).round(9).argmax()] for slopes in self.B.T]
+        signs = np.sign(np.where(is_clear, trends, largest))
+        factors = signs * math.sqrt(1 - 1 / data.n)
+        return self._replace(B=self.B * factors, se=self.se * np.abs(factors))
 
 
-def nothing(criterion: Floats | None = None) -> Directions:
-    empty, criterion = np.zeros((0, 0)), np.zeros(1) if criterion is None else criterion
+def no_directions(criterion: Floats | None = None) -> Directions:
+    """Return the result d = 0, with the values of G that were tried, if any."""
+    if criterion is None:
+        criterion = np.zeros(1)
+    empty = np.zeros((0, 0))
     return Directions(np.arange(0), empty, empty, np.zeros(0), criterion, "none")
 
 
-def of_fit(search: IndexSearch, fit: IndexFit, criterion: Floats, with_se: bool) -> Directions:
-    """Those along the principal axes of the link, with what each adds to those before it."""
-    model, gains = search.model, [0.0]
-    if fit.d > 1:
-        turn, link = model.principal_axes(fit.link), model.empty.link
-        z = turn.T @ fit.link.basis.z
-        for k in range(1, fit.d):
-            gains.append((link := model.link(z[:k], link, COLD)).gain)
-        fit = replace(fit, B=fit.B @ turn, link=model.link(z, fit.link, WARM, fit.link.basis.rows))
-    added = np.diff(np.maximum.accumulate([*gains, fit.link.gain]))
-    # Without a free slope, the subspace is that of the columns, and no error says how sure it is.
-    free, se = search.blocks.freedom[search.blocks.of(fit.columns)].sum() - fit.d, fit.B * np.nan
-    if with_se and free > 0 and fit.B.size <= budgets.MANY_SLOPES:
-        se = model.standard_errors(fit, search.data.target.clusters)
-        se[:, added < STRONG * free] = np.nan
+def forward_directions(
+    criterion: Criterion, path: list[IndexFit], d: int, with_se: bool
+) -> Directions:
+    """Report the fit with d directions on a path, along the principal axes of its link."""
+    model = criterion.model
+    fit, gains = _along_principal_axes(model.links, path[d])
+
+    # Without a free slope the subspace is that of the columns, and no error says how sure it is.
+    n_free_slopes = criterion.blocks.df[criterion.blocks.of(fit.columns)].sum() - d
+    if with_se and n_free_slopes > 0 and fit.B.size <= budgets.MANY_SLOPES:
+        se = standard_errors(model, fit, criterion.data.units)
+        se[:, gains < STRONG_DIRECTION * n_free_slopes] = np.nan
+    else:
+        se = np.full(fit.B.shape, np.nan)
     return Directions(
-        fit.columns,
-        fit.B,
-        se,
-        added,
-        criterion,
-        "forward likelihood",
-        search.by_ranks,
-        model.weights,
+        columns=fit.columns,
+        B=fit.B,
+        se=se,
+        gains=gains,
+        criterion=criterion_along(criterion, path),
+        method="forward likelihood",
+        by_ranks=criterion.by_ranks,
+        row_weights=model.links.weights,
     )
+
+
+def criterion_along(criterion: Criterion, path: list[IndexFit]) -> Floats:
+    return np.array([criterion(fit) for fit in path])
+
+
+def _along_principal_axes(links: LinkModel, fit: IndexFit) -> tuple[IndexFit, Floats]:
+    """Turn a fit to the principal axes of its link, and find what each adds to those before it."""
+    gains = [0.0]
+    if fit.d > 1:
+        rotation = links.principal_axes(fit.link)
+        z = rotation.T @ fit.link.z
+        link = links.constant
+        for count in range(1, fit.d):
+            link = links.fit(z[:count], link, COLD)
+            gains.append(link.gain)
+        link = links.fit(z, fit.link, WARM, fit.link.basis.knot_rows)
+        fit = replace(fit, B=fit.B @ rotation, link=link)
+    gains.append(fit.link.gain)
+    # A further direction can lower a marginal likelihood, and is then said to add nothing.
+    return fit, np.diff(np.maximum.accumulate(gains))

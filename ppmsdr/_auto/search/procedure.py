@@ -1,148 +1,166 @@
-"""The steps from prepared data to directions. docs/auto.md describes them."""
+"""Searches one set of prepared rows for the predictors and the number of directions."""
 
-from collections.abc import Sequence
-from functools import cached_property
-from statistics import median_high, median_low
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from ..._input.clusters import effective_rows
 from ..._input.data import Data
-from ..._search.rows import sample
+from ..._search.rows import subsample
 from ..._types import Floats
 from .. import budgets
 from ..families.base import Family
 from ..model.forward import IndexFit
 from ..plan import Plan
 from . import inverse
-from .dimension import IndexSearch
-from .directions import Answer, Directions, nothing, of_fit
-from .terms import Terms
+from .criterion import Criterion, criterion_for
+from .directions import Directions, criterion_along, no_directions
+from .growth import best_on_path, extend_path, refit_path, start_path
+from .refinement import refine
+from .terms import Terms, terms_of
 
-# Beyond this share, what further directions add to inverse regression may be due to skewed columns.
-MOST = 0.8
+# Where classes can have more directions than this, inverse regression is asked first.
+FEW_DIRECTIONS = 3
+# If those first few hold this share of what it finds, the others may be due to skewed columns.
+LEADING_SHARE = 0.8
+# The first sample has so many rows for each slope of the largest factor, which would overfit fewer.
+ROWS_PER_LEVEL = 25
 
 
-class Procedure:
-    """`data` is prepared, and `unit` is what its columns were divided by."""
+class ForwardSearch(NamedTuple):
+    """The best forward fits for d = 0, 1, …, and the criterion on the rows that they saw last."""
 
-    def __init__(self, data: Data, unit: Floats, family: Family, plan: Plan) -> None:
-        self.data, self.terms, self.family, self.plan = data, Terms(data, unit, plan), family, plan
+    criterion: Criterion
+    path: list[IndexFit]
 
-    def directions(self, others: Sequence[Answer] = ()) -> Directions:
-        """`others` are the answers of the folds. They vote on d, and may know a better optimum."""
-        found = self._own
-        if d := len(found.gains):
-            # The fit to all rows has two votes, and settles a tie.
-            votes = [d, d, *(max(other.d, 1) for other in others)]
-            voted = self.plan.d or min(max(d, median_low(votes)), median_high(votes))
-            found = found if voted == d and found.fit is None else self._found(voted, others)
-        if found.fit is not None:
-            with_se = self.plan.with_se and not self.plan.within_clusters
-            found = of_fit(self._forward[0], found.fit, found.criterion, with_se)
-        columns, B, se = self.terms.of_predictors(found.columns, found.B, found.se)
-        found = found._replace(columns=columns, B=B, se=se)
-        if found.weights is not None and len(found.weights) < self.data.n:
-            found = found._replace(weights=None)
-        return found.whitened(self.data).signed(self.data)
 
-    def answer(self) -> Answer:
-        """The slopes are in the columns' own units."""
-        terms, own = self.terms, self._own
-        fits: list[Any] = self._forward[1][1:] if "_forward" in vars(self) else []
-        bases = {
-            each.B.shape[1]: pd.DataFrame(
-                each.B / terms.unit[each.columns, None],
-                terms.data.x.columns.coded_labels[each.columns],
-            )
-            for each in [*fits, own]
-        }
-        return Answer(len(own.gains), bases)
+class InverseSearch(NamedTuple):
+    """The inverse regression of many classes, and the criterion on all rows that it used."""
 
-    @cached_property
-    def _own(self) -> Directions:
-        data, plan = self.data, self.plan
-        is_empty = not self.terms.blocks.freedom.any() or np.ptp(data.target.ordering) == 0
-        if (
-            plan.d == 0
-            or is_empty
-            or effective_rows(data.n, data.weights, None) < budgets.FEWEST_ROWS
-        ):
-            return nothing()
-        return self._found(plan.d)
+    criterion: Criterion
+    directions: Directions
 
-    def _found(self, d: int | None, others: Sequence[Answer] = ()) -> Directions:
-        """With so many directions, or as many as the rows show."""
-        has_many = self.family.unordered_classes > budgets.FEW_DIRECTIONS + 1
-        if has_many and (many := self._of_many_classes(d)):
-            return many
-        search, fits = self._forward
-        fits[:] = search.run(fits, d) if d else fits
-        best = fits[min(d, len(fits) - 1)] if d else search.best(fits)
-        # A set can be clear although none of its members is by itself.
-        is_signal = d or search.is_clear(best) or search.thresholds.associated.any()
-        if best.d and is_signal:
-            fits[best.d] = best = self._best_among(best, others)
-        criterion = np.array([search.criterion(fit) for fit in fits])
-        if not (best.d and is_signal):
-            return nothing(criterion)
-        if d is None and (normal := inverse.of_normal_columns(search, best)):
-            return normal._replace(criterion=criterion)
-        return Directions(best.columns, best.B, best.B, np.zeros(best.d), criterion, "", fit=best)
 
-    def _best_among(self, own: IndexFit, others: Sequence[Answer]) -> IndexFit:
-        search, terms, best = self._forward[0], self.terms, own
-        for basis in (other.bases[own.d] for other in others if own.d in other.bases):
-            B = (
-                basis.reindex(terms.data.x.columns.coded_labels, fill_value=0).to_numpy()
-                * terms.unit[:, None]
-            )
-            if B.any() and (fit := search.at(np.flatnonzero(B.any(axis=1)), B, own)):
-                best = max(best, fit, key=search.criterion)
-        return own if best is own else max(best, search.refine(best), key=search.criterion)
+class SearchResult(NamedTuple):
+    """What one set of rows shows by itself. A search that was not needed is None."""
 
-    def _search(self, data: Data, by_ranks: bool = True) -> IndexSearch:
-        return IndexSearch(data, self.terms.blocks, self.family, self.plan, by_ranks)
+    terms: Terms
+    family: Family
+    plan: Plan
+    best: IndexFit | Directions  # a fit on the forward path, or directions that came otherwise
+    forward: ForwardSearch | None = None
+    inverse: InverseSearch | None = None
 
-    @cached_property
-    def _forward(self) -> tuple[IndexSearch, list[IndexFit]]:
-        """The best fit for each d."""
-        data, wanted = self.terms.data, self.plan.d
-        if self.family.unordered_classes > budgets.SEARCH_CLASSES:
-            data = inverse.of_fewer_classes(self._on_all_rows, self._inverse)
-        levels = budgets.ROWS_PER_LEVEL * self.terms.blocks.freedom.max()
-        seen = max(budgets.SEARCH_ROWS, min(levels, budgets.DEEPENING_ROWS))
-        search = self._search(sample(data, seen))
-        fits = search.run(search.first_fits(), wanted)
-        is_plain = data.target.clusters is None and data.imputation_variance is None
-        for rows in (budgets.DEEPENING_ROWS, budgets.FINISHING_ROWS):
-            is_same, seen = seen >= min(rows, data.n), rows
-            if is_same and (is_plain or len(fits) == 1 or rows > budgets.DEEPENING_ROWS):
-                continue
-            d = len(fits) - 1 if wanted else search.best(fits).d
-            if not is_same:
-                fits = fits[: d + 1]
-                search = self._search(sample(data, rows), search.by_ranks)
-                fits = search.moved(fits)
-            fits = fits if is_plain else search.reweighted(fits)
-            if 0 < d < len(fits):  # popping frees a spline, which is large, once there is a better
-                fits.insert(d, search.refine(fits.pop(d)))
-            fits = search.run(fits, wanted) if rows == budgets.DEEPENING_ROWS else fits
-        return search, fits
 
-    @cached_property
-    def _on_all_rows(self) -> IndexSearch:
-        return self._search(self.terms.data)
+def search(data: Data, unit: Floats, family: Family, plan: Plan) -> SearchResult:
+    """Search prepared data, whose columns were divided by `unit`."""
+    terms = terms_of(data, unit, plan)
+    if plan.d == 0 or not _can_show_anything(data, terms):
+        return SearchResult(terms, family, plan, no_directions())
 
-    @cached_property
-    def _inverse(self) -> Directions:
-        return inverse.of_classes(self._on_all_rows, self.plan.d)
+    of_classes = None
+    if family.unordered_classes - 1 > FEW_DIRECTIONS:
+        criterion = criterion_for(terms.data, terms.blocks, family, plan)
+        directions = inverse.of_classes(criterion, family, plan.d)
+        of_classes = InverseSearch(criterion, directions)
+        if has_many_directions(directions, plan):
+            return SearchResult(terms, family, plan, directions, inverse=of_classes)
 
-    def _of_many_classes(self, d: int | None) -> Directions | None:
-        """Inverse regression, unless its first few directions hold most of what it finds."""
-        found = self._inverse if d == self.plan.d else inverse.of_classes(self._on_all_rows, d)
-        first, rest = np.split(found.gains, [budgets.FEW_DIRECTIONS])
-        is_many = len(rest) and (self.plan.d or first.sum() < MOST * found.gains.sum())
-        return found if is_many else None
+    forward = search_forward(terms, family, plan, of_classes)
+    return SearchResult(terms, family, plan, _best_of(forward, family, plan), forward, of_classes)
+
+
+def _can_show_anything(data: Data, terms: Terms) -> bool:
+    """Check that some column varies, that y varies, and that there are enough rows."""
+    has_rows = data.units.effective_rows >= budgets.FEWEST_ROWS_TO_FIT
+    return bool(terms.blocks.df.any() and np.ptp(data.target.ordering) > 0 and has_rows)
+
+
+def has_many_directions(of_classes: Directions, plan: Plan) -> bool:
+    """Decide whether the inverse regression of classes stands, in place of the forward model."""
+    if of_classes.d <= FEW_DIRECTIONS:
+        return False
+    gains = of_classes.gains
+    return plan.d is not None or gains[:FEW_DIRECTIONS].sum() < LEADING_SHARE * gains.sum()
+
+
+def search_forward(
+    terms: Terms, family: Family, plan: Plan, of_classes: InverseSearch | None
+) -> ForwardSearch:
+    """Build the path of forward fits, on ever larger samples of the rows.
+
+    The first sample finds the directions. The second refines the best fit and may add more. The
+    third only refines. A small table is all in the first.
+    """
+    data = terms.data
+    if of_classes is not None and family.unordered_classes > budgets.SEARCH_CLASSES:
+        data = inverse.with_fewer_classes(of_classes.criterion, of_classes.directions)
+
+    for_levels = min(ROWS_PER_LEVEL * terms.blocks.df.max(), budgets.DEEPENING_ROWS)
+    first_rows = max(budgets.SEARCH_ROWS, for_levels)
+    criterion = criterion_for(_sample(data, first_rows), terms.blocks, family, plan)
+    criterion, path = start_path(criterion, family)
+    path = extend_path(criterion, path, plan.d)
+
+    if first_rows < min(data.n, budgets.DEEPENING_ROWS):
+        rows = _sample(data, budgets.DEEPENING_ROWS)
+        criterion, path = _revisit(criterion, path, family, rows)
+        path = extend_path(criterion, path, plan.d)
+    elif _needs_reweighting(data) and len(path) > 1:
+        criterion, path = _revisit(criterion, path, family, new_rows=None)
+        path = extend_path(criterion, path, plan.d)
+
+    if min(data.n, budgets.FINISHING_ROWS) > budgets.DEEPENING_ROWS:
+        rows = _sample(data, budgets.FINISHING_ROWS)
+        criterion, path = _revisit(criterion, path, family, rows)
+    if plan.d:  # A refit may have lost a direction.
+        path = extend_path(criterion, path, plan.d)
+    return ForwardSearch(criterion, path)
+
+
+def _needs_reweighting(data: Data) -> bool:
+    """Check for clusters or filled gaps, which can be weighed well only once there is a fit."""
+    return data.units.is_clustered or data.imputation_variance is not None
+
+
+def _revisit(
+    criterion: Criterion, path: list[IndexFit], family: Family, new_rows: Data | None
+) -> ForwardSearch:
+    """Refit a path, on any new rows and with any better weights, and refine its best fit."""
+    plan = criterion.plan
+    d = path[-1].d if plan.d else best_on_path(criterion, path).d
+    if new_rows is not None:
+        criterion = criterion_for(new_rows, criterion.blocks, family, plan, criterion.by_ranks)
+        path = refit_path(criterion.model, path[: d + 1])
+    if _needs_reweighting(criterion.data):
+        criterion = criterion.reweighted(path[-1])
+        path = refit_path(criterion.model, path)
+    if 0 < d < len(path):
+        # A fit's basis is large. Popping the fit lets it be freed as soon as there is a better one.
+        path.insert(d, refine(criterion, path.pop(d)))
+    return ForwardSearch(criterion, path)
+
+
+def _sample(data: Data, n_rows: int) -> Data:
+    """Take at most so many rows for a search.
+
+    Choosing rows by y changes no direction, so they need no sampling weights. Choosing censored rows
+    by their events would, so those do.
+    """
+    if data.n <= n_rows:
+        return data
+    sample = subsample(data.target, n_rows)
+    return data.take(sample.rows) if data.target.events is None else sample.of(data)
+
+
+def _best_of(forward: ForwardSearch, family: Family, plan: Plan) -> IndexFit | Directions:
+    """Choose d on the path, test the fit against chance, and let inverse regression add to it."""
+    criterion, path = forward
+    fit = path[min(plan.d, len(path) - 1)] if plan.d else best_on_path(criterion, path)
+    if fit.d == 0 or not (plan.d or criterion.shows_signal(fit)):
+        return no_directions(criterion_along(criterion, path))
+    if plan.d:
+        return fit
+    of_normal_columns = inverse.of_normal_columns(criterion, family, fit)
+    if of_normal_columns is None:
+        return fit
+    return of_normal_columns._replace(criterion=criterion_along(criterion, path))

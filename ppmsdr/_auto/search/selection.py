@@ -12,34 +12,49 @@ from scipy.special import chdtri
 from ..._kernels.forward.stepwise import ASSOCIATED, FREE, OTHER, Costs, Stepwise
 from ..._types import Floats, Indices, Mask
 
-# The associated blocks were picked by y, so a handful of them are not taken as all that were tried.
+# The associated blocks were picked by y, so a handful of them count as a family of this size.
 LEAST_FAMILY = 10
+# However many blocks are in, the next is tested at no higher level than this.
+HIGHEST_LEVEL = 0.5
 
 
 @dataclass(frozen=True)
 class Blocks:
+    """A division of the columns into blocks."""
+
     owners: Indices  # each column's block
-    freedom: Indices  # each block's free slopes in one direction
-    kept: Mask  # those that must stay
+    df: Indices  # each block's free slopes in one direction, which is 0 for a constant block
+    is_kept: Mask  # whether each block must stay
+
+    @property
+    def count(self) -> int:
+        return len(self.df)
 
     @cached_property
-    def _members(self) -> tuple[Indices, Indices]:
-        return np.argsort(self.owners, kind="stable"), np.r_[0, np.bincount(self.owners).cumsum()]
+    def _columns_by_block(self) -> Indices:
+        return np.argsort(self.owners, kind="stable")
+
+    @cached_property
+    def _starts(self) -> Indices:
+        """Where each block starts in `_columns_by_block`, and where the last ends."""
+        return np.r_[0, np.bincount(self.owners).cumsum()]
 
     def widths(self, blocks: Indices) -> Indices:
-        starts = self._members[1]
-        return starts[blocks + 1] - starts[blocks]
+        """Count the columns of each of some blocks."""
+        return self._starts[blocks + 1] - self._starts[blocks]
 
     def columns(self, blocks: Indices) -> Indices:
-        (order, starts), widths = self._members, self.widths(blocks)
-        return order[
-            np.repeat(starts[blocks + 1] - widths.cumsum(), widths) + np.arange(widths.sum())
-        ]
+        """List the columns of some blocks, block after block."""
+        widths = self.widths(blocks)
+        # Each block's run of positions is moved from where it lies here to where it lies among all.
+        shifts = self._starts[blocks + 1] - widths.cumsum()
+        positions = np.arange(widths.sum()) + np.repeat(shifts, widths)
+        return self._columns_by_block[positions]
 
     def of(self, columns: Indices) -> Indices:
-        """The inverse of `columns`."""
+        """List the blocks of some columns. This undoes `columns`."""
         owners = self.owners[columns]
-        return np.concatenate([owners[:1], owners[1:][owners[1:] != owners[:-1]]])
+        return owners[np.diff(owners, prepend=-1) != 0]
 
 
 @dataclass(frozen=True)
@@ -47,42 +62,70 @@ class Thresholds:
     """The χ² that blocks must add to twice the log-likelihood.
 
     The k-th of p blocks is tested at the level αk/(p + 1 − (1 − α)k) of Benjamini and Gavrilov's
-    multiple-stage procedure. Two families share the level. Blocks that are associated with y by
-    themselves have already been picked out of the many, so their p counts only such blocks.
+    (2009) multiple-stage procedure. Two families each get half of `level` as their α. Blocks that
+    are associated with y by themselves have already been picked out of the many, so their p counts
+    only such blocks. For the others it counts all.
     """
 
     blocks: Blocks
-    associated: Mask
-    effects: Floats  # each block's design effect, relative to that in the likelihood's weights
+    is_associated: Mask
+    design_effects: Floats  # of each block, relative to the one in the likelihood's weights
     level: float
-    n: float  # the rows, over their design effect
-    rows: int
-    _costs: dict[int, Costs] = field(default_factory=dict)
+    effective_rows: float  # the rows, over their design effect
+    n_rows: int
+    _costs_by_d: dict[int, Costs] = field(default_factory=dict)
 
     def costs(self, d: int) -> Costs:
-        if d in self._costs:
-            return self._costs[d]
-        freedom, level = self.blocks.freedom, self.level / 2
-        is_free = self.blocks.kept | (freedom == 0)
-        family = np.where(is_free, FREE, np.where(self.associated, ASSOCIATED, OTHER)).astype(
-            np.intp
+        """Return the thresholds for d directions, in the form that the kernels read."""
+        if d not in self._costs_by_d:
+            self._costs_by_d[d] = self._tabulate(d)
+        return self._costs_by_d[d]
+
+    def _tabulate(self, d: int) -> Costs:
+        """Sum the thresholds of the first k blocks, for each family and each size of block."""
+        df = self.blocks.df
+        alpha = self.level / 2
+        family = np.full(self.blocks.count, OTHER, np.intp)
+        family[self.is_associated] = ASSOCIATED
+        is_free = self.blocks.is_kept | (df == 0)
+        family[is_free] = FREE
+
+        n_tested = np.count_nonzero(~is_free)
+        n_associated = min(max(np.count_nonzero(family == ASSOCIATED), LEAST_FAMILY), n_tested)
+        distinct_df, df_codes = np.unique(df.clip(min=1), return_inverse=True)
+        # No more blocks than rows can be in. The table runs two further, for one that would enter.
+        k = np.arange(1, min(n_tested, self.effective_rows) + 3)
+        sums = np.zeros((3, len(distinct_df), len(k) + 1))
+        for code, p in ((OTHER, n_tested), (ASSOCIATED, n_associated)):
+            # Past the p-th block the denominator can reach 0, and the level is then the highest.
+            levels = alpha * k / (p + 1 - (1 - alpha) * k).clip(min=1e-9)
+            thresholds = chdtri(d * distinct_df[:, None], levels.clip(max=HIGHEST_LEVEL))
+            sums[code, :, 1:] = thresholds.cumsum(axis=1)
+
+        # The kept blocks are in anyway, but a direction must earn its slopes on them in one test.
+        kept_df = max(df[is_free].sum(), 1)
+        per_kept_slope = d * chdtri(kept_df, alpha) / kept_df
+        return Costs(
+            sums,
+            family,
+            df_codes,
+            df,
+            self.design_effects,
+            per_kept_slope,
+            self.effective_rows,
+            self.n_rows,
+            d,
         )
-        sizes, size_of = np.unique(freedom.clip(min=1), return_inverse=True)
-        everyone, associated = np.sum(family != FREE), np.sum(family == ASSOCIATED)
-        p = np.array([everyone, min(max(associated, LEAST_FAMILY), everyone)])[:, None, None]
-        k = np.arange(1, min(p.max(), self.n) + 3)
-        levels = level * k / (p + 1 - (1 - level) * k).clip(min=1e-9)
-        sums = np.zeros((3, len(sizes), len(k) + 1))
-        sums[:FREE, :, 1:] = chdtri(d * sizes[:, None], levels.clip(max=0.5)).cumsum(axis=2)
-        # The kept blocks are in anyway, but a direction must earn its slopes on them too.
-        kept = max(freedom[is_free].sum(), 1)
-        pooled = d * chdtri(kept, level) / kept
-        found = Costs(sums, family, size_of, freedom, self.effects, pooled, self.n, self.rows, d)
-        return self._costs.setdefault(d, found)
 
     def total(self, inside: Indices, d: int) -> float:
+        """Sum the thresholds of the blocks that are `inside` a fit with d directions."""
         return self.costs(d).total(inside)
 
-    def stepwise(self, H: Floats, C: Floats, pool: Indices, count: int) -> Stepwise:
+    def stepwise(self, H: Floats, C: Floats, pool: Indices, n_inside: int) -> Stepwise:
+        """Start a stepwise search of a pool of blocks, for the most tr(2CᵀB − BᵀHB) less thresholds.
+
+        The first `n_inside` blocks start inside. C has an entry for each column and direction.
+        """
         widths = self.blocks.widths(pool)
-        return Stepwise(H, C, pool, widths, count, self.costs(C.size // widths.sum()))
+        d = C.size // widths.sum()
+        return Stepwise(H, C, pool, widths, n_inside, self.costs(d))

@@ -1,191 +1,169 @@
-"""Linear fits that propose predictors and directions to the forward model."""
+"""Starts for one more direction, from what the residuals of the present fit still follow.
+
+A monotone link shows in their products with x, and an interaction in those with x·z. A symmetric
+link shows in their products with x·x, and any other shape in their means along slices of a column.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.blas import dtrsm
-from scipy.linalg.lapack import dpotrf
 from scipy.special import chdtri
 
-from ..._input.scaling import whitener
-from ..._kernels.forward.stepwise import WIDE
+from ..._input.matrix import CodedMatrix
 from ..._kernels.ranks.ranks import midranks
 from ..._types import Floats, Indices
-from .. import budgets
-from ..model.design import ModelMatrix
-from .selection import Thresholds
+from .linear import LinearFits, Start
 
-SLICES = 12
-# Columns and scores are clipped here before they are multiplied, so that no row decides alone.
-REACH = 3
+# Standardised columns and scores are clipped here before they are multiplied, so that no row
+# decides alone.
+FACTOR_LIMIT = 3
+# All columns are tried in pairs and in slices if the pairs take no more multiplications than this,
+# where fewer rows than the second number count as so many. Otherwise only the most promising are.
+PAIRING_WORK = 1e8
+PAIRING_ROWS = 1000
+PROMISING_COLUMNS = 40
+# Around the best pair, a curvature start also takes so many of its partners, and so many of the
+# columns whose squares are best by themselves.
+PARTNERS = 4
+BEST_SQUARES = 2
+# A column is cut into so many slices of about equal size.
+PROFILE_SLICES = 12
+# One start uses all columns, if there are at most so many, and at most this share of the rows.
+FULL_START_COLUMNS = 300
+FULL_START_SHARE = 2 / 3
 
 
-class Start(NamedTuple):
-    gain: float  # in twice the log-likelihood of a linear fit, less its thresholds
-    columns: Indices
-    slopes: Floats  # columns × new directions
+class Starts:
+    """Proposes directions. Residuals are outputs × rows, and the scores z are directions × rows."""
 
+    def __init__(self, linear: LinearFits) -> None:
+        self.linear = linear
+        self.x = linear.x
+        self.shares = linear.shares
+        p = linear.n_varying
+        is_cheap = p**2 * max(self.x.n_rows, PAIRING_ROWS) <= PAIRING_WORK
+        self.n_tried = p if is_cheap else PROMISING_COLUMNS
 
-class Proposer:
-    """The columns are centred under the `shares` of the rows. Scores z are white."""
+    def __call__(self, residuals: Floats, z: Floats) -> list[Start]:
+        """List the starts for a direction beside z, with the most promising first."""
+        starts = self._linear_starts(residuals, z)
+        for residual in residuals:
+            starts += self._curvature_starts(residual, z)
+        starts.append(self._profile_start(residuals[0]))
+        return sorted(starts, key=lambda start: -start.gain)
 
-    def __init__(self, design: ModelMatrix, shares: Floats, thresholds: Thresholds) -> None:
-        self.design = design
-        self.shares = shares
-        self.thresholds = thresholds
-        self.blocks = thresholds.blocks
-        self.variances = design.squared.times(shares)
-        self.p = p = int(np.count_nonzero(self.variances)) or 1
-        # All columns are tried in pairs if that is cheap.
-        self._paired = p if p**2 * max(design.n, 1000) <= 1e8 else 2 * budgets.POOL
+    def _linear_starts(self, residuals: Floats, z: Floats) -> list[Start]:
+        """Regress each residual on x, and also the first one's product with each score."""
+        linear = self.linear
+        blocks = linear.blocks
+        is_first_direction = len(z) == 0
+        # A further direction gets the kept blocks when it joins the fit.
+        inside = np.flatnonzero(blocks.is_kept & (blocks.df > 0) & is_first_direction)
+        responses = [*residuals, *(residuals[0] * z.clip(-FACTOR_LIMIT, FACTOR_LIMIT))]
+        starts = [linear.regression(response[None], z, inside) for response in responses]
 
-    @cached_property
-    def _gram(self) -> Floats:
-        return self.design.gram(self.design.all, self.shares)
-
-    def covariances(self, columns: Indices, others: Indices) -> Floats:
-        design = self.design
-        if self.p <= design.n and len(design.X) <= budgets.MAX_SQUARE:
-            return self._gram.take(columns, 0).take(others, 1)
-        if others is columns:
-            return design.gram(columns, self.shares)
-        return design.times(design.rows(columns) * self.shares)[others].T
-
-    def white(self, rows: Floats, tolerance: float = 1e-10) -> Floats:
-        return whitener(rows * self.shares @ rows.T, tolerance)
-
-    def residualise(self, rows: Floats, z: Floats) -> Floats:
-        """What a linear function of z leaves of some rows."""
-        rows = rows - (rows @ self.shares)[:, None]
-        return rows - rows @ (z * self.shares).T @ z
-
-    def pool(self, inside: Indices, residuals: Floats) -> Indices:
-        """Some blocks, and then those that would add most to them in explaining the residuals."""
-        columns, everything = self.blocks.columns(inside), np.arange(len(self.blocks.kept))
-        residuals = residuals - (residuals @ self.shares)[:, None]
-        others = np.delete(self.design.all, columns)
-        products = self.design.times(residuals * self.shares).T
-        own = np.c_[self.covariances(columns, others), products[:, columns].T]
-        if len(columns):
-            root = dpotrf(self.covariances(columns, columns) + 1e-9 * np.eye(len(columns)))[0]
-            own = dtrsm(1, root, own.T, side=1).T
-        own, fitted, products = own[:, : len(others)], own[:, len(others) :], products[:, others]
-        white = whitener(residuals * self.shares @ residuals.T - fitted.T @ fitted)
-        rest, d = self.variances[others] - np.einsum("kj,kj->j", own, own), max(white.shape[1], 1)
-        squares = np.square(white.T @ (products - fitted.T @ own)).sum(axis=0)
-        shown = self.thresholds.n * squares * (rest > 1e-7) / rest.clip(1e-7)
-        shown = np.bincount(self.blocks.owners[others], shown, len(everything))
-        thresholds = self.thresholds.costs(d).of_entry(inside)
-        ratios = shown / (thresholds + 1e-9)
-        # A wide block is costly to try, so it must get half way from chance to its threshold.
-        is_idle = shown < (d * self.blocks.freedom + thresholds) / 2
-        ratios[(self.blocks.widths(everything) > WIDE) & is_idle] = 0
-        # Where more blocks pass than a pool holds, the selection may double in each round.
-        count = max(budgets.POOL, min(np.count_nonzero(ratios > 1), len(inside)))
-        top = np.argsort(-ratios, kind="stable")[:count]
-        return np.r_[inside, top[ratios[top] > 0]]
-
-    def regression(self, responses: Floats, z: Floats, inside: Indices) -> Start | None:
-        """A sparse least-squares fit to some responses, beside z. It starts from these blocks."""
-        responses, n, start = self.residualise(responses, z), self.thresholds.n, None
-        responses = residuals = self.white(responses).T @ responses
-        for _ in range(10 * bool(len(responses))):
-            if not len(pool := self.pool(inside, residuals)):
-                break
-            columns = self.blocks.columns(pool)
-            along, C = np.split(
-                self.design.products(columns, self.shares, np.vstack([z, responses])), [len(z)], 1
-            )
-            spread = np.sqrt((np.square(residuals) @ self.shares).clip(min=1e-4))
-            H = self.covariances(columns, columns) - along @ along.T
-            H.flat[:: len(H) + 1] += 1e-6
-            stepwise = self.thresholds.stepwise(n * H, n * C / spread, pool, len(inside))
-            if not len(inside):
-                stepwise.move(0)
-            subsets = [stepwise.subset(), *stepwise.improvements()]
-            _, inside, slopes = subsets[-1]
-            slopes = slopes * spread
-            columns = self.blocks.columns(inside)
-            residuals = responses - self.residualise(self.design.scores(columns, slopes), z)
-            gain = -n * np.log(np.square(residuals) @ self.shares + 1e-12).sum()
-            first = start is None
-            start = Start(gain - self.thresholds.total(inside, len(spread)), columns, slopes)
-            if len(subsets) == 1 and not (first and gain > 0 and len(responses) > 1):
-                break
-        return start
+        has_few_columns = linear.n_varying <= min(FULL_START_COLUMNS, FULL_START_SHARE * linear.n)
+        if is_first_direction and has_few_columns:
+            # A contrast of near copies shows only when both are in, so a full fit is pruned too.
+            pruned = linear.regression(residuals[:1], z, np.flatnonzero(blocks.df))
+            starts[0] = _better(starts[0], pruned)
+        return [start for start in starts if start is not None]
 
     @cached_property
-    def _squares(self) -> tuple[ModelMatrix, Floats]:
-        squares = self.design.squared.mapped(lambda values, _: np.minimum(values, REACH**2))
-        fourths = squares.mapped(lambda values, _: np.square(values)).times(self.shares)
-        return squares, fourths - np.square(squares.times(self.shares)) + 1e-6
+    def _squares(self) -> tuple[CodedMatrix, Floats]:
+        """The clipped squares of the columns, and their variances."""
+        squares = self.x.squared.mapped(lambda values: np.minimum(values, FACTOR_LIMIT**2))
+        # The property `squared` would keep one more copy of the table.
+        second_moments = squares.mapped(np.square).cross(self.shares)
+        # The square of a balanced 0/1 column is constant, hence the 1e-6.
+        return squares, second_moments - np.square(squares.cross(self.shares)) + 1e-6
 
-    def _along_squares(self, terms: Floats) -> Floats:
-        """The squared product of some terms, which sum to 0, with each standardised square."""
+    def _square_statistics(self, terms: Floats) -> Floats:
+        """Return the squared product of some terms, which sum to 0, with each standardised square."""
         squares, variances = self._squares
-        return np.square(squares.times(terms)) / variances
+        return np.square(squares.cross(terms)) / variances
 
-    def curvature(self, residual: Floats, z: Floats) -> Iterator[Start]:
-        """Principal Hessian directions, around the product that the residual follows most."""
-        shares, residual = self.shares, residual - residual @ self.shares
-        terms = residual * shares * np.sqrt(self.thresholds.n / (residual**2 @ shares + 1e-300))
-        alone = self._along_squares(terms) - (self.variances == 0)
-        top = np.argsort(-alone, kind="stable")[: self._paired]
-        X = self.residualise(self.design.rows(top), z)
-        X = (X / np.sqrt(np.square(X) @ shares + 1e-3)[:, None]).clip(-REACH, REACH)
-        variances = np.square(X) * shares @ np.square(X).T - np.square(X * shares @ X.T)
-        products = np.square(X * terms @ X.T) / (variances + 1e-3)
-        a, b = np.unravel_index(products.argmax(), products.shape)
-        gain = products[a, b] - 2 * np.log(
-            (self.p + products.size / 2) / self.thresholds.level**0.5
-        )
-        partners = np.argsort(-np.maximum(products[a], products[b]), kind="stable")[:4]
-        for places in ([a, b], [a, b, *partners, *range(min(2, len(top)))]):
-            columns = np.unique(top[places])
-            X = self.residualise(self.design.rows(columns), z)
-            if (white := self.white(X, 1e-3)).size:
-                values, vectors = np.linalg.eigh(white.T @ (X * terms @ X.T) @ white)
-                yield Start(gain, columns, white @ vectors[:, [np.abs(values).argmax()]])
+    def _most_promising(self, statistics: Floats) -> Indices:
+        """List the columns to be tried, from the highest statistic down, with constants last."""
+        statistics = np.where(self.linear.variances == 0, -1, statistics)
+        return np.argsort(-statistics, kind="stable")[: self.n_tried]
 
-    def profile(self, residual: Floats) -> Start:
-        """The column along whose slices the residual's mean varies most, whatever the shape."""
-        residual = (residual - residual @ self.shares) * self.shares
-        top = np.argsort(
-            -np.square(self.design.times(residual))
-            - self._along_squares(residual)
-            + (self.variances == 0),
-            kind="stable",
-        )[: self._paired]
-        # Tied rows share a slice, and the middle rank leans to neither end, so no sign matters.
-        places = (
-            (2 * midranks(self.design.rows(top)) - len(residual) - 1) * SLICES / (2 * len(residual))
-        )
-        slices = (np.sign(places) * np.ceil(np.abs(places))).astype(np.intp) + SLICES // 2
-        slices += (SLICES + 1) * np.arange(len(top))[:, None]
-        sums, sizes = (
-            np.bincount(slices.ravel(), np.tile(each, len(top)), len(top) * (SLICES + 1)).reshape(
-                len(top), -1
-            )
-            for each in (residual, np.ones(len(residual)))
-        )
-        statistics = (sums**2 / sizes.clip(min=1)).sum(axis=1) / (np.mean(residual**2) + 1e-300)
-        j = top[statistics.argmax()]
-        gain = statistics.max() - chdtri(SLICES - 1, self.thresholds.level / self.p)
-        return Start(gain, np.array([j]), np.ones((1, 1)))
+    def _curvature_starts(self, residual: Floats, z: Floats) -> Iterator[Start]:
+        """Yield principal Hessian directions, around the pair whose product the residual follows most.
 
-    def starts(self, residuals: Floats, z: Floats) -> list[Start]:
-        """For one more direction: what the residuals follow of x, x·z, x·x and slices of x."""
-        kept = np.flatnonzero(self.blocks.kept & (self.blocks.freedom > 0) & (len(z) == 0))
-        linear = [*residuals, *residuals[0] * z.clip(-REACH, REACH)]
-        found = [self.regression(response[None], z, kept) for response in linear]
-        if len(z) == 0 and self.p <= min(budgets.FEW_COLUMNS, 2 * self.thresholds.n / 3):
-            # Contrasts of near copies show only together, so a fit to all columns is pruned too.
-            whole = self.regression(residuals[:1], z, np.flatnonzero(self.blocks.freedom))
-            found[0] = max(
-                filter(None, [found[0], whole]), key=lambda s: round(s.gain, 6), default=None
-            )
-        found += [start for residual in residuals for start in self.curvature(residual, z)]
-        found.append(self.profile(residuals[0]))
-        return sorted(filter(None, found), key=lambda start: -start.gain)
+        Such a direction is the leading eigenvector of the mean of residual·x·xᵀ, for whitened x. One
+        start has the pair alone, and one a few more columns.
+        """
+        linear = self.linear
+        residual = residual - residual @ self.shares
+        # With these terms a squared product with a standardised vector is χ². The 1e-300 allows for
+        # a residual that is 0.
+        terms = residual * self.shares * np.sqrt(linear.n / (residual**2 @ self.shares + 1e-300))
+        tried = self._most_promising(self._square_statistics(terms))
+        statistics = self._pair_statistics(tried, terms, z)
+
+        a, b = np.unravel_index(statistics.argmax(), statistics.shape)
+        # The largest of m such statistics is about 2·log(m) by chance.
+        n_tests = linear.n_varying + statistics.size / 2
+        gain = statistics[a, b] - 2 * np.log(n_tests / linear.thresholds.level**0.5)
+
+        partners = np.argsort(-np.maximum(statistics[a], statistics[b]), kind="stable")[:PARTNERS]
+        pair = tried[[a, b]]
+        for columns in (pair, np.r_[pair, tried[partners], tried[:BEST_SQUARES]]):
+            columns = np.unique(columns)
+            vectors = linear.residuals(self.x.column_vectors(columns), z)
+            whitening = linear.whitening(vectors, tolerance=1e-3)
+            if whitening.size:
+                hessian = whitening.T @ (vectors * terms @ vectors.T) @ whitening
+                curvatures, axes = np.linalg.eigh(hessian)
+                yield Start(gain, columns, whitening @ axes[:, [np.abs(curvatures).argmax()]])
+
+    def _pair_statistics(self, columns: Indices, terms: Floats, z: Floats) -> Floats:
+        """Return the χ² of each product of two columns, from which z has been regressed out."""
+        shares = self.shares
+        vectors = self.linear.residuals(self.x.column_vectors(columns), z)
+        # Both 1e-3 stop what is nearly constant from being scaled up.
+        spreads = np.sqrt(np.square(vectors) @ shares + 1e-3)
+        vectors = (vectors / spreads[:, None]).clip(-FACTOR_LIMIT, FACTOR_LIMIT)
+        squares = np.square(vectors)
+        variances = squares * shares @ squares.T - np.square(vectors * shares @ vectors.T)
+        return np.square(vectors * terms @ vectors.T) / (variances + 1e-3)
+
+    def _profile_start(self, residual: Floats) -> Start:
+        """Propose the column along whose slices the residual's mean varies most, in any shape."""
+        terms = (residual - residual @ self.shares) * self.shares
+        tried = self._most_promising(
+            np.square(self.x.cross(terms)) + self._square_statistics(terms)
+        )
+
+        # Numbering the slices of all columns in one run lets one bincount sum them all.
+        n_slices = PROFILE_SLICES + 1
+        slices = _slices(self.x.column_vectors(tried)) + n_slices * np.arange(len(tried))[:, None]
+        n_bins = len(tried) * n_slices
+        sums = np.bincount(slices.ravel(), np.tile(terms, len(tried)), n_bins).reshape(-1, n_slices)
+        sizes = np.bincount(slices.ravel(), minlength=n_bins).reshape(-1, n_slices)
+
+        # This is the χ² of a one-way analysis of variance. All terms may be 0, hence the 1e-300.
+        statistics = (sums**2 / sizes.clip(min=1)).sum(axis=1) / (np.mean(terms**2) + 1e-300)
+        level = self.linear.thresholds.level / self.linear.n_varying
+        gain = statistics.max() - chdtri(PROFILE_SLICES - 1, level)
+        return Start(gain, tried[[statistics.argmax()]], np.ones((1, 1)))
+
+
+def _better(first: Start | None, second: Start | None) -> Start | None:
+    """Return the start with the higher gain. The first wins a tie, even one blurred by rounding."""
+    if first is None or second is None:
+        return second if first is None else first
+    return second if round(second.gain, 6) > round(first.gain, 6) else first
+
+
+def _slices(vectors: Floats) -> Indices:
+    """Number each row's slice of each vector by its rank, from 0 to `PROFILE_SLICES`.
+
+    Tied rows share a slice. The middle rank has one of its own, so that a column's sign has no say.
+    """
+    n = vectors.shape[1]
+    from_middle = (2 * midranks(vectors) - n - 1) * PROFILE_SLICES / (2 * n)
+    signed_slices = np.sign(from_middle) * np.ceil(np.abs(from_middle))
+    return signed_slices.astype(np.intp) + PROFILE_SLICES // 2

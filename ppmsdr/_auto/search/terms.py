@@ -1,90 +1,125 @@
 """The columns that the search works on, and how their slopes become those of the predictors."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._input.clusters import totals
+from ..._input.arrays import group_sums
 from ..._input.coded import joined, squares
 from ..._input.data import Data
-from ..._input.table import Columns, Predictors
+from ..._input.table import Predictors
 from ..._types import Floats, Indices
 from ..plan import Plan
+from .directions import Directions
 from .selection import Blocks
 
 # A standardised column with less variance than this is constant.
 NO_VARIANCE = 1e-12
 
 
-class Terms:
+class Terms(NamedTuple):
     """The prepared columns, and then a linear trend over the levels of each ordered factor.
 
-    A trend has one slope, so it enters on far less evidence than the whole factor does. Where
-    clusters are too few to compare, only what varies within them is left, which their own effects
-    on y cannot mimic.
+    A trend has one slope, so it enters on far less evidence than the whole factor does.
     """
 
-    def __init__(self, data: Data, unit: Floats, plan: Plan) -> None:
-        columns, values, p = data.x.columns, data.x.values, data.p
-        groups = np.arange(p) if data.grouping is None else data.grouping.groups
-        kept = np.isin(np.arange(groups.max() + 1), groups[list(plan.keep)])
-        is_free = (np.bincount(groups) == 1) & ~kept
-        ordered = [j for j in columns.ordered if is_free[groups[j]] and len(columns.levels[j]) > 2]
-        self.trends = (
-            np.array([_trend(data, j) for j in ordered]).reshape(len(ordered), len(unit)).T
-        )
-        if ordered:
-            values = joined(values, values @ self.trends)
-            columns = Columns(
-                [*columns.names, *("trend" for _ in ordered)],
-                True,
-                columns.levels,
-                flagged=columns.flagged,
-            )
-            if data.imputation_variance is not None:
-                none = np.zeros((data.n, len(ordered)), np.float32)
-                data = replace(data, imputation_variance=joined(data.imputation_variance, none))
-        if plan.within_clusters:
-            values, data = (
-                within_clusters(np.asarray(values), data),
-                data.with_units(data.units.with_clusters(None)),
-            )
-        self.data = replace(data, x=Predictors(values, columns))
-        self.unit = np.r_[unit, np.ones(len(ordered))]
-        varying = columns.total(squares(values, 0) > NO_VARIANCE * data.n)
-        varying[list(columns.levels)] = (varying[list(columns.levels)] - 1).clip(min=0)
-        groups = np.r_[groups, len(kept) + np.arange(len(ordered))]
-        freedom = np.bincount(groups, varying).astype(np.intp)
-        self.blocks = Blocks(groups[columns.owners], freedom, np.pad(kept, (0, len(ordered))))
+    data: Data
+    unit: Floats  # what each column was divided by
+    blocks: Blocks
+    trends: Floats  # prepared columns × trends
 
-    def of_predictors(
-        self, columns: Indices, B: Floats, se: Floats
-    ) -> tuple[Indices, Floats, Floats]:
-        """The coded columns behind some terms, with their slopes and standard errors."""
-        if not (is_trend := columns >= len(self.trends)).any():
-            return columns, B, se
+    def without_trends(self, directions: Directions) -> Directions:
+        """Write the slopes of any trends as slopes of their factors' levels."""
+        n_prepared = len(self.trends)
+        columns = directions.columns
+        is_trend = columns >= n_prepared
+        if not is_trend.any():
+            return directions
         owners = self.data.x.columns.owners
-        trends = self.trends[:, columns[is_trend] - len(self.trends)]
-        used = np.union1d(
-            columns[~is_trend], np.flatnonzero(np.isin(owners, owners[trends.nonzero()[0]]))
-        )
-        parts = np.equal.outer(used, columns).astype(float)
-        parts[:, is_trend] = trends[used]
-        return used, parts @ B, np.sqrt(parts**2 @ se**2)
+        trends = self.trends[:, columns[is_trend] - n_prepared]
+        factors = owners[np.flatnonzero(trends.any(axis=1))]
+        prepared = np.union1d(columns[~is_trend], np.flatnonzero(np.isin(owners, factors)))
+
+        conversion = np.equal.outer(prepared, columns).astype(float)
+        conversion[:, is_trend] = trends[prepared]
+        B = conversion @ directions.B
+        se = np.sqrt(conversion**2 @ directions.se**2)
+        return directions._replace(columns=prepared, B=B, se=se)
+
+
+def terms_of(data: Data, unit: Floats, plan: Plan) -> Terms:
+    """Add the trends to prepared data, and divide the columns into blocks."""
+    columns = data.x.columns
+    groups = np.arange(data.p) if data.grouping is None else data.grouping.groups
+    n_groups = groups.max() + 1
+    is_kept = np.isin(np.arange(n_groups), groups[list(plan.keep)])
+
+    # A factor that is kept, or is in a group with others, enters only as a whole.
+    may_have_trend = ((np.bincount(groups) == 1) & ~is_kept)[groups]
+    ordered = [j for j in columns.ordered if may_have_trend[j] and len(columns.levels[j]) > 2]
+    n_trends = len(ordered)
+    trends = np.zeros((len(unit), n_trends), order="F")
+    for k, factor in enumerate(ordered):
+        trends[:, k] = _trend(data, factor)
+    if ordered:
+        data = _with_trends(data, trends)
+    if plan.within_clusters:
+        data = _within_clusters(data)
+
+    # Each trend is a block by itself.
+    groups = np.r_[groups, n_groups + np.arange(n_trends)]
+    blocks = Blocks(
+        owners=groups[data.x.columns.owners],
+        df=np.bincount(groups, _free_slopes(data)).astype(np.intp),
+        is_kept=np.pad(is_kept, (0, n_trends)),
+    )
+    return Terms(data, np.r_[unit, np.ones(n_trends)], blocks, trends)
 
 
 def _trend(data: Data, factor: int) -> Floats:
-    """Slopes that rise evenly over the levels, sum to 0, and give a score of variance 1."""
-    columns, slopes = data.x.columns, np.zeros(data.x.values.shape[1])
-    count = sum(level is not None for level in columns.levels[factor])
-    slopes[np.flatnonzero(columns.owners == factor)[:count]] = np.arange(count) - (count - 1) / 2
+    """Return slopes that rise evenly over the levels, sum to 0, and give a score of variance 1."""
+    columns = data.x.columns
+    # The level for a missing value comes last, and has no place in the order.
+    n_levels = len([level for level in columns.levels[factor] if level is not None])
+    of_levels = np.flatnonzero(columns.owners == factor)[:n_levels]
+    slopes = np.zeros(len(columns.owners))
+    slopes[of_levels] = np.arange(n_levels) - (n_levels - 1) / 2
     return slopes / (np.std(data.x.values @ slopes) or 1)
 
 
-def within_clusters(values: Floats, data: Data) -> Floats:
-    """Standardised columns less their cluster's mean. One that has no more than that becomes 0."""
-    clusters, weights = np.asarray(data.target.clusters), data.target.weights_or_ones
-    rest = (
-        values - (totals(values.T, clusters, weights) / np.bincount(clusters, weights)).T[clusters]
-    )
-    return np.asfortranarray(rest * (rest.var(axis=0) > NO_VARIANCE))
+def _with_trends(data: Data, trends: Floats) -> Data:
+    n_trends = trends.shape[1]
+    values = data.x.values
+    columns = replace(data.x.columns, names=[*data.x.columns.names, *["trend"] * n_trends])
+    variance = data.imputation_variance
+    if variance is not None:
+        variance = joined(variance, np.zeros((data.n, n_trends), np.float32))
+    x = Predictors(joined(values, values @ trends), columns)
+    return replace(data, x=x, imputation_variance=variance)
+
+
+def _within_clusters(data: Data) -> Data:
+    """Subtract each cluster's means from the columns, and then forget the clusters.
+
+    This is for clusters that are too few to compare. Their own effects on y cannot mimic what varies
+    within them. The result is dense, since a level's column then has many values.
+    """
+    units = data.units
+    values = np.asarray(data.x.values)
+    sums = group_sums(values.T, units.clusters, units.weights)
+    means = sums / np.bincount(units.clusters, units.weights)
+    deviations = values - means.T[units.clusters]
+    deviations[:, deviations.var(axis=0) <= NO_VARIANCE] = 0
+    data = data.with_values(np.asfortranarray(deviations))
+    return data.with_units(units.with_clusters(None))
+
+
+def _free_slopes(data: Data) -> Indices:
+    """Count each predictor's columns that vary, less one for a factor."""
+    columns = data.x.columns
+    varies = squares(data.x.values, 0) > NO_VARIANCE * data.n
+    counts = columns.total(varies).astype(np.intp)
+    factors = list(columns.levels)
+    counts[factors] = (counts[factors] - 1).clip(min=0)
+    return counts

@@ -1,0 +1,110 @@
+"""Settles the directions of a search, after hearing what the folds have found."""
+
+from collections.abc import Sequence
+from statistics import median_high, median_low
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..._input.data import Data
+from ..model.forward import IndexFit
+from . import inverse
+from .criterion import Criterion
+from .directions import Directions, criterion_along, forward_directions, no_directions
+from .growth import extend_path
+from .procedure import SearchResult, has_many_directions, search_forward
+from .refinement import fit_with_kept, refine
+from .terms import Terms
+
+
+class Ballot(NamedTuple):
+    """What a fold tells the search on all rows."""
+
+    d: int
+    # These are its best slopes for each d, in the columns' own units and by their `coded_labels`.
+    bases: dict[int, pd.DataFrame]
+
+
+def ballot_of(result: SearchResult) -> Ballot:
+    """Sum up the search of a fold."""
+    terms = result.terms
+    path = [] if result.forward is None else result.forward.path
+    bases = {}
+    for fit in [*path[1:], result.best]:
+        slopes = fit.B / terms.unit[fit.columns, None]
+        bases[fit.d] = pd.DataFrame(slopes, terms.data.x.columns.coded_labels[fit.columns])
+    return Ballot(result.best.d, bases)
+
+
+def vote(
+    result: SearchResult, data: Data, ballots: Sequence[Ballot] = (), with_se: bool = False
+) -> Directions:
+    """Return the final directions, in the columns of the prepared `data` that were searched.
+
+    The folds vote on d, and may also know a better optimum. They have no say on whether there is any
+    signal. Without ballots, the search's own choice stands.
+    """
+    best = result.best
+    d = best.d
+    if d > 0:
+        d = result.plan.d or _voted_dimension(d, ballots)
+    if isinstance(best, Directions) and best.d == d:
+        directions = best
+    else:
+        directions = _with_dimension(result, d, ballots, with_se)
+
+    directions = result.terms.without_trends(directions)
+    if directions.row_weights is not None and len(directions.row_weights) < data.n:
+        directions = directions._replace(row_weights=None)
+    return directions.whitened(data).signed(data)
+
+
+def _voted_dimension(d: int, ballots: Sequence[Ballot]) -> int:
+    """Take the median of the folds' dimensions and of two votes for that of all rows.
+
+    A fold that found nothing votes for 1. Of two middle values, the one nearer to d wins.
+    """
+    votes = [d, d, *(max(ballot.d, 1) for ballot in ballots)]
+    return min(max(d, median_low(votes)), median_high(votes))
+
+
+def _with_dimension(
+    result: SearchResult, d: int, ballots: Sequence[Ballot], with_se: bool
+) -> Directions:
+    """Find the best d directions, or as many as x and y allow, and search further if need be."""
+    terms, family, plan, _, forward, of_classes = result
+    if of_classes is not None:
+        directions = of_classes.directions
+        if d != plan.d:
+            directions = inverse.of_classes(of_classes.criterion, family, d)
+        if has_many_directions(directions, plan):
+            return directions
+
+    criterion, path = forward or search_forward(terms, family, plan, of_classes)
+    path = extend_path(criterion, path, d)
+    d = min(d, path[-1].d)
+    if d == 0:
+        return no_directions(criterion_along(criterion, path))
+    path = [*path[:d], _best_optimum(criterion, terms, path[d], ballots), *path[d + 1 :]]
+    # Without their clusters, the rows would give errors that are too small.
+    return forward_directions(criterion, path, d, with_se and not plan.within_clusters)
+
+
+def _best_optimum(
+    criterion: Criterion, terms: Terms, fit: IndexFit, ballots: Sequence[Ballot]
+) -> IndexFit:
+    """Take over a fold's directions, and refine them, if they have a higher G on these rows."""
+    labels = terms.data.x.columns.coded_labels
+    best = fit
+    for ballot in ballots:
+        if fit.d not in ballot.bases:
+            continue
+        B = ballot.bases[fit.d].reindex(labels, fill_value=0).to_numpy() * terms.unit[:, None]
+        columns = np.flatnonzero(B.any(axis=1))
+        rival = fit_with_kept(criterion, columns, B, fit) if len(columns) else None
+        if rival is not None and criterion(rival) > criterion(best):
+            best = rival
+    if best is fit:
+        return fit
+    return max(best, refine(criterion, best), key=criterion)
