@@ -8,6 +8,7 @@ from .._input.rows import require_same_rows
 from .._input.scaling import centred
 from .._input.table import predictors
 from .._kernels.dcor import DistanceCorrelation
+from .._types import Floats
 
 
 def dcor(x: Any, y: Any) -> float:
@@ -37,9 +38,18 @@ def dcor(x: Any, y: Any) -> float:
     >>> round(dcor([-2, -1, 0, 1, 2], [4, 1, 0, 1, 4]), 4)
     0.5159
     """
-    first, second = (centred(predictors(*side).values)[0].T for side in ((x, "x"), (y, "y")))
-    require_same_rows("y", y, second.shape[1], x, first.shape[1])
-    first, second = (
-        np.array(side / (np.abs(side).max() or 1), order="C") for side in (first, second)
-    )
-    return DistanceCorrelation(second, np.inf)(first)
+    x_points = _unit_points(x, "x")
+    y_points = _unit_points(y, "y")
+    require_same_rows("y", y, y_points.shape[1], x, x_points.shape[1])
+    no_cap = np.inf  # on the distances in y
+    return DistanceCorrelation(y_points, no_cap)(x_points)
+
+
+def _unit_points(given: Any, name: str) -> Floats:
+    """Return the rows as the columns of a C array, centred and scaled to lie within ±1.
+
+    Neither step changes the correlation, but they keep squared distances within a float's range.
+    """
+    deviations, _ = centred(predictors(given, name).values)
+    largest = np.abs(deviations).max()
+    return np.array(deviations.T / (largest or 1), order="C")
