@@ -8,9 +8,12 @@ __all__ = ["load_boston", "load_wdbc"]
 
 
 def _read(name: str) -> pd.DataFrame:
+    """Read one of the CSV files that ship with the package."""
     package = Path(__file__).parent
     # A wheel has the folder inside the package; a checkout has it beside the package.
-    folder = package / "data" if (package / "data").is_dir() else package.parent / "data"
+    folder = package / "data"
+    if not folder.is_dir():
+        folder = package.parent / "data"
     return pd.read_csv(folder / f"{name}.csv")
 
 

@@ -28,7 +28,9 @@ class NotValidatedError(ValueError, AttributeError):
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn, pointing at the first line outside this package."""
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    stacklevel = 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith("ppmsdr."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+        frame = frame.f_back
+        stacklevel += 1
+    warnings.warn(message, category, stacklevel=stacklevel)

@@ -13,21 +13,32 @@ from . import glossary
 
 Public = TypeVar("Public")
 
-ENTRIES = {
-    prefix + entry.split()[0].strip("*"): entry
-    for prefix, text in (("", glossary.PARAMETERS), ("fit.", glossary.ATTRIBUTES))
-    for entry in re.split(r"\n(?=\S)", text.strip())
-}
+# A line that holds nothing but placeholders.
+PLACEHOLDER_LINE = re.compile(r"^(?P<indent> *)(?P<placeholders>(?:\{[\w.]+\} ?)+)$", re.MULTILINE)
 
 
-def _entries(line: re.Match[str]) -> str:
-    entries = (ENTRIES[placeholder.strip("{}")] for placeholder in line[2].split())
-    return textwrap.indent("\n".join(entries), line[1])
+def _entries_by_name(section: str, prefix: str = "") -> dict[str, str]:
+    """Split a section of the glossary into its entries. Each starts at an unindented line."""
+    entries = {}
+    for entry in re.split(r"\n(?=\S)", section.strip()):
+        name = entry.split()[0].strip("*")  # The name of **params is params.
+        entries[prefix + name] = entry
+    return entries
+
+
+ENTRIES = _entries_by_name(glossary.PARAMETERS) | _entries_by_name(glossary.ATTRIBUTES, "fit.")
+
+
+def _expand(line: re.Match[str]) -> str:
+    """Return the entries that a line of placeholders stands for, at the indent of that line."""
+    entries = [ENTRIES[placeholder.strip("{}")] for placeholder in line["placeholders"].split()]
+    return textwrap.indent("\n".join(entries), line["indent"])
 
 
 def documented(public: Public) -> Public:
     """Fill the docstring of a function, or those of a class and its own methods."""
-    for each in [public, *filter(inspect.isfunction, vars(public).values())]:
-        if each.__doc__:  # python -OO strips them
-            each.__doc__ = re.sub(r"(?m)^( *)((?:\{[\w.]+\} ?)+)$", _entries, each.__doc__)
+    methods = filter(inspect.isfunction, vars(public).values())
+    for owner in [public, *methods]:
+        if owner.__doc__:  # python -OO strips docstrings.
+            owner.__doc__ = PLACEHOLDER_LINE.sub(_expand, owner.__doc__)
     return public
