@@ -1,6 +1,7 @@
 """R's ``matrix``, ``scale``, ``cut`` and ``quantile``."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -16,6 +17,13 @@ from .._input.frames import as_pandas, labelled_like
 from .._input.scaling import order_statistics
 from .._input.table import Predictors, predictors, steadied
 from .._types import Floats, Indices
+
+# R's cut moves the outer breaks out by the range of x over this, so that the extremes lie inside.
+CUT_MARGIN_DIVISOR = 1000
+# R's cut names the intervals with at least this many digits, the default of its dig.lab.
+MIN_LABEL_DIGITS = 3
+# This many digits tell any two floats apart.
+MAX_LABEL_DIGITS = 17
 
 
 def matrix(
@@ -46,20 +54,31 @@ def matrix(
     [[1.0, 3.0, 5.0], [2.0, 4.0, 6.0]]
     """
     values = np.ravel(np.nan if data is None else data, order="F")
-    values = values.astype(float) if values.dtype.kind in "iuf" else values
-    columns = 1 if ncol is None else truncated("ncol", ncol, 1)
-    rows = -(-values.size // columns) if nrow is None else truncated("nrow", nrow, 1)
-    if nrow is not None and ncol is None:
-        columns = -(-values.size // rows)
-    if values.size == 0 or (rows * columns) % values.size:
-        raise ValueError(f"data has {values.size} values, which do not fill {rows} × {columns}.")
-    filled = np.tile(values, rows * columns // values.size)
-    return filled.reshape((rows, columns), order="C" if byrow else "F")
+    if values.dtype.kind in "iuf":
+        values = values.astype(float)
+
+    n_columns = 1 if ncol is None else truncated("ncol", ncol, 1)
+    if nrow is None:
+        n_rows = math.ceil(values.size / n_columns)
+    else:
+        n_rows = truncated("nrow", nrow, 1)
+        if ncol is None:
+            n_columns = math.ceil(values.size / n_rows)
+
+    n_cells = n_rows * n_columns
+    if values.size == 0 or n_cells % values.size != 0:
+        raise ValueError(
+            f"data has {values.size} values, which do not fill {n_rows} × {n_columns}."
+        )
+    cells = np.tile(values, n_cells // values.size)
+    return cells.reshape((n_rows, n_columns), order="C" if byrow else "F")
 
 
 class Scaling(NamedTuple):
-    center: Any
-    scale: Any
+    """What `scale` subtracts from each column, and what it then divides by."""
+
+    center: Floats | pd.Series
+    scale: Floats | pd.Series
 
 
 @documented
@@ -90,8 +109,9 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     [2.0, 3.0]
     """
     table = predictors(x, min_rows=1, missing=True)
-    middle, unit = _scaling(table, center, scale)
-    return labelled_like(x, (table.values - middle) / unit)
+    centres = _centres(table, center)
+    divisors = _divisors(table, scale, centres, centred_on_mean=center is True)
+    return labelled_like(x, (table.values - centres) / divisors)
 
 
 @documented
@@ -119,42 +139,63 @@ def scaling(x: Any, center: Any = True, scale: Any = True) -> Scaling:
     ([2.0], [1.0])
     """
     x = as_pandas(x)
-    parts = _scaling(predictors(x, min_rows=1, missing=True), center, scale)
-    return Scaling(
-        *(pd.Series(part, x.columns) if isinstance(x, pd.DataFrame) else part for part in parts)
-    )
+    table = predictors(x, min_rows=1, missing=True)
+    centres = _centres(table, center)
+    divisors = _divisors(table, scale, centres, centred_on_mean=center is True)
+    if isinstance(x, pd.DataFrame):
+        return Scaling(pd.Series(centres, index=x.columns), pd.Series(divisors, index=x.columns))
+    return Scaling(centres, divisors)
 
 
-def _scaling(table: Predictors, center: Any, scale: Any) -> tuple[Floats, Floats]:
-    seen = ~np.isnan(table.values)
-    values, counts = np.where(seen, table.values, 0), seen.sum(axis=0)
-    if isinstance(center, bool | np.bool_):
-        middle = values.sum(axis=0) / counts.clip(min=1) if center else np.zeros(values.shape[1])
-    else:
-        middle = _for_columns("center", center, table)
+def _centres(table: Predictors, center: Any) -> Floats:
+    """Return what to subtract from each column: the caller's number, its mean, or 0."""
+    if not isinstance(center, bool | np.bool_):
+        return _one_per_column("center", center, table)
+    if not center:
+        return np.zeros(table.values.shape[1])
+    is_observed = ~np.isnan(table.values)
+    sums = np.where(is_observed, table.values, 0).sum(axis=0)
+    return sums / is_observed.sum(axis=0).clip(min=1)
+
+
+def _divisors(table: Predictors, scale: Any, centres: Floats, centred_on_mean: bool) -> Floats:
+    """Return what to divide each column by: the caller's number, its root mean square, or 1."""
     if not isinstance(scale, bool | np.bool_):
-        unit = _for_columns("scale", scale, table)
+        divisors = _one_per_column("scale", scale, table)
     elif scale:
-        unit = np.sqrt(np.square((values - middle) * seen).sum(axis=0) / (counts - 1).clip(min=1))
-        whole = replace(table, values=np.where(seen, values, middle))
-        unit[(np.ptp(steadied(whole).values, axis=0) == 0) & (center is True)] = 0
+        divisors = _root_mean_squares(table, centres, centred_on_mean)
     else:
-        unit = np.ones_like(middle)
-    if not unit.all():
-        names = listing(np.array(table.columns.names)[unit == 0].tolist())
+        divisors = np.ones_like(centres)
+    if not divisors.all():
+        names = listing(np.array(table.columns.names)[divisors == 0].tolist())
         raise ValueError(
             f"A constant column cannot be scaled, and no scale can be 0. Drop {names} from x."
         )
-    return middle, unit
+    return divisors
 
 
-def _for_columns(name: str, given: Any, table: Predictors) -> Floats:
+def _root_mean_squares(table: Predictors, centres: Floats, centred_on_mean: bool) -> Floats:
+    """Return √(Σ(x − centre)² / (n − 1)) for each column, over its n observed values."""
+    is_observed = ~np.isnan(table.values)
+    # A gap is put at the centre, where it adds nothing to the sum.
+    filled = np.where(is_observed, table.values, centres)
+    df = (is_observed.sum(axis=0) - 1).clip(min=1)
+    spreads = np.sqrt(np.square(filled - centres).sum(axis=0) / df)
+    is_constant = np.ptp(steadied(replace(table, values=filled)).values, axis=0) == 0
+    if centred_on_mean:
+        # Rounding in the mean can leave a constant column a tiny spread.
+        spreads[is_constant] = 0
+    return spreads
+
+
+def _one_per_column(name: str, given: Any, table: Predictors) -> Floats:
+    """Read an argument that has a number for each column. A Series is matched by name."""
     if isinstance(given, pd.Series) and table.columns.named:
         return table.columns.code(given.to_frame().T, name)[0]
-    if len(values := numbers(name, given)) != table.values.shape[1]:
-        raise ValueError(
-            f"{name} has {len(values)} values, but x has {table.values.shape[1]} columns."
-        )
+    values = numbers(name, given)
+    p = table.values.shape[1]
+    if len(values) != p:
+        raise ValueError(f"{name} has {len(values)} values, but x has {p} columns.")
     return values
 
 
@@ -189,68 +230,114 @@ def cut(
     >>> list(cut([1, 7], [0, 5, 10]))
     ['(0,5]', '(5,10]']
     """
-    values, ends = (
-        np.ravel(
-            as_floats(name, as_array(name, as_pandas(given), True), "Pass numbers."), order="F"
-        )
-        for name, given in (("x", x), ("breaks", breaks))
-    )
+    values = _numbers_with_gaps("x", x)
+    ends = _numbers_with_gaps("breaks", breaks)
     ends = np.sort(ends[~np.isnan(ends)])
     if len(ends) == 1:
-        low, high, count = np.nanmin(values), np.nanmax(values), truncated("breaks", ends.item(), 2)
-        require_finite("x", values, missing=True)
-        margin = (high - low or abs(low) or 1) / 1000
-        ends = np.linspace(
-            *((low, high) if low < high else (low - margin, high + margin)), count + 1
-        )
-        ends[[0, -1]] = low - margin, high + margin
+        ends = _equal_intervals(values, ends.item())
     if len(ends) < 2 or (ends[1:] == ends[:-1]).any():
         raise ValueError("breaks must be a number of intervals, or distinct ends for them.")
-    closed, right = flag("include_lowest", include_lowest), flag("right", right)
-    codes = ends.searchsorted(values, "left" if right else "right")
-    if closed:
-        codes[values == ends[0 if right else -1]] = 1 if right else len(ends) - 1
-    codes[codes == len(ends)] = 0
+    include_lowest = flag("include_lowest", include_lowest)
+    right = flag("right", right)
+
+    intervals = _interval_numbers(values, ends, include_lowest, right)
     if labels is False:
-        return codes if codes.all() else np.where(codes > 0, codes, np.nan)
-    names = _interval_names(ends, closed, right) if labels is None else list(labels)
+        # Only floats can be missing, so integers are returned if all values are inside.
+        return intervals if intervals.all() else np.where(intervals > 0, intervals, np.nan)
+
+    names = _interval_names(ends, include_lowest, right) if labels is None else list(labels)
     if len(names) != len(ends) - 1:
         raise ValueError(
             f"labels has {len(names)} values, but there are {len(ends) - 1} intervals."
         )
-    merged, distinct = pd.factorize(pd.Index(names))
-    return pd.Categorical.from_codes(np.r_[-1, merged][codes], distinct)
+    # Intervals with the same name merge. pandas' code for a missing value is −1.
+    name_codes, categories = pd.factorize(pd.Index(names))
+    code_of_interval = np.r_[-1, name_codes]
+    return pd.Categorical.from_codes(code_of_interval[intervals], categories)
 
 
-def _interval_names(ends: Floats, closed: bool, right: bool) -> list[str]:
-    # R pads the two infinities to one width, if both are there.
-    top = " Inf" if ends[0] == -np.inf else "Inf"
-    written = (
-        [f"{end + 0:.{digits}g}".replace("inf", "Inf" if end < 0 else top) for end in ends]
-        for digits in range(3, 18)
-    )
-    texts = next(texts for texts in written if len(set(texts)) == len(ends))
-    names = [
-        ("({},{}]" if right else "[{},{})").format(*pair) for pair in itertools.pairwise(texts)
-    ]
-    if closed:
-        names[0 if right else -1] = f"[{names[0 if right else -1][1:-1]}]"
+def _numbers_with_gaps(name: str, given: Any) -> Floats:
+    """Flatten an argument by column, as R does. It may hold NaN and infinities."""
+    array = as_array(name, as_pandas(given), missing=True)
+    return np.ravel(as_floats(name, array, "Pass numbers."), order="F")
+
+
+def _equal_intervals(values: Floats, breaks: float) -> Floats:
+    """Return the ends of `breaks` equal intervals that cover the values, as R places them."""
+    low = float(np.nanmin(values))
+    high = float(np.nanmax(values))
+    n_intervals = truncated("breaks", breaks, 2)
+    require_finite("x", values, missing=True)
+    if low < high:
+        margin = (high - low) / CUT_MARGIN_DIVISOR
+        ends = np.linspace(low, high, n_intervals + 1)
+        ends[0] = low - margin
+        ends[-1] = high + margin
+        return ends
+    # A constant x has no range, so R takes the margin from its size.
+    margin = (abs(low) or 1) / CUT_MARGIN_DIVISOR
+    return np.linspace(low - margin, high + margin, n_intervals + 1)
+
+
+def _interval_numbers(values: Floats, ends: Floats, include_lowest: bool, right: bool) -> Indices:
+    """Return the interval of each value, counted from 1, or 0 if it lies in none."""
+    n_intervals = len(ends) - 1
+    intervals = ends.searchsorted(values, side="left" if right else "right")
+    if include_lowest and right:
+        intervals[values == ends[0]] = 1
+    elif include_lowest:
+        intervals[values == ends[-1]] = n_intervals
+    intervals[intervals > n_intervals] = 0  # NaN also sorts past the last end.
+    return intervals
+
+
+def _interval_names(ends: Floats, include_lowest: bool, right: bool) -> list[str]:
+    """Return R's names for the intervals, such as "(0,5]"."""
+    pairs = [f"{low},{high}" for low, high in itertools.pairwise(_end_texts(ends))]
+    names = [f"({pair}]" if right else f"[{pair})" for pair in pairs]
+    if include_lowest:
+        outermost = 0 if right else -1
+        names[outermost] = f"[{pairs[outermost]}]"
     return names
 
 
+def _end_texts(ends: Floats) -> list[str]:
+    """Write the ends of the intervals with the fewest digits that tell them all apart."""
+    # Adding 0 turns −0 into 0.
+    attempts = (
+        [f"{end + 0:.{digits}g}" for end in ends]
+        for digits in range(MIN_LABEL_DIGITS, MAX_LABEL_DIGITS + 1)
+    )
+    texts = next(attempt for attempt in attempts if len(set(attempt)) == len(ends))
+    # R pads the two infinities to one width, if both are there.
+    infinities = {"-inf": "-Inf", "inf": " Inf" if ends[0] == -np.inf else "Inf"}
+    return [infinities.get(text, text) for text in texts]
+
+
 def quantile(y: Floats, levels: Sequence[float], weights: Floats | None = None) -> list[float]:
-    """R's default quantiles, to the last bit; NumPy's round differently."""
-    sides, parts = _places(len(y) if weights is None else float(weights.sum()), tuple(levels))
-    values = iter(order_statistics(y, sides, weights).tolist())
+    """Return R's default quantiles, to the last bit. NumPy's round differently.
+
+    Level τ lies at position 1 + (n − 1)τ of the sorted y. With a and b the values on either side,
+    and g the fractional part of the position, the quantile is (1 − g)a + gb. A weight is a number
+    of rows.
+    """
+    n = len(y) if weights is None else float(weights.sum())
+    positions, fractions = _quantile_positions(n, tuple(levels))
+    values = order_statistics(y, positions, weights).tolist()
     return [
-        below if below == above else (1 - part) * below + part * above
-        for part, below, above in zip(parts, values, values, strict=True)
+        a if a == b else (1 - g) * a + g * b
+        for a, b, g in zip(values[::2], values[1::2], fractions, strict=True)
     ]
 
 
-@lru_cache(16)
-def _places(n: float, levels: tuple[float, ...]) -> tuple[Indices, list[float]]:
-    """The two order statistics around each level, and how far it lies between them."""
-    places = [divmod(1 + (n - 1) * level, 1) for level in levels]
-    sides = [whole + step for whole, part in places for step in (0, part > 0)]
-    return np.array(sides, dtype=np.intp), [part for _, part in places]
+@lru_cache(maxsize=16)
+def _quantile_positions(n: float, levels: tuple[float, ...]) -> tuple[Indices, list[float]]:
+    """Return the positions below and above each level, in turn, and how far it lies between."""
+    positions = []
+    fractions = []
+    for level in levels:
+        below, fraction = divmod(1 + (n - 1) * level, 1)
+        above = below + 1 if fraction > 0 else below
+        positions += [below, above]
+        fractions.append(fraction)
+    return np.array(positions, dtype=np.intp), fractions

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,10 +15,16 @@ from .._input.frames import as_pandas, label_text
 
 # R's integers have 32 bits, and the lowest stands for NA.
 MAX_INTEGER = 2**31 - 1
-PER_LINE = 4
+# Whole numbers below this are written in decimal, which R reads exactly for up to 15 digits.
+MAX_DECIMAL = 1e15
+ENTRIES_PER_LINE = 4
+# pandas' name for each kind of NumPy dtype. For other dtypes, it infers one from the values.
+KIND_NAMES = {"b": "boolean", "i": "integer", "u": "integer", "f": "floating", "U": "string"}
 
 
 class Matrix(NamedTuple):
+    """A matrix with R's dimnames. A DataFrame would be written as a data frame instead."""
+
     values: np.ndarray
     row_names: list[str] | None
     column_names: list[str] | None
@@ -53,108 +59,174 @@ def dput(value: Any, file: Any = None) -> None:
 
 
 def _source(value: Any) -> str:
+    """Write any value that `dput` takes."""
     if value is None:
         return "NULL"
     if hasattr(value, "_as_r_list"):
         value = value._as_r_list()
-    elif hasattr(value, "_report"):
+    elif hasattr(value, "_report"):  # Every result has this method.
         raise TypeError(
             f"R has no {type(value).__name__}. Pass one of its fields, or a dict of them."
         )
     if isinstance(value, Mapping):
-        return _structure(_list(value.values()), names=_texts(value))
+        return _structure(_list(value.values()), {"names": _labels(value)})
     if isinstance(value, Matrix):
-        names = [each and list(map(label_text, each)) for each in value[1:]]
-        return _structure(_source(value.values), dimnames=_list(names) if any(names) else None)
-    if isinstance(value := as_pandas(value), pd.DataFrame):
-        columns = _list(column.reset_index(drop=True) for _, column in value.items())
-        rows = _names(value.index) if value.index.is_unique else None
-        kept = {"row.names": rows or f"c(NA, -{len(value)}L)", "class": '"data.frame"'}
-        return _structure(columns, names=_texts(value.columns), **kept)
+        return _matrix(value)
+    value = as_pandas(value)
+    if isinstance(value, pd.DataFrame):
+        return _data_frame(value)
     if isinstance(value, pd.Series):
-        return _structure(_array(value.array, value.name), names=_names(value.index))
+        return _structure(_array(value.array, value.name), {"names": _index_names(value.index)})
     return _array(value)
 
 
-def _array(value: Any, name: Any = None) -> str:
-    if isinstance(value, pd.Categorical):
-        classes = 'c("ordered", "factor")' if value.ordered else '"factor"'
-        codes = _vector(
-            [None if code < 0 else code + 1 for code in value.codes.tolist()], "integer"
-        )
-        return _structure(codes, levels=_texts(value.categories), **{"class": classes})
-    is_pandas = isinstance(value, pd.api.extensions.ExtensionArray)
-    array = value.to_numpy(object) if is_pandas else as_array("value", value, missing=True)
-    dtype = value.dtype if is_pandas else array.dtype
-    if dtype.kind == "U" and not isinstance(value, np.ndarray):  # NumPy would write NaN as "nan"
-        array = np.array(value, dtype=object)
-    cells = array.ravel("F")
-    kinds = {"b": "boolean", "i": "integer", "u": "integer", "f": "floating", "U": "string"}
-    kind = kinds.get(dtype.kind) or pd.api.types.infer_dtype(cells[~pd.isna(cells)])
-    if kind not in _WRITERS:
-        raise TypeError(
-            f"{'The value' if name is None else repr(name)} holds {kind} values, but dput writes "
-            "numbers, text, booleans and factors. Several results go in a dict."
-        )
-    entries = [
-        None if gap else cell for cell, gap in zip(cells.tolist(), pd.isna(cells), strict=True)
+def _matrix(matrix: Matrix) -> str:
+    """Write a matrix, with dimnames if either of its axes has names."""
+    source = _source(matrix.values)
+    if not (matrix.row_names or matrix.column_names):
+        return source
+    dimnames = [
+        None if names is None else list(map(label_text, names))
+        for names in (matrix.row_names, matrix.column_names)
     ]
+    return _structure(source, {"dimnames": _list(dimnames)})
+
+
+def _data_frame(table: pd.DataFrame) -> str:
+    """Write a table as a data frame. R wants unique row names, so others become numbers."""
+    columns = _list(column.reset_index(drop=True) for _, column in table.items())
+    row_names = _index_names(table.index) if table.index.is_unique else None
+    attributes = {
+        "names": _labels(table.columns),
+        "row.names": row_names or f"c(NA, -{len(table)}L)",  # This is R's short form of 1 … n.
+        "class": '"data.frame"',
+    }
+    return _structure(columns, attributes)
+
+
+def _factor(factor: pd.Categorical) -> str:
+    """Write a categorical as a factor, whose codes count from 1."""
+    codes = [None if code < 0 else code + 1 for code in factor.codes.tolist()]
+    attributes = {
+        "levels": _labels(factor.categories),
+        "class": 'c("ordered", "factor")' if factor.ordered else '"factor"',
+    }
+    return _structure(_vector(codes, "integer"), attributes)
+
+
+def _array(value: Any, name: Any = None) -> str:
+    """Write a scalar, a vector or an array, by column. An error refers to it by its `name`."""
+    if isinstance(value, pd.Categorical):
+        return _factor(value)
+    array, dtype_kind = _as_numpy(value)
+    cells = array.ravel(order="F")
+    is_missing = pd.isna(cells)
+    kind = KIND_NAMES.get(dtype_kind) or pd.api.types.infer_dtype(cells[~is_missing])
+    if kind not in _R_TYPES:
+        subject = "The value" if name is None else repr(name)
+        raise TypeError(
+            f"{subject} holds {kind} values, but dput writes numbers, text, booleans and factors. "
+            "Several results go in a dict."
+        )
+    entries = [None if gap else cell for cell, gap in zip(cells.tolist(), is_missing, strict=True)]
     if kind == "integer" and any(abs(entry or 0) > MAX_INTEGER for entry in entries):
         kind = "floating"
-    shape = _vector(list(array.shape), "integer") if array.ndim > 1 else None
-    return _structure(_vector(entries, kind), dim=shape)
+    dim = _vector(list(array.shape), "integer") if array.ndim > 1 else None
+    return _structure(_vector(entries, kind), {"dim": dim})
 
 
-def _double(value: Any) -> str:
+def _as_numpy(value: Any) -> tuple[np.ndarray, str]:
+    """Return the value as an array that keeps its gaps, and the kind of its original dtype."""
+    if isinstance(value, pd.api.extensions.ExtensionArray):
+        return value.to_numpy(object), value.dtype.kind
+    array = as_array("value", value, missing=True)
+    if array.dtype.kind == "U" and not isinstance(value, np.ndarray):
+        # NumPy has turned any NaN in this list of texts into "nan".
+        return np.array(value, dtype=object), "U"
+    return array, array.dtype.kind
+
+
+def _logical(value: bool) -> str:
+    return "TRUE" if value else "FALSE"
+
+
+def _integer(value: int) -> str:
+    return f"{value}L"
+
+
+def _double(value: float) -> str:
+    """Write a number exactly: in decimal if it is a small whole one, or else in hexadecimal."""
     if math.isinf(value):
         return "Inf" if value > 0 else "-Inf"
-    if value != float(value) and isinstance(value, int):
+    number = float(value)
+    if isinstance(value, int) and value != number:
         raise ValueError(f"R cannot hold the integer {value} exactly. Convert it to text.")
-    if (value := float(value)).is_integer() and abs(value) < 1e15:
-        return f"{value:.0f}"
-    return re.sub(r"\.?0*p", "p", value.hex())
+    if number.is_integer() and abs(number) < MAX_DECIMAL:
+        return f"{number:.0f}"
+    return re.sub(r"\.?0*p", "p", number.hex())  # The mantissa loses its trailing zeros.
 
 
-def _string(text: str) -> str:
-    """In ASCII, so that no locale changes it."""
+def _character(text: str) -> str:
+    """Write a quoted text in ASCII, so that no locale changes it."""
     if re.search("[\0\ud800-\udfff]", text):
         raise ValueError(f"R cannot hold the text {text!r}, which has a NUL or a lone surrogate.")
-    quoted = re.sub(r'["\\]', r"\\\g<0>", text)
-    return '"' + re.sub("[^ -~]", lambda match: f"\\U{{{ord(match[0]):x}}}", quoted) + '"'
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    printable = re.sub("[^ -~]", lambda match: f"\\U{{{ord(match[0]):x}}}", escaped)
+    return f'"{printable}"'
 
 
-# For each of pandas' kinds of values: R's type, its NA, and how an entry is written.
-_WRITERS: dict[str, tuple[str, str, Any]] = {
-    "string": ("character", "NA_character_", _string),
-    "integer": ("integer", "NA_integer_", "{}L".format),
-    **dict.fromkeys(["boolean", "empty"], ("logical", "NA", lambda value: str(value).upper())),
-    **dict.fromkeys(
-        ["floating", "mixed-integer-float", "decimal"], ("double", "NA_real_", _double)
-    ),
+class _RType(NamedTuple):
+    """One of R's types of vector."""
+
+    name: str
+    missing: str  # its NA
+    write: Callable[[Any], str]  # writes any other entry
+
+
+_LOGICAL = _RType("logical", "NA", _logical)
+_DOUBLE = _RType("double", "NA_real_", _double)
+# R's type for each of the kinds of values that pandas names.
+_R_TYPES = {
+    "string": _RType("character", "NA_character_", _character),
+    "integer": _RType("integer", "NA_integer_", _integer),
+    "boolean": _LOGICAL,
+    "empty": _LOGICAL,
+    "floating": _DOUBLE,
+    "mixed-integer-float": _DOUBLE,
+    "decimal": _DOUBLE,
 }
 
 
 def _vector(entries: list[Any], kind: str) -> str:
-    r_type, missing, write = _WRITERS[kind]
-    texts = [missing if entry is None else write(entry) for entry in entries]
-    if len(texts) < 2:
-        return texts[0] if texts else f"{r_type}(0)"
-    lines = (", ".join(texts[k : k + PER_LINE]) for k in range(0, len(texts), PER_LINE))
+    """Write a vector of one of the kinds in `_R_TYPES`. None stands for NA."""
+    r_type = _R_TYPES[kind]
+    texts = [r_type.missing if entry is None else r_type.write(entry) for entry in entries]
+    if not texts:
+        return f"{r_type.name}(0)"
+    if len(texts) == 1:
+        return texts[0]
+    starts = range(0, len(texts), ENTRIES_PER_LINE)
+    lines = [", ".join(texts[start : start + ENTRIES_PER_LINE]) for start in starts]
     return "c(" + ",\n".join(lines) + ")"
 
 
-def _texts(labels: Iterable[Any]) -> str:
+def _labels(labels: Iterable[Any]) -> str:
+    """Write labels of any type as a character vector."""
     return _vector(list(map(label_text, labels)), "string")
 
 
-def _names(index: pd.Index) -> str | None:
-    return _texts(index) if index.dtype.kind not in "iu" else None
+def _index_names(index: pd.Index) -> str | None:
+    """Write an index as names, unless it is of integers, which only number the rows."""
+    return None if index.dtype.kind in "iu" else _labels(index)
 
 
 def _list(values: Iterable[Any]) -> str:
     return "list(" + ",\n".join(map(_source, values)) + ")"
 
 
-def _structure(source: str, **attributes: str | None) -> str:
-    given = "".join(f", {name} = {text}" for name, text in attributes.items() if text)
-    return f"structure({source}{given})" if given else source
+def _structure(source: str, attributes: Mapping[str, str | None]) -> str:
+    """Attach attributes, which are R source too, to a value. One that is None is left out."""
+    arguments = [f"{name} = {text}" for name, text in attributes.items() if text is not None]
+    if not arguments:
+        return source
+    return f"structure({source}, {', '.join(arguments)})"
