@@ -1,7 +1,6 @@
 """A result's printout, which is written once and shown as text or as HTML."""
 
 from html import escape
-from itertools import groupby
 from typing import NamedTuple
 
 import pandas as pd
@@ -10,8 +9,10 @@ from .._input.names import WithoutBrackets
 
 
 class Table(NamedTuple):
+    """A table within a printout."""
+
     cells: pd.DataFrame
-    numbers: str = "{:.4g}"
+    numbers: str = "{:.4g}"  # the format of a float
     lines: list[str] | None = None  # its text, where that is R's and not pandas'
 
     def text(self) -> str:
@@ -27,19 +28,30 @@ Report = list[str | Table]
 
 
 class Printed(WithoutBrackets):
+    """A result that shows its `_report` as text in a console, and as HTML in a notebook."""
+
     def _report(self) -> Report:
-        """Its lines, and tables between them."""
+        """Return the lines of the printout, with its tables between them."""
         raise NotImplementedError
 
     def __repr__(self) -> str:
         return "\n".join(part if isinstance(part, str) else part.text() for part in self._report())
 
     def _repr_html_(self) -> str:
-        pieces = []
-        for _, (first, *rest) in groupby(self._report(), type):
-            if isinstance(first, Table):
-                pieces.append(first.html())
-            elif text := "\n".join(map(str, [first, *rest])).strip("\n"):
-                pieces.append(f'<p style="white-space: pre-wrap">{escape(text)}</p>')
-        # Jupyter would read a name between dollar signs as a formula.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(pieces)}</div>'
+        blocks = []
+        lines: list[str] = []  # since the last table
+        for part in self._report():
+            if isinstance(part, Table):
+                blocks += [_paragraph(lines), part.html()]
+                lines = []
+            else:
+                lines.append(part)
+        blocks.append(_paragraph(lines))
+        # Without these classes, Jupyter would read a name between dollar signs as a formula.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
+
+
+def _paragraph(lines: list[str]) -> str:
+    """Return lines as an HTML paragraph that keeps their spacing, or nothing if they are empty."""
+    text = "\n".join(lines).strip("\n")
+    return f'<p style="white-space: pre-wrap">{escape(text)}</p>' if text else ""

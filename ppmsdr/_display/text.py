@@ -3,29 +3,40 @@
 import numpy as np
 import pandas as pd
 
+from .._types import Floats
 from ..r._printing import format_matrix, wrap
 from .report import Table
 
 # The one scale on which loadings are shown, in words.
 LOADING = "Loading (s.d. of score per s.d. of predictor)"
 LOADINGS = "Standardised loadings (s.d. of score per s.d. of predictor)"
+# Four decimals show at most one digit of a number below this.
+MIN_LEGIBLE = 1e-3
 
 
 def selection_lines(names: list[str], p: int, most: int | None = None) -> list[str]:
-    more = f" and {len(names) - most} more" if most is not None and len(names) > most else ""
-    return wrap(
-        f"Selected variables ({len(names)} of {p}): {', '.join(names[:most]) or 'none'}{more}"
-    )
+    """List the selected predictors as R does, but name only the first `most` of them."""
+    listed = ", ".join(names[:most]) or "none"
+    if most is not None and len(names) > most:
+        listed += f" and {len(names) - most} more"
+    return wrap(f"Selected variables ({len(names)} of {p}): {listed}")
 
 
 def r_table(table: pd.DataFrame, any_units: bool = False) -> Table:
-    """To four decimals, as in R. With `any_units`, to four digits if that would hide a row."""
-    values, names = table.to_numpy(), list(map(str, table.index))
-    if any_units and np.abs(values).max(axis=1).min() < 1e-3:
+    """Lay out a table as R does, rounded to four decimals.
+
+    With `any_units`, a whole row may be too small for that. The table then gets four significant
+    digits instead.
+    """
+    values = table.to_numpy()
+    # Adding 0 turns −0 into 0.
+    if any_units and np.abs(values).max(axis=1).min() < MIN_LEGIBLE:
         return Table(table + 0.0)
-    lines = format_matrix(values.round(4).T, names, list(table.columns))
-    return Table(table.round(4) + 0.0, "{:.4f}", lines)
+    row_names = list(map(str, table.index))
+    lines = format_matrix(values.round(4).T, row_names, list(table.columns))
+    return Table(table.round(4) + 0.0, numbers="{:.4f}", lines=lines)
 
 
-def grid_line(grid: np.ndarray) -> str:
+def grid_line(grid: Floats) -> str:
+    """Describe a decreasing grid of λ in one line."""
     return f"Grid: {len(grid)} candidates in [{grid[-1]:.4g}, {grid[0]:.4g}]"

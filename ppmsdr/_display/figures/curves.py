@@ -1,27 +1,43 @@
 """Figures of a quantity against λ, a dimension or an iteration."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from ..._types import Floats
-from .style import COLOURS, GREY, MARKERS, MAX_NAMES, axes, legend, plain
+from ..._types import Floats, Indices
+from .style import COLOURS, GREY, MAX_NAMES, axes, colour, legend, marker, plain
 
-# Among more curves than this, only a few labels can be followed.
-CROWD, FEW_NAMES = 60, 12
 DASHES = ("-", "--", "-.", ":")
+# Among more curves than this, only a few labels can be followed.
+CROWD = 60
+NAMES_IN_CROWD = 12
+# The labels of a path are spaced as if at least this many had to share the height of the axes.
+LABEL_SLOTS = 18
 # The line from a curve's end to the left edge of its label.
 LEADER = {"arrowstyle": "-", "linewidth": 0.7, "relpos": (0, 0.5), "patchA": None, "shrinkB": 0}
+# A grid of λ whose ends differ by less than this factor gets ticks at 1, 2 and 5 in each decade.
+NARROW_GRID = 200
+
+
+class TuningResult(Protocol):
+    """The fields of a cross-validation that its figure needs."""
+
+    @property
+    def lambda_(self) -> Floats: ...
+    @property
+    def opt_lambda(self) -> float: ...
+    @property
+    def lambda_1se(self) -> float: ...
 
 
 def sequences(table: pd.DataFrame, ylabel: str, ax: Axes | None, mark: int | None = None) -> Axes:
-    """Each column against the whole numbers of the index, one of which may be marked."""
+    """Draw each column against the whole numbers of the index, and a vertical line at `mark`."""
     ax = axes(ax)
-    for (name, values), colour, marker in zip(table.items(), COLOURS, MARKERS, strict=False):
-        ax.plot(table.index, values, color=colour, marker=marker, markersize=5, label=name)
+    for k, (name, values) in enumerate(table.items()):
+        ax.plot(table.index, values, color=colour(k), marker=marker(k), markersize=5, label=name)
     if mark is not None:
         ax.axvline(mark, color=GREY, linestyle="--", label=f"{table.index.name} = {mark}", zorder=0)
         legend(ax, *ax.get_legend_handles_labels())
@@ -31,26 +47,32 @@ def sequences(table: pd.DataFrame, ylabel: str, ax: Axes | None, mark: int | Non
 
 
 def survival(steps: dict[str, Floats], ax: Axes | None) -> Axes:
-    """For each name, the rows are the times of a step function, its values and their band."""
+    """Draw survival curves with their confidence bands.
+
+    Each named array has four rows: the times, the survival from each on, and its two bounds.
+    """
     ax = axes(ax)
-    for (name, curve), colour, dashes in zip(steps.items(), COLOURS, DASHES, strict=False):
-        ax.step(*curve[:2], where="post", color=colour, linestyle=dashes, label=name)
-        ax.fill_between(
-            curve[0], curve[2], curve[3], step="post", color=colour, alpha=0.15, linewidth=0
-        )
-    ax.set(
-        xlabel="Time", ylabel="Survival (Kaplan–Meier, 95% band)", xlim=(0, None), ylim=(0, 1.02)
-    )
+    for k, (name, curve) in enumerate(steps.items()):
+        times, estimate, lower, upper = curve
+        dashes = DASHES[k % len(DASHES)]
+        ax.step(times, estimate, where="post", color=colour(k), linestyle=dashes, label=name)
+        ax.fill_between(times, lower, upper, step="post", color=colour(k), alpha=0.15, linewidth=0)
+    ax.set(xlabel="Time", ylabel="Survival (Kaplan–Meier, 95% band)")
+    ax.set(xlim=(0, None), ylim=(0, 1.02))
     legend(ax, *ax.get_legend_handles_labels())
     return ax
 
 
-def tuning(cv: Any, mean: Floats, error: Floats, ylabel: str, ax: Axes | None) -> Axes:
+def tuning(cv: TuningResult, mean: Floats, error: Floats, ylabel: str, ax: Axes | None) -> Axes:
+    """Draw the mean score and its standard `error` against λ, and mark the two choices of λ."""
     ax = axes(ax)
-    ax.errorbar(cv.lambda_, mean, error, fmt="o-", color=COLOURS[0], markersize=4, elinewidth=0.8)
-    best, sparser = cv.opt_lambda, cv.lambda_1se
-    ax.axvline(best, color=COLOURS[1], linestyle="--", label=f"Chosen: λ = {best:.3g}")
-    ax.axvline(sparser, color=COLOURS[2], linestyle=":", label=f"Within 1 s.e.: λ = {sparser:.3g}")
+    ax.errorbar(
+        cv.lambda_, mean, yerr=error, fmt="o-", color=COLOURS[0], markersize=4, elinewidth=0.8
+    )
+    chosen = f"Chosen: λ = {cv.opt_lambda:.3g}"
+    ax.axvline(cv.opt_lambda, color=COLOURS[1], linestyle="--", label=chosen)
+    sparser = f"Within 1 s.e.: λ = {cv.lambda_1se:.3g}"
+    ax.axvline(cv.lambda_1se, color=COLOURS[2], linestyle=":", label=sparser)
     ax.set_ylabel(f"{ylabel} ± 1 s.e.")
     _lambda_axis(ax, cv.lambda_)
     legend(ax, *ax.get_legend_handles_labels())
@@ -58,29 +80,30 @@ def tuning(cv: Any, mean: Floats, error: Floats, ylabel: str, ax: Axes | None) -
 
 
 def path(grid: Floats, norms: Floats, names: list[str], ylabel: str, ax: Axes | None) -> Axes:
-    """`norms` is candidates × predictors. λ falls to the right, where the labels are."""
-    used = np.flatnonzero(norms.any(axis=0))
-    used = used[np.lexsort((-norms[-1, used], (norms[:, used] > 0).argmax(axis=0)))]
-    named, others = np.split(used, [MAX_NAMES if len(used) <= CROWD else FEW_NAMES])
-    named = named[np.argsort(norms[-1, named], kind="stable")]
-    labels = [plain(names[j]) for j in named]
+    """Draw the norm of each predictor's slopes against λ, and label the first ones to enter.
+
+    `norms` is candidates × predictors. λ falls to the right, where the labels are.
+    """
+    used = _in_order_of_entry(norms)
+    is_crowded = len(used) > CROWD
+    labelled, unlabelled = np.split(used, [NAMES_IN_CROWD if is_crowded else MAX_NAMES])
+    # The labels are stacked from the bottom up, in the order in which their curves end.
+    last_norms = norms[-1]
+    labelled = labelled[np.argsort(last_norms[labelled], kind="stable")]
+    labels = [plain(names[j]) for j in labelled]
+
     ax = axes(ax, labels)
-    ax.plot(
-        grid, norms[:, others], color=GREY, linewidth=0.5, alpha=0.5 if len(used) <= CROWD else 0.2
-    )
+    ax.plot(grid, norms[:, unlabelled], color=GREY, linewidth=0.5, alpha=0.2 if is_crowded else 0.5)
     top = 1.05 * (norms.max() or 1)
-    heights = _spread(norms[-1, named] / top, 1 / max(len(named), 18))
-    for k, (j, label, height) in enumerate(zip(named, labels, heights, strict=True)):
-        dashes, colour = divmod(len(named) - 1 - k, len(COLOURS))
-        style: dict[str, Any] = {
-            "color": COLOURS[colour],
-            "linestyle": DASHES[dashes % len(DASHES)],
-        }
+    label_ys = _spread(last_norms[labelled] / top, gap=1 / max(len(labels), LABEL_SLOTS))
+    label_x = 20 + 2 * len(labels)  # More labels need longer leaders to fan out.
+    for k, j in enumerate(labelled):
+        style = _line_style(len(labels) - 1 - k)  # The top curve gets the first style.
         ax.plot(grid, norms[:, j], marker="." if len(grid) == 1 else "", **style)
         ax.annotate(
-            label,
-            (grid[-1], norms[-1, j]),
-            (20 + 2 * len(named), height),
+            labels[k],
+            xy=(grid[-1], last_norms[j]),
+            xytext=(label_x, label_ys[k]),
             textcoords=("offset points", "axes fraction"),
             verticalalignment="center",
             fontsize="small",
@@ -90,22 +113,37 @@ def path(grid: Floats, norms: Floats, names: list[str], ylabel: str, ax: Axes | 
     ax.margins(x=0)
     ax.set(ylabel=ylabel, ylim=(-0.01 * top, top))
     _lambda_axis(ax, grid)
-    if others.size:
-        ax.set_title(f"The first {len(named)} of {len(used)} to enter are labelled")
+    if unlabelled.size:
+        ax.set_title(f"The first {len(labelled)} of {len(used)} to enter are labelled")
     return ax
 
 
+def _in_order_of_entry(norms: Floats) -> Indices:
+    """Return the predictors that enter a path, earliest first. Ties go to the larger last norm."""
+    used = np.flatnonzero(norms.any(axis=0))
+    entries = (norms[:, used] > 0).argmax(axis=0)
+    return used[np.lexsort((-norms[-1, used], entries))]
+
+
+def _line_style(k: int) -> dict[str, Any]:
+    """Return the style of the k-th curve. The dashes change each time the colours run out."""
+    cycle = k // len(COLOURS)
+    return {"color": colour(k), "linestyle": DASHES[cycle % len(DASHES)]}
+
+
 def _lambda_axis(ax: Axes, grid: Floats) -> None:
-    """Logarithmic, and falling to the right."""
+    """Make the x axis logarithmic in λ, and falling to the right."""
     ax.set(xscale="log", xlabel="λ")
     ax.xaxis.set_inverted(True)
-    if grid.max() < 200 * grid.min():  # the default labels would overlap, or be too few
+    if grid.max() < NARROW_GRID * grid.min():  # The default labels would overlap, or be too few.
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         ax.xaxis.set_major_formatter("{x:g}")
         ax.xaxis.set_minor_formatter("")
 
 
-def _spread(heights: Floats, gap: float) -> Floats:
-    """Move increasing heights at least `gap` apart, within 0 … 1."""
-    steps = gap * np.arange(len(heights))
-    return np.minimum(np.maximum.accumulate(heights - steps), 1 - gap * len(heights)) + steps
+def _spread(positions: Floats, gap: float) -> Floats:
+    """Move increasing positions at least `gap` apart, and keep them between 0 and 1."""
+    # Once the gaps are taken out, the positions need only not decrease.
+    offsets = gap * np.arange(len(positions))
+    without_gaps = np.maximum.accumulate(positions - offsets)
+    return np.minimum(without_gaps, 1 - gap * len(positions)) + offsets
