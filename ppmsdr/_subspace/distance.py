@@ -13,6 +13,8 @@ from ..exceptions import warn
 
 # What readers call the first column of a file from R's write.csv, which names the rows.
 ROW_HEADERS = ("", "Unnamed: 0", "rownames")
+# A singular value below this share of the largest is rounding, and adds no dimension.
+RANK_TOLERANCE = 1e-13
 
 
 def subspace_distance(a: Any, b: Any) -> float:
@@ -37,35 +39,28 @@ def subspace_distance(a: Any, b: Any) -> float:
     >>> round(subspace_distance([[1, 0], [0, 1], [0, 0]], [[1, 0], [1, 0], [0, 5]]), 4)
     1.4142
     """
-    has_result = hasattr(a, "_report") or hasattr(b, "_report")
-    a, b = _basis(a, "a"), _basis(b, "b")
-    if all(isinstance(side, pd.DataFrame | pd.Series) for side in (a, b)) and a.index.is_unique:
-        if set(a.index) == set(b.index):
-            b = b.loc[a.index]
-        elif a.index.inferred_type == "string" and len(a) == len(b) and a.index.isin(b.index).any():
-            warn("a and b share only some names of their rows, so they are matched by position.")
-    first, second = _orthonormal(a, "a"), _orthonormal(b, "b")
-    if has_result and first.shape[1] != second.shape[1]:
-        warn(
-            f"a has {first.shape[1]} directions and b has {second.shape[1]}, so they are at least "
-            "1 apart. A fit stands for the basis of its summary, which stops at its rank."
-        )
-    if (p := len(first)) != len(second):
-        raise ValueError(
-            f"a has {p} rows but b has {len(second)}. Give each a row for every predictor."
-        )
-    if first.shape == second.shape == (p, p):
-        warn(
-            f"a and b both span all {p} dimensions, so their distance is 0 whatever they hold. "
-            "Pass the leading columns, such as evectors[:, :2]."
-        )
-    # What each leaves outside the other keeps its digits when the two are close.
-    outside = (u - v @ (v.T @ u) for u, v in ((first, second), (second, first)))
-    return math.hypot(*map(np.linalg.norm, outside))
+    has_result = _is_result(a) or _is_result(b)
+    a = _spanning_columns(a, "a")
+    b = _spanning_columns(b, "b")
+    b = _in_row_order_of(a, b)
+    U = _orthonormal(a, "a")
+    V = _orthonormal(b, "b")
+    _check_shapes(U, V, has_result)
+    # ‖UUᵀ − VVᵀ‖² = ‖U − VVᵀU‖² + ‖V − UUᵀV‖². Unlike the shorter d₁ + d₂ − 2‖UᵀV‖², this keeps
+    # its digits when the subspaces are close.
+    a_outside_b = np.linalg.norm(U - V @ (V.T @ U))
+    b_outside_a = np.linalg.norm(V - U @ (U.T @ V))
+    return math.hypot(a_outside_b, b_outside_a)
 
 
-def _basis(given: Any, name: str) -> Any:
-    if hasattr(given, "_report"):
+def _is_result(given: Any) -> bool:
+    """Say whether an argument is one of this package's fits or summaries."""
+    return hasattr(given, "_report")
+
+
+def _spanning_columns(given: Any, name: str) -> Any:
+    """Return the columns that an argument stands for, with their row names if they have any."""
+    if _is_result(given):
         summary = given.summary() if hasattr(given, "summary") else given
         if not hasattr(summary, "basis"):
             raise TypeError(
@@ -79,17 +74,49 @@ def _basis(given: Any, name: str) -> Any:
     return table
 
 
+def _in_row_order_of(a: Any, b: Any) -> Any:
+    """Return b with its rows in the order of a's if both have the same labels, or else as it is."""
+    are_labelled = all(isinstance(side, pd.DataFrame | pd.Series) for side in (a, b))
+    if not are_labelled or not a.index.is_unique:
+        return b
+    if set(a.index) == set(b.index):
+        return b.loc[a.index]
+    if a.index.inferred_type == "string" and len(a) == len(b) and a.index.isin(b.index).any():
+        warn("a and b share only some names of their rows, so they are matched by position.")
+    return b
+
+
 def _orthonormal(basis: Any, name: str) -> Floats:
-    if np.shape(basis)[1:] == (0,):  # an empty fit's
+    """Return orthonormal columns with the same span, one for each of its dimensions."""
+    if np.shape(basis)[1:] == (0,):  # The basis of an empty fit has no columns.
         return np.empty(np.shape(basis))
     values = predictors(basis, name, min_rows=1).values
-    if min(values.shape) > 1 and (values[:, 0] == 1 + np.arange(len(values))).all():
+    row_numbers = 1 + np.arange(len(values))
+    if min(values.shape) > 1 and (values[:, 0] == row_numbers).all():
         warn(
             f"The first column of {name} is 1, 2, 3 and so on, and counts as a direction. If those "
             "are R's row numbers, drop it."
         )
-    lengths = np.abs(values).max(axis=0)
-    vectors, singular, _ = np.linalg.svd(
-        values / np.where(lengths > 0, lengths, 1), full_matrices=False
-    )
-    return vectors[:, singular > 1e-13 * singular[0]]
+    # The columns are brought to one size, so that a short one is not mistaken for rounding.
+    sizes = np.abs(values).max(axis=0)
+    scaled = values / np.where(sizes > 0, sizes, 1)
+    vectors, singular_values, _ = np.linalg.svd(scaled, full_matrices=False)
+    return vectors[:, singular_values > RANK_TOLERANCE * singular_values[0]]
+
+
+def _check_shapes(U: Floats, V: Floats, has_result: bool) -> None:
+    """Refuse bases of different spaces, and warn of dimensions that distort the distance."""
+    p, d_a = U.shape
+    p_b, d_b = V.shape
+    if has_result and d_a != d_b:
+        warn(
+            f"a has {d_a} directions and b has {d_b}, so they are at least "
+            "1 apart. A fit stands for the basis of its summary, which stops at its rank."
+        )
+    if p != p_b:
+        raise ValueError(f"a has {p} rows but b has {p_b}. Give each a row for every predictor.")
+    if d_a == d_b == p:
+        warn(
+            f"a and b both span all {p} dimensions, so their distance is 0 whatever they hold. "
+            "Pass the leading columns, such as evectors[:, :2]."
+        )

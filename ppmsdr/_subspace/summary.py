@@ -27,10 +27,11 @@ class Comparable(Printed):
     may_differ_from_r: bool = derived(lambda result: bool(result.departures))
 
     def _departure_line(self) -> list[str]:
+        """Return the reasons for any departures as one line of the printout, or no line."""
         return [" ".join(self.departures.values())] if self.departures else []
 
     def _in_r(self, *names: str) -> dict[str, Any]:
-        """Some fields under R's names, for `dput`."""
+        """Return some fields for `dput`, under R's names, which have dots for underscores."""
         return {name.strip("_").replace("_", "."): getattr(self, name) for name in names}
 
 
@@ -79,18 +80,23 @@ class PPMSummary(Stored, Comparable, home="ppmsdr"):
     tables: dict[str, pd.DataFrame]
 
     def _report(self) -> Report:
-        if self.tables:
-            found: Report = [*self.heading]
+        report: Report = [*self.heading]
+        if self.tables:  # ppm_auto's tables take the place of R's text.
             for title, cells in self.tables.items():
-                found += ["", title, Table(cells)]
-            return found
-        basis = self.basis if self.printed is None else self.basis.iloc[self.printed]
-        shown = [r_table(basis, self.printed is not None)] if basis.size else []
-        table: Report = ["Estimated basis of the central subspace:", *shown, ""] if self.d else []
-        selected = selection_lines(self.selected_names, self.p)
-        return [*self.heading, "", *table, *selected, *self._departure_line()]
+                report += ["", title, Table(cells)]
+            return report
+
+        report.append("")
+        if self.d > 0:
+            report.append("Estimated basis of the central subspace:")
+            basis = self.basis if self.printed is None else self.basis.iloc[self.printed]
+            if not basis.empty:
+                report.append(r_table(basis, any_units=self.printed is not None))
+            report.append("")
+        return [*report, *selection_lines(self.selected_names, self.p), *self._departure_line()]
 
     def _as_r_list(self) -> dict[str, Any]:
+        """Return the fields of R's summary, for `dput`. R counts positions from 1."""
         basis = Matrix(self.basis.to_numpy(), list(self.basis.index), list(self.basis.columns))
         return self._in_r("d", "n_selected") | {"basis": basis, "selected": self.selected + 1}
 
@@ -98,20 +104,25 @@ class PPMSummary(Stored, Comparable, home="ppmsdr"):
 def summarised(
     basis: Floats, preparation: Preparation, heading: list[str], tol: float = SELECTED
 ) -> PPMSummary:
-    """If the columns were not standardised, the text lists all of them, as R's does."""
-    unit, columns = preparation.unit, preparation.columns
-    chosen = selection(basis, unit, columns, tol)
+    """Build the summary of a basis, which is coded columns × directions in the units of x.
+
+    If the fit standardised its columns, the printout has only the rows of the selected predictors.
+    Otherwise it has all rows, as R's does.
+    """
+    unit = preparation.unit
+    columns = preparation.columns
+    is_selected = selection(basis, unit, columns, tol)
     return PPMSummary(
         d=basis.shape[1],
         basis=basis_frame(basis, columns.coded_names),
-        selected=np.flatnonzero(chosen),
-        n_selected=int(chosen.sum()),
-        selected_names=list(itertools.compress(columns.names, chosen)),
+        selected=np.flatnonzero(is_selected),
+        n_selected=int(is_selected.sum()),
+        selected_names=list(itertools.compress(columns.names, is_selected)),
         heading=heading,
         departures={},
         tables={},
-        p=len(chosen),
-        printed=None if unit is None else np.flatnonzero(chosen[columns.owners]),
+        p=len(is_selected),
+        printed=None if unit is None else np.flatnonzero(is_selected[columns.owners]),
     )
 
 
@@ -148,8 +159,9 @@ def summary(fit: Any, d: int | None = None, tol: float | None = None) -> Any:
         raise TypeError(
             f"fit must be a result with a summary, such as ppm's; got {type(fit).__name__}."
         )
-    taken = inspect.signature(fit.summary).parameters
-    given = {"d": d, "tol": tol}.items()
-    return fit.summary(
-        **{name: value for name, value in given if value is not None and name in taken}
-    )
+    accepted = inspect.signature(fit.summary).parameters
+    given = {"d": d, "tol": tol}
+    options = {
+        name: value for name, value in given.items() if value is not None and name in accepted
+    }
+    return fit.summary(**options)
