@@ -1,6 +1,10 @@
 """Copula discriminant analysis, and the rank transforms behind it.
 
-Inside this package a matrix of data has one row per feature, the transpose of the caller's x.
+docs/coda.md gives the estimator in five steps. They are `_margins`, `_moments`, `_direction`, the
+rules in `_model`, and `_calibration`.
+
+Inside this package a matrix of data has one row per feature, the transpose of the caller's x. The
+sorted labels are class 0 and class 1, and the mask `positive` marks the rows of class 1.
 """
 
 from ._correlation import rank_correlation

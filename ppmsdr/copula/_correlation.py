@@ -45,12 +45,14 @@ def rank_correlation(x: Any, method: str = "spearman", *, sine: bool = False) ->
     >>> rank_correlation([[1, 10], [2, 30], [3, 20], [4, 90]], "kendall").round(3).tolist()
     [[1.0, 0.667], [0.667, 1.0]]
     """
-    method, sine = choice("method", method, METHODS), flag("sine", sine)
+    method = choice("method", method, METHODS)
+    sine = flag("sine", sine)
     x = as_pandas(x)
-    checked = steadied(predictors(x), 0)
+    checked = steadied(predictors(x), least_span=0)
     require_square_fits(checked.values.shape[1], "the result is", "Pass fewer columns.")
-    if (constant := np.ptp(checked.values, axis=0) == 0).any():
-        names = np.array(checked.columns.names)[constant].tolist()
+    is_constant = np.ptp(checked.values, axis=0) == 0
+    if is_constant.any():
+        names = np.array(checked.columns.names)[is_constant].tolist()
         raise ValueError(f"A constant column has no correlations. Drop {listing(names)} from x.")
     matrix = correlations(np.ascontiguousarray(checked.values.T), method, sine)
     if isinstance(x, pd.DataFrame):
@@ -59,7 +61,11 @@ def rank_correlation(x: Any, method: str = "spearman", *, sine: bool = False) ->
 
 
 def correlations(features: Floats, method: str, sine: bool) -> Floats:
-    """A constant feature is uncorrelated with the others."""
+    """Return the rank correlations of the rows of `features`, or with `sine` the latent ones.
+
+    Both coefficients are cosines: Spearman's ρ between centred midranks, and Kendall's tau-b
+    between the signs of all pairwise differences. A constant feature is uncorrelated with the rest.
+    """
     ranks = midranks(features)
     if method == "spearman":
         ranks -= (ranks.shape[1] + 1) / 2
@@ -68,28 +74,43 @@ def correlations(features: Floats, method: str, sine: bool) -> Floats:
         matrix = _sign_products(ranks)
     lengths = np.sqrt(np.diag(matrix))
     lengths[lengths == 0] = 1
+    # The matrix can be large, so all that follows is done in place.
     matrix /= np.outer(lengths, lengths)
     np.clip(matrix, -1, 1, out=matrix)
-    if sine:
-        factor, angle = (2, math.pi / 6) if method == "spearman" else (1, math.pi / 2)
-        matrix *= angle
+    if sine and method == "spearman":  # 2 sin(πρ/6)
+        matrix *= math.pi / 6
         np.sin(matrix, out=matrix)
-        matrix *= factor
+        matrix *= 2
+    elif sine:  # sin(πτ/2)
+        matrix *= math.pi / 2
+        np.sin(matrix, out=matrix)
     np.fill_diagonal(matrix, 1)
     return matrix
 
 
 def unit_ranks(features: Floats) -> Floats:
-    """Rows whose products are Spearman's correlations. That of a constant feature is 0."""
+    """Return centred midranks of length 1, whose inner products are Spearman's correlations.
+
+    The row of a constant feature is 0.
+    """
     ranks = midranks(features) - (features.shape[1] + 1) / 2
     lengths = np.linalg.norm(ranks, axis=1, keepdims=True)
     return ranks / np.where(lengths > 0, lengths, 1)
 
 
 def _sign_products(ranks: Floats) -> Floats:
+    """Return Kendall's sums Σ sign(x_ji − x_ji′)·sign(x_li − x_li′) for all features j and l.
+
+    The sum is over the pairs of observations i < i′. It is computed by the faster of two kernels.
+    """
     d, n = ranks.shape
-    # Measured nanoseconds per row and pair of features. Setting the bits is paid once a feature.
-    bit_sets, counting = n * (0.007 + 0.4 / (d + 1)), 1.6 * math.log2(n)
-    lower = kendall.by_bit_sets(ranks) if bit_sets < counting else kendall.by_counting(ranks)
-    lower += np.tril(lower, -1).T
-    return lower
+    # The costs are measured nanoseconds for each observation and pair of features. The second term
+    # for bit sets is that of setting the bits, which is done once for each feature.
+    cost_of_bit_sets = n * (0.007 + 0.4 / (d + 1))
+    cost_of_counting = 1.6 * math.log2(n)
+    if cost_of_bit_sets < cost_of_counting:
+        sums = kendall.by_bit_sets(ranks)
+    else:
+        sums = kendall.by_counting(ranks)
+    sums += np.tril(sums, k=-1).T  # The kernels fill only the lower triangle.
+    return sums

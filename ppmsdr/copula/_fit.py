@@ -1,6 +1,6 @@
 """coda: one fit."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -9,13 +9,18 @@ from .._input.call import Call
 from .._input.names import names_checked
 from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
-from .._search.search import Search
-from ._model import MIN_CLASS_ROWS, Discriminant, check_problem
+from .._search.search import Scores, Search
+from ._model import MIN_CLASS_ROWS, Discriminant, TwoClasses, check_problem
 from ._results import CODAResult
 from ._search import MIN_TUNING_ROWS, dealt_folds, fit_result, tuned
 
 # With this many rows for each feature, the training rows give a fair slope for the log-odds.
 ROWS_PER_FEATURE = 5
+# With fewer rows, so many folds calibrate the fit at a given λ.
+CALIBRATION_FOLDS = 5
+# Without a λ, the search has the size of coda_tune's default one.
+TUNING_FOLDS = 10
+TUNING_CANDIDATES = 40
 
 
 @names_checked
@@ -82,19 +87,26 @@ def coda(
     call = Call(coda, locals())
     lambda_ = None if lambda_ is None else number("lambda_", lambda_)
     problem = check_problem(call, MIN_CLASS_ROWS)
-    can_hold_out = np.bincount(problem.positive[problem.distinct]).min() >= MIN_TUNING_ROWS
+    can_hold_out = problem.smaller_class_size >= MIN_TUNING_ROWS
     if lambda_ is None and not can_hold_out:
         raise ValueError(
             f"Choosing lambda_ takes {MIN_TUNING_ROWS} rows of each class. Give a lambda_."
         )
+    needs_calibration = len(problem.distinct) < ROWS_PER_FEATURE * problem.x.values.shape[1]
     with one_blas_thread():
-        model, scores, d = Discriminant(problem), None, problem.x.values.shape[1]
-        if lambda_ is None or (can_hold_out and len(problem.distinct) < ROWS_PER_FEATURE * d):
-            grid, count = (
-                (Grid(count=40), 10) if lambda_ is None else (Grid(np.array([lambda_])), 5)
-            )
-            scores = tuned(
-                problem, model, Search(grid, dealt_folds(problem, model, count), Jobs()), "brier"
-            )
+        model = Discriminant(problem)
+        if lambda_ is None:
+            scores = _cross_validate(problem, model, Grid(count=TUNING_CANDIDATES), TUNING_FOLDS)
             lambda_ = scores.choose()
-        return fit_result(problem, model, cast(float, lambda_), scores, call.text())
+        elif needs_calibration and can_hold_out:
+            grid = Grid(given=np.array([lambda_]))
+            scores = _cross_validate(problem, model, grid, CALIBRATION_FOLDS)
+        else:
+            scores = None
+        return fit_result(problem, model, lambda_, scores, call.text())
+
+
+def _cross_validate(problem: TwoClasses, model: Discriminant, grid: Grid, n_folds: int) -> Scores:
+    """Score a grid by the Brier score, on folds that need no random numbers."""
+    search = Search(grid, dealt_folds(problem, model, n_folds), Jobs())
+    return tuned(problem, model, search, measure="brier")

@@ -101,8 +101,11 @@ class CODAResult(Stored, Printed, home="ppmsdr"):
         return [self.feature_names[j] for j in self.selected]
 
     def _report(self) -> Report:
-        counts = zip(self.classes, np.bincount(self.y), self.priors, strict=True)
-        classes = (f"{label} ({size} rows, prior {prior:.3g})" for label, size, prior in counts)
+        sizes = np.bincount(self.y)
+        classes = [
+            f"{label} ({size} rows, prior {prior:.3g})"
+            for label, size, prior in zip(self.classes, sizes, self.priors, strict=True)
+        ]
         return [
             "Copula Discriminant Analysis (CODA)",
             "",
@@ -129,7 +132,8 @@ class CODAResult(Stored, Printed, home="ppmsdr"):
         array
             A number for each row. A positive one favours the second class.
         """
-        return self.rule(Columns(self.feature_names, self.named, {}).code(x_new))[:, 0]
+        values = Columns(self.feature_names, self.named, levels={}).code(x_new)
+        return self.rule(values)[:, 0]
 
     def predict(self, x_new: Any) -> np.ndarray:
         """Classify new rows.
@@ -144,7 +148,7 @@ class CODAResult(Stored, Printed, home="ppmsdr"):
         array
             The most probable class of each row.
         """
-        return self.classes[(self.decision_function(x_new) > 0).astype(np.intp)]
+        return self.classes[_predicted_labels(self.decision_function(x_new))]
 
     def predict_proba(self, x_new: Any) -> Floats:
         """Give the probability of each of `classes`.
@@ -159,7 +163,8 @@ class CODAResult(Stored, Printed, home="ppmsdr"):
         array, rows × classes
             Each row sums to 1.
         """
-        return expit(np.outer(self.decision_function(x_new), [-1, 1]))
+        log_odds = self.decision_function(x_new)
+        return expit(np.column_stack([-log_odds, log_odds]))
 
     def summary(self) -> CODASummary:
         """List the selected features, strongest first.
@@ -176,15 +181,15 @@ class CODAResult(Stored, Printed, home="ppmsdr"):
             },
             index=self.selected_names,
         )
-        wrong = np.count_nonzero((self.log_odds > 0) != self.y)
+        n_wrong = np.count_nonzero(_predicted_labels(self.log_odds) != self.y)
         return CODASummary(
             coefficients=table.sort_values("per_sd", key=abs, ascending=False, kind="stable"),
-            training_error=wrong / self.n,
+            training_error=n_wrong / self.n,
             heading=[
                 "Copula Discriminant Analysis (CODA) summary",
                 _method_line(self),
                 f"lambda = {self.lambda_:g}   Selected: {len(table)} of {self.p}",
-                f"Misclassified training rows: {wrong} of {self.n} ({wrong / self.n:.1%})",
+                f"Misclassified training rows: {n_wrong} of {self.n} ({n_wrong / self.n:.1%})",
             ],
             legend=f"per_sd: change in the log-odds of {self.classes[1]} per standard deviation",
         )
@@ -217,7 +222,13 @@ class CODAResult(Stored, Printed, home="ppmsdr"):
         return ax
 
 
+def _predicted_labels(log_odds: Floats) -> Indices:
+    """Return the more probable class of each row, as 0 or 1."""
+    return np.where(log_odds > 0, 1, 0)
+
+
 def _method_line(fit: CODAResult) -> str:
+    """Name the options of a fit in one line. Pearson's correlations need no projection."""
     projection = "" if fit.correlation == "pearson" else f"   Projection: {fit.projection}"
     return f"Margins: {fit.margins}   Correlation: {fit.correlation}{projection}"
 
@@ -305,7 +316,7 @@ class CODATuneResult(Stored, Printed, home="ppmsdr"):
     error_se: Floats
     lambda_1se: float
     fit: CODAResult
-    fit_1se: CODAResult | None
+    fit_1se: CODAResult | None  # None only in an old pickle
     measure: str
     n_fold: int
     folds: np.ndarray

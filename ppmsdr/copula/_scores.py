@@ -54,26 +54,31 @@ def npn(x: Any, method: str = "shrinkage", *, reference: Any = None) -> Any:
         if reference is not None:
             raise ValueError('method="skeptic" gives correlations, not scores of new rows.')
         return rank_correlation(x, sine=True)
-    name = "x" if reference is None else "reference"
-    training = steadied(predictors(x if reference is None else reference, name), 0)
+    given = predictors(x, "x") if reference is None else predictors(reference, "reference")
+    training = steadied(given, least_span=0)
     features = np.ascontiguousarray(training.values.T)
-    scores = normal_scores(midranks(features), features.shape[1], method)
+    n = features.shape[1]
+    scores = _scores_of_ranks(midranks(features), n, method)
     unit = np.where(np.ptp(scores, axis=1) > 0, scores.std(axis=1, ddof=1), 1)
     if reference is None:
         return labelled_like(x, scores.T / unit)
-    values = training.columns.code(x, "x")
-    scores = scores_among(np.sort(features), values.T, method)
+
+    ranks = _ranks_of_new_values(features, training.columns.code(x, "x").T)
+    scores = _scores_of_ranks(ranks, n, method)
     return labelled_like(x, scores.T / unit, getattr(reference, "columns", None))
 
 
-def normal_scores(ranks: Floats, n: int, method: str) -> Floats:
+def _scores_of_ranks(ranks: Floats, n: int, method: str) -> Floats:
+    """Return Φ⁻¹ of ranks among n values, which `method` keeps away from the levels 0 and 1."""
     if method == "shrinkage":
         return ndtri(ranks / (n + 1))
+    # This is the truncation level of Liu, Lafferty and Wasserman (2009).
     margin = 1 / (4 * n**0.25 * math.sqrt(math.pi * math.log(n)))
     return ndtri(np.clip(ranks / n, margin, 1 - margin))
 
 
-def scores_among(ordered: Floats, features: Floats, method: str) -> Floats:
-    """The scores of new values. `ordered` holds each feature's sorted training values."""
-    inside = np.clip(features, ordered[:, :1], ordered[:, -1:])
-    return normal_scores(ranks_among(ordered, inside), ordered.shape[1], method)
+def _ranks_of_new_values(training: Floats, new: Floats) -> Floats:
+    """Rank new values among each feature's training values. Beyond those, take the end's rank."""
+    ordered = np.sort(training)
+    inside = np.clip(new, ordered[:, :1], ordered[:, -1:])
+    return ranks_among(ordered, inside)

@@ -86,32 +86,28 @@ def coda_tune(
     0.02
     """
     call = Call(coda_tune, locals())
-    measure, jobs = choice("measure", measure, MEASURES), call.options(Jobs)
+    measure = choice("measure", measure, MEASURES)
+    jobs = call.options(Jobs)
     problem = check_problem(call, MIN_TUNING_ROWS)
-    grid = check_grid(lambda_, nlambda, lambda_min_ratio)
     search = Search(
-        grid, check_folds(n_fold, folds, random_state, x, len(problem.positive), min_rows=1), jobs
+        grid=check_grid(lambda_, nlambda, lambda_min_ratio),
+        folds=check_folds(n_fold, folds, random_state, x, len(problem.positive), min_rows=1),
+        jobs=jobs,
     )
     with one_blas_thread():
         model = Discriminant(problem)
         scores = tuned(problem, model, search, measure)
-        fit, fit_1se = (
-            fit_result(
-                problem,
-                model,
-                value,
-                scores,
-                call.text_of_fit(coda, value),
-                warns=not k,
-            )
-            for k, value in enumerate([scores.choose(), scores.choose(standard_errors=1)])
-        )
+        opt_lambda = scores.choose()
+        fit = fit_result(problem, model, opt_lambda, scores, call.text_of_fit(coda, opt_lambda))
+        lambda_1se = scores.choose(standard_errors=1)
+        call_1se = call.text_of_fit(coda, lambda_1se)
+        fit_1se = fit_result(problem, model, lambda_1se, scores, call_1se, warns=False)
     return CODATuneResult(
-        opt_lambda=fit.lambda_,
+        opt_lambda=opt_lambda,
         lambda_=scores.grid,
-        error=0 - scores.mean,
+        error=0 - scores.mean,  # Unlike negation, this gives no −0.
         error_se=scores.standard_error,
-        lambda_1se=fit_1se.lambda_,
+        lambda_1se=lambda_1se,
         fit=fit,
         fit_1se=fit_1se,
         measure=measure,
