@@ -11,8 +11,8 @@ import pandas as pd
 from .._input.arguments import number, one_of
 from .._input.arrays import listing
 from .._input.call import Call, option
-from .._input.copies import find_copies
 from .._input.codes import warn_of_codes
+from .._input.copies import find_copies
 from .._input.leakage import warn_of_leak
 from .._input.rows import labelled, per_row
 from .._input.table import MIN_SPAN, Predictors, predictors, require_square_fits, steadied
