@@ -181,6 +181,11 @@ def _from_format_3(name: str, state: State, part: Part) -> None:
     match name:
         case "Spline":
             state["coefficients"] = state.pop("heights")
+        case "KernelRidge":
+            state["dual_coefficients"] = state.pop("heights")
+        case "Embedding":
+            state["median"] = state.pop("middle")
+            state["iqr"] = state.pop("width")
 
 
 STEPS = [_from_format_0, _from_format_1, _from_format_2, _from_format_3]

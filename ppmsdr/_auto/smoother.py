@@ -14,7 +14,7 @@ from .._input.scaling import centred
 from .._input.table import Predictors
 from .._input.target import Target
 from .._search.rows import thinned
-from .._smoothing.kernel_ridge import KernelRidge, kernel_ridge
+from .._smoothing.kernel_ridge import KernelRidge, fit_kernel_ridge
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from . import budgets
@@ -65,7 +65,7 @@ def smoothed(data: Data, preparation: Preparation, family: Family) -> Smoothed:
         slopes, owners = np.c_[slopes, each], owners + [j] * len(scale)
     shown = replace(columns.of(seen), names=[columns.names[j] for j in owners])
     data = replace(data, x=Predictors(np.hstack(own) if columns.wide else own[0], shown))
-    fit = kernel_ridge(data, responses, budgets.TUNING_ROWS, budgets.EXACT_ROWS)
+    fit = fit_kernel_ridge(data, responses)
     calibration = family.calibration(fit.left_out, data.target)
     relevance = np.bincount(owners, shown.total(fit.relevance), len(columns.names)).astype(float)
     return Smoothed(Smoother(preparation, is_seen, slopes, fit.ridge, calibration), relevance)

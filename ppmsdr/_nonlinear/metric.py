@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._auto.budgets import TUNING_ROWS
 from .._input.scaling import centred, standardised
 from .._input.table import Columns
+from .._input.units import SamplingUnits
 from .._search.search import Scores, Trial
-from .._smoothing.kernel import Embedding, TrainingRows
-from .._smoothing.ridge import Ridge, gaussian, nystrom, ridge, spread_rows
+from .._smoothing.kernel import Embedding
+from .._smoothing.kernel_ridge import TUNING_ROWS
+from .._smoothing.ridge import Ridge, evenly_ranked, gaussian, nystrom, ridge
+from .._smoothing.tuning import TrainingRows
 from .._types import Floats, Mask
 
 # Typical distances between rows, in bandwidths, that are tried.
@@ -31,7 +33,7 @@ class Trained(NamedTuple):
 
 def landmarks_for(points: Floats) -> Floats:
     """Rows from the middle to the rim. More coordinates need more of them."""
-    return points[spread_rows(np.square(points).sum(axis=1), min(30 + 30 * points.shape[1], 200))]
+    return points[evenly_ranked(np.square(points).sum(axis=1), min(30 + 30 * points.shape[1], 200))]
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,12 @@ class Metric:
             np.ones(len(self.x)) if self.weights is None else self.weights,
         )
         points = Embedding.of(x, self.columns.is_level[used])(x)
-        some = TrainingRows(points, centred(self.targets[rows], weights[rows])[0], weights[rows])
-        energy[used] = some.learnt(self._by_column(start)[used], 2)
+        some = TrainingRows(
+            points,
+            centred(self.targets[rows], weights[rows])[0],
+            SamplingUnits(len(x), weights[rows]),
+        )
+        energy[used] = some.learn_metric(self._by_column(start)[used])
         return self.columns.total(energy) / energy.sum() if energy.any() else start
 
     def _by_column(self, relevance: Floats) -> Floats:

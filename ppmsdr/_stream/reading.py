@@ -18,7 +18,7 @@ from .._input.target import read_values
 from .._kernels.moments import add_batch
 from .._search.jobs import Jobs, one_blas_thread
 from .._search.rows import GOLDEN
-from .._smoothing.ridge import spread_rows
+from .._smoothing.ridge import evenly_ranked
 from .._types import Floats
 from .moments import FOLDS, Moments, merged, require_few_classes
 
@@ -137,7 +137,7 @@ class Reader:
         count = SMALL_BATCH_BINS if len(values) < LARGE_BATCH else LARGE_BATCH_BINS
         rows = (np.arange(16 * count) * GOLDEN % 1 * len(values)).astype(np.intp)
         sample = np.sort(values[rows] if len(rows) < len(values) else values)
-        ends = sample[spread_rows(np.arange(len(sample)), count)]
+        ends = sample[evenly_ranked(np.arange(len(sample)), count)]
         tied = ends[1:][ends[1:] == ends[:-1]]  # a value that is common gets a bin to itself
         return values, np.unique(np.r_[values.min(), ends, np.nextafter(tied, np.inf)]), None
 
