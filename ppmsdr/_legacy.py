@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ._auto.families.numbers import NumericForecasts
+from ._input.matrix import CodedMatrix
 from ._input.preparation import Reduction
 from ._smoothing.ridge import gaussian
 from ._types import Floats
@@ -38,8 +40,8 @@ class Dense(Stored, home="ppmsdr"):
 
     preparation = property(lambda self: self.reduction.preparation)
 
-    def __call__(self, values: Floats) -> Floats:
-        outputs = self.reduction(values, capped=True) + self.intercept
+    def __call__(self, x: CodedMatrix) -> Floats:
+        outputs = self.reduction(x, capped=True) + self.intercept
         if self.spread is None:
             return outputs
         return np.c_[outputs.clip(*self.limits), np.full(len(outputs), self.spread)]
@@ -54,8 +56,8 @@ class Cox(Stored, home="ppmsdr"):
 
     preparation = property(lambda self: self.reduction.preparation)
 
-    def __call__(self, values: Floats) -> Floats:
-        return np.exp(-self.hazard * np.exp(self.reduction(values, capped=True).clip(-30, 30)))
+    def __call__(self, x: CodedMatrix) -> Floats:
+        return np.exp(-self.hazard * np.exp(self.reduction(x, capped=True).clip(-30, 30)))
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,8 @@ class Errors(Stored, home="ppmsdr"):
     borrowed: float = 0
     ridge_spread: float = 0
 
-    def interval(self, forecasts: Floats, level: float) -> Floats:
-        mean, own, of_gaps = forecasts.T[:3, :, None]
+    def interval(self, forecasts: NumericForecasts, level: float) -> Floats:
+        mean, own, of_gaps = np.array(forecasts)[:3, :, None]
         spread = (1 - self.borrowed) * np.hypot(own, of_gaps) + self.borrowed * self.ridge_spread
         ends = np.interp(
             [1 - level, 1 + level], np.linspace(0, 2, len(self.quantiles)), self.quantiles

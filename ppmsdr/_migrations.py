@@ -188,4 +188,6 @@ def _from_format_3(name: str, state: State, part: Part) -> None:
             state["iqr"] = state.pop("width")
 
 
+# These classes had other names in earlier formats.
+RENAMED = {"Edges": "TrainingRange"}
 STEPS = [_from_format_0, _from_format_1, _from_format_2, _from_format_3]

@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from ._migrations import STEPS
+from ._migrations import RENAMED, STEPS
 
 FORMAT = len(STEPS)
 # An attribute of this name holds what can be computed again. Like cached properties, it is omitted.
@@ -63,7 +63,7 @@ class Stored:
 def restore(home: str, name: str) -> Any:
     """An empty object of a stored class, which pickle then fills."""
     import_module(home)
-    return object.__new__(_classes[name])
+    return object.__new__(_classes[RENAMED.get(name, name)])
 
 
 def derived(compute: Callable[[Any], Any]) -> Any:

@@ -25,7 +25,7 @@ def test_importing_loads_no_extra():
 @pytest.mark.parametrize(
     ("module", "user", "extra"),
     [
-        ("matplotlib", "_auto.figures", "plot"),
+        ("matplotlib", "_auto.display.figures", "plot"),
         ("matplotlib", "_machines.figures", "plot"),
         ("sklearn", "estimators", "sklearn"),
     ],

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._auto.families import family_of
-from .._auto.pipeline import fitted_model
+from .._auto.pipeline import find_directions
 from .._auto.plan import Plan
 from .._display.report import Printed, Report
 from .._display.text import r_table
@@ -211,7 +210,7 @@ def ppm_dimension(
     index = pd.RangeIndex(most + 1, name="d")
     ladle = int(np.argmin(eigenvalue + variability))
     with one_blas_thread(), jobs.stage("Search", 1) as advance:
-        d = fitted_model(given, family_of(given.target), Plan()).scores.shape[1]
+        d = find_directions(given, Plan())[1].directions.d
         advance()
     return PPMDimension(
         d=d,

@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from .._auto.checks import check_auto
-from .._auto.families import family_of
 from .._auto.fit import ppm_auto
-from .._auto.pipeline import fitted_model
+from .._auto.pipeline import find_directions
 from .._auto.plan import Plan
 from .._display.report import Printed, Report, Table
 from .._display.text import LOADING, LOADINGS
@@ -21,11 +20,12 @@ from .._help import documented
 from .._input.arguments import choice, flag, integer, number
 from .._input.arrays import listing
 from .._input.call import Call
+from .._input.columns import Columns
 from .._input.data import Data, Inputs
+from .._input.matrix import CodedMatrix
 from .._input.names import names_checked
 from .._input.preparation import Preparation
 from .._input.scaling import standardised
-from .._input.table import Columns
 from .._machines.arguments import SOLVERS, check_call
 from .._machines.fit import solve
 from .._machines.model.formula import Loss
@@ -341,11 +341,11 @@ def _of_auto(
     data, plan, _ = check_auto(call.options(Inputs), plan)
     _require_halves(data)
     with one_blas_thread(), call.options(Jobs).stage("Search", 1) as advance:
-        full = fitted_model(data, family_of(data.target), plan)
-        basis, used, data_of_fit = full.reduction.components.T, full.preparation, full.data
+        training, full = find_directions(data, plan)
+        basis, used, data_of_fit = full.reduction.components.T, training.preparation, training.given
         advance()
-    weighted = full.scores.T * full.prepared.units.effective_weights
-    covariances = (weighted @ full.prepared.x.values * used.unit).T
+    weighted = full.scores.T * training.prepared.units.effective_weights
+    covariances = training.prepared.x.matrix.cross(weighted) * used.unit[:, None]
     covariances /= np.einsum("jk,jk->k", covariances, basis)
     fits = resampled(data, partial(_auto_basis, plan, used.columns), *sampling, prefer="processes")
     samples = [_aligned(sample, covariances) for sample in fits]
@@ -365,8 +365,10 @@ def _of_auto(
 
 def _auto_basis(plan: Plan, columns: Columns, data: Data, rows: Indices) -> Floats:
     """In the coded `columns` of the fit to all rows, whose flags of gaps may be others."""
-    model = fitted_model(data.take(rows), family_of(data.target), plan)
-    return columns.recoded(model.reduction.components, model.preparation.columns).T
+    training, model = find_directions(data.take(rows), plan)
+    return columns.recoded(
+        CodedMatrix(model.reduction.components), training.preparation.columns
+    ).dense.T
 
 
 def _aligned(sample: Floats, covariances: Floats) -> Floats:
@@ -380,7 +382,7 @@ def _aligned(sample: Floats, covariances: Floats) -> Floats:
 
 
 def _score_spreads(data: Data, basis: Floats) -> Floats:
-    spreads = standardised(data.x.values @ basis, data.units.weights_or_none)[2]
+    spreads = standardised(data.x.matrix.times(basis), data.units.weights_or_none)[2]
     return np.where(spreads > 0, spreads, 1)
 
 

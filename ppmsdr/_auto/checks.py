@@ -1,7 +1,7 @@
 """What ppm_auto makes of its input before it fits: what it refuses, and what it must ignore."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,6 @@ from scipy.special import chdtri
 from .._input.aliases import aliases
 from .._input.arguments import integer
 from .._input.arrays import listing
-from .._input.clusters import effective_rows
-from .._input.coded import elementwise
 from .._input.data import Data, Inputs, read_any
 from .._input.factors import MANY_LEVELS
 from .._input.frames import as_pandas, label_text
@@ -19,91 +17,121 @@ from .._input.grouping import positions
 from ..exceptions import warn
 from ..r._random import spawn_seeds
 from . import budgets
-from .plan import Plan
+from .plan import DEFAULT_LEVEL, Plan
 
 
-def check_auto(inputs: Inputs, plan: Plan) -> tuple[Data, Plan, dict[str, str]]:
-    """It also gives the predictors that cannot be selected, each with the reason."""
+class CheckedInput(NamedTuple):
+    data: Data  # with weights of mean 1, and with copies as clusters
+    plan: Plan
+    ignored: dict[str, str]  # the predictors that cannot be selected, each with the reason
+
+
+def check_auto(inputs: Inputs, plan: Plan) -> CheckedInput:
+    """Read the data, complete the plan, and set aside the predictors that cannot be judged."""
     data = read_any(inputs)
-    if data.target.labels is not None and (count := len(data.target.labels)) > budgets.MAX_CLASSES:
-        raise ValueError(f"y has {count} classes; ppm_auto takes up to {budgets.MAX_CLASSES}.")
-    if (levels := (columns := data.x.columns).is_wide.sum()) > budgets.MAX_SQUARE:
-        raise ValueError(
-            f"These factors have {levels:,} levels in all: "
-            f"{listing([columns.names[j] for j in columns.wide])}. ppm_auto takes up to "
-            f"{budgets.MAX_SQUARE:,} in those of over {MANY_LEVELS}. Drop or merge some."
-        )
+    _require_within_limits(data)
     if inputs.counts is None and _weights_may_be_counts(data, inputs.weights):
         raise ValueError(
             "weights are whole numbers, and the rows are distinct cells of discrete columns. "
             "If they are frequencies, pass them as counts=. If only their ratios count, pass "
             "weights / weights.mean()."
         )
-    keep, names = [] if plan.keep is None else plan.keep, data.x.columns.names
-    is_one = isinstance(keep, str) or not np.iterable(keep) or label_text(keep) in names
-    kept = sorted(
-        {j for found in positions("keep", [keep] if is_one else list(keep), names) for j in found}
-    )
-    d = None if plan.d is None else integer("d", plan.d, 1 if kept else 0)
-    plan = replace(
-        plan,
-        d=d,
-        keep=kept,
-        has_clusters=inputs.clusters is not None,
-        random_state=spawn_seeds(1, plan.random_state)[0],
-    )
+
+    names = data.x.columns.names
+    kept = _kept_predictors(plan.keep, names)
+    d = None if plan.d is None else integer("d", plan.d, least=1 if kept else 0)
+    (seed,) = spawn_seeds(1, plan.random_state)
+    plan = replace(plan, d=d, keep=kept, random_state=seed)
+
     repeats = aliases(data.x, kept)
-    ignored = {names[j]: f"repeats {names[first]}" for j, first in sorted(repeats.items())}
-    data = _without(data, list(repeats)).with_relative_weights().with_copies_clustered()
-    if plan.has_clusters and _are_few(data):
+    ignored = {names[j]: f"repeats {names[original]}" for j, original in sorted(repeats.items())}
+    data = _with_constants(data, list(repeats))
+    data = data.with_relative_weights().with_copies_clustered()
+
+    if data.units.are_declared and _has_few_clusters(data):
         plan = replace(plan, within_clusters=True)
-        ignored |= dict.fromkeys(_unjudged(data), "too few clusters to judge it")
-    return data, plan, ignored
+        unjudged = [names[j] for j in _constant_within_clusters(data)]
+        if unjudged:
+            warn(
+                f"The clusters are worth only {data.units.effective_count:.2g} of equal size. That "
+                "is too few to judge a predictor that is constant within them, so these are not "
+                f"tried: {listing(unjudged)}."
+            )
+        ignored |= dict.fromkeys(unjudged, "too few clusters to judge it")
+    return CheckedInput(data, plan, ignored)
 
 
-def _weights_may_be_counts(data: Data, given: Any) -> bool:
-    """Whether no two rows are equal, although columns so discrete would make some so by chance."""
-    if data.weights is None or (np.asarray(as_pandas(given), float) % 1).any():
-        return False
-    columns, pairs = data.x.columns, data.n * (data.n - 1) / 2
-    cells = [
-        data.y,
-        *data.x.values[:, ~columns.is_level].T,
-        *map(data.x.level_numbers, columns.levels),
-    ]
-    for column in cells:
-        sizes = np.bincount(pd.factorize(column, use_na_sentinel=False)[0])
-        if (pairs := pairs * float(sizes @ sizes) / data.n**2) < 1 or 2 * len(sizes) > data.n:
-            return False
-    return not pd.DataFrame(np.transpose(cells)).duplicated().any()
-
-
-def _are_few(data: Data) -> bool:
-    """A χ² over the variance of its own terms cannot exceed the number of clusters."""
-    count = effective_rows(data.n, data.weights, data.target.clusters)
-    return data.target.clusters is not None and count < chdtri(1, Plan.level / 2 / data.p)
-
-
-def _unjudged(data: Data) -> list[str]:
-    rows, columns = pd.DataFrame(np.asarray(data.x.values)), data.x.columns
-    by_cluster = rows.groupby(np.asarray(data.target.clusters))
-    varies, within = rows.max() > rows.min(), (by_cluster.max() > by_cluster.min()).any()
-    names = [
-        columns.names[j]
-        for j in np.flatnonzero((columns.total(varies) > 0) & (columns.total(within) == 0))
-    ]
-    if names:
-        count = effective_rows(data.n, data.weights, data.target.clusters)
-        warn(
-            f"The clusters are worth only {count:.2g} of equal size. That is too few to judge a "
-            f"predictor that is constant within them, so these are not tried: {listing(names)}."
+def _require_within_limits(data: Data) -> None:
+    labels = data.target.labels
+    if labels is not None and len(labels) > budgets.MOST_CLASSES:
+        raise ValueError(
+            f"y has {len(labels)} classes; ppm_auto takes up to {budgets.MOST_CLASSES}."
         )
-    return names
+    columns = data.x.columns
+    n_levels = np.count_nonzero(columns.is_wide)
+    if n_levels > budgets.MAX_GRAM_COLUMNS:
+        raise ValueError(
+            f"These factors have {n_levels:,} levels in all: "
+            f"{listing([columns.names[j] for j in columns.wide])}. ppm_auto takes up to "
+            f"{budgets.MAX_GRAM_COLUMNS:,} in those of over {MANY_LEVELS}. Drop or merge some."
+        )
 
 
-def _without(data: Data, predictors: list[int]) -> Data:
-    """They keep their places as constants, which no stage counts."""
+def _kept_predictors(keep: Any, names: list[str]) -> list[int]:
+    """Find the positions of what `keep` names, which is one column or several."""
+    if keep is None:
+        return []
+    # A tuple can be the name of one column of a MultiIndex.
+    is_one = isinstance(keep, str) or not np.iterable(keep) or label_text(keep) in names
+    matches = positions("keep", [keep] if is_one else list(keep), names)
+    return sorted({j for columns in matches for j in columns})
+
+
+def _weights_may_be_counts(data: Data, given_weights: Any) -> bool:
+    """Check whether the data look like a frequency table whose counts were given as weights.
+
+    They do if the weights are whole, and no two rows are equal although columns so discrete would
+    make some equal by chance.
+    """
+    if not data.units.is_weighted or (np.asarray(as_pandas(given_weights), float) % 1).any():
+        return False
+    x = data.x
+    numbers = x.matrix.dense[:, x.matrix.of_dense(~x.columns.is_level)]
+    variables = [data.y, *numbers.T, *map(x.level_numbers, x.columns.levels)]
+
+    expected_equal_pairs = data.n * (data.n - 1) / 2
+    for variable in variables:
+        sizes = np.bincount(pd.factorize(variable, use_na_sentinel=False)[0])
+        expected_equal_pairs = expected_equal_pairs * float(sizes @ sizes) / data.n**2
+        if expected_equal_pairs < 1 or len(sizes) > data.n / 2:
+            return False
+    return not pd.DataFrame(np.transpose(variables)).duplicated().any()
+
+
+def _with_constants(data: Data, predictors: list[int]) -> Data:
+    """Set some predictors to 0. They keep their positions, and no stage counts a constant."""
     if not predictors:
         return data
-    dropped = np.isin(data.x.columns.owners, predictors)
-    return data.with_values(elementwise(np.where, dropped, 0.0, data.x.values))
+    is_dropped = np.isin(data.x.columns.owners, predictors)
+    matrix = data.x.matrix.mapped(lambda cells, drops: np.where(drops, 0.0, cells), is_dropped)
+    return data.with_matrix(matrix)
+
+
+def _has_few_clusters(data: Data) -> bool:
+    """Check whether no predictor could pass its threshold by comparing the clusters.
+
+    A χ² whose variance comes from its own terms cannot exceed the number of clusters. The default
+    level is used, so that a change of level does not change the kind of analysis.
+    """
+    first_threshold = chdtri(1, DEFAULT_LEVEL / 2 / data.p)
+    return data.units.is_clustered and data.units.effective_count < first_threshold
+
+
+def _constant_within_clusters(data: Data) -> list[int]:
+    """List the predictors that vary, but only between the clusters."""
+    rows = pd.DataFrame(data.x.matrix.to_dense())
+    by_cluster = rows.groupby(data.units.clusters)
+    columns = data.x.columns
+    varies = columns.total(rows.max() > rows.min()) > 0
+    varies_within = columns.total((by_cluster.max() > by_cluster.min()).any()) > 0
+    return np.flatnonzero(varies & ~varies_within).tolist()

@@ -1,6 +1,6 @@
-"""ppm_auto: the call, and its checks."""
+"""ppm_auto: the call, and its steps in order."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,25 @@ from .._input.data import Data, Inputs
 from .._input.names import names_checked
 from .._input.preparation import Preparation
 from .._search.jobs import Jobs, one_blas_thread
+from .._search.rows import subsample
 from .._subspace.basis import basis_frame, direction_names
-from .._types import Indices, RandomState
+from .._types import Floats, Indices, RandomState
+from . import budgets
 from .checks import check_auto
 from .families import family_of
+from .inference.effects import Effects, estimate_effects
+from .inference.serial_correlation import warn_of_serial_correlation
+from .inference.shapes import shapes_of
+from .inference.sufficiency import Sufficiency, check_sufficiency
+from .pipeline import MultiIndexModel, fit_link, settle_directions
 from .plan import Plan
+from .prediction.intervals import Intervals
+from .prediction.predictor import Predictor, build_predictor
+from .prediction.smoother import Smoother, fit_smoother
 from .result import PPMAuto
-from .shapes import shapes_of
-from .validation import model_and_folds, validated
+from .validation.folds import Fold, FullSearch, fold_of_each_row, search_with_folds
+from .validation.held_out import held_out_predictions
+from .validation.judgement import validate
 
 
 @names_checked
@@ -116,76 +127,177 @@ def ppm_auto(
     return auto_result(Call(ppm_auto, locals()))
 
 
+class _Finished(NamedTuple):
+    """What is made from the final model. Without folds, only the first two can be."""
+
+    predictor: Predictor
+    intervals: Intervals | None
+    accuracy: dict[str, float]
+    frequency: Floats  # the share of the folds that selected each predictor
+    shapes: dict[str, str]
+    sufficiency: Sufficiency | None = None
+    effects: Effects | None = None
+    held_out: Floats | None = None
+
+
 def auto_result(call: Call) -> PPMAuto:
+    """Check the call, then search, vote, fit the link and validate."""
     jobs = call.options(Jobs)
-    data, plan, ignored = check_auto(inputs := call.options(Inputs), call.options(Plan))
-    family = family_of(target := data.target)
+    inputs = call.options(Inputs)
+    data, plan, ignored = check_auto(inputs, call.options(Plan))
+    family = family_of(data.target)
     with one_blas_thread():
-        model, folds = model_and_folds(data, family, plan, jobs)
-        with jobs.stage("Finishing", 3) as advance:
-            given, data, directions = data, model.data, model.directions
+        full, folds = search_with_folds(data, family, plan, jobs)
+        with jobs.stage("Finishing", steps=3) as advance:
+            ballots = [fold.ballot for fold in folds]
+            projection = settle_directions(full.training, full.result, ballots, with_se=True)
             advance()
-            checked = validated(model, given, folds)
+            model = fit_link(full.training, projection, family, plan)
             advance()
-            _, reduction, link, edges, ridge, _ = predictor = model.predictor(checked.borrowed)
-            shapes = shapes_of(model, predictor) if folds else {}
+            finished = _with_folds(model, data, full, folds) if folds else _without_folds(model)
             advance()
-    preparation, columns = reduction.preparation, data.x.columns
-    d, gaps = len(reduction.components), np.isnan(data.x.values).sum(axis=0)
-    filled = pd.Series(columns.total(gaps).astype(np.intp), columns.names, name="filled")
-    capped = pd.Series(_capped(data, preparation), columns.names, name="capped")
-    return PPMAuto(
-        preparation=preparation,
-        d=d,
-        basis=basis_frame(reduction.components.T, columns.coded_names),
-        se=basis_frame(directions.in_units(directions.se, preparation.unit), columns.coded_names),
-        strength=pd.Series(directions.strength, direction_names(d), name="strength"),
-        criterion=pd.Series(directions.criterion, name="criterion").rename_axis("d"),
-        accuracy=pd.Series(
-            checked.accuracy, ["fit", "directions", "ridge", "null"], name="accuracy"
-        ),
-        frequency=pd.Series(checked.frequency, columns.names, name="frequency"),
-        n_fold=len(folds),
-        borrowed=checked.borrowed,
-        capped=capped[capped > 0],
-        capped_y=int(np.count_nonzero(model.target.values != model.prepared.y)),
-        filled=filled[filled > 0],
-        n_left_out=0 if data.kept is None else int(np.count_nonzero(~data.kept)),
-        n_clusters=None if target.clusters is None else int(target.clusters.max()) + 1,
+    return _result(
+        model,
+        finished,
+        fold_d=[ballot.d for ballot in ballots],
         ignored=ignored,
-        kept=[columns.names[j] for j in plan.keep],
-        fold_d=[fold.answer.d for fold in folds],
-        events=target.events,
-        times=family.times,
-        method=directions.method,
-        response=family.response,
-        scores=reduction(data.x.values, capped=True),
-        y=data.y,
-        classes=target.labels,
-        y_name=target.name,
-        n=data.n,
-        p=data.p,
-        level=plan.level,
-        margins=plan.margins,
-        call=call.text(),
-        link=link,
-        edges=edges,
-        estimates=checked.effects,
-        shapes=shapes,
-        held_out=checked.held_out,
-        rows=np.arange(data.n) if data.sources is None else data.sources,
-        weights=target.weights,
-        horizon=family.horizon,
         event_code=getattr(inputs.y, "event_code", None),
-        has_copies=target.clusters is not None and not plan.has_clusters,
-        sufficiency=checked.sufficiency,
-        ridge=ridge,
-        errors=checked.errors,
+        call=call.text(),
     )
 
 
-def _capped(data: Data, preparation: Preparation) -> Indices:
-    """How many cells of each predictor are outliers. Normal scores have none to speak of."""
-    (low, high), x = np.asarray(preparation.bounds), data.x.values
-    counts = ((x < low) | (x > high)).sum(axis=0) * (preparation.knots is None)
-    return data.x.columns.total(counts).astype(np.intp)
+def _with_folds(
+    model: MultiIndexModel, data: Data, full: FullSearch, folds: list[Fold]
+) -> _Finished:
+    """Judge the model by its folds, and make all that rests on their held-out forecasts."""
+    family = model.family
+    validation = validate(model, folds)
+    if not data.units.are_declared:
+        residuals = family.residuals(validation.best_forecasts, validation.target)
+        warn_of_serial_correlation(data, validation.rows, residuals)
+
+    fold_predictors = [fold.predictor for fold in folds]
+    effects = estimate_effects(model, fold_of_each_row(folds, data.n), fold_predictors)
+    supports = [predictor.reduction.preparation.support for predictor in fold_predictors]
+    intervals = None
+    if family.has_intervals:
+        intervals = Intervals.of(validation.forecasts, validation.target)
+
+    smoother = _final_smoother(model, full) if validation.borrowed else None
+    predictor = build_predictor(model, smoother, validation.borrowed)
+    return _Finished(
+        predictor=predictor,
+        intervals=intervals,
+        accuracy=validation.accuracy,
+        frequency=np.mean(supports, axis=0),
+        shapes=shapes_of(model, predictor),
+        sufficiency=check_sufficiency(model, folds, validation.gain),
+        effects=effects,
+        held_out=held_out_predictions(data, family, folds, validation),
+    )
+
+
+def _final_smoother(model: MultiIndexModel, full: FullSearch) -> Smoother:
+    """Fit the ridge to all rows, unless that was done beside the folds and y is still the same."""
+    is_same_y = np.array_equal(model.target.values, full.training.prepared.y)
+    if full.early_smoother is not None and is_same_y:
+        return full.early_smoother.smoother
+    return fit_smoother(model.training, model.target, model.family).smoother
+
+
+def _without_folds(model: MultiIndexModel) -> _Finished:
+    predictor = build_predictor(model)
+    return _Finished(
+        predictor=predictor,
+        intervals=_training_intervals(model, predictor) if model.family.has_intervals else None,
+        accuracy=dict.fromkeys(["fit", "directions", "ridge", "null"], np.nan),
+        frequency=np.full(model.training.given.p, np.nan),
+        shapes={},
+    )
+
+
+def _training_intervals(model: MultiIndexModel, predictor: Predictor) -> Intervals:
+    """Learn intervals from the training errors, widened for what has been fitted to them.
+
+    With k parameters, a new row's error is larger than a training row's by about n/(n − k). Here k
+    counts the slopes and two more for the link, and the factor is at most 3.
+    """
+    data = model.data
+    n = data.units.effective_rows
+    inflation = n / max(n - model.directions.B.size - 2, n / 3)
+    rows = model.training.order[subsample(model.target, budgets.DEEPENING_ROWS).rows]
+    return Intervals.of(predictor(data.x.matrix.take(rows)), data.target.take(rows), inflation)
+
+
+def _result(model: MultiIndexModel, finished: _Finished, fold_d: list[int], **more: Any) -> PPMAuto:
+    """Lay out a fit as the user sees it. `more` are the fields that come from the call."""
+    data = model.training.given
+    units = data.units
+    columns = data.x.columns
+    directions = model.directions
+    predictor = finished.predictor
+    reduction = predictor.reduction
+    preparation = reduction.preparation
+
+    def nonzero_by_predictor(counts: Indices, name: str) -> pd.Series:
+        totals = pd.Series(columns.total(counts).astype(np.intp), columns.names, name=name)
+        return totals[totals > 0]
+
+    return PPMAuto(
+        preparation=preparation,
+        d=directions.d,
+        basis=basis_frame(reduction.components.T, columns.coded_names),
+        se=basis_frame(directions.in_units(directions.se, preparation.unit), columns.coded_names),
+        strength=pd.Series(directions.strength, direction_names(directions.d), name="strength"),
+        criterion=pd.Series(directions.criterion, name="criterion").rename_axis("d"),
+        method=directions.method,
+        scores=reduction(data.x.matrix, capped=True),
+        # Prediction.
+        link=predictor.link,
+        edges=predictor.training_range,
+        ridge=predictor.smoother,
+        borrowed=predictor.borrowed,
+        errors=finished.intervals,
+        # Validation and inference.
+        n_fold=len(fold_d),
+        fold_d=fold_d,
+        accuracy=pd.Series(finished.accuracy, name="accuracy"),
+        frequency=pd.Series(finished.frequency, columns.names, name="frequency"),
+        held_out=finished.held_out,
+        sufficiency=finished.sufficiency,
+        estimates=finished.effects,
+        shapes=finished.shapes,
+        # The rows and the predictors.
+        n=data.n,
+        p=data.p,
+        rows=units.sources,
+        weights=units.weights_or_none,
+        n_left_out=units.n_left_out,
+        n_clusters=units.count if units.is_clustered else None,
+        has_copies=units.are_copies,
+        filled=nonzero_by_predictor(data.x.matrix.gap_counts(), "filled"),
+        capped=nonzero_by_predictor(_outlier_counts(data, preparation), "capped"),
+        # The response.
+        y=data.y,
+        y_name=data.target.name,
+        classes=data.target.labels,
+        events=data.target.events,
+        response=model.family.response,
+        times=model.family.times,
+        horizon=model.family.horizon,
+        capped_y=int(np.count_nonzero(model.target.values != model.training.prepared.y)),
+        # The options.
+        level=model.plan.level,
+        margins=model.plan.margins,
+        kept=[columns.names[j] for j in model.plan.keep],
+        **more,
+    )
+
+
+def _outlier_counts(data: Data, preparation: Preparation) -> Indices:
+    """Count the capped cells of each coded column. Normal scores have none to speak of."""
+    x = data.x.matrix
+    if preparation.bounds is None or preparation.knots is not None:
+        return np.zeros(x.n_columns, np.intp)
+    low, high = x.of_dense(preparation.bounds)
+    return x.for_all(((x.dense < low) | (x.dense > high)).sum(axis=0))

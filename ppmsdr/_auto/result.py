@@ -9,17 +9,29 @@ import pandas as pd
 from .._display.report import Printed, Report
 from .._input.arguments import choice, integer, number
 from .._input.arrays import chunks, numbers
-from .._input.preparation import Fitted, Reduction
+from .._input.knots import Knots
+from .._input.matrix import CodedMatrix
+from .._input.preparation import Fitted, Preparation, Reduction
+from .._input.training_range import TrainingRange
 from .._subspace.basis import scores_like, wanted_directions
 from .._subspace.summary import PPMSummary, summarised
 from .._types import Axes, Floats, Indices, Mask
 from ..exceptions import NotValidatedError
 from ..storage import derived
-from . import report
-from .families import family_of_result
-from .families.base import Family, Map
-from .families.survival import GRID, Survival
-from .pipeline import Predictor
+from .display import report
+from .families.base import Family
+from .families.classes import Classes
+from .families.numbers import Numbers
+from .families.survival import Survival
+from .inference.effects import Effects
+from .inference.sufficiency import Sufficiency
+from .model.links import LinkFunction
+from .prediction.intervals import Intervals
+from .prediction.predictor import Predictor
+from .prediction.smoother import Smoother
+
+# A forecast has up to about so many cells for each row, as a survival curve or for many classes.
+FORECAST_CELLS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -202,9 +214,9 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     level: float
     margins: str
     call: str
-    link: Map
-    edges: Any
-    estimates: Any
+    link: LinkFunction
+    edges: TrainingRange | None
+    estimates: Effects | None
     shapes: dict[str, str]
     held_out: Floats | None
     rows: Indices | None
@@ -212,13 +224,13 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     horizon: float | None
     event_code: str | None
     has_copies: bool
-    sufficiency: Any
-    ridge: Any
-    errors: Any
+    sufficiency: Sufficiency | None
+    ridge: Smoother | None
+    errors: Intervals | None
     selected: Indices = derived(lambda fit: np.flatnonzero(fit.preparation.support))
     mean: Floats = derived(lambda fit: fit.preparation.mean)
     bounds: Floats = derived(lambda fit: fit.preparation.bounds)
-    knots: Any = derived(lambda fit: fit.preparation.knots)
+    knots: Knots | None = derived(lambda fit: fit.preparation.knots)
 
     @property
     def selected_names(self) -> list[str]:
@@ -227,7 +239,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     @property
     def loadings(self) -> pd.DataFrame:
         """The change in each score for one standard deviation of each selected predictor."""
-        return self._standardised()[0]
+        return self._standardised(self.basis)
 
     @property
     def effects(self) -> pd.DataFrame:
@@ -239,25 +251,28 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
             )
         return self.estimates.table(self._family.outcome_labels())
 
-    def _standardised(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The loadings, most influential first, and their standard errors."""
+    def _standardised(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Turn the basis into loadings, or its errors into theirs, by falling influence."""
         rows, scale = self.preparation.loading_scale()
-        order = np.argsort(
-            -np.square(self.basis.to_numpy()[rows] * scale) @ self.strength.to_numpy(),
-            kind="stable",
-        )
-        tables = (table.iloc[rows[order]] * scale[order] for table in (self.basis, self.se))
-        return next(tables), next(tables)
+        influence = np.square(self.basis.to_numpy()[rows] * scale) @ self.strength.to_numpy()
+        order = np.argsort(-influence, kind="stable")
+        return table.iloc[rows[order]] * scale[order]
 
     @property
     def _reduction(self) -> Reduction:
         return Reduction(self.preparation, self.basis.to_numpy().T)
 
-    def _read(self, x_new: Any, name: str = "x_new") -> Floats:
-        values = (self.ridge or self).preparation.read(x_new, name, compact=True)
+    @property
+    def _prediction_preparation(self) -> Preparation:
+        """That of the columns which a prediction needs: all of them, if it borrows."""
+        return self.preparation if self.ridge is None else self.ridge.preparation
+
+    def _read(self, x_new: Any, name: str = "x_new") -> CodedMatrix:
+        """Code new rows for a prediction, and warn of cells far beyond the training range."""
+        x = self._prediction_preparation.read(x_new, name)
         if self.edges is not None:
-            self.edges.warn_of_far_cells(values, self.preparation.columns.coded_names)
-        return values
+            self.edges.warn_of_far_cells(x, self.preparation.columns.coded_names)
+        return x
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
         """Give the scores of new rows. A table needs only the selected columns.
@@ -275,8 +290,8 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
             A row for each new row and a column for each direction. A table gives a table.
         """
         count = self.d if d is None else wanted_directions(d, self.d, "raise level")
-        values = self.preparation.read(x_new, compact=True)
-        return scores_like(x_new, self._reduction(values)[:, :count])
+        scores = self._reduction(self.preparation.read(x_new))
+        return scores_like(x_new, scores[:, :count])
 
     def predict(self, x_new: Any) -> np.ndarray:
         """Predict y for new rows.
@@ -314,7 +329,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
             raise ValueError(
                 'y was read as numbers, which have no probabilities. Refit with response="classes".'
             )
-        return self._forecasts(self._read(x_new))
+        return self._predictor(self._read(x_new))
 
     def predict_survival(self, x_new: Any, times: Any) -> Floats:
         """Give the survival curves of new rows, if y was censored times.
@@ -357,27 +372,34 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
     @property
     def _family(self) -> Family:
-        return family_of_result(self)
+        if self.times is not None:
+            return Survival(self.times, self.horizon)
+        if self.classes is None:
+            return Numbers()
+        return Classes(self.classes, np.unique(self.y), is_ordered=self.response == "ordered")
 
     @property
-    def _forecasts(self) -> Predictor:
+    def _predictor(self) -> Predictor:
         return Predictor(
             self._family, self._reduction, self.link, self.edges, self.ridge, self.borrowed
         )
 
-    def _predict(self, values: Floats) -> np.ndarray:
-        forecasts = self._forecasts
-        blocks = (values[rows] for rows in chunks(len(values), GRID))
-        return np.concatenate([forecasts.family.predictions(forecasts(rows)) for rows in blocks])
+    # The estimators check new rows in their own way, and then call these three with the coded rows.
 
-    def _survival(self, values: Floats, times: Any) -> Floats:
+    def _predict(self, x: CodedMatrix) -> np.ndarray:
+        predictor = self._predictor
+        predictions = []
+        for rows in chunks(x.n_rows, FORECAST_CELLS):
+            predictions.append(predictor.family.predictions(predictor(x.take(rows))))
+        return np.concatenate(predictions)
+
+    def _survival(self, x: CodedMatrix, times: Any) -> Floats:
         if self.times is None:
             raise ValueError("y was not censored times. Fit with y=Surv(time, event).")
-        return Survival(self.times, self.horizon).at_times(
-            self._forecasts(values), numbers("times", times)
-        )
+        curves = self._predictor(x)
+        return Survival(self.times, self.horizon).at_times(curves, numbers("times", times))
 
-    def _interval(self, values: Floats, level: float) -> Floats:
+    def _interval(self, x: CodedMatrix, level: float) -> Floats:
         level = number("level", level, 0, 1)
         if self.classes is not None:
             raise ValueError("y was read as classes, which have no intervals. Use predict_proba.")
@@ -385,10 +407,10 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
             raise ValueError("y is censored, so its upper tail is unknown. Use predict_survival.")
         if self.errors is None:
             raise ValueError("This fit is from release 0.2.0, which had no intervals. Refit it.")
-        return self.errors.interval(self._forecasts(values), level)
+        return self.errors.interval(self._predictor(x), level)
 
     def _report(self) -> Report:
-        return report.whole(self)
+        return report.printout(self)
 
     def summary(self, d: int | None = None) -> PPMSummary:
         """Give all the effects, and all the loadings with their standard errors.
@@ -406,7 +428,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         count = self.d if d is None else min(integer("d", d, 1), self.d)
         heading = report.heading(self) + report.notes(self)
         summary = summarised(self.basis.to_numpy()[:, :count], self.preparation, heading, 0)
-        return replace(summary, tables=report.tables(self, count))
+        return replace(summary, tables=report.summary_tables(self, count))
 
     def plot(
         self, kind: str = "scores", x: Any = None, *, d: int | None = None, ax: Any = None
@@ -432,8 +454,11 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         matplotlib Axes
             Those that were drawn on, or for "effects" the first of them.
         """
-        from .figures import PLOTS, effects
+        # Importing these imports matplotlib, which is an extra.
+        from .display.effect_figures import draw_effects
+        from .display.figures import PLOTS
 
-        if (kind := choice("kind", kind, ["effects", *PLOTS])) == "effects":
-            return effects(self, x, ax)
+        kind = choice("kind", kind, ["effects", *PLOTS])
+        if kind == "effects":
+            return draw_effects(self, x, ax)
         return PLOTS[kind](self, d, ax)

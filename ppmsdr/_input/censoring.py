@@ -19,7 +19,7 @@ class RiskTable(NamedTuple):
 def risk_table(times: Floats, events: Mask, weights: Floats) -> RiskTable:
     """Count the events, and the rows at risk, at each time of an event."""
     distinct, codes = np.unique(times, return_inverse=True)
-    n_events = np.bincount(codes, weights * events)
+    n_events = np.bincount(codes, weights * events).astype(float)
     n_at_risk = np.bincount(codes, weights)[::-1].cumsum()[::-1]
     has_event = n_events > 0
     return RiskTable(distinct[has_event], n_events[has_event], n_at_risk[has_event])

@@ -8,38 +8,48 @@ from .._kernels.spikes import spiked_columns
 from .._types import Floats
 from ..exceptions import warn
 from .arrays import listing
-from .coded import narrow
 
-# The codes that surveys use are runs of one digit, perhaps with another at the end.
-CODE = re.compile(r"-?(9+[678]?|8{2,}|7{2,}|9+\.9+)|-1")
-# With so many other values, a column is a measurement, and any repeat far from them is suspect.
-MEASURED = 20
+# The codes that surveys use are −1, and runs of one digit, perhaps with another at the end.
+USUAL_CODE = re.compile(r"-?(9+[678]?|8{2,}|7{2,}|9+\.9+)|-1")
+# With so many different values, a column is a measurement.
+MEASURED_VALUES = 20
 
 
 def warn_of_codes(values: Floats, names: list[str]) -> None:
-    values, places = narrow(values)
-    found = [
-        f"{value:.10g} in {names[places[j]]}"
+    """Warn of any lowest or highest value of a column that repeats far from all its others."""
+    suspects = [
+        f"{value:.10g} in {names[j]}"
         for j in spiked_columns(values)
-        for value in _codes(values[:, j])
+        for value in _codes_in(values[:, j])
     ]
-    if found:
+    if suspects:
         warn(
-            f"These values repeat far apart from all others in their column: {listing(found, 20)}. "
+            "These values repeat far apart from all others in their column: "
+            f"{listing(suspects, most=20)}. "
             "If they are codes for a missing value, replace them by NaN."
         )
 
 
-def _codes(column: Floats) -> list[float]:
-    """A spike at 0 is honest, and so is one of a few designed values, such as doses."""
+def _codes_in(column: Floats) -> list[float]:
+    """List which of the two ends of a column look like codes.
+
+    A spike at 0 is honest, and so is one among a few designed values, such as doses. So an end must
+    be spelt like a usual code, or be a whole number far from a measurement.
+    """
     distinct, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    inner, found = np.ptp(distinct[1:-1]) or np.diff(distinct).min(), []
-    for end, gap in ((0, distinct[1] - distinct[0]), (-1, distinct[-1] - distinct[-2])):
-        is_usual = CODE.fullmatch(f"{distinct[end]:.10g}") and gap > inner * (
-            1 + (len(distinct) < MEASURED)
-        )
-        is_far = len(distinct) > MEASURED and gap > 2 * inner and counts[end] < counts.sum() / 2
-        is_whole = distinct[end] % 1 == 0  # a cap or a copied outlier seldom is
-        if counts[end] > 1 and distinct[end] != 0 and (is_usual or (is_far and is_whole)):
-            found.append(distinct[end])
-    return found
+    gaps = np.diff(distinct)
+    # With three values there is no inner range, so the smaller gap stands in.
+    inner_range = np.ptp(distinct[1:-1]) or gaps.min()
+    codes = []
+    for end in (0, -1):
+        value = distinct[end]
+        if counts[end] == 1 or value == 0:
+            continue
+        is_far = gaps[end] > 2 * inner_range
+        is_apart = gaps[end] > inner_range if len(distinct) >= MEASURED_VALUES else is_far
+        is_usual_code = is_apart and USUAL_CODE.fullmatch(f"{value:.10g}")
+        is_stray = is_far and len(distinct) > MEASURED_VALUES and counts[end] < counts.sum() / 2
+        # A cap, or a copied outlier, is seldom a whole number.
+        if is_usual_code or (is_stray and value % 1 == 0):
+            codes.append(value)
+    return codes

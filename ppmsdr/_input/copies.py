@@ -52,7 +52,7 @@ def _may_have_equal_rows(x: Floats) -> bool:
 def _equal_pairs(codes: Indices) -> float:
     """Count the ordered pairs of different rows that have the same code."""
     sizes = np.bincount(codes)
-    return sizes @ (sizes - 1.0)
+    return float(sizes @ (sizes - 1.0))
 
 
 def _log_expected_twins(x: Floats) -> Floats:

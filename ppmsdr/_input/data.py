@@ -9,14 +9,13 @@ import pandas as pd
 
 from .._types import Floats, Indices, Mask
 from .arguments import one_of
-from .arrays import chunks
 from .call import EXACT_ONLY, option
-from .coded import CodedTable, with_codes
 from .codes import warn_of_codes
 from .copies import find_copies
 from .frames import as_pandas
 from .grouping import Grouping, check_grouping
 from .leakage import warn_of_leak
+from .matrix import CodedMatrix
 from .rows import cluster_codes, per_row, row_counts, row_weights
 from .survival import as_surv
 from .table import Predictors, predictors
@@ -45,7 +44,7 @@ class Data:
     x: Predictors
     target: Target
     grouping: Grouping | None = None
-    imputation_variance: Floats | None = None  # of each cell, once gaps have been filled
+    imputation_variance: CodedMatrix | None = None  # of each cell, once gaps have been filled
 
     @property
     def y(self) -> Floats:
@@ -65,13 +64,16 @@ class Data:
         return len(self.x.columns.names)
 
     def with_values(self, values: Floats) -> "Data":
-        return replace(self, x=replace(self.x, values=values))
+        return replace(self, x=self.x.with_values(values))
+
+    def with_matrix(self, matrix: CodedMatrix) -> "Data":
+        return replace(self, x=Predictors(matrix, self.x.columns))
 
     def with_y(self, y: Floats) -> "Data":
         return replace(self, target=replace(self.target, values=y))
 
     def with_units(self, units: SamplingUnits) -> "Data":
-        return replace(self, target=replace(self.target, units=units))
+        return replace(self, target=self.target.with_units(units))
 
     def with_relative_weights(self) -> "Data":
         """Scale the weights to the mean 1, for a method in which only their ratios count."""
@@ -84,31 +86,21 @@ class Data:
         """Make one unit of all copies of a record, unless clusters or counts explain them."""
         if self.units.is_clustered or self.units.are_counted:
             return self
-        copies = find_copies(with_codes(self.x.values), self.y)
+        copies = find_copies(self.x.matrix.with_level_codes(), self.y)
         return self.with_units(self.units.with_clusters(copies))
 
     def take(self, rows: Indices) -> "Data":
-        values = self.x.values
-        by_column = isinstance(values, np.ndarray) and values.flags.fnc
-        return self._on(rows, values.T.take(rows, 1).T if by_column else values[rows])
+        """Copy some rows, whose weights then have the mean 1."""
+        return self._with_rows(rows, self.x.matrix.take(rows))
 
     def reordered(self, order: Indices) -> "Data":
-        """`take` for all rows, which overwrites x. That must be a copy, such as a prepared one."""
-        if isinstance(self.x.values, CodedTable):
-            return self.take(order)
-        for part in chunks(len(columns := self.x.values.T), self.n):
-            columns[part] = columns[part].take(order, 1)
-        return self._on(order, columns.T)
+        """Do as `take` does for all rows, but overwrite x, which must be our own copy."""
+        return self._with_rows(order, self.x.matrix.reordered(order))
 
-    def _on(self, rows: Indices, values: Floats) -> "Data":
-        variance = None if self.imputation_variance is None else self.imputation_variance[rows]
-        return Data(replace(self.x, values=values), self.target.take(rows), self.grouping, variance)
-
-    # TRANSITION
-    weights = property(lambda self: self.units.weights_or_none)
-    kept = property(lambda self: self.units.is_kept)
-    sources = property(lambda self: self.units.sources_or_none)
-    # END
+    def _with_rows(self, rows: Indices, matrix: CodedMatrix) -> "Data":
+        variance = None if self.imputation_variance is None else self.imputation_variance.take(rows)
+        x = Predictors(matrix, self.x.columns)
+        return Data(x, self.target.take(rows), self.grouping, variance)
 
 
 class Rows(NamedTuple):
@@ -133,10 +125,10 @@ def read_rows(inputs: Inputs, any_table: bool = True, missing: bool = False) -> 
     )
     table = as_pandas(inputs.x)
     x = read_x(table)
-    n = len(x.values)
+    n = x.matrix.n_rows
     y = per_row("y", inputs.y, inputs.x, n, missing)
     weights = row_weights(inputs.weights, inputs.x, n)
-    counts = row_counts(inputs.counts, inputs.x, x.values.shape)
+    counts = row_counts(inputs.counts, inputs.x, (n, x.matrix.n_columns))
     labels = None if inputs.clusters is None else per_row("clusters", inputs.clusters, inputs.x, n)
     times = as_surv(y) if missing else None
     if times is not None:
@@ -148,10 +140,8 @@ def read_rows(inputs: Inputs, any_table: bool = True, missing: bool = False) -> 
         sources = np.flatnonzero(is_kept)
         if counts is not None:
             sources = sources.repeat(counts[is_kept])
-        if x.columns.levels:  # The levels must be those of the rows that count.
-            x = read_x(table.take(sources))
-        else:
-            x = replace(x, values=x.values[sources])
+        # Factors are read again, since their levels must be those of the rows that count.
+        x = read_x(table.take(sources)) if x.columns.levels else x.with_values(x.values[sources])
         y = y.take(sources)
         weights = None if weights is None else weights[sources]
         labels = None if labels is None else labels.take(sources)
@@ -190,7 +180,10 @@ def checked(inputs: Inputs, x: Predictors, target: Target) -> Data:
         raise ValueError("y is constant: it has one class, and says nothing about x.")
     has_many_labels = target.labels is not None and len(target.labels) > 2
     warn_of_leak(x, target.values, has_many_labels)
-    warn_of_codes(x.values, x.columns.coded_names)
+    names = x.columns.coded_names
+    if x.matrix.levels is not None:
+        names = [names[column] for column in x.matrix.dense_columns]
+    warn_of_codes(x.matrix.dense, names)
     if target.kind in ("numbers", "survival"):
         name = f"y ({target.name})" if target.name in x.columns.names else target.name
         warn_of_codes(target.values[:, None], [name])
@@ -205,4 +198,4 @@ def checked(inputs: Inputs, x: Predictors, target: Target) -> Data:
 def read_any(inputs: Inputs) -> Data:
     """Read any table, with factors and gaps, and any kind of y."""
     x, y, units = read_rows(inputs, missing=True)
-    return checked(inputs, x, read_target(y, inputs.response, x.values, units))
+    return checked(inputs, x, read_target(y, inputs.response, x, units))

@@ -1,129 +1,223 @@
 """Fills a missing number with its regression on the columns that are most like its own."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from .._kernels.neighbours import keep_largest
-from .._types import Floats, Indices
+from .._types import Floats, Indices, Mask
 from ..storage import Stored
-from .clusters import effective_rows
-from .coded import elementwise, narrow
-from .scaling import tail_caps
+from .matrix import CodedMatrix
+from .outliers import tail_caps
+from .units import SamplingUnits
 
+# A column is regressed on at most so many others.
 NEIGHBOURS = 16
-# Covariances are estimated so many times, each from the last fill, as in the EM algorithm.
-ROUNDS = 2
+# Among more columns than that, a neighbour's correlation must be significant at this level.
+NEIGHBOUR_LEVEL = 0.05
 # The ridge of each regression is worth so many rows.
 RIDGE_ROWS = 3
-# Columns and cells are taken so many at a time, which bounds the memory.
-COLUMN_BLOCK, CELL_BLOCK = 64, 20_000
+# Correlations, covariances and cells are taken for so many at a time, which bounds the memory.
+CORRELATION_BLOCK = 256
+COVARIANCE_BLOCK = 64
+CELL_BLOCK = 20_000
+
+
+class Filled(NamedTuple):
+    values: CodedMatrix
+    variances: CodedMatrix  # of each cell's error, in standard units; 0 where it was observed
 
 
 @dataclass(frozen=True)
 class Filler(Stored, home="ppmsdr"):
-    """A column without a regression of its own is filled with its mean."""
+    """A regression for each of some columns. Any other column is filled with its mean."""
 
-    ends: Floats  # of each column, without its outliers
+    ends: Floats  # the lowest and the highest value of each column, without its outliers
     mean: Floats
     unit: Floats
     targets: Indices  # the columns with a regression, in increasing order
-    neighbours: Indices  # for each of those, itself and then the others
-    covariances: Floats  # among them, standardised
+    neighbours: Indices  # for each target, itself and then the columns that it is regressed on
+    covariances: Floats  # targets × neighbours × neighbours, of the standardised columns
 
-    def __call__(self, values: Floats) -> tuple[Floats, Floats]:
-        """The filled values, and the variance of each cell's error, in standard units."""
-        filled, variances = self._standard_fill(self._standard(values))
-        filled = (self.mean + self.unit * filled).clip(*self.ends)
-        return elementwise(np.where, np.isnan(values), filled, values), variances
+    def __call__(self, x: CodedMatrix) -> Filled:
+        """Fill the gaps of some rows. No fill lies outside the training range."""
+        filler = self._for_dense_columns(x)
+        standard, variances = filler._fill_standard(filler._standardised(x.dense))
+        fills = (filler.mean + filler.unit * standard).clip(*filler.ends)
+        values = np.where(np.isnan(x.dense), fills, x.dense)
+        return Filled(x.with_dense(values), x.zeros_beside(variances))
 
-    def _standard(self, values: Floats) -> Floats:
+    def _for_dense_columns(self, x: CodedMatrix) -> "Filler":
+        """Number the columns as `x.dense` does."""
+        return Filler(
+            ends=x.of_dense(self.ends),
+            mean=x.of_dense(self.mean),
+            unit=x.of_dense(self.unit),
+            targets=x.slots(self.targets),
+            neighbours=x.slots(self.neighbours),
+            covariances=self.covariances,
+        )
+
+    def _standardised(self, values: Floats) -> Floats:
         return (values.clip(*self.ends) - self.mean) / self.unit
 
-    def _standard_fill(self, Z: Floats) -> tuple[Floats, Any]:
-        missing = np.isnan(Z)
-        known, variances = elementwise(np.where, missing, 0, Z), missing.astype(np.float32)
-        filled, k = known.copy(), self.neighbours.shape[1] - 1
-        all_rows, all_slots = np.nonzero(missing[:, self.targets])
-        for start in range(0, len(all_rows) * bool(k), CELL_BLOCK):
-            block = slice(start, start + CELL_BLOCK)
-            rows, slots = all_rows[block], all_slots[block]
-            cells = rows[:, None], self.neighbours[slots, 1:]
-            # Cells of one column that lack the same neighbours share a regression.
-            patterns = (slots << k) + missing[cells] @ (1 << np.arange(k))
-            _, first, which = np.unique(patterns, return_index=True, return_inverse=True)
-            seen, covariance = ~missing[cells][first], self.covariances[slots[first]]
-            among = np.where(seen[:, :, None] & seen[:, None], covariance[:, 1:, 1:], np.eye(k))
-            cross = covariance[:, 0, 1:] * seen
-            slopes = np.linalg.solve(among, cross[..., None])[..., 0]
-            columns = self.targets[slots]
-            filled[rows, columns] = np.einsum("ck,ck->c", slopes[which], known[cells])
-            variances[rows, columns] = (1 - np.einsum("ck,ck->c", slopes, cross)).clip(0, 1)[which]
+    def _fill_standard(self, Z: Floats) -> tuple[Floats, np.ndarray]:
+        """Fill standardised rows, and return the variance of each cell's error too.
+
+        A cell is regressed on those of its neighbours that its row has. With their covariances S,
+        and their covariances c with its column, the slopes are S⁻¹c and the variance is 1 − cᵀS⁻¹c.
+        """
+        is_missing = np.isnan(Z)
+        observed = np.where(is_missing, 0, Z)
+        filled = observed.copy()
+        variances = is_missing.astype(np.float32)
+        if self.neighbours.shape[1] == 1:  # No column has a neighbour but itself.
+            return filled, variances
+
+        all_rows, all_regressions = np.nonzero(is_missing[:, self.targets])
+        for start in range(0, len(all_rows), CELL_BLOCK):
+            rows = all_rows[start : start + CELL_BLOCK]
+            regressions = all_regressions[start : start + CELL_BLOCK]
+            neighbour_cells = (rows[:, None], self.neighbours[regressions, 1:])
+            slopes, explained = self._slopes(regressions, ~is_missing[neighbour_cells])
+            columns = self.targets[regressions]
+            filled[rows, columns] = np.einsum("ck,ck->c", slopes, observed[neighbour_cells])
+            variances[rows, columns] = (1 - explained).clip(0, 1)
         return filled, variances
 
+    def _slopes(self, regressions: Indices, is_observed: Mask) -> tuple[np.ndarray, Floats]:
+        """Return each cell's slopes on its neighbours, and the variance that they explain.
 
-def fitted_filler(values: Floats, weights: Floats | None, targets: Indices) -> Filler:
-    """It has a regression for the `targets`. Its time grows with their number times p."""
-    n, missing = len(values), np.isnan(values)
-    # A gap takes an observed value of its column, so that it has no say in what is an outlier.
-    plain = elementwise(np.where, missing, _middles(values, missing), values)
-    plain = plain.clip(*tail_caps(plain, weights))
-    weights = np.ones(n) if weights is None else weights
-    seen = (weights @ ~missing).clip(min=1e-300)
-    mean = weights @ elementwise(np.where, missing, 0, plain) / seen
-    spread = np.sqrt(weights @ np.square(elementwise(np.where, missing, 0, plain - mean)) / seen)
-    ends, unit = np.array([plain.min(axis=0), plain.max(axis=0)]), np.where(spread > 0, spread, 1)
-    filler = Filler(ends, mean, unit, targets, targets[:, None], np.ones((len(targets), 1, 1)))
-    Z, roots = filler._standard(values), np.sqrt(weights / weights.sum())[:, None]
-    rows = effective_rows(n, weights, None)
-    filled, variances = elementwise(np.where, missing, 0, Z), missing
-    known, places = narrow(filled)  # a level among very many says little of any other column
-    neighbours, useful = _neighbours(known * roots, places.searchsorted(targets), rows)
-    for rounds_left in range(ROUNDS if missing.any(axis=0).any() else 1, 0, -1):
-        covariances = _covariances(narrow(filled)[0] * roots, neighbours)
-        covariances *= useful[:, :, None] & useful[:, None]
+        `is_observed` is cells × neighbours. Cells of one column that have the same neighbours share
+        their slopes, so each such pattern is solved once.
+        """
+        k = is_observed.shape[1]
+        patterns = (regressions << k) + ~is_observed @ (1 << np.arange(k))
+        _, first_cells, pattern_codes = np.unique(patterns, return_index=True, return_inverse=True)
+        is_observed = is_observed[first_cells]
+        covariances = self.covariances[regressions[first_cells]]
+
+        # A missing neighbour gets a row of the identity and no covariance, and so the slope 0.
+        is_pair_observed = is_observed[:, :, None] & is_observed[:, None]
+        among_neighbours = np.where(is_pair_observed, covariances[:, 1:, 1:], np.eye(k))
+        with_target = covariances[:, 0, 1:] * is_observed
+        slopes = np.linalg.solve(among_neighbours, with_target[..., None])[..., 0]
+        explained = np.einsum("ck,ck->c", slopes, with_target)
+        return slopes[pattern_codes], explained[pattern_codes]
+
+
+def fit_filler(x: CodedMatrix, units: SamplingUnits, targets: Indices) -> Filler:
+    """Learn a regression for each of the `targets`. The time grows with their number times p.
+
+    The covariances are first estimated with each gap at its mean, and then once more from that
+    fill, as in a step of the EM algorithm. A sparse level says too little of any column to be a
+    neighbour.
+    """
+    of_means = _mean_filler(x.dense, units, x.slots(targets))
+    Z = of_means._standardised(x.dense)
+    is_missing = np.isnan(Z)
+    filled = np.where(is_missing, 0, Z)
+    roots = np.sqrt(units.weights / units.weights.sum())
+    n = units.effective_rows
+    neighbours, is_neighbour = _neighbours(filled * roots[:, None], of_means.targets, n)
+
+    def regressions(filled: Floats, variances: np.ndarray) -> Filler:
+        covariances = _covariances(filled * roots[:, None], neighbours)
+        covariances *= is_neighbour[:, :, None] & is_neighbour[:, None]
+        # A fill varies less than the true value, by the variance of its error. The ridge is added
+        # too.
+        additions = roots**2 @ variances + RIDGE_ROWS / n
         diagonal = np.arange(neighbours.shape[1])
-        unexplained = roots[:, 0] ** 2 @ variances + RIDGE_ROWS / rows
-        covariances[:, diagonal, diagonal] += unexplained[places[neighbours]]
-        filler = replace(filler, neighbours=places[neighbours], covariances=covariances)
-        if rounds_left > 1:
-            filled, variances = filler._standard_fill(Z)
-    return filler
+        covariances[:, diagonal, diagonal] += additions[neighbours]
+        return replace(of_means, neighbours=neighbours, covariances=covariances)
+
+    filler = regressions(filled, is_missing)
+    if is_missing.any():
+        filled, variances = filler._fill_standard(Z)
+        filler = regressions(filled, variances)
+    return Filler(
+        ends=x.for_all(filler.ends),
+        mean=x.for_all(filler.mean),
+        unit=x.for_all(filler.unit, fill=1),
+        targets=targets,
+        neighbours=x.dense_columns[neighbours],
+        covariances=filler.covariances,
+    )
 
 
-def _middles(values: Floats, missing: np.ndarray) -> Floats:
-    """Each column's median, or 0 if it is empty."""
-    middles, gaps = np.zeros(values.shape[1]), np.flatnonzero(missing.any(axis=0))
-    places = (len(values) - missing[:, gaps].sum(axis=0)) // 2
-    middles[gaps] = np.sort(values[:, gaps], axis=0)[places, np.arange(len(gaps))]
-    return np.nan_to_num(middles)
+def _mean_filler(values: Floats, units: SamplingUnits, targets: Indices) -> Filler:
+    """Learn each column's range, mean and spread from its observed cells, with outliers capped."""
+    is_missing = np.isnan(values)
+    # A gap takes an observed value of its column, so that it has no say in what is an outlier.
+    capped = np.where(is_missing, _upper_medians(values, is_missing), values)
+    capped = capped.clip(*tail_caps(capped, units.weights_or_none))
+
+    weights = units.weights
+    observed_weight = (weights @ ~is_missing).clip(min=1e-300)  # A column may be empty.
+    mean = weights @ np.where(is_missing, 0, capped) / observed_weight
+    spread = np.sqrt(weights @ np.square(np.where(is_missing, 0, capped - mean)) / observed_weight)
+    return Filler(
+        ends=np.array([capped.min(axis=0), capped.max(axis=0)]),
+        mean=mean,
+        unit=np.where(spread > 0, spread, 1),
+        targets=targets,
+        neighbours=targets[:, None],
+        covariances=np.ones((len(targets), 1, 1)),
+    )
 
 
-def _neighbours(Z: Floats, targets: Indices, rows: float) -> tuple[Indices, np.ndarray]:
-    """Each target, then the columns most correlated with it; and whether each is beyond chance."""
-    p, count = Z.shape[1], len(targets)
+def _upper_medians(values: Floats, is_missing: Mask) -> Floats:
+    """Return the middle observed value of each column with gaps.
+
+    Any other or empty column has 0.
+    """
+    columns = np.flatnonzero(is_missing.any(axis=0))
+    n_observed = len(values) - is_missing[:, columns].sum(axis=0)
+    ascending = np.sort(values[:, columns], axis=0)  # NaN sorts last.
+    medians = np.zeros(values.shape[1])
+    medians[columns] = ascending[n_observed // 2, np.arange(len(columns))]
+    return np.nan_to_num(medians)
+
+
+def _neighbours(Z: Floats, targets: Indices, n: float) -> tuple[Indices, Mask]:
+    """List each target, and then the columns most correlated with it. ZᵀZ are the correlations.
+
+    A short list is padded with the target. The mask that is returned is False for such padding.
+    """
+    p = Z.shape[1]
+    n_targets = len(targets)
+    by_chance = -ndtri(NEIGHBOUR_LEVEL / p) / n**0.5 if p > NEIGHBOURS + 1 else 0
+
+    # With the targets first, each block is compared only with itself and with what follows it.
     order = np.r_[targets, np.delete(np.arange(p), targets)]
-    single = Z.T[order].astype(np.float32)
-    chance = -ndtri(0.05 / max(p, 1)) / rows**0.5 * (p > NEIGHBOURS + 1)
-    sizes = np.full((count, NEIGHBOURS), chance, np.float32)
-    others = np.repeat(np.arange(count)[:, None], NEIGHBOURS, axis=1)
-    least = np.r_[sizes[:, 0], np.full(p - count, np.inf, np.float32)]
-    for start in range(0, count, 4 * COLUMN_BLOCK):
-        block = single[start : min(start + 4 * COLUMN_BLOCK, count)] @ single[start:].T
-        keep_largest(block, start, sizes, others, least)
-    found = np.c_[targets, order[others]]
-    useful = (found != targets[:, None]) | (np.arange(NEIGHBOURS + 1) == 0)
-    width = useful.sum(axis=1).max(initial=1)
-    return found[:, :width], useful[:, :width]
+    columns = Z.T[order].astype(np.float32)
+    largest = np.full((n_targets, NEIGHBOURS), by_chance, np.float32)
+    partners = np.repeat(np.arange(n_targets)[:, None], NEIGHBOURS, axis=1)
+    to_beat = np.full(p, np.inf, np.float32)  # A column that is no target keeps no list.
+    to_beat[:n_targets] = by_chance
+    for start in range(0, n_targets, CORRELATION_BLOCK):
+        stop = min(start + CORRELATION_BLOCK, n_targets)
+        correlations = columns[start:stop] @ columns[start:].T
+        keep_largest(correlations, start, largest, partners, to_beat)
+
+    neighbours = np.c_[targets, order[partners]]
+    is_neighbour = neighbours != targets[:, None]
+    is_neighbour[:, 0] = True
+    longest = is_neighbour.sum(axis=1).max(initial=1)
+    return neighbours[:, :longest], is_neighbour[:, :longest]
 
 
 def _covariances(Z: Floats, neighbours: Indices) -> Floats:
-    found = np.empty(neighbours.shape + neighbours.shape[1:])
-    for start in range(0, len(neighbours), COLUMN_BLOCK):
-        block = neighbours[start : start + COLUMN_BLOCK]
-        columns, places = np.unique(block, return_inverse=True)
-        places, part = places.reshape(block.shape), Z[:, columns]
-        found[start : start + COLUMN_BLOCK] = (part.T @ part)[places[:, :, None], places[:, None]]
-    return found
+    """Return the part of ZᵀZ that belongs to each list of neighbours."""
+    n_targets, k = neighbours.shape
+    covariances = np.empty((n_targets, k, k))
+    for start in range(0, n_targets, COVARIANCE_BLOCK):
+        block = slice(start, start + COVARIANCE_BLOCK)
+        # The lists of a block overlap, so one product of their distinct columns serves them all.
+        columns, positions = np.unique(neighbours[block], return_inverse=True)
+        positions = positions.reshape(-1, k)
+        distinct = Z[:, columns]
+        covariances[block] = (distinct.T @ distinct)[positions[:, :, None], positions[:, None]]
+    return covariances

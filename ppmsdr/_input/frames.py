@@ -65,7 +65,8 @@ def _from_narwhals(data: Any) -> Any:
     return pd.DataFrame({column.name: _column_values(column) for column in data.iter_columns()})
 
 
-def _column_values(column: nw.Series) -> np.ndarray | pd.Categorical:
+def _column_values(column: Any) -> Any:
+    """Convert a column of narwhals to an array or a Categorical."""
     values = column.to_numpy()
     dtype = column.dtype
     if isinstance(dtype, nw.Enum):  # Its levels are declared, and have an order of their own.

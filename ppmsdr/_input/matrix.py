@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from .._kernels.forward.products import Chosen, dense_gram, dense_products
 from .._types import Floats, Indices, Mask
-from .arrays import group_sums
+from .arrays import chunks, group_sums
 
 # Products are faster with dense columns if the levels are fewer than this, or if they have an entry
 # in more than this share of their cells.
@@ -81,15 +81,32 @@ class CodedMatrix:
         """Replace the dense columns."""
         return CodedMatrix(dense, self.levels)
 
+    def zeros_beside(self, dense: np.ndarray) -> "CodedMatrix":
+        """Replace the dense columns, and set the sparse ones to 0."""
+        if self.levels is None:
+            return CodedMatrix(dense)
+        zeros = np.zeros(self.n_columns)
+        return CodedMatrix(dense, self.levels._replace(offsets=zeros, rises=zeros))
+
     def take(self, rows: Indices | slice) -> "CodedMatrix":
         """Keep some rows. An array of rows gives a copy, in the same memory order."""
         if isinstance(rows, np.ndarray) and self.dense.flags.fnc:
             dense = self.dense.T.take(rows, axis=1).T
         else:
             dense = self.dense[rows]
+        return CodedMatrix(dense, self._levels_of(rows))
+
+    def reordered(self, order: Indices) -> "CodedMatrix":
+        """Put the rows in another order. This overwrites the dense columns, a few at a time."""
+        columns = self.dense.T
+        for part in chunks(len(columns), self.n_rows):
+            columns[part] = columns[part].take(order, axis=1)
+        return CodedMatrix(self.dense, self._levels_of(order))
+
+    def _levels_of(self, rows: Indices | slice) -> SparseLevels | None:
         if self.levels is None:
-            return CodedMatrix(dense)
-        return CodedMatrix(dense, self.levels._replace(pattern=self.levels.pattern[rows]))
+            return None
+        return self.levels._replace(pattern=self.levels.pattern[rows])
 
     def select(self, columns: Indices) -> "CodedMatrix":
         """Copy some columns, in the given order."""
@@ -166,6 +183,10 @@ class CodedMatrix:
         return np.c_[self.dense, self.levels.pattern.indices.reshape(self.n_rows, -1)]
 
     # Sums over the rows or the columns.
+
+    def has_gaps(self) -> Mask:
+        """Find the columns with a missing cell. A sum is NaN if any term is, and needs no copy."""
+        return self.for_all(np.isnan(self.dense.sum(axis=0)))
 
     def gap_counts(self) -> Indices:
         """Count the missing cells in each column."""
@@ -262,7 +283,8 @@ class CodedMatrix:
         of_dense = np.einsum("jc,jc->j", sums, sums)
         if self.levels is None:
             return of_dense
-        # A level's sum in a cluster is that of its entries, plus its offset times that of the terms.
+        # A level's sum in a cluster is that of its entries, plus its offset times that of the
+        # terms.
         offsets = self.levels.offsets
         entry_sums = group_sums(self._entries_by_column, clusters, terms)
         term_sums = np.bincount(clusters, terms)

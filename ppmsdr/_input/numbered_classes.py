@@ -1,15 +1,13 @@
 """Decides whether the whole numbers in y are labels of classes, or counts or ratings."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import chdtri
 
 from .._types import Floats, Indices
 from .arrays import chunks, group_sums
-from .coded import narrow, with_codes
 from .copies import find_copies
 from .factors import MIN_CLASS_ROWS
+from .matrix import CodedMatrix
 from .scaling import mean_filled, standardised
 from .units import SamplingUnits
 
@@ -29,7 +27,7 @@ CELL_LIMIT = 3
 PARABOLA_VALUES = 5
 
 
-def are_class_labels(y: Floats, x: Any, units: SamplingUnits) -> bool:
+def are_class_labels(y: Floats, x: CodedMatrix, units: SamplingUnits) -> bool:
     """Decide whether a numeric y holds classes.
 
     Two numbers are classes, and so are three whole numbers that repeat. Up to 30 are classes only
@@ -44,7 +42,7 @@ def are_class_labels(y: Floats, x: Any, units: SamplingUnits) -> bool:
     if len(values) > MAX_NUMBERED_CLASSES or (values % 1).any():
         return False
 
-    copies = find_copies(with_codes(x), y)
+    copies = find_copies(x.with_level_codes(), y)
     records = codes if copies is None else codes[np.unique(copies, return_index=True)[1]]
     n_rare = np.count_nonzero(np.bincount(records) < MIN_CLASS_ROWS)
     if n_rare > len(values) / 2:
@@ -54,8 +52,8 @@ def are_class_labels(y: Floats, x: Any, units: SamplingUnits) -> bool:
 
     if not units.is_clustered:
         units = units.with_clusters(copies)
-    dense = narrow(x)[0]  # A level of a wide factor has too few rows to say.
-    return dense.size > 0 and _defies_order(dense, codes, units.effective_weights)
+    # A sparse level has too few rows to say.
+    return x.dense.size > 0 and _defies_order(x.dense, codes, units.effective_weights)
 
 
 def _defies_order(x: Floats, codes: Indices, weights: Floats) -> bool:

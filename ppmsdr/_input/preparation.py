@@ -1,19 +1,23 @@
 """From a table to the numbers that a fit works on: coding, filling, ranks, caps and scale."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .._types import Floats, Indices, Mask
 from ..storage import Stored, derived
-from .coded import among_gaps
+from .columns import Columns
 from .data import Data
 from .filling import Filler
 from .knots import Knots, fit_knots
-from .scaling import caps, standardised, tail_caps, units
-from .table import MIN_SPAN, ROUNDING_SPAN, Columns, steadied
+from .matching import predictors_present
+from .matrix import CodedMatrix, placed, with_indicators
+from .outliers import caps, tail_caps
+from .scaling import standardised_matrix, units
+from .table import MIN_SPAN, ROUNDING_SPAN, Predictors, steadied
 
 MARGINS = ("none", "rank")
 # Slopes for a column with less spread than this could overflow, so it counts as constant.
@@ -24,85 +28,122 @@ NO_SPREAD = 1e-240
 class Preparation(Stored, home="ppmsdr"):
     """What was learnt from the training rows, and is applied to new rows in the same way.
 
-    The arrays have an entry for each coded column. `Preparation(columns)` only codes.
+    The arrays have an entry for each coded column. A fit from an early release may lack the mean,
+    the spread and the unit, and then only codes.
     """
 
     columns: Columns
     mean: Any = None
     spread: Any = None  # the standard deviation, which is 0 for a constant column
     unit: Any = None  # what a column is divided by: its spread, or that of its whole factor
-    bounds: Floats | None = None  # the lowest and highest values that are not outliers
+    bounds: Floats | None = None  # the lowest and the highest values that are not outliers
     knots: Knots | None = None  # for the normal scores of the numeric columns in use
-    filler: Filler | None = None  # without one, missing values are refused
-    support: Any = True  # whether each predictor is in use
+    filler: Filler | None = None  # Without one, missing values are refused.
+    support: Any = True  # whether each predictor is in use, or True for all
 
     @classmethod
     def from_moments(cls, columns: Columns, mean: Floats, spread: Floats) -> "Preparation":
-        """For a fit that has summed over the rows itself, and neither ranks nor caps them."""
-        spread = spread * (spread > np.maximum(ROUNDING_SPAN / 2 * np.abs(mean), NO_SPREAD))
+        """Make that of a fit which has summed over the rows itself, and neither ranks nor caps."""
+        varies = spread > np.maximum(ROUNDING_SPAN / 2 * np.abs(mean), NO_SPREAD)
+        spread = np.where(varies, spread, 0)
         return cls(columns, mean, spread, units(spread, columns))
 
     @cached_property
     def used(self) -> Mask:
-        """The coded columns of the predictors in use."""
+        """Whether each coded column belongs to a predictor in use."""
         return np.broadcast_to(self.support, len(self.columns.names))[self.columns.owners]
 
     def only(self, support: Mask) -> "Preparation":
-        """The preparation of fewer predictors."""
-        kept = support[self.columns.owners][self.used & ~self.columns.is_level]
-        return replace(self, support=support, knots=self.knots and self.knots.of(kept))
-
-    def read(self, x: Any, name: str = "x_new", compact: bool = False) -> Floats:
-        """New rows as coded columns. A table needs only the predictors in use; the rest are NaN.
-
-        Those that it does have are read as well, if they can help to fill a gap.
-        """
-        columns, fills = self.columns, self.filler is not None
-        if np.all(self.support):
-            return columns.code(x, name, missing=fills, in_use=True, compact=compact)
-        needed = np.flatnonzero(self.support)
-        found = columns.code(x, name, needed, fills, self.support, compact)
-        if self.filler is not None and (has_gap := np.isnan(found).any(axis=0)).any():
-            gaps = np.flatnonzero(self.used)[has_gap]
-            helpers = columns.owners[self.filler.neighbours[np.isin(self.filler.targets, gaps)]]
-            needed = np.union1d(needed, np.intersect1d(helpers, columns.present_in(x)))
-            found = columns.code(x, name, needed, fills, self.support, compact)
-        return among_gaps(found, np.isin(columns.owners, needed), columns.is_wide & compact)
+        """Narrow the predictors in use down to some of them."""
+        if self.knots is None:
+            return replace(self, support=support)
+        has_knots = self.used & ~self.columns.is_level
+        knots = self.knots.of(support[self.columns.owners][has_knots])
+        return replace(self, support=support, knots=knots)
 
     def loading_scale(self) -> tuple[Indices, Floats]:
-        """The coded columns whose loadings are shown, and the factors that standardise those.
+        """Return the coded columns whose loadings are shown, and what standardises those.
 
         A factor with two levels is shown as the 0/1 column of its second level. Its two slopes sum
         to 0, so that column has twice the slope.
         """
-        owners, scale = self.columns.owners, np.array(self.spread)
-        pairs = np.flatnonzero((np.bincount(owners)[owners] == 2) & self.columns.is_level)
-        scale[pairs[::2]], scale[pairs[1::2]] = 0, 2 * scale[pairs[1::2]]
-        rows = np.flatnonzero(self.used & (scale > 0))
-        return rows, scale[rows, None]
+        owners = self.columns.owners
+        has_two_columns = np.bincount(owners)[owners] == 2
+        first, second = np.flatnonzero(has_two_columns & self.columns.is_level).reshape(-1, 2).T
+        scale = np.array(self.spread)
+        scale[first] = 0
+        scale[second] *= 2
+        shown = np.flatnonzero(self.used & (scale > 0))
+        return shown, scale[shown, None]
 
-    def ranked(self, values: Floats) -> Floats:
-        """A filled copy of the coded columns in use, as normal scores if it was fitted on those."""
-        whole, values = values, values[:, self.used]
-        if self.filler is not None and (rows := np.flatnonzero(np.isnan(values).any(axis=1))).size:
-            values[rows] = self.filler(whole[rows])[0][:, self.used]
+    def read(self, x: Any, name: str = "x_new") -> CodedMatrix:
+        """Code new rows in all the columns, with wide factors sparse.
+
+        A table needs only the predictors in use. Those that can help to fill a gap are read as
+        well, if it has them. The columns of all others are left missing.
+        """
+        columns = self.columns
+        # A fit from release 0.3.0 may fill gaps from the levels of a wide factor, which must then
+        # be dense.
+        is_sparse = self.filler is None or not columns.is_wide[self.filler.neighbours].any()
+        code = partial(
+            columns.code_matrix,
+            x,
+            name,
+            in_use=self.support,
+            missing=self.filler is not None,
+            sparse=is_sparse,
+        )
+        if np.all(self.support):
+            return code()
+        needed = np.flatnonzero(self.support)
+        coded = code(needed=needed)
+
+        with_gaps = np.flatnonzero(self.used)[coded.has_gaps()]
+        if self.filler is not None and len(with_gaps):
+            neighbours = self.filler.neighbours[np.isin(self.filler.targets, with_gaps)]
+            helpers = np.intersect1d(columns.owners[neighbours], predictors_present(x, columns))
+            needed = np.union1d(needed, helpers)
+            coded = code(needed=needed)
+        is_given = np.isin(columns.owners, needed)
+        return _among_missing_columns(coded, is_given, columns.is_wide & is_sparse)
+
+    def ranked(self, x: CodedMatrix) -> CodedMatrix:
+        """Copy the columns in use, fill their gaps, and take normal scores if the fit did so."""
+        used = np.flatnonzero(self.used)
+        copy = x.select(used)
+        if self.filler is not None:
+            rows = np.flatnonzero(np.isnan(copy.dense).any(axis=1))
+            if len(rows):
+                copy.dense[rows] = self.filler(x.take(rows)).values.select(used).dense
         if self.knots is not None:
-            numeric = ~self.columns.is_level[self.used]
-            values[:, numeric] = self.knots(values[:, numeric])
-        return values
+            is_numeric = copy.of_dense(~self.columns.is_level[used])
+            copy.dense[:, is_numeric] = self.knots(copy.dense[:, is_numeric])
+        return copy
 
-    def centred(self, values: Floats, capped: bool = True) -> Floats:
-        values = self.ranked(values)
+    def centred(self, x: CodedMatrix, capped: bool = True) -> CodedMatrix:
+        """Do as `ranked` does, and then cap the outliers and subtract the training means."""
+        copy = self.ranked(x)
         if capped and self.bounds is not None:
-            values.clip(*self.bounds[:, self.used], out=values)
-        values -= self.mean[self.used]
-        return values
+            copy.dense.clip(*copy.of_dense(self.bounds[:, self.used]), out=copy.dense)
+        return copy.mapped(np.subtract, self.mean[self.used], in_place=True)
 
-    def __call__(self, values: Floats) -> Floats:
-        """From coded rows to their standardised columns in use."""
-        values = self.centred(values)
-        values /= self.unit[self.used]
-        return values
+    def __call__(self, x: CodedMatrix) -> CodedMatrix:
+        """Turn coded rows into their standardised columns in use."""
+        return self.centred(x).mapped(np.divide, self.unit[self.used], in_place=True)
+
+
+def _among_missing_columns(x: CodedMatrix, is_given: Mask, is_sparse: Mask) -> CodedMatrix:
+    """Widen a matrix to all columns. A further number is NaN, and a sparse factor has no level."""
+    dense = np.full((x.n_rows, np.count_nonzero(~is_sparse)), np.nan, order="F")
+    dense[:, is_given[~is_sparse]] = x.dense
+    if not is_sparse.any():
+        return CodedMatrix(dense)
+    if x.levels is None:
+        pattern = csr_array((x.n_rows, len(is_sparse)))
+    else:
+        pattern = placed(x.levels.pattern, np.flatnonzero(is_given), len(is_sparse))
+    return with_indicators(dense, is_sparse, pattern)
 
 
 def prepare(
@@ -110,23 +151,32 @@ def prepare(
 ) -> tuple[Preparation, Data]:
     """Fit a preparation, and return it with the data that it has prepared.
 
-    Least squares needs long tails capped. That only biases a smooth link, which `keeps_tails`.
-    Data with gaps need a `filler`.
+    Least squares needs long tails capped. That would only bias a smooth link, which therefore
+    `keeps_tails`. Data with gaps need a `filler`.
     """
-    by_ranks, columns = margins == "rank", data.x.columns
+    columns = data.x.columns
+    weights = data.units.weights_or_none
+    x = data.x.matrix
+    imputation_variance = None
     if filler is not None:
-        values, imputation_variance = filler(data.x.values)
-        data = replace(data.with_values(values), imputation_variance=imputation_variance)
-    values = steadied(data.x, 0 if by_ranks else MIN_SPAN).values
-    preparation = Preparation(columns, filler=filler)
-    if by_ranks:
-        knots = fit_knots(values[:, ~columns.is_level], data.weights)
-        values = (preparation := replace(preparation, knots=knots)).ranked(values)
-    bounds = (tail_caps if keeps_tails else caps)(values, data.weights)
-    values = values.clip(*bounds, order="F")
-    scaled, mean, spread = standardised(values, data.weights, columns, in_place=True)
-    fitted = replace(preparation, mean=mean, spread=spread, unit=units(spread, columns))
-    return replace(fitted, bounds=bounds), data.with_values(scaled)
+        x, imputation_variance = filler(x)
+    # Ranks square nothing, so for them no column is too small.
+    least_span = 0 if margins == "rank" else MIN_SPAN
+    x = steadied(Predictors(x, columns), least_span).matrix
+
+    knots = None
+    if margins == "rank":
+        knots = fit_knots(x.dense[:, x.of_dense(~columns.is_level)], weights)
+        x = Preparation(columns, knots=knots).ranked(x)
+
+    low, high = tail_caps(x.dense, weights) if keeps_tails else caps(x.dense, weights)
+    bounds = np.array([x.for_all(low, fill=-np.inf), x.for_all(high, fill=np.inf)])
+    x = x.with_dense(x.dense.clip(low, high, order="F"))
+    x, mean, spread = standardised_matrix(x, weights, columns, in_place=True)
+
+    preparation = Preparation(columns, mean, spread, units(spread, columns), bounds, knots, filler)
+    prepared = replace(data, x=Predictors(x, columns), imputation_variance=imputation_variance)
+    return preparation, prepared
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -147,7 +197,7 @@ class Reduction(Stored, home="ppmsdr"):
     preparation: Preparation
     components: Floats  # directions × coded columns, in the columns' own units
 
-    def __call__(self, values: Floats, capped: bool = False) -> Floats:
-        return (
-            self.preparation.centred(values, capped) @ self.components[:, self.preparation.used].T
-        )
+    def __call__(self, x: CodedMatrix, capped: bool = False) -> Floats:
+        """Return the scores of coded rows, as rows × directions."""
+        slopes = self.components[:, self.preparation.used].T
+        return self.preparation.centred(x, capped).times(slopes)

@@ -14,8 +14,9 @@ from .arrays import as_floats, require_finite
 from .censoring import kaplan_meier
 from .factors import require_no_measurements, require_not_partly_labelled, require_one_spelling
 from .numbered_classes import are_class_labels
+from .outliers import caps
 from .rows import labelled
-from .scaling import caps
+from .table import Predictors
 from .units import SamplingUnits
 
 logger = logging.getLogger("ppmsdr")
@@ -94,6 +95,9 @@ class Target:
         events = None if self.events is None else self.events[rows]
         return replace(self, values=self.values[rows], units=self.units.take(rows), events=events)
 
+    def with_units(self, units: SamplingUnits) -> "Target":
+        return replace(self, units=units)
+
     def as_signs(self) -> "Target":
         """Code two classes as −1 and +1."""
         classes = np.unique(self.values) if self.classes is None else self.classes
@@ -102,18 +106,8 @@ class Target:
         signs = np.where(self.values == highest, 1.0, -1.0)
         return replace(self, values=signs, kind="classes", labels=classes)
 
-    # TRANSITION
-    weights = property(lambda self: self.units.weights_or_none)
-    clusters = property(lambda self: self.units.clusters_or_none)
-    weights_or_ones = property(lambda self: self.units.weights)
 
-    def effective_weights(self) -> Floats:
-        return self.units.effective_weights
-
-    # END
-
-
-class Reading(NamedTuple):
+class ValuesOfY(NamedTuple):
     """The fields of a `Target` that come from y alone."""
 
     values: Floats
@@ -125,7 +119,7 @@ def name_of(y: Any) -> str:
     return "y" if getattr(y, "name", None) is None else str(y.name)
 
 
-def read_target(y: Any, response: str, x: Any, units: SamplingUnits) -> Target:
+def read_target(y: Any, response: str, x: Predictors | None, units: SamplingUnits) -> Target:
     """Read a y that `per_row` has checked, as the argument `response` asks.
 
     With "auto", x helps to tell whether whole numbers are classes. If x is None they are numbers.
@@ -135,8 +129,8 @@ def read_target(y: Any, response: str, x: Any, units: SamplingUnits) -> Target:
 
     values, kind, labels = read_values(y, response)
     is_plain_numbers = kind == "numbers" and not isinstance(y.dtype, pd.CategoricalDtype)
-    is_open = is_plain_numbers and response == "auto" and x is not None
-    if is_open and are_class_labels(values, x, units):
+    may_be_classes = is_plain_numbers and response == "auto"
+    if may_be_classes and x is not None and are_class_labels(values, x.matrix, units):
         values, kind, labels = _as_classes(y)
         _warn_of_numbered_classes(values)
 
@@ -158,7 +152,7 @@ def _censored_times(y: np.ndarray, response: str, units: SamplingUnits) -> Targe
     return Target(y["time"].copy(), units, "survival", name="time", events=y["event"].copy())
 
 
-def read_values(y: Any, response: str) -> Reading:
+def read_values(y: Any, response: str) -> ValuesOfY:
     """Read y by its type alone, so that any batch of it, even one row, is read alike."""
     if response == "classes":
         return _as_classes(y)
@@ -175,24 +169,24 @@ def read_values(y: Any, response: str) -> Reading:
     cure = 'Convert it to numbers or to an ordered categorical, or set response="classes".'
     values = np.array(as_floats("y", array, cure))
     require_finite("y", values)
-    return Reading(values, "numbers")
+    return ValuesOfY(values, "numbers")
 
 
-def _as_classes(y: Any) -> Reading:
+def _as_classes(y: Any) -> ValuesOfY:
     codes, classes = labelled("y", y)
     if len(classes) > MAX_CLASSES:
         raise ValueError(f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
-    return Reading(codes.astype(float), "classes", classes)
+    return ValuesOfY(codes.astype(float), "classes", classes)
 
 
-def _as_ordered(y: Any, response: str) -> Reading:
+def _as_ordered(y: Any, response: str) -> ValuesOfY:
     """Read an ordered categorical. Levels that are increasing numbers stand for themselves."""
     codes, levels = labelled("y", y)
     if levels.dtype.kind in "fiu" and (np.diff(levels) > 0).all():
-        return Reading(levels[codes].astype(float), "numbers")
+        return ValuesOfY(levels[codes].astype(float), "numbers")
     if len(levels) == 2 and response == "auto":
-        return Reading(codes.astype(float), "classes", levels)
-    return Reading(codes.astype(float), "ordered", levels)
+        return ValuesOfY(codes.astype(float), "classes", levels)
+    return ValuesOfY(codes.astype(float), "ordered", levels)
 
 
 def _warn_of_numbered_classes(codes: Floats) -> None:

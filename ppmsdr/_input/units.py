@@ -66,6 +66,16 @@ class SamplingUnits:
         return self.n_rows if self.is_kept is None else len(self.is_kept)
 
     @property
+    def n_left_out(self) -> int:
+        """The number of the caller's rows that do not count."""
+        return 0 if self.is_kept is None else int(np.count_nonzero(~self.is_kept))
+
+    @property
+    def has_repeats(self) -> bool:
+        """Whether any row is here more than once, because of its count."""
+        return self.n_rows > self.n_given_rows - self.n_left_out
+
+    @property
     def count(self) -> int:
         """The number of units."""
         return int(self.clusters.max()) + 1

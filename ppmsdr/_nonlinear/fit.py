@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._auto.families import family_of
-from .._auto.pipeline import fitted_model
+from .._auto.pipeline import find_directions
 from .._auto.plan import Plan
 from .._display.report import Printed, Report, Table
 from .._display.text import selection_lines
@@ -18,6 +17,7 @@ from .._input.arguments import choice, flag, integer, number
 from .._input.arrays import chunks
 from .._input.call import Call, option
 from .._input.data import Data
+from .._input.matrix import CodedMatrix
 from .._input.names import names_checked
 from .._input.preparation import Fitted, prepare
 from .._input.scaling import standardised
@@ -186,7 +186,7 @@ class PPMKernel(Fitted, Printed, home="ppmsdr"):
         )
 
     def _scores(self, values: Floats) -> Floats:
-        return self.map(self.preparation(values))
+        return self.map(self.preparation(CodedMatrix(values)).dense)
 
     def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw the scores, or each predictor's relevance.
@@ -332,7 +332,7 @@ def kernel_result(call: Call) -> PPMKernel:
             1 / reach[selected], [columns.names[j] for j in selected], name="bandwidth"
         ),
         lambda_=lambda_ or math.nan,
-        scores=scoring(preparation(raw.x.values)),
+        scores=scoring(preparation(raw.x.matrix).dense),
         y=raw.y,
         classes=raw.target.labels,
         y_name=raw.target.name,
@@ -375,7 +375,7 @@ def _kernel(
     metric = Metric(data.x.values, targets, data.units.weights_or_none, data.x.columns)
     if options.select:
         # ppm_auto decides whether there is any signal, and what it selects is sure to be tried.
-        support = fitted_model(data, family_of(data.target), Plan()).reduction.preparation.support
+        support = find_directions(data, Plan())[1].reduction.preparation.support
         relevance = metric.relevance(support)
         kept = (
             metric.selected(relevance, stretches[1:3] or stretches)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._input.columns import Columns
 from .._input.scaling import centred, standardised
-from .._input.table import Columns
 from .._input.units import SamplingUnits
 from .._search.search import Scores, Trial
 from .._smoothing.kernel import Embedding

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._input.coded import squares
 from .._input.data import Data
 from .._input.target import Target
 from .._types import Floats, Indices
@@ -23,7 +22,7 @@ def canonical_order(data: Data) -> Indices:
 
     The lengths are rounded to single precision, so that the order of the columns has no say.
     """
-    lengths = squares(data.x.values, 1).astype(np.float32)
+    lengths = data.x.matrix.row_squares().astype(np.float32)
     order = np.lexsort((data.target.ordering, lengths))
     if not data.units.is_clustered:
         return order
@@ -100,23 +99,3 @@ def _rates(strata: Indices, count: int) -> Floats:
     n_sharing = np.arange(len(sizes), 0, -1)
     quota = np.max(still_needed / n_sharing)
     return np.minimum(quota / sizes, 1)[strata]
-
-
-# TRANSITION
-from .._input.arrays import evenly_spaced as thinned  # noqa
-
-search_rows, own_order = subsample, canonical_order
-
-
-def weighted_sample(data, rows, raised):
-    return Subsample(rows, raised).of(data)
-
-
-def sample(data, count):
-    if data.n <= count:
-        return data
-    rows, raised = search_rows(data.target, count)
-    return data.take(rows) if data.target.events is None else weighted_sample(data, rows, raised)
-
-
-# END

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.linalg.blas import dgemm
 
-from .._input.scaling import order_statistics
+from .._input.outliers import order_statistics
 from .._kernels.similarity import add_similarities
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
@@ -51,8 +51,8 @@ class Embedding(Stored, home="ppmsdr"):
         iqr = np.where(upper_quartile > lower_quartile, upper_quartile - lower_quartile, 1)
         span = np.where(high > low, high - low, 1)
 
-        # A balanced 0/1 column spans 2 once it is standardised, and a rarer one is cut back to that.
-        # The levels of a factor already share a unit.
+        # A balanced 0/1 column spans 2 once it is standardised, and a rarer one is cut back to
+        # that. The levels of a factor already share a unit.
         is_binary = ((x == low) | (x == high)).all(axis=0)
         size = np.where(is_binary & ~is_level, np.minimum(2 / span, 1), 1.0)
 

@@ -68,7 +68,7 @@ def fit_kernel_ridge(data: Data, targets: Floats) -> RidgeFit:
     tuning_rows = all_rows.take(sample)
 
     n_units = tuning_rows.units.effective_count
-    n_predictors = np.count_nonzero(data.x.columns.total(x.any(axis=0)))
+    n_predictors = int(np.count_nonzero(data.x.columns.total(x.any(axis=0))))
     learns_metric = n_units >= UNITS_PER_PREDICTOR * n_predictors
     candidates, squared_gradients = _candidates(tuning_rows, np.ptp(x, axis=0) > 0, learns_metric)
     relevance = squared_gradients / (squared_gradients.sum() or 1)

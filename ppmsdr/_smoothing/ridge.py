@@ -25,7 +25,8 @@ def ridge(features: Floats, targets: Floats, weights: Floats | None) -> Ridge:
 
     On principal components with the eigenvalues e, a ridge λ has the slopes componentsᵀY/(e + λ).
     A row's left-out error is its residual over 1 − its leverage. The slopes that are returned are
-    averaged over λ by the likelihood of those errors, which with few rows is steadier than the best.
+    averaged over λ by the likelihood of those errors, which with few rows is steadier than the
+    best.
     """
     n, p = features.shape
     if weights is None:
@@ -90,7 +91,7 @@ def gaussian(points: Floats, landmarks: Floats) -> Floats:
 
 
 def nystrom(landmarks: Floats) -> Floats:
-    """Return the matrix that turns `gaussian` into features whose products approximate the kernel."""
+    """Return what turns `gaussian` into features whose products approximate the kernel."""
     return whitener(gaussian(landmarks, landmarks), tolerance=1e-8)
 
 

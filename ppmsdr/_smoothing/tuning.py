@@ -1,7 +1,7 @@
 """Tunes a kernel ridge on some rows: the ridge by left-out errors, and the metric by gradients.
 
-Learning how far a kernel reaches along each column from the gradients of its own fit is the diagonal
-recursive feature machine of Radhakrishnan and others (Science, 2024).
+Learning how far a kernel reaches along each column from the gradients of its own fit is the
+diagonal recursive feature machine of Radhakrishnan and others (Science, 2024).
 """
 
 from dataclasses import dataclass
@@ -44,8 +44,8 @@ class TunedKernel(NamedTuple):
 class TrainingRows:
     """The rows of a kernel ridge. The weights have mean 1, and the targets mean 0.
 
-    With the kernel matrix K, the weights W and the ridge λ, the fit is K·a for the dual coefficients
-    a = (K + λ·W⁻¹)⁻¹·targets.
+    With the kernel matrix K, the weights W and the ridge λ, the fit is K·a for the dual
+    coefficients a = (K + λ·W⁻¹)⁻¹·targets.
     """
 
     points: Points
@@ -95,7 +95,8 @@ class TrainingRows:
         """Return the errors of each unit when it is left out, and their derivatives by the ridge.
 
         With the inverse G = (K + λ·I)⁻¹ and the coefficients a, the errors of a unit c are
-        e = G[c, c]⁻¹·a[c]. As G has the derivative −G², theirs is G[c, c]⁻¹·(G²[c, c]·e − (G·a)[c]).
+        e = G[c, c]⁻¹·a[c]. As G has the derivative −G², theirs is G[c, c]⁻¹·(G²[c, c]·e −
+        (G·a)[c]).
         """
         inverse_times_coefficients = inverse @ coefficients
         # First each row is taken as a unit, and then the rows of larger clusters are corrected.
@@ -114,14 +115,14 @@ class TrainingRows:
         return errors, derivatives
 
     def dual_coefficients(self, matrix: Floats) -> Floats:
-        """Solve for the ridge 1, given the upper triangle of a kernel matrix, which is overwritten."""
+        """Solve for the ridge 1. The kernel matrix's upper triangle is read and overwritten."""
         # A weight may have underflowed to 0.
         matrix[np.diag_indices_from(matrix)] += 1 / self.units.weights.clip(min=1e-100)
         root = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
         return cho_solve(root, self.targets, check_finite=False)
 
     def laplace_scales(self, shares: Floats) -> Floats:
-        """Return the scales of a Laplace kernel in which the squared distances have these shares."""
+        """Return a Laplace kernel's scales, given each column's share of the squared distances."""
         mean_squared_distance = 2 * shares @ self.points.radial.var(axis=0)
         return np.sqrt(shares / (mean_squared_distance or 1)) / KERNEL_REACH
 

@@ -17,8 +17,8 @@ from .._input.factors import require_no_measurements, require_one_spelling
 from .._input.grouping import check_grouping
 from .._input.leakage import report_leaks
 from .._input.names import names_checked
+from .._input.outliers import TAIL
 from .._input.preparation import Preparation, Reduction
-from .._input.scaling import TAIL
 from .._machines.arguments import check_settings
 from .._machines.fit import result_fields
 from .._machines.model.losses import TARGET, UNDER, Ranges, levels, row_terms

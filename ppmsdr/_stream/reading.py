@@ -128,6 +128,7 @@ class Reader:
         """y as numbers, the lower ends of its bins, and the classes if it holds any."""
         values, kind, classes = read_values(y, "classes" if self.by_class else self.kind)
         if kind == "classes":
+            assert classes is not None
             require_few_classes(classes, True, self.by_class)
             if self.cutoffs is not None:
                 raise ValueError("cutoffs applies only to a numeric y, with lssvm.")

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from .._input.arguments import integer
+from .._input.columns import Columns
 from .._input.frames import frame_like
-from .._input.table import Columns
 from .._types import Floats, Mask
 
 # A predictor is selected when its row of the basis has a larger norm than this, as in R.

@@ -13,7 +13,7 @@ from .._display.report import Printed, Report, Table
 from .._display.text import grid_line, selection_lines
 from .._help import documented
 from .._input.arguments import choice
-from .._input.table import Columns
+from .._input.columns import Columns
 from .._types import Axes, Floats, Indices
 from ..storage import Stored
 from ._model import Rules

@@ -12,6 +12,7 @@ from .._auto.fit import auto_result, ppm_auto
 from .._help import documented
 from .._input.arrays import as_floats
 from .._input.censoring import concordance
+from .._input.matrix import CodedMatrix
 from .._input.rows import require_same_rows
 from .._input.survival import as_surv
 from .._types import Floats, RandomState
@@ -38,7 +39,7 @@ class _Automatic(Projector):
     # As for a splitter of groups, they are wanted whenever they are there.
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    def _new_rows(self, X: Any) -> Floats:
+    def _new_rows(self, X: Any) -> CodedMatrix:
         check_is_fitted(self)
         return self.result_._read(self._validated(X, reset=False), "X")
 
@@ -245,8 +246,10 @@ class PrincipalMachineClassifier(Classifying, _Automatic, home="ppmsdr.estimator
             Each row sums to 1.
         """
         values = self._new_rows(X)
-        probabilities = np.zeros((len(values), len(self.classes_)))  # a class of weight 0 has none
+        probabilities = np.zeros(
+            (values.n_rows, len(self.classes_))
+        )  # a class of weight 0 has none
         probabilities[:, np.isin(self.classes_, np.asarray(self.result_.classes))] = (
-            self.result_._forecasts(values)
+            self.result_._predictor(values)
         )
         return probabilities

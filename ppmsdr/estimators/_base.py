@@ -23,12 +23,13 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from .._help import documented
 from .._input.arguments import integer
 from .._input.call import Call
+from .._input.columns import Columns
 from .._input.data import Inputs
 from .._input.frames import as_pandas
+from .._input.matrix import CodedMatrix
 from .._input.preparation import Reduction
 from .._input.rows import labelled, per_row
 from .._input.survival import as_surv
-from .._input.table import Columns
 from .._search.folds import Folds, Split
 from .._search.grid import check_grid
 from .._search.jobs import Jobs
@@ -78,10 +79,10 @@ class Estimator(Stored, BaseEstimator):
     def _response(self, X: Any, y: Any) -> Any:
         return y
 
-    def _new_rows(self, X: Any) -> Floats:
+    def _new_rows(self, X: Any) -> CodedMatrix:
         check_is_fitted(self)
         in_use = getattr(self, "support_", True)
-        return self._columns.code(self._validated(X, reset=False), "X", in_use=in_use)
+        return self._columns.code_matrix(self._validated(X, reset=False), "X", in_use=in_use)
 
     def _validated(self, X: Any, reset: bool, least: int = 2) -> Any:
         """A table gets our checks alone, which name the column at fault and let factors in."""

@@ -123,7 +123,7 @@ class CopulaDiscriminant(Classifying, Searching, home="ppmsdr.estimators"):
         array
             A number for each row. A positive one favours the second class.
         """
-        rows = self._new_rows(X)
+        rows = self._new_rows(X).dense
         return self.rule_(rows)[:, 0]
 
     def predict(self, X: Any) -> np.ndarray:

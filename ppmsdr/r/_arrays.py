@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from .._help import documented
 from .._input.arguments import flag, truncated
 from .._input.arrays import as_array, as_floats, listing, numbers, require_finite
 from .._input.frames import as_pandas, labelled_like
-from .._input.scaling import order_statistics
+from .._input.outliers import order_statistics
 from .._input.table import Predictors, predictors, steadied
 from .._types import Floats, Indices
 
@@ -181,7 +180,7 @@ def _root_mean_squares(table: Predictors, centres: Floats, centred_on_mean: bool
     filled = np.where(is_observed, table.values, centres)
     df = (is_observed.sum(axis=0) - 1).clip(min=1)
     spreads = np.sqrt(np.square(filled - centres).sum(axis=0) / df)
-    is_constant = np.ptp(steadied(replace(table, values=filled)).values, axis=0) == 0
+    is_constant = np.ptp(steadied(table.with_values(filled)).values, axis=0) == 0
     if centred_on_mean:
         # Rounding in the mean can leave a constant column a tiny spread.
         spreads[is_constant] = 0

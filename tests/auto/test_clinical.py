@@ -15,6 +15,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 
 import ppmsdr
 from ppmsdr import Surv, ppm, ppm_auto, ppm_stability, subspace_distance
+from ppmsdr._input.matrix import CodedMatrix
 from ppmsdr.estimators import PrincipalMachineClassifier, PrincipalMachineRegressor
 
 X = sample(600, 8, correlation=0.8)[0]
@@ -291,4 +292,4 @@ def test_among_too_many_columns_with_gaps_those_that_y_follows_get_a_regression(
     filler = ppm_auto(gappy, y, n_fold=0).preparation.filler
     assert len(filler.targets) == 300
     rows = np.isnan(gappy[:, 700]) & ~np.isnan(gappy[:, 1])
-    assert_allclose(filler(gappy)[0][rows, 700], x[rows, 700], atol=0.6)
+    assert_allclose(filler(CodedMatrix(gappy)).values.dense[rows, 700], x[rows, 700], atol=0.6)

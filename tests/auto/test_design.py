@@ -8,7 +8,7 @@ from numpy.random import default_rng
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from ppmsdr._auto.model.design import FactorMatrix, ModelMatrix, design_of
+from ppmsdr._input.matrix import CodedMatrix
 from ppmsdr._kernels.forward.radial import radial_sums
 from ppmsdr._kernels.forward.smooth import ROUGHNESS, best_roughness, normal_equations
 from ppmsdr._kernels.forward.sweep import set_statistics, sweep
@@ -24,17 +24,17 @@ def test_sparse_levels_give_the_products_of_dense_ones(seed, n, numeric):
     factors = [np.eye(k)[rng.geometric(share, n) % k] for k, share in ((30, 0.1), (15, 0.9))]
     x = np.c_[factors[0], rng.standard_normal((n, numeric)), factors[1]]
     x -= x.mean(axis=0)
-    sparse = design_of(x, np.r_[np.ones(30), np.zeros(numeric), np.ones(15)] > 0)
-    assert isinstance(sparse, FactorMatrix)
+    sparse = CodedMatrix(x).for_products(np.r_[np.ones(30), np.zeros(numeric), np.ones(15)] > 0)
+    assert sparse.levels is not None
     columns, w, others = rng.permutation(x.shape[1])[:33], rng.random(n), rng.random((4, n))
     clusters, X = np.arange(n) // 3, x.T[columns]
-    for design in (sparse, ModelMatrix(x.T)):
+    for design in (sparse, CodedMatrix(x)):
         pairs = [
             (design.gram(columns, w), X * w @ X.T),
             (design.products(columns, w, others), X * w @ others.T),
             (design.scores(columns, X[:, :2]), X[:, :2].T @ X),
-            (design.centred(w / w.sum()).squared.times(w), w @ (x - w @ x / w.sum()) ** 2),
-            (design.rows(columns, slice(1, 9)), X[:, 1:9]),
+            (design.centred(w / w.sum()).squared.cross(w), w @ (x - w @ x / w.sum()) ** 2),
+            (design.column_vectors(columns, slice(1, 9)), X[:, 1:9]),
             (
                 design.cluster_squares(w, clusters),
                 np.square(np.add.reduceat(x * w[:, None], np.arange(0, n, 3))).sum(axis=0),

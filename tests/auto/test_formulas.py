@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 from ppmsdr import Surv, ppm_auto
 from ppmsdr._auto import budgets
-from ppmsdr._auto.model.likelihoods import Multinomial, interval_of
+from ppmsdr._auto.model.likelihoods import Multinomial, interval_likelihood
 from ppmsdr._auto.model.spline import Basis
 from ppmsdr._auto.search.selection import Blocks, Thresholds
 from ppmsdr._input.censoring import concordance
@@ -20,7 +20,7 @@ from ppmsdr._input.data import Inputs, read_any
 from ppmsdr._input.target import Target
 from ppmsdr._input.units import SamplingUnits
 from ppmsdr._smoothing.kernel import VAGUE, Kernel, Points
-from ppmsdr._smoothing.kernel_ridge import kernel_ridge
+from ppmsdr._smoothing.kernel_ridge import fit_kernel_ridge
 
 X = sample(600, 3)[0]
 NOISE = default_rng(5).standard_normal(600)
@@ -32,11 +32,11 @@ WEIGHTS = np.where(HEAVY, 50.5, 1)
 @pytest.mark.parametrize(
     "likelihood",
     [
-        interval_of(Target(NOISE, UNITS), by_ranks=True),
-        interval_of(Target(NOISE.round(), UNITS), by_ranks=False),
-        interval_of(Target(np.exp(NOISE), UNITS, "survival", events=HEAVY), by_ranks=True),
-        interval_of(Target(1.0 * HEAVY, UNITS), by_ranks=True),
-        Multinomial(np.arange(600) % 4, None),
+        interval_likelihood(Target(NOISE, UNITS), by_ranks=True),
+        interval_likelihood(Target(NOISE.round(), UNITS), by_ranks=False),
+        interval_likelihood(Target(np.exp(NOISE), UNITS, "survival", events=HEAVY), by_ranks=True),
+        interval_likelihood(Target(1.0 * HEAVY, UNITS), by_ranks=True),
+        Multinomial(np.arange(600) % 4, np.ones(600)),
     ],
     ids=["numbers", "ties", "censored", "two classes", "four classes"],
 )
@@ -50,11 +50,11 @@ def test_a_score_is_the_slope_of_the_likelihood(likelihood):
 
 def test_the_gradient_of_the_spline():
     basis = Basis(z := np.exp(X[:, :2].T), 12)
-    coefficients = default_rng(0).standard_normal((len(basis.values), 1))
+    coefficients = default_rng(0).standard_normal((len(basis.terms), 1))
 
     def spline(points):
         distances = np.linalg.norm(basis.warp(points)[:, None] - basis.knots[:, :, None], axis=0)
-        return coefficients.T @ np.vstack([np.ones(600), points, basis.mix @ distances**3])
+        return coefficients.T @ np.vstack([np.ones(600), points, basis.mixing @ distances**3])
 
     for k, step in enumerate(1e-6 * np.eye(2)[:, :, None]):
         slopes = (spline(z + step) - spline(z - step)) / 2e-6
@@ -99,7 +99,7 @@ def test_the_ridge_does_not_learn_clusters_by_heart():
     rng, clusters = default_rng(0), np.arange(300) // 10
     levels = rng.standard_normal((30, 21))[clusters] + rng.normal(0, 0.05, (300, 21))
     data = read_any(Inputs(levels[:, 1:], levels[:, 0], clusters=clusters))
-    left_out = kernel_ridge(data, levels[:, :1], 500, 2500).left_out
+    left_out = fit_kernel_ridge(data, levels[:, :1]).left_out
     assert np.mean(np.square(left_out - levels[:, :1])) > levels[:, 0].var() / 2
 
 
@@ -149,5 +149,5 @@ def test_concordance_is_the_weighted_share_of_pairs_in_order(seed, n):
 def test_a_kernels_distances_are_scipys(metric, columns):
     x = np.c_[X, 3 * HEAVY - 1, NOISE > 1, 0 * NOISE][:300, columns]
     a, b, scales = Points(x[:30], x[:30]), Points(x[20:], x[20:]), np.arange(1, x.shape[1] + 1) / 9
-    expected = cdist(a.near * scales, b.near * scales, metric)
+    expected = cdist(a.radial * scales, b.radial * scales, metric)
     assert_allclose(Kernel(scales, metric)(a, b) - VAGUE, np.exp(-expected), atol=1e-12)

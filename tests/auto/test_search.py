@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import r2_score
 
 from ppmsdr import Surv, load_boston, ppm_auto, ppm_dimension, subspace_distance
-from ppmsdr._auto.search.dimension import IndexSearch
+from ppmsdr._auto.search import procedure
 
 BOSTON = load_boston().drop(columns="medv")
 STANDARD = (BOSTON - BOSTON.mean()) / BOSTON.std()
@@ -176,7 +176,7 @@ def test_a_factor_with_many_levels_is_fitted_as_if_its_columns_were_dense(monkey
     y = np.tanh(x["a"] + effects[codes]) + rng.standard_normal(2000) / 5
     fit = search(x, y)
     assert np.corrcoef(fit.basis["Dir1"][1:], effects)[0, 1] > 0.97
-    monkeypatch.setattr("ppmsdr._auto.model.design.FEW_LEVELS", np.inf)
+    monkeypatch.setattr("ppmsdr._input.matrix.FEW_LEVELS", np.inf)
     assert_allclose(search(x, y).basis, fit.basis, atol=1e-5)
 
 
@@ -191,13 +191,11 @@ def test_a_factor_with_many_levels_does_not_hide_a_further_direction():
 
 
 def test_the_first_sample_has_enough_rows_for_each_level(monkeypatch):
-    rng, sizes, start = default_rng(0), [], IndexSearch.__init__
+    rng, sizes, start = default_rng(0), [], procedure.criterion_for
     x = pd.DataFrame({"a": rng.standard_normal(900), "site": pd.Categorical(np.arange(900) % 21)})
     monkeypatch.setattr("ppmsdr._auto.budgets.SEARCH_ROWS", 100)
     monkeypatch.setattr(
-        IndexSearch,
-        "__init__",
-        lambda self, data, *more: sizes.append(data.n) or start(self, data, *more),
+        procedure, "criterion_for", lambda data, *more: sizes.append(data.n) or start(data, *more)
     )
     search(x, x["a"] + rng.standard_normal(900))
     assert sizes == [500, 900]
@@ -257,7 +255,7 @@ def test_rare_events_survive_every_sample_of_the_rows():
 
 def test_hundreds_of_predictors_enter_in_a_few_rounds(monkeypatch):
     rounds = []
-    monkeypatch.setattr("ppmsdr._auto.search.dimension.report", rounds.append)
+    monkeypatch.setattr("ppmsdr._auto.search.refinement.report", rounds.append)
     x = default_rng(0).standard_normal((3000, 401))
     assert len(ppm_auto(x[:, :400], x.sum(axis=1), d=1, n_fold=0).selected) == 400
     assert len(rounds) < 8

@@ -10,9 +10,11 @@ from oracles import sample
 from scipy.spatial.distance import cdist
 
 from ppmsdr import ppm_auto
+from ppmsdr._input.units import SamplingUnits
 from ppmsdr._kernels.similarity import add_similarities
-from ppmsdr._smoothing.kernel import Embedding, Kernel, TrainingRows
-from ppmsdr._smoothing.kernel_ridge import _solved
+from ppmsdr._smoothing.kernel import Embedding, Kernel
+from ppmsdr._smoothing.kernel_ridge import solve_ridge
+from ppmsdr._smoothing.tuning import TrainingRows
 
 X = sample(300, 5)[0]
 NOISE = default_rng(5).standard_normal(300)
@@ -21,18 +23,17 @@ BENT = 2 * X[:, 0] + np.square(X[:, 1:4]).sum(axis=1) / 2 + NOISE / 4
 
 def some_rows(clusters=None):
     points = Embedding.of(X[:60], np.zeros(5, bool))(X[:60])
-    return TrainingRows(
-        points, BENT[:60, None] - BENT[:60].mean(), 0.5 + np.arange(60) % 2, clusters
-    )
+    units = SamplingUnits(60, 0.5 + np.arange(60) % 2, clusters)
+    return TrainingRows(points, BENT[:60, None] - BENT[:60].mean(), units)
 
 
 @pytest.mark.parametrize("clusters", [None, np.arange(60) ** 2 // 300])
 def test_left_out_fits_are_those_of_refits(clusters):
     rows, units = some_rows(clusters), np.arange(60) if clusters is None else clusters
-    fit = rows.tuned(rows.laplace(np.ones(5)), 1)
+    fit = rows.tune(Kernel(rows.laplace_scales(np.ones(5))), 1)
     matrix = fit.kernel(rows.points, rows.points)
     for out in np.equal.outer(np.unique(units), units):
-        among = matrix[~out][:, ~out] + np.diag(fit.ridge / rows.weights[~out])
+        among = matrix[~out][:, ~out] + np.diag(fit.ridge / rows.units.weights[~out])
         expected = matrix[out][:, ~out] @ np.linalg.solve(among, rows.targets[~out])
         assert_allclose(fit.left_out[out], expected, atol=1e-5)
 
@@ -42,18 +43,18 @@ def test_left_out_fits_are_those_of_refits(clusters):
 def test_a_tuned_ridge_errs_about_as_little_as_any(clusters, first, monkeypatch):
     rows = some_rows(clusters)
     smooth = Kernel(np.full(5, 0.2), "sqeuclidean")
-    error = rows.tuned(smooth, first).error
-    monkeypatch.setattr("ppmsdr._smoothing.kernel.SMALL_GAIN", 1)
-    assert error < 1.05 * min(rows.tuned(smooth, ridge).error for ridge in np.logspace(-6, 3, 37))
+    error = rows.tune(smooth, first).error
+    monkeypatch.setattr("ppmsdr._smoothing.tuning.SMALL_GAIN", 1)
+    assert error < 1.05 * min(rows.tune(smooth, ridge).error for ridge in np.logspace(-6, 3, 37))
 
 
 def test_nystroms_fit_solves_its_normal_equations():
     rows, centres = some_rows(), np.arange(0, 60, 3)
-    kernel = rows.laplace(np.ones(5))
+    kernel = Kernel(rows.laplace_scales(np.ones(5)))
     across = kernel(rows.points, rows.points.take(centres))
-    heights = 10 * _solved(rows, centres, [(10, kernel)])
-    residuals = rows.weights[:, None] * (rows.targets - across @ heights)
-    assert_allclose(across.T @ residuals, 0.1 * across[centres] @ heights, atol=1e-4)
+    coefficients = 10 * solve_ridge(rows, centres, [(10, kernel)])
+    residuals = rows.units.weights[:, None] * (rows.targets - across @ coefficients)
+    assert_allclose(across.T @ residuals, 0.1 * across[centres] @ coefficients, atol=1e-4)
 
 
 def test_sufficient_directions_are_said_to_be():

@@ -11,9 +11,10 @@ from numpy.random import default_rng
 from numpy.testing import assert_allclose
 
 from ppmsdr import Surv, ppm_auto, ppm_stability, summary
-from ppmsdr._auto.regression import LeastSquares
-from ppmsdr._input.coded import CodedTable, elementwise, joined, squares
+from ppmsdr._auto.inference.regression import LeastSquares
+from ppmsdr._input.matrix import CodedMatrix
 from ppmsdr._input.table import predictors
+from ppmsdr._input.units import SamplingUnits
 
 N, LEVELS = 1200, 120
 
@@ -35,46 +36,59 @@ def table(seed=0, n=N):
 
 
 X, Y = table()
-TABLE = predictors(X, factors="used", missing=True).values
+TABLE = predictors(X, factors="used", missing=True).matrix
 DENSE = predictors(X, factors="used").values
 
 
 @pytest.fixture
 def never_dense(monkeypatch):
     """Only the samples of rows that tune and draw may be made dense."""
-    dense = CodedTable.__array__
+    to_dense = CodedMatrix.to_dense
 
-    def guarded(self, *args, **options):
-        assert len(self) <= 500 or self.shape[1] == 1
-        return dense(self, *args, **options)
+    def guarded(self):
+        assert self.levels is None or self.n_rows <= 500
+        return to_dense(self)
 
-    monkeypatch.setattr(CodedTable, "__array__", guarded)
+    monkeypatch.setattr(CodedMatrix, "to_dense", guarded)
 
 
 @settings(max_examples=20, deadline=None, derandomize=True)
 @given(st.integers(0, 10**6))
-def test_a_coded_table_behaves_as_its_matrix(seed):
-    rng, width = default_rng(seed), DENSE.shape[1]
-    rows, columns = rng.integers(N, size=rng.integers(1, 300)), rng.permutation(width)[:150]
-    shift, B, weights = rng.random(width), rng.random((150, 2)), rng.random((3, len(rows)))
+def test_sparse_levels_behave_as_their_dense_columns(seed):
+    rng = default_rng(seed)
+    width = DENSE.shape[1]
+    rows = rng.integers(N, size=rng.integers(1, 300))
+    columns = rng.permutation(width)[:150]
+    shift = rng.random(width)
+    B = rng.random((150, 2))
+    weights = rng.random((3, len(rows)))
 
-    def results(values):
-        some = ((values[rows] - shift) / (1 + shift)).clip(-0.3, shift)[:, columns]
-        return [
-            some,
-            some @ B,
-            weights @ some,
-            some[0],
-            some[:, 3],
-            *(reduced(axis=0) for reduced in (some.min, some.max, some.mean, (some > 0).all)),
-            (some > 0.3).any(axis=1),
-            squares(some, 1),
-            squares(some, 0, weights[0]),
-            joined(elementwise(np.where, some > 0, 7.0, some), weights.T),
-        ]
+    def transform(cells, shift):
+        return ((cells - shift) / (1 + shift)).clip(-0.3, shift)
 
-    for found, expected in zip(results(TABLE), results(DENSE), strict=True):
-        assert_allclose(np.asarray(found), expected, atol=1e-10)
+    matrix = TABLE.take(rows).mapped(transform, shift).select(columns)
+    x = transform(DENSE[rows], shift)[:, columns]
+    pairs = [
+        (matrix.to_dense(), x),
+        (matrix.times(B), x @ B),
+        (matrix.cross(weights), x.T @ weights.T),
+        (matrix.take(slice(1)).to_dense(), x[:1]),
+        (matrix.column_vectors(np.array([3])), x.T[[3]]),
+        (matrix.column_means(), x.mean(axis=0)),
+        (matrix.column_means(weights[0]), np.average(x, 0, weights[0])),
+        (matrix.row_squares(), np.square(x).sum(axis=1)),
+        (matrix.column_squares(weights[0]), weights[0] @ np.square(x)),
+        (matrix.append(weights.T).to_dense(), np.c_[x, weights.T]),
+        (matrix.reordered(np.arange(len(x))[::-1]).to_dense(), x[::-1]),
+    ]
+    for found, expected in pairs:
+        assert_allclose(found, expected, atol=1e-10)
+
+
+def test_sparse_levels_are_never_made_dense_in_silence():
+    with pytest.raises(AssertionError, match="Sparse levels"):
+        predictors(X, factors="used", missing=True).values.sum()
+    assert np.asarray(TABLE).shape == ()
 
 
 GAPPY = X.assign(dose=X["dose"].mask(Y > 3), noise=X["noise"].mask(np.arange(N) % 9 == 0))
@@ -103,7 +117,7 @@ def test_the_search_finds_what_it_finds_in_dense_columns(name, never_dense, monk
     quick = ppm_auto(x, y, n_fold=0, **options)
     method = "predict" if quick.classes is None else "predict_proba"
     predicted = getattr(quick, method)(x)
-    monkeypatch.setattr("ppmsdr._input.table.MANY_LEVELS", 1000)
+    monkeypatch.setattr("ppmsdr._input.columns.MANY_LEVELS", 1000)
     dense = ppm_auto(x, y, n_fold=0, **options)
     assert quick.selected_names == dense.selected_names
     if x is not GAPPY:  # whose dense levels help to fill
@@ -118,13 +132,15 @@ def test_effects_are_adjusted_for_the_levels_and_say_so(never_dense):
     assert "adjusted for site, batch, whose levels" in " ".join(str(summary(fit)).split())
 
 
-@pytest.mark.parametrize("clusters", [None, np.arange(N) // 4, TABLE.ones.indices[::2] // 2])
+@pytest.mark.parametrize(
+    "clusters", [None, np.arange(N) // 4, pd.factorize(X["site"], sort=True)[0] // 2]
+)
 def test_absorbed_factors_give_the_slopes_and_about_the_errors_of_their_columns(clusters):
     weights, y, first = 0.5 + np.arange(N) % 3, Y[:, None], np.array([0])
     factors = [pd.factorize(X[name])[0] for name in ("site", "batch")]
     fits = (
-        LeastSquares(X[["dose", "noise"]].to_numpy(), weights, clusters, factors),
-        LeastSquares(np.delete(DENSE, [121, 122], axis=1), weights, clusters),
+        LeastSquares(X[["dose", "noise"]].to_numpy(), SamplingUnits(N, weights, clusters), factors),
+        LeastSquares(np.delete(DENSE, [121, 122], axis=1), SamplingUnits(N, weights, clusters)),
     )
     (slope, se, _), (dense, dense_se, _) = (fit.slopes(first, y, fit.residuals(y)) for fit in fits)
     assert_allclose(slope, dense, rtol=1e-7)

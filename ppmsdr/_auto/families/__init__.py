@@ -1,6 +1,4 @@
-"""All that differs by the kind of y. The rest of ppm_auto never asks which kind it has."""
-
-from typing import Any
+"""All that differs by the kind of y. The other steps of ppm_auto ask a `Family`."""
 
 import numpy as np
 
@@ -12,16 +10,9 @@ from .survival import Survival, horizon_of, time_grid
 
 
 def family_of(target: Target) -> Family:
+    """Choose the family for all rows. It then serves each fold's part of them too."""
     if target.events is not None:
         return Survival(time_grid(target), horizon_of(target))
     if target.labels is None:
         return Numbers()
-    return Classes(target.labels, np.unique(target.values), target.kind == "ordered")
-
-
-def family_of_result(fit: Any) -> Family:
-    if fit.times is not None:
-        return Survival(fit.times, fit.horizon)
-    if fit.classes is None:
-        return Numbers()
-    return Classes(fit.classes, np.unique(fit.y), fit.response == "ordered")
+    return Classes(target.labels, np.unique(target.values), is_ordered=target.kind == "ordered")

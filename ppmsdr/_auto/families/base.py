@@ -1,123 +1,163 @@
 """What a family offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..._input.clusters import totals
+from ..._input.matrix import CodedMatrix
 from ..._input.preparation import Reduction
 from ..._input.target import Target
+from ..._input.training_range import TrainingRange
 from ..._smoothing.functions import functions_of_y
-from ..._types import Floats, Indices
+from ..._types import Floats, Indices, Mask
 from ..model.likelihoods import Likelihood, interval_likelihood
+from ..model.links import LinkFunction
 
-# From scores, or from coded rows, to the outputs that a family turns into forecasts.
-Map = Callable[[Floats], Floats]
+Forecasts = TypeVar("Forecasts")
 
 
-class Family(ABC):
-    """A forecast describes one row's y, and a mixture of two forecasts is one too.
+class Gain(NamedTuple):
+    """How much more accurate some forecasts are than others."""
 
-    A family is made for all rows, and then serves each fold's part of them.
+    estimate: float
+    se: float
+
+
+class Family(ABC, Generic[Forecasts]):
+    """How one kind of y is modelled, forecast and scored.
+
+    A link gives outputs, such as logits. The family turns those into forecasts, which describe each
+    row's y, such as the probabilities of the classes. A prediction is the one value for the user.
     """
 
-    measure: ClassVar[str]  # what `accuracy` gives
-    constant: ClassVar[str]  # what is predicted without predictors
-    has_own_scale: ClassVar = True  # whether y's values say more than their order
-    response: str
-    labels: np.ndarray | None = None
+    measure: ClassVar[str]  # the name of what `accuracy` gives
+    null_prediction: ClassVar[str]  # the name of what is predicted without predictors
+    has_own_scale: ClassVar[bool] = True  # whether y's values say more than their order
+    has_intervals: ClassVar[bool] = False
+    response: str  # how y was read, in the result's words
     times: Floats | None = None
     horizon: float | None = None
     unordered_classes = 0
+
+    # The search.
 
     def likelihood(self, target: Target, by_ranks: bool = True) -> Likelihood:
         return interval_likelihood(target, by_ranks)
 
     def functions(self, target: Target) -> Floats | None:
-        """Functions of y for inverse regression, as white rows, if there are any."""
-        rows = functions_of_y(target.values, target.is_classes, target.weights)
-        return rows * np.sqrt(len(target.values) / target.weights_or_ones)
+        """Return functions of y for inverse regression, uncorrelated and of variance 1, if any."""
+        units = target.units
+        orthonormal = functions_of_y(target.values, target.is_classes, units.weights_or_none)
+        return orthonormal * np.sqrt(units.n_rows / units.weights)
 
-    def without_gross_errors(self, target: Target, fitted: Callable[[], Floats]) -> Target:
-        """`fitted` gives the forecasts of a link that saw y as it is."""
+    # The link and the kernel ridge.
+
+    def without_gross_errors(self, target: Target, fit_outputs: Callable[[], Floats]) -> Target:
+        """Cap any mistyped values of y.
+
+        `fit_outputs` fits a link to y as it is, if that is needed.
+        """
         return target
 
     @abstractmethod
-    def link(self, scores: Floats, target: Target, weights: Floats, by_ranks: bool) -> Map: ...
+    def link(self, scores: Floats, target: Target, weights: Floats, by_ranks: bool) -> LinkFunction:
+        """Fit the link from some scores to the outputs. Without scores it is a constant."""
 
     @abstractmethod
-    def responses(self, target: Target) -> Floats:
-        """What the smoother fits by least squares, as rows × responses."""
+    def ridge_targets(self, target: Target) -> Floats:
+        """Return what the kernel ridge fits by least squares, as rows × targets."""
 
     @abstractmethod
-    def calibration(self, left_out: Floats, target: Target) -> Map:
-        """From the smoother's fits to outputs. It is learnt on rows that it has not seen."""
+    def calibration(self, left_out: Floats, target: Target) -> LinkFunction:
+        """Fit the map from the ridge's fits to the outputs, on its fits for left-out rows."""
 
-    def forecasts(self, outputs: Floats) -> Floats:
-        return outputs
-
-    def link_forecasts(self, link: Map, reduction: Reduction, edges: Any, values: Floats) -> Floats:
-        """Those for coded rows."""
-        return self.forecasts(link(reduction(values, capped=True)))
-
-    def blend(self, own: Floats, borrowed: Floats, share: float) -> Floats:
-        """Of the forecasts of the link and of the smoother."""
-        return (1 - share) * own + share * borrowed
+    # Forecasts.
 
     @abstractmethod
-    def predictions(self, forecasts: Floats) -> np.ndarray: ...
+    def forecasts(self, outputs: Floats) -> Forecasts: ...
+
+    def link_forecasts(
+        self,
+        link: LinkFunction,
+        reduction: Reduction,
+        training_range: TrainingRange | None,
+        x: CodedMatrix,
+    ) -> Forecasts:
+        """Forecast some coded rows from their scores."""
+        return self.forecasts(link(reduction(x, capped=True)))
 
     @abstractmethod
-    def means(self, forecasts: Floats) -> Floats:
-        """Rows × outcomes: the expected values of what effects are measured in."""
-
-    def spreads(self, forecasts: Floats) -> Floats:
-        """The standard deviation of y, where it is no function of those means."""
-        return np.zeros(len(forecasts))
+    def blend(self, of_link: Forecasts, of_ridge: Forecasts, share: float) -> Forecasts:
+        """Mix two forecasts of the same rows, with this share from the ridge."""
 
     @abstractmethod
-    def outcomes(self, target: Target) -> Callable[[Floats, Indices], Floats]:
-        """From some rows' held-out forecasts, and those rows, to their observed outcomes."""
+    def concatenate(self, parts: Sequence[Forecasts]) -> Forecasts: ...
+
+    @abstractmethod
+    def predictions(self, forecasts: Forecasts) -> np.ndarray: ...
+
+    def held_out(self, forecasts: Forecasts) -> np.ndarray:
+        """Return what a result keeps of each row's held-out forecast."""
+        return self.predictions(forecasts)
+
+    # Outcomes are what effects are measured in: y itself, indicators of classes, or a time
+    # survived.
+
+    @abstractmethod
+    def means(self, forecasts: Forecasts) -> Floats:
+        """Return the expected outcomes, as rows × outcomes."""
+
+    @abstractmethod
+    def spreads(self, forecasts: Forecasts) -> Floats:
+        """Return the standard deviation of y, or 0 where that follows from the means."""
+
+    @abstractmethod
+    def outcomes(self, target: Target) -> Callable[[Forecasts, Indices], Floats]:
+        """Return a function from held-out forecasts, and their rows, to those rows' outcomes."""
 
     def outcome_labels(self) -> list[Any]:
         return [None]
 
     @abstractmethod
     def outcome_text(self, name: str) -> str:
-        """What effects are measured in, for a y of this name."""
-
-    def held_out(self, forecasts: Floats) -> np.ndarray:
-        """What a result keeps of them."""
-        return self.predictions(forecasts)
+        """Name the outcomes, for a y of this name."""
 
     @abstractmethod
-    def losses(self, forecasts: Floats, target: Target) -> Floats:
-        """Each row's, in units in which 0.01 is about one per cent of y's variation."""
+    def description(self, events: Mask | None, event_code: str | None) -> str:
+        """Describe y in the printout."""
+
+    # Accuracy. `folds` says which fit made each row's forecast.
 
     @abstractmethod
-    def residuals(self, forecasts: Floats, target: Target) -> Floats:
-        """Rows × outputs. They have mean 0 given x if the forecasts are right."""
+    def losses(self, forecasts: Forecasts, target: Target) -> Floats:
+        """Return each row's loss, in units in which 0.01 is about one per cent of y's variation."""
 
     @abstractmethod
-    def accuracy(self, forecasts: Floats, target: Target, folds: Indices) -> float: ...
+    def residuals(self, forecasts: Forecasts, target: Target) -> Floats:
+        """Return rows × residuals, which have the mean 0 given x if the forecasts are right."""
 
-    def gain(
-        self, forecasts: Floats, other: Floats, target: Target, folds: Indices
-    ) -> tuple[float, float]:
-        """How much more accurate some forecasts are than others, and the standard error of that."""
+    @abstractmethod
+    def accuracy(self, forecasts: Forecasts, target: Target, folds: Indices) -> float: ...
+
+    def gain(self, forecasts: Forecasts, other: Forecasts, target: Target, folds: Indices) -> Gain:
+        """Return the mean fall in loss from other forecasts to these, with its standard error."""
+        units = target.units
         gains = self.losses(other, target) - self.losses(forecasts, target)
-        weights = target.weights_or_ones
-        mean = np.average(gains, weights=weights)
-        return float(mean), float(
-            np.linalg.norm(totals((gains - mean) * weights, target.clusters)) / weights.sum()
-        )
+        mean = units.mean(gains)
+        deviations = units.total((gains - mean) * units.weights)
+        return Gain(mean, float(np.linalg.norm(deviations) / units.weights.sum()))
 
-    def errors(self, forecasts: Floats, target: Target, inflation: float = 1) -> Any:
-        """What prediction intervals need, if there are any."""
-        return None
 
-    @abstractmethod
-    def description(self, fit: Any) -> str:
-        """y, in the printout's words."""
+class ProbabilityFamily(Family[Floats]):
+    """A family whose forecasts are probabilities, as rows × classes or rows × times."""
+
+    def blend(self, of_link: Floats, of_ridge: Floats, share: float) -> Floats:
+        return (1 - share) * of_link + share * of_ridge
+
+    def concatenate(self, parts: Sequence[Floats]) -> Floats:
+        return np.concatenate(parts)
+
+    def spreads(self, forecasts: Floats) -> Floats:
+        return np.zeros(len(forecasts))

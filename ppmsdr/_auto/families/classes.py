@@ -1,4 +1,4 @@
-"""Classes, with or without an order. A forecast is their probabilities."""
+"""Classes, with or without an order. The outputs are logits, and a forecast is their softmax."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,86 +8,103 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from ..._input.clusters import totals
+from ..._input.arrays import group_sums
 from ..._input.target import Target
-from ..._search.rows import search_rows
-from ..._types import Floats, Indices
+from ..._search.rows import subsample
+from ..._types import Floats, Indices, Mask
 from .. import budgets
 from ..model.likelihoods import FAR, Likelihood, Multinomial, interval_likelihood
-from ..model.links import Linear, constant_link, fit_spline
-from .base import Family, Map
+from ..model.links import Linear, LinkFunction, constant_link, fit_spline
+from .base import ProbabilityFamily
+
+# Each row has an information matrix of classes × classes. The link sees so many rows that these
+# have as many cells as this many numbers for each of the finishing rows, but at least the second.
+CELLS_PER_FINISHING_ROW = 20
+LEAST_LINK_ROWS = 4000
+# A logit rises about 4 times as fast as its probability does at 1/2. So this is the prior guess for
+# the factor from a least-squares fit to a logit. Its logarithm may move by up to the second number.
+LOGIT_SLOPE = 4
+MAX_LOG_FACTOR = 5
 
 
-class Classes(Family):
-    """`values` are what stands in y for each of the `labels`."""
+class Classes(ProbabilityFamily):
+    """Classes with these `labels`, for which y holds these increasing `values`."""
 
-    measure, constant, has_own_scale = "log loss", "shares of the classes", False
-    labels: np.ndarray
+    measure = "log loss"
+    null_prediction = "shares of the classes"
+    has_own_scale = False
 
-    def __init__(self, labels: np.ndarray, values: Floats, ordered: bool) -> None:
-        self.labels, self.values = labels, values
-        self.response = "ordered" if ordered else "classes"
-        self.unordered_classes = 0 if ordered else len(labels)
+    def __init__(self, labels: np.ndarray, values: Floats, is_ordered: bool) -> None:
+        self.labels = labels
+        self.values = values
+        self.response = "ordered" if is_ordered else "classes"
+        self.unordered_classes = 0 if is_ordered else len(labels)
 
     def likelihood(self, target: Target, by_ranks: bool = True) -> Likelihood:
+        """Two classes, or any in an order, are intervals of one latent variable."""
         if self.unordered_classes and not target.binary:
-            return Multinomial(
-                np.unique(target.values, return_inverse=True)[1], target.units.weights
-            )
+            _, codes = np.unique(target.values, return_inverse=True)
+            return Multinomial(codes, target.units.weights)
         return interval_likelihood(target, by_ranks)
 
-    def link(self, scores: Floats, target: Target, weights: Floats, by_ranks: bool) -> Map:
-        """It gives log-probabilities, but for a shift."""
+    def link(self, scores: Floats, target: Target, weights: Floats, by_ranks: bool) -> LinkFunction:
+        """Fit a multinomial spline, or for very many classes Fisher's linear rule."""
         values, codes = np.unique(target.values, return_inverse=True)
-        sizes, (places, absent) = np.bincount(codes, weights), self._places(target)
+        to_all, of_absent = self._embedding(target)
         if not scores.size:
-            return constant_link(np.log(sizes / sizes.sum()) @ places + absent)
+            sizes = np.bincount(codes, weights)
+            return constant_link(np.log(sizes / sizes.sum()) @ to_all + of_absent)
         if len(values) > budgets.LINK_CLASSES:
-            rule = _discriminant(scores, codes, weights)
-            return replace(
-                rule, slopes=rule.slopes @ places, intercept=rule.intercept @ places + absent
-            )
-        # Each row has an information matrix, so more classes allow fewer rows.
-        most = max(budgets.FINISHING_ROWS * 20 // len(values) ** 2, budgets.SEARCH_ROWS)
-        rows, raised = search_rows(
-            replace(target, kind="classes"), min(most, budgets.FINISHING_ROWS)
-        )
-        # Each class gets back its share, which the sample has changed.
-        codes, weights = codes[rows], weights[rows] * raised / raised.mean()
-        likelihood = Multinomial(codes, weights)
-        spline = fit_spline(scores[rows], likelihood, weights, likelihood.contrasts @ places)
-        return replace(spline, intercept=spline.intercept + absent)
+            rule = _linear_discriminant(scores, codes, weights)
+            return Linear(rule.ends, rule.slopes @ to_all, rule.intercept @ to_all + of_absent)
 
-    def responses(self, target: Target) -> Floats:
-        return 1.0 * np.equal.outer(target.values, np.unique(target.values))
+        affordable = budgets.FINISHING_ROWS * CELLS_PER_FINISHING_ROW // len(values) ** 2
+        n_rows = min(max(affordable, LEAST_LINK_ROWS), budgets.FINISHING_ROWS)
+        # Ordered levels are sampled as classes too, so that a rare one keeps its rows.
+        sample = subsample(replace(target, kind="classes"), n_rows)
+        weights = sample.weigh(weights)
+        likelihood = Multinomial(codes[sample.rows], weights)
+        spline = fit_spline(scores[sample.rows], likelihood, weights, likelihood.contrasts @ to_all)
+        return replace(spline, intercept=spline.intercept + of_absent)
 
-    def calibration(self, left_out: Floats, target: Target) -> Map:
-        """A softmax with one temperature, and a shift for each class."""
-        wanted, weights = self.responses(target), target.effective_weights()
-        shares = (weights @ wanted / weights.sum()).clip(min=1e-12)
-        offsets = left_out - shares
+    def _embedding(self, target: Target) -> tuple[Floats, Floats]:
+        """Return the matrix from the logits of a fold's classes to those of all, and a shift.
 
-        def loss(theta: Floats) -> tuple[float, Floats]:
-            """The prior is that of a calibrated linear fit, in which the temperature is about 4."""
-            logs = log_softmax(np.log(shares) + theta[1:] + 4 * np.exp(theta[0]) * offsets, axis=1)
-            residuals = weights[:, None] * (np.exp(logs) - wanted)
-            slopes = np.r_[
-                4 * np.exp(theta[0]) * np.vdot(residuals, offsets), residuals.sum(axis=0)
-            ]
-            return theta @ theta / 2 - weights @ (logs * wanted).sum(axis=1), slopes + theta
+        The shift gives the probability 0 to any class that the fold lacks.
+        """
+        to_all = np.equal.outer(np.unique(target.values), self.values).astype(float)
+        return to_all, np.where(to_all.any(axis=0), 0, -FAR)
 
-        bounds = [(-5, 5)] + [(None, None)] * len(shares)
-        theta = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
-        sharpness, (places, absent) = 4 * np.exp(theta[0]), self._places(target)
-        intercept = np.log(shares) + theta[1:] - sharpness * shares
-        return Linear(
-            np.array([[-np.inf], [np.inf]]), sharpness * places, intercept @ places + absent
-        )
+    def ridge_targets(self, target: Target) -> Floats:
+        return np.equal.outer(target.values, np.unique(target.values)).astype(float)
 
-    def _places(self, target: Target) -> tuple[Floats, Floats]:
-        """From the classes of a fold's rows to all, and what gives the others the probability 0."""
-        places = 1.0 * np.equal.outer(np.unique(target.values), self.values)
-        return places, -FAR * (1 - places.sum(axis=0))
+    def calibration(self, left_out: Floats, target: Target) -> LinkFunction:
+        """Fit each class's logit as log(share) + shift + factor·(fit − share).
+
+        The factor is 4·exp(θ₀), and the shifts are the other θ. Each θ has a standard normal prior.
+        """
+        indicators = self.ridge_targets(target)
+        weights = target.units.effective_weights
+        # The floor keeps the logarithm finite for a class whose weight is next to nothing.
+        shares = (weights @ indicators / weights.sum()).clip(min=1e-12)
+        deviations = left_out - shares
+
+        def loss_and_gradient(theta: Floats) -> tuple[float, Floats]:
+            factor = LOGIT_SLOPE * np.exp(theta[0])
+            logits = np.log(shares) + theta[1:] + factor * deviations
+            log_probabilities = log_softmax(logits, axis=1)
+            log_likelihood = weights @ (log_probabilities * indicators).sum(axis=1)
+            residuals = weights[:, None] * (np.exp(log_probabilities) - indicators)
+            gradient = np.r_[factor * np.vdot(residuals, deviations), residuals.sum(axis=0)]
+            return theta @ theta / 2 - log_likelihood, gradient + theta
+
+        bounds = [(-MAX_LOG_FACTOR, MAX_LOG_FACTOR), *[(None, None)] * len(shares)]
+        theta = minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+        factor = LOGIT_SLOPE * np.exp(theta[0])
+        intercept = np.log(shares) + theta[1:] - factor * shares
+        to_all, of_absent = self._embedding(target)
+        no_ends = np.array([[-np.inf], [np.inf]])
+        return Linear(no_ends, factor * to_all, intercept @ to_all + of_absent)
 
     def forecasts(self, outputs: Floats) -> Floats:
         return softmax(outputs, axis=1)
@@ -95,43 +112,58 @@ class Classes(Family):
     def predictions(self, forecasts: Floats) -> np.ndarray:
         return self.labels[forecasts.argmax(axis=1)]
 
-    def means(self, forecasts: Floats) -> Floats:
-        return forecasts[:, -len(self.outcome_labels()) :]
-
-    def outcomes(self, target: Target) -> Callable[[Floats, Indices], Floats]:
-        return lambda _, rows: self.means(1.0 * np.equal.outer(target.values[rows], self.values))
-
-    def outcome_labels(self) -> list[Any]:
-        """Of two classes, the second says it all."""
-        return self.labels.tolist()[len(self.labels) == 2 :]
-
-    def outcome_text(self, name: str) -> str:
-        which = f"{name} = {self.labels[1]}" if len(self.labels) == 2 else "each class"
-        return f"the probability of {which}"
-
     def held_out(self, forecasts: Floats) -> np.ndarray:
         return forecasts
 
+    @property
+    def _outcome_classes(self) -> slice:
+        """The classes whose probabilities are outcomes. Of two, the second says it all."""
+        return slice(1, None) if len(self.labels) == 2 else slice(None)
+
+    def means(self, forecasts: Floats) -> Floats:
+        return forecasts[:, self._outcome_classes]
+
+    def outcomes(self, target: Target) -> Callable[[Floats, Indices], Floats]:
+        values = self.values[self._outcome_classes]
+        return lambda _, rows: np.equal.outer(target.values[rows], values).astype(float)
+
+    def outcome_labels(self) -> list[Any]:
+        return self.labels[self._outcome_classes].tolist()
+
+    def outcome_text(self, name: str) -> str:
+        if len(self.labels) == 2:
+            return f"the probability of {name} = {self.labels[1]}"
+        return "the probability of each class"
+
+    def description(self, events: Mask | None, event_code: str | None) -> str:
+        return f"{len(self.labels)} {'classes' if self.unordered_classes else 'ordered levels'}"
+
     def losses(self, forecasts: Floats, target: Target) -> Floats:
-        own = forecasts[np.arange(len(forecasts)), self.values.searchsorted(target.values)]
-        # A class that the training rows lacked gets the chance of half a row.
-        return -np.log(np.where(own > 0, own.clip(min=1e-15), 0.5 / len(own)))
+        """Return minus the log of the probability of each row's class."""
+        n = len(forecasts)
+        of_observed = forecasts[np.arange(n), self.values.searchsorted(target.values)]
+        # A class that the training rows lacked gets the chance of half a row. Any other has a
+        # floor, so that one row cannot cost without limit.
+        return -np.log(np.where(of_observed > 0, of_observed.clip(min=1e-15), 0.5 / n))
 
     def residuals(self, forecasts: Floats, target: Target) -> Floats:
         return np.equal.outer(target.values, self.values) - forecasts
 
     def accuracy(self, forecasts: Floats, target: Target, folds: Indices) -> float:
-        return float(np.average(self.losses(forecasts, target), weights=target.weights))
-
-    def description(self, fit: Any) -> str:
-        return f"{len(self.labels)} {'classes' if self.unordered_classes else 'ordered levels'}"
+        return target.units.mean(self.losses(forecasts, target))
 
 
-def _discriminant(scores: Floats, codes: Indices, weights: Floats) -> Linear:
-    """Fisher's linear rule, which needs no iteration."""
-    sizes, d = np.bincount(codes, weights), scores.shape[1]
-    means = totals(scores.T * weights, codes) / sizes
-    within = scores - means.T[codes]
-    slopes = np.linalg.solve(within.T * weights @ within / sizes.sum() + 1e-6 * np.eye(d), means)
-    ends = np.array([scores.min(axis=0), scores.max(axis=0)])
-    return Linear(ends, slopes, np.log(sizes / sizes.sum()) - (means * slopes).sum(axis=0) / 2)
+def _linear_discriminant(scores: Floats, codes: Indices, weights: Floats) -> Linear:
+    """Fit Fisher's linear rule, which needs no iteration.
+
+    With the covariance S within the classes, a class of mean m and share π has the logit
+    zᵀS⁻¹m − mᵀS⁻¹m/2 + log π.
+    """
+    sizes = np.bincount(codes, weights)
+    means = group_sums(scores.T * weights, codes) / sizes
+    deviations = scores - means.T[codes]
+    covariance = deviations.T * weights @ deviations / sizes.sum()
+    # A score may be constant within the classes, hence the 1e-6.
+    slopes = np.linalg.solve(covariance + 1e-6 * np.eye(len(covariance)), means)
+    intercept = np.log(sizes / sizes.sum()) - (means * slopes).sum(axis=0) / 2
+    return Linear(np.array([scores.min(axis=0), scores.max(axis=0)]), slopes, intercept)

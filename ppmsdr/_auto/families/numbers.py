@@ -1,219 +1,202 @@
-"""A numeric y. A forecast has five columns.
+"""A numeric y. The outputs are its mean and then, if they are known, its standard deviation."""
 
-They are y's mean; its standard deviation; what gaps, new levels and distance from the training rows
-add to that; how far the link and the smoother disagree; and how far the row lies beyond the
-training range.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._input.arrays import chunks
+from ..._input.matrix import CodedMatrix
+from ..._input.outliers import MIN_ROWS_TO_CAP
 from ..._input.preparation import Reduction
-from ..._input.scaling import MIN_ROWS_TO_CAP, centred, normal_scores
+from ..._input.scaling import centred
 from ..._input.target import Target
-from ..._search.rows import thinned
-from ..._types import Floats, Indices
-from ...storage import Stored
-from .. import budgets
-from ..edges import GROSS_GAP
-from ..intervals import Intervals
-from ..model.likelihoods import IntervalLikelihood, interval_likelihood
-from ..model.links import Exceedance, Linear, constant_link, fit_latent, with_each_score_swapped
-from .base import Family, Map
+from ..._input.training_range import TrainingRange
+from ..._types import Floats, Indices, Mask
+from ..model.distribution import Distribution, fit_distribution, sign_limits
+from ..model.likelihoods import interval_likelihood
+from ..model.links import Linear, LinkFunction, constant_link
+from .base import Family
 
-# The width of y's bins in normal scores, so that its tails get many.
-BIN_WIDTH = 0.1
-# Up to so many values of y are gross errors if a gap of GROSS_GAP ranges parts them from the rest.
+# Up to so many values at each end of y can be gross errors, if the gap to the others is so many
+# times their range.
 GROSS_COUNT = 3
+GROSS_GAP = 10
 # A trend that is continued beyond the training rows may be off by about this share of itself.
 TREND_ERROR = 0.3
 # At this share of a column's range beyond its end, half as much is borrowed.
-FADING = 0.1
+FADING_DISTANCE = 0.1
 
 
-class Numbers(Family):
-    response, measure, constant = "continuous", "R-squared", "mean of y"
+class NumericForecasts(NamedTuple):
+    """Each field has an entry for each row."""
 
-    def without_gross_errors(self, target: Target, fitted: Callable[[], Floats]) -> Target:
-        """A few values are capped if they lie far beyond all others and no score sets them apart.
+    mean: Floats
+    sd: Floats  # of y given the scores
+    extra_sd: Floats  # what gaps, unseen levels and extrapolation add to that
+    disagreement: Floats  # between the means of the link and of the ridge, if they are blended
+    distance: Floats  # how many ranges the row lies beyond the training rows
+
+
+class Numbers(Family[NumericForecasts]):
+    response = "continuous"
+    measure = "R-squared"
+    null_prediction = "mean of y"
+    has_intervals = True
+
+    def without_gross_errors(self, target: Target, fit_outputs: Callable[[], Floats]) -> Target:
+        """Cap a few values that lie far beyond all others, unless the model expects them there.
 
         One typing error would otherwise raise every prediction. A long tail or a small group stays.
         """
         y = target.values
-        for sign in (1, -1) if len(y) >= MIN_ROWS_TO_CAP else ():
-            ordered = np.sort(sign * y)
-            tops, lowest = ordered[-GROSS_COUNT - 1 :], ordered[GROSS_COUNT]
-            beyond = (np.diff(tops) > GROSS_GAP * (tops[:-1] - lowest)) & (tops[:-1] > lowest)
-            if beyond.any():
-                gross, means = sign * y > (cap := tops[beyond.argmax()]), sign * fitted()[:, 0]
-                if np.count_nonzero(means >= np.median(means[gross])) > 2 * gross.sum():
-                    y = np.where(gross, sign * cap, y)
+        if len(y) < MIN_ROWS_TO_CAP:
+            return target
+        for sign in (1, -1):
+            cap = _value_before_gross_gap(sign * y)
+            if cap is None:
+                continue
+            is_beyond = sign * y > cap
+            means = sign * self.forecasts(fit_outputs()).mean
+            # The model expects them if hardly any other row is predicted to be as extreme.
+            n_as_extreme = np.count_nonzero(means >= np.median(means[is_beyond]))
+            if n_as_extreme > 2 * np.count_nonzero(is_beyond):
+                y = np.where(is_beyond, sign * cap, y)
         return replace(target, values=y)
 
-    def link(self, scores: Floats, target: Target, weights: Floats, by_ranks: bool) -> Map:
+    def link(self, scores: Floats, target: Target, weights: Floats, by_ranks: bool) -> LinkFunction:
         if scores.size:
-            return _distribution(scores, target, interval_likelihood(target, by_ranks), weights)
+            return fit_distribution(scores, target, interval_likelihood(target, by_ranks), weights)
         mean = np.average(target.values, weights=weights)
-        spread = np.average(np.square(target.values - mean), weights=weights) ** 0.5
-        return constant_link(np.array([mean, spread]))
+        sd = np.average(np.square(target.values - mean), weights=weights) ** 0.5
+        return constant_link(np.array([mean, sd]))
 
-    def responses(self, target: Target) -> Floats:
+    def ridge_targets(self, target: Target) -> Floats:
         return target.values[:, None]
 
-    def calibration(self, left_out: Floats, target: Target) -> Map:
-        """It keeps y's sign. That moves the mean of the predictions, which a factor restores."""
-        limits, weights = np.array(sign_limits(target.values))[:, None], target.weights_or_ones
-        clipped = weights @ left_out.clip(*limits)[:, 0]
-        factor = weights @ left_out[:, 0] / clipped if np.isfinite(limits).any() and clipped else 1
-        return Linear(limits, np.full((1, 1), np.clip(factor, 0.5, 1)), np.zeros(1))
+    def calibration(self, left_out: Floats, target: Target) -> LinkFunction:
+        """Clip the ridge's fits to y's sign, and scale them so that their mean stays the same."""
+        limits = np.array(sign_limits(target.values))[:, None]
+        weights = target.units.weights
+        total = weights @ left_out[:, 0]
+        clipped_total = weights @ left_out.clip(*limits)[:, 0]
+        factor = total / clipped_total if np.isfinite(limits).any() and clipped_total else 1
+        # Fits that are mostly of the wrong sign must not shrink the others to nothing.
+        factor = np.clip(factor, 0.5, 1)
+        return Linear(ends=limits, slopes=np.full((1, 1), factor), intercept=np.zeros(1))
 
-    def link_forecasts(self, link: Map, reduction: Reduction, edges: Any, values: Floats) -> Floats:
-        """A fit from an earlier release has no `edges`, and caps new rows as it did its own."""
-        found, preparation = np.zeros((len(values), 5)), reduction.preparation
-        if edges is not None:
-            values, found[:, 4] = edges.believed(values)
-        found[:, :2] = link(scores := reduction(values, capped=edges is None))
+    def forecasts(self, outputs: Floats) -> NumericForecasts:
+        zeros = np.zeros(len(outputs))
+        sd = outputs[:, 1] if outputs.shape[1] > 1 else zeros
+        return NumericForecasts(outputs[:, 0], sd, zeros, zeros, zeros)
+
+    def link_forecasts(
+        self,
+        link: LinkFunction,
+        reduction: Reduction,
+        training_range: TrainingRange | None,
+        x: CodedMatrix,
+    ) -> NumericForecasts:
+        """Forecast some coded rows, with all that makes them less sure than the training rows.
+
+        A fit from before release 0.4.0 has no training range, and caps new rows as it did its own.
+        """
+        distance = np.zeros(x.n_rows)
+        if training_range is not None:
+            distance = training_range.distances(x)
+            x = training_range.without_mistyped_cells(x)
+        scores = reduction(x, capped=training_range is None)
+        forecasts = self.forecasts(link(scores))._replace(distance=distance)
         if not isinstance(link, Distribution):
-            return found
-        if edges is not None:
-            found[:, 2] = np.hypot(
-                TREND_ERROR * link.continuation(scores), found[:, 1] * found[:, 4]
-            )
-            found[:, 2] = np.sqrt(found[:, 2] ** 2 + _of_new_levels(link, reduction, values))
-        rows = np.flatnonzero(np.isnan(values[:, preparation.used]).any(axis=1))
-        if rows.size and preparation.filler is not None:
-            each = link.explained @ np.square(reduction.components * preparation.unit)
-            found[rows, 2] = np.sqrt(
-                found[rows, 2] ** 2 + preparation.filler(values[rows])[1] @ each
-            )
-        return found
+            return forecasts
 
-    def blend(self, own: Floats, borrowed: Floats, share: float) -> Floats:
-        """A smoother levels off beyond the training rows, so there the link takes over."""
-        found, difference = own.copy(), borrowed[:, 0] - own[:, 0]
-        found[:, 0] += share / (1 + (own[:, 4] / FADING) ** 2) * difference
-        found[:, 3] = np.abs(difference) * (share > 0)
-        return found
+        extra_sd = np.zeros(x.n_rows)
+        if training_range is not None:
+            of_trend = TREND_ERROR * link.continuation(scores)
+            of_extrapolation = np.hypot(of_trend, forecasts.sd * distance)
+            extra_sd = np.sqrt(of_extrapolation**2 + _variance_of_unseen_levels(link, reduction, x))
+        extra_sd = np.sqrt(extra_sd**2 + _variance_of_gaps(link, reduction, x))
+        return forecasts._replace(extra_sd=extra_sd)
 
-    def predictions(self, forecasts: Floats) -> np.ndarray:
-        return forecasts[:, 0]
+    def blend(
+        self, of_link: NumericForecasts, of_ridge: NumericForecasts, share: float
+    ) -> NumericForecasts:
+        """Mix the means.
 
-    def means(self, forecasts: Floats) -> Floats:
-        return forecasts[:, :1]
+        A ridge levels off beyond the training rows, so there the link takes over.
+        """
+        difference = of_ridge.mean - of_link.mean
+        faded_share = share / (1 + (of_link.distance / FADING_DISTANCE) ** 2)
+        disagreement = np.abs(difference) if share > 0 else np.zeros(len(difference))
+        return of_link._replace(
+            mean=of_link.mean + faded_share * difference, disagreement=disagreement
+        )
 
-    def spreads(self, forecasts: Floats) -> Floats:
-        return forecasts[:, 1]
+    def concatenate(self, parts: Sequence[NumericForecasts]) -> NumericForecasts:
+        return NumericForecasts(*np.concatenate(parts, axis=1))
 
-    def outcomes(self, target: Target) -> Callable[[Floats, Indices], Floats]:
-        return lambda forecasts, rows: target.values[rows, None]
+    def predictions(self, forecasts: NumericForecasts) -> np.ndarray:
+        return forecasts.mean
+
+    def means(self, forecasts: NumericForecasts) -> Floats:
+        return forecasts.mean[:, None]
+
+    def spreads(self, forecasts: NumericForecasts) -> Floats:
+        return forecasts.sd
+
+    def outcomes(self, target: Target) -> Callable[[NumericForecasts, Indices], Floats]:
+        return lambda _, rows: target.values[rows, None]
 
     def outcome_text(self, name: str) -> str:
         return f"the mean of {name}"
 
-    def losses(self, forecasts: Floats, target: Target) -> Floats:
-        variance = np.average(
-            centred(target.values, target.weights)[0] ** 2, weights=target.weights
-        )
-        return np.square(target.values - forecasts[:, 0]) / (variance or 1)
-
-    def residuals(self, forecasts: Floats, target: Target) -> Floats:
-        return target.values[:, None] - forecasts[:, :1]
-
-    def accuracy(self, forecasts: Floats, target: Target, folds: Indices) -> float:
-        return float(1 - np.average(self.losses(forecasts, target), weights=target.weights))
-
-    def errors(self, forecasts: Floats, target: Target, inflation: float = 1) -> Intervals:
-        return Intervals.of(forecasts, target, inflation, sign_limits(target.values))
-
-    def description(self, fit: Any) -> str:
+    def description(self, events: Mask | None, event_code: str | None) -> str:
         return "numeric"
 
+    def losses(self, forecasts: NumericForecasts, target: Target) -> Floats:
+        """Return each squared error, over the variance of y."""
+        deviations, _ = centred(target.values, target.units.weights_or_none)
+        variance = target.units.mean(deviations**2)
+        return np.square(target.values - forecasts.mean) / (variance or 1)
 
-def _of_new_levels(link: "Distribution", reduction: Reduction, values: Floats) -> Floats | float:
-    """The variance between a factor's levels, for the rows that have none of them."""
+    def residuals(self, forecasts: NumericForecasts, target: Target) -> Floats:
+        return (target.values - forecasts.mean)[:, None]
+
+    def accuracy(self, forecasts: NumericForecasts, target: Target, folds: Indices) -> float:
+        return 1 - target.units.mean(self.losses(forecasts, target))
+
+
+def _value_before_gross_gap(y: Floats) -> float | None:
+    """Return the value after which the few highest lie beyond a gross gap, if there is one."""
+    ascending = np.sort(y)
+    highest = ascending[-GROSS_COUNT - 1 :]
+    # The range leaves out the few lowest values, since those may be gross errors too.
+    ranges = highest[:-1] - ascending[GROSS_COUNT]
+    is_gross = (np.diff(highest) > GROSS_GAP * ranges) & (ranges > 0)
+    return highest[is_gross.argmax()] if is_gross.any() else None
+
+
+def _variance_of_unseen_levels(link: Distribution, reduction: Reduction, x: CodedMatrix) -> Floats:
+    """Return the variance in y between a factor's levels, for the rows that have none of them."""
     columns = reduction.preparation.columns
-    if not (is_level := reduction.preparation.used & columns.is_level).any():
-        return 0
-    sizes = np.bincount(columns.owners)
-    variances = columns.total(link.explained @ np.square(reduction.components) * is_level) / sizes
-    known = np.square(values[:, is_level]) @ variances[columns.owners[is_level]]
-    return (variances.sum() - known).clip(min=0)
+    is_level = reduction.preparation.used & columns.is_level
+    if not is_level.any():
+        return np.zeros(x.n_rows)
+    squared_effects = np.where(is_level, link.explained @ np.square(reduction.components), 0)
+    variances = columns.total(squared_effects) / np.bincount(columns.owners)
+    # A row's squared indicators of one factor sum to 1 if its level is known, and otherwise to
+    # about 0.
+    levels = np.flatnonzero(is_level)
+    of_known = x.select(levels).mapped(np.square).times(variances[columns.owners[levels]])
+    return (variances.sum() - of_known).clip(min=0)
 
 
-def sign_limits(y: Floats) -> tuple[float, float]:
-    """A y that has one sign, such as a count, keeps it, and stays off 0 if it never is 0."""
-    return y.min() / 100 if y.min() >= 0 else -np.inf, y.max() / 100 if y.max() <= 0 else np.inf
-
-
-@dataclass(frozen=True)
-class Distribution(Stored, home="ppmsdr"):
-    """A numeric y given the scores, as the chance of each of its bins."""
-
-    above: Exceedance  # at the ends of the bins
-    values: Floats  # what y is worth in each bin
-    slopes: Floats  # of the mean of y below the training range and above it × the scores
-    limits: tuple[float, float]
-    explained: Floats  # the variance of y that each score accounts for
-
-    def __call__(self, scores: Floats) -> Floats:
-        """The mean and the standard deviation of y, as two columns."""
-        rises, moments = self.values - self.values[0], np.empty((len(scores), 2))
-        steps = np.diff([rises, rises**2]).T
-        for block in chunks(len(scores), len(steps)):
-            moments[block] = self.above(scores[block]) @ steps
-        mean, square = moments.T
-        continued = self.values[0] + mean + self.continuation(scores)
-        return np.c_[continued.clip(*self.limits), np.sqrt((square - mean**2).clip(min=0))]
-
-    def continuation(self, scores: Floats) -> Floats:
-        """What the mean gains along the scores that are beyond their training range."""
-        beyond = scores - scores.clip(*self.above.latent.ends)
-        return (beyond * np.where(beyond < 0, *self.slopes)).sum(axis=1)
-
-
-def _distribution(
-    scores: Floats, target: Target, likelihood: IntervalLikelihood, weights: Floats
-) -> Distribution:
-    latent = fit_latent(scores, likelihood, target, weights)
-    y = target.values
-    weights = target.effective_weights()
-    codes = np.unique(target.values, return_inverse=True)[1]
-    middles = normal_scores(np.bincount(codes, weights))
-    bins = np.unique((middles / BIN_WIDTH).round(), return_inverse=True)[1][codes]
-    cuts = np.full(bins.max() + 1, -np.inf)
-    np.maximum.at(cuts, bins, likelihood.high)
-    values = np.bincount(bins, weights * y) / np.bincount(bins, weights)
-    # The logistic shape is only nearly right, so the mean of the predictions is set to that of y.
-    # Scaling from the lowest value keeps them above it.
-    plain = Distribution(
-        Exceedance(latent, cuts[:-1]), values, np.zeros((2, 1)), sign_limits(y), np.zeros(0)
-    )
-    fitted = plain(scores)[:, 0]
-    factor = weights @ (y - values[0]) / (weights @ (fitted - values[0]) or 1)
-    # Beyond the training range, the mean goes on as it does from each quartile to that end.
-    some, slopes = thinned(scores, budgets.TUNING_ROWS), np.zeros_like(latent.ends)
-    quartiles = np.quantile(scores, [0.25, 0.75], axis=0)
-    for side, k in np.ndindex(slopes.shape):
-        places = latent.ends[side, k], quartiles[side, k]
-        end, inner = (plain(np.where(np.arange(len(scores.T)) == k, at, some)) for at in places)
-        slopes[side, k] = np.mean(end[:, 0] - inner[:, 0]) / (places[0] - places[1] or np.inf)
-    return replace(
-        plain,
-        values=values[0] + factor * (values - values[0]),
-        slopes=slopes,
-        explained=_explained(plain, some, thinned(fitted, budgets.TUNING_ROWS)),
-    )
-
-
-def _explained(link: Distribution, scores: Floats, fitted: Floats) -> Floats:
-    """Half the mean squared change in the fit when one score is with_each_score_swapped for another row's."""
-    return np.array(
-        [
-            np.mean(np.square(link(each)[:, 0] - fitted)) / 2
-            for each in with_each_score_swapped(scores)
-        ]
-    )
+def _variance_of_gaps(link: Distribution, reduction: Reduction, x: CodedMatrix) -> Floats:
+    """Return the variance that the errors of each row's filled cells cause in y."""
+    preparation = reduction.preparation
+    variances = np.zeros(x.n_rows)
+    rows = np.flatnonzero(np.isnan(x.dense[:, x.of_dense(preparation.used)]).any(axis=1))
+    if len(rows) and preparation.filler is not None:
+        per_unit_variance = link.explained @ np.square(reduction.components * preparation.unit)
+        variances[rows] = preparation.filler(x.take(rows)).variances.times(per_unit_variance)
+    return variances

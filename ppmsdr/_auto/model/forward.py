@@ -108,7 +108,7 @@ class ForwardModel:
         return replace(fit, link=link) if link.gain > fit.link.gain else fit
 
     def climb(self, fit: IndexFit, steps: int = 8, least_gain: float = 0) -> IndexFit:
-        """Take Gauss–Newton steps in B, until one raises the log posterior by under `least_gain`."""
+        """Take Gauss–Newton steps in B, until the log posterior rises by under `least_gain`."""
         if len(fit.columns) <= fit.d:  # The directions already span their columns.
             return fit
         least_gain = max(least_gain, SMALL_STEP)

@@ -151,7 +151,8 @@ class Multinomial:
         probabilities.put(self._observed, of_observed - 1)
         score = -self.contrasts @ probabilities
 
-        # A row that the fit finds very unlikely has almost no information. The floor shortens its step.
+        # A row that the fit finds very unlikely has almost no information. The floor shortens its
+        # step.
         floors = logistic.DAMPING * self.shares[self.codes]
         probabilities.put(self._observed, np.maximum(of_observed, floors))
         return score, pair_products(probabilities)

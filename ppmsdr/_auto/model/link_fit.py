@@ -14,7 +14,8 @@ from .spline import Basis, Prior, Smooth, scoring_step
 SMALL_SWEEP = 2
 # Classes may separate, and so get this many times the sweeps.
 SEPARATION_SWEEPS = 2
-# They are still separating if the slopes' precision falls to this share of the last, and below this.
+# They are still separating if the slopes' precision falls to this share of the last, and below
+# this.
 SEPARATING_FALL = 0.7
 SEPARATING_PRECISION = 0.02
 # A step that overshoots is halved at most so often.
@@ -74,7 +75,10 @@ class _Iterate(NamedTuple):
 
 
 class LinkModel:
-    """A likelihood with weights. A row's weight is the share of an independent row that it is worth."""
+    """A likelihood with weights.
+
+    A row's weight is the share of an independent row that it is worth.
+    """
 
     def __init__(self, likelihood: Likelihood, weights: Floats) -> None:
         self.likelihood = likelihood

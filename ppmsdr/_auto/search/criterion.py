@@ -140,7 +140,7 @@ class Criterion:
         links = self.model.links
         information = links.sensitivity(fit.link).information.sum(axis=2) / links.n
         per_unit_variance = np.einsum("jd,de,je->j", fit.B, information, fit.B)
-        noise_factor = 1 + variances[:, fit.columns] @ per_unit_variance
+        noise_factor = 1 + variances.select(fit.columns).times(per_unit_variance)
         return noise_factor**-2
 
 
@@ -149,7 +149,10 @@ def criterion_for(
 ) -> Criterion:
     """Screen the columns of prepared data, and set up G before anything is fitted."""
     units = data.units
-    x = _as_matrix(data.x.values).for_products(data.x.columns.is_level & (not plan.within_clusters))
+    # Less its cluster's mean, the column of a level has more than two values.
+    is_level = data.x.columns.is_level
+    is_two_valued = np.zeros_like(is_level) if plan.within_clusters else is_level
+    x = data.x.matrix.for_products(is_two_valued)
     x = x.centred(units.weights / units.weights.sum())
 
     likelihood = family.likelihood(data.target)
@@ -157,7 +160,7 @@ def criterion_for(
     has_spread = len(likelihood.parts) == 2
     shares = np.array([CENTRE_SHARE, 1 - CENTRE_SHARE]) if has_spread else np.ones(len(residuals))
     p_values = score_test_p_values(x, blocks, residuals, units, shares / shares.sum())
-    is_associated = discoveries(p_values, np.count_nonzero(blocks.df), plan.level)
+    is_associated = discoveries(p_values, int(np.count_nonzero(blocks.df)), plan.level)
 
     expected_effects = ExpectedEffects.of(residuals, units)
     expected_of_columns = expected_effects(x)
@@ -182,7 +185,7 @@ def _tempered(
     x = screened.x
     blocks = screened.blocks
     units = screened.data.units
-    of_weights_alone = units.weights @ units.weights / units.n_rows
+    of_weights_alone = float(units.weights @ units.weights / units.n_rows)
     design_effect = max(expected_effect, of_weights_alone)
     links = LinkModel(likelihood, weights / design_effect)
 
@@ -202,21 +205,3 @@ def _tempered(
         linear=linear,
         starts=Starts(linear),
     )
-
-
-# TRANSITION
-def _as_matrix(values):
-    from ..._input.matrix import SparseLevels, placed
-
-    if isinstance(values, np.ndarray):
-        return CodedMatrix(values)
-    wide = values.is_wide
-    off, rise = np.zeros((2, len(wide)))
-    off[wide], rise[wide] = values.off, values.on - values.off
-    return CodedMatrix(
-        values.dense,
-        SparseLevels(wide, placed(values.ones, np.flatnonzero(wide), len(wide)), off, rise),
-    )
-
-
-# END

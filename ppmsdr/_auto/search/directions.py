@@ -51,7 +51,8 @@ class Directions(NamedTuple):
 
     def scores(self, data: Data) -> Floats:
         """Return the scores of prepared data, as rows × directions."""
-        return data.x.values @ self.in_units(self.B, np.ones(data.x.values.shape[1]))
+        x = data.x.matrix
+        return x.times(self.in_units(self.B, unit=np.ones(x.n_columns)))
 
     def whitened(self, data: Data) -> "Directions":
         """Make the scores uncorrelated on all rows, since the search may have seen only some."""

@@ -111,7 +111,7 @@ def _add_direction(criterion: Criterion, fit: IndexFit, is_forced: bool) -> Inde
 
 
 def _leading_residuals(model: ForwardModel, fit: IndexFit) -> Floats:
-    """Return the residuals, or among many classes the two mixtures that some columns follow most."""
+    """Return the residuals, or among many classes the two mixtures that columns follow most."""
     links = model.links
     residuals = links.residuals(fit.link)
     if len(residuals) <= len(links.likelihood.parts):

@@ -71,7 +71,7 @@ def with_fewer_classes(criterion: Criterion, directions: Directions) -> Data:
     if criterion.screened.is_associated.any() and directions.d:
         means = group_sums(directions.scores(data).T, codes) / sizes
         far_apart = spread_rows(np.ascontiguousarray(means), budgets.SEARCH_CLASSES // 2)
-        preferred = pd.unique(np.r_[far_apart, preferred])
+        preferred = np.r_[far_apart, preferred[~np.isin(preferred, far_apart)]]
     return data.take(np.flatnonzero(np.isin(codes, preferred[: budgets.SEARCH_CLASSES])))
 
 
@@ -99,10 +99,11 @@ def _select(
 def _canonical_directions(
     linear: LinearFits, F: Floats, columns: Indices, d: int | None
 ) -> tuple[Directions, Floats]:
-    """Return the first canonical directions of some columns, and the variates of F that they follow.
+    """Return the first canonical directions of some columns, and their variates of F.
 
-    With s columns and r functions, a canonical correlation ρ gains −(n − (s + r + 3)/2)·log(1 − ρ²).
-    Without d, Bartlett's test counts them: all but the first k gain χ² on (s − k)(r − k) by chance.
+    With s columns and r functions, a canonical correlation ρ gains −(n − (s + r + 3)/2)·log(1 −
+    ρ²). Without d, Bartlett's test counts them: all but the first k gain χ² on (s − k)(r − k) by
+    chance.
     """
     whitening = whitener(linear.covariances(columns))
     correlations = whitening.T @ linear.x.products(columns, linear.shares, F)

@@ -54,7 +54,7 @@ class LinearFits:
 
     @property
     def _stores_covariances(self) -> bool:
-        """Whether one matrix of all covariances is cheaper than computing them as they are needed."""
+        """Whether one matrix of all covariances is cheaper than computing them on demand."""
         is_small = len(self.x.dense_columns) <= budgets.MAX_GRAM_COLUMNS
         return is_small and self.n_varying <= self.x.n_rows
 
@@ -82,7 +82,7 @@ class LinearFits:
         return vectors - vectors @ (z * self.shares).T @ z
 
     def pool(self, inside: Indices, residuals: Floats) -> Indices:
-        """List the blocks `inside`, and then those that would explain most more of the residuals."""
+        """List the blocks `inside`, and then those that would best explain the residuals."""
         statistics, d = self._entry_statistics(inside, residuals)
         thresholds = self.thresholds.costs(d).of_entry(inside)
         ratios = statistics / (thresholds + 1e-9)  # A kept block has the threshold 0.
@@ -127,7 +127,7 @@ class LinearFits:
         by_column = self.n * squares / partial_variances.clip(min=COLLINEAR)
         by_column[partial_variances <= COLLINEAR] = 0
         by_block = np.bincount(self.blocks.owners[others], by_column, self.blocks.count)
-        return by_block, max(whitening.shape[1], 1)
+        return by_block.astype(float), max(whitening.shape[1], 1)
 
     def regression(self, responses: Floats, z: Floats, inside: Indices) -> Start | None:
         """Fit some responses by stepwise least squares beside z, starting from the blocks `inside`.
@@ -166,7 +166,10 @@ class LinearFits:
     def _best_subset(
         self, pool: Indices, n_inside: int, responses: Floats, z: Floats, error_sd: Floats
     ) -> tuple[Indices, Floats, bool]:
-        """Search a pool stepwise. Return the best blocks, their slopes, and whether they are new."""
+        """Search a pool stepwise.
+
+        Return the best blocks, their slopes, and whether they are new.
+        """
         columns = self.blocks.columns(pool)
         products = self.x.products(columns, self.shares, np.vstack([z, responses]))
         with_z, with_responses = np.split(products, [len(z)], axis=1)

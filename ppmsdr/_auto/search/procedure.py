@@ -143,8 +143,8 @@ def _revisit(
 def _sample(data: Data, n_rows: int) -> Data:
     """Take at most so many rows for a search.
 
-    Choosing rows by y changes no direction, so they need no sampling weights. Choosing censored rows
-    by their events would, so those do.
+    Choosing rows by y changes no direction, so they need no sampling weights. Choosing censored
+    rows by their events would, so those do.
     """
     if data.n <= n_rows:
         return data

@@ -21,7 +21,10 @@ HOPEFUL = 0.25
 def fit_with_kept(
     criterion: Criterion, columns: Indices, B: Floats, near: IndexFit, effort: Effort = WARM
 ) -> IndexFit | None:
-    """Fit the link on the blocks of some columns and the kept ones. B has a row for every column."""
+    """Fit the link on the blocks of some columns and the kept ones.
+
+    B has a row for every column.
+    """
     blocks = criterion.blocks
     inside = np.union1d(blocks.owners[columns], np.flatnonzero(blocks.is_kept))
     columns = blocks.columns(inside)

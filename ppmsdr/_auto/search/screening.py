@@ -1,4 +1,4 @@
-"""Score tests of each block of columns by itself, which hold under any weights, tails and clusters."""
+"""Score tests of each block by itself, which hold under any weights, tails and clusters."""
 
 import numpy as np
 from scipy.special import chdtrc, erfc

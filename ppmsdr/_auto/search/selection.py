@@ -90,8 +90,9 @@ class Thresholds:
         is_free = self.blocks.is_kept | (df == 0)
         family[is_free] = FREE
 
-        n_tested = np.count_nonzero(~is_free)
-        n_associated = min(max(np.count_nonzero(family == ASSOCIATED), LEAST_FAMILY), n_tested)
+        n_tested = int(np.count_nonzero(~is_free))
+        n_associated = int(np.count_nonzero(family == ASSOCIATED))
+        n_associated = min(max(n_associated, LEAST_FAMILY), n_tested)
         distinct_df, df_codes = np.unique(df.clip(min=1), return_inverse=True)
         # No more blocks than rows can be in. The table runs two further, for one that would enter.
         k = np.arange(1, min(n_tested, self.effective_rows) + 3)
@@ -122,7 +123,7 @@ class Thresholds:
         return self.costs(d).total(inside)
 
     def stepwise(self, H: Floats, C: Floats, pool: Indices, n_inside: int) -> Stepwise:
-        """Start a stepwise search of a pool of blocks, for the most tr(2CᵀB − BᵀHB) less thresholds.
+        """Start a stepwise search of a pool for the highest tr(2CᵀB − BᵀHB), less thresholds.
 
         The first `n_inside` blocks start inside. C has an entry for each column and direction.
         """

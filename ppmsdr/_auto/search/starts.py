@@ -80,7 +80,7 @@ class Starts:
         return squares, second_moments - np.square(squares.cross(self.shares)) + 1e-6
 
     def _square_statistics(self, terms: Floats) -> Floats:
-        """Return the squared product of some terms, which sum to 0, with each standardised square."""
+        """Return the squared product of terms that sum to 0 with each standardised square."""
         squares, variances = self._squares
         return np.square(squares.cross(terms)) / variances
 
@@ -90,10 +90,10 @@ class Starts:
         return np.argsort(-statistics, kind="stable")[: self.n_tried]
 
     def _curvature_starts(self, residual: Floats, z: Floats) -> Iterator[Start]:
-        """Yield principal Hessian directions, around the pair whose product the residual follows most.
+        """Yield principal Hessian directions, around the product that the residual follows most.
 
-        Such a direction is the leading eigenvector of the mean of residual·x·xᵀ, for whitened x. One
-        start has the pair alone, and one a few more columns.
+        Such a direction is the leading eigenvector of the mean of residual·x·xᵀ, for whitened x.
+        One start has the pair alone, and one a few more columns.
         """
         linear = self.linear
         residual = residual - residual @ self.shares

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._input.arrays import group_sums
-from ..._input.coded import joined, squares
 from ..._input.data import Data
 from ..._input.table import Predictors
 from ..._types import Floats, Indices
@@ -85,28 +84,28 @@ def _trend(data: Data, factor: int) -> Floats:
     of_levels = np.flatnonzero(columns.owners == factor)[:n_levels]
     slopes = np.zeros(len(columns.owners))
     slopes[of_levels] = np.arange(n_levels) - (n_levels - 1) / 2
-    return slopes / (np.std(data.x.values @ slopes) or 1)
+    return slopes / (np.std(data.x.matrix.times(slopes)) or 1)
 
 
 def _with_trends(data: Data, trends: Floats) -> Data:
     n_trends = trends.shape[1]
-    values = data.x.values
+    matrix = data.x.matrix
     columns = replace(data.x.columns, names=[*data.x.columns.names, *["trend"] * n_trends])
     variance = data.imputation_variance
     if variance is not None:
-        variance = joined(variance, np.zeros((data.n, n_trends), np.float32))
-    x = Predictors(joined(values, values @ trends), columns)
+        variance = variance.append(np.zeros((data.n, n_trends), np.float32))
+    x = Predictors(matrix.append(matrix.times(trends)), columns)
     return replace(data, x=x, imputation_variance=variance)
 
 
 def _within_clusters(data: Data) -> Data:
     """Subtract each cluster's means from the columns, and then forget the clusters.
 
-    This is for clusters that are too few to compare. Their own effects on y cannot mimic what varies
-    within them. The result is dense, since a level's column then has many values.
+    This is for clusters that are too few to compare. Their own effects on y cannot mimic what
+    varies within them. The result is dense, since a level's column then has many values.
     """
     units = data.units
-    values = np.asarray(data.x.values)
+    values = data.x.matrix.to_dense()
     sums = group_sums(values.T, units.clusters, units.weights)
     means = sums / np.bincount(units.clusters, units.weights)
     deviations = values - means.T[units.clusters]
@@ -118,7 +117,7 @@ def _within_clusters(data: Data) -> Data:
 def _free_slopes(data: Data) -> Indices:
     """Count each predictor's columns that vary, less one for a factor."""
     columns = data.x.columns
-    varies = squares(data.x.values, 0) > NO_VARIANCE * data.n
+    varies = data.x.matrix.column_squares() > NO_VARIANCE * data.n
     counts = columns.total(varies).astype(np.intp)
     factors = list(columns.levels)
     counts[factors] = (counts[factors] - 1).clip(min=0)

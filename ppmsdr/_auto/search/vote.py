@@ -42,8 +42,8 @@ def vote(
 ) -> Directions:
     """Return the final directions, in the columns of the prepared `data` that were searched.
 
-    The folds vote on d, and may also know a better optimum. They have no say on whether there is any
-    signal. Without ballots, the search's own choice stands.
+    The folds vote on d, and may also know a better optimum. They have no say on whether there is
+    any signal. Without ballots, the search's own choice stands.
     """
     best = result.best
     d = best.d

@@ -18,7 +18,7 @@ def check_data(inputs: Inputs, loss: LossEntry, any_table: bool) -> Data:
     if loss.needs_two_classes:
         target = _two_classes(rows.y, rows.units, loss)
     else:
-        judge = rows.x.values if any_table and not loss.fits_y else None
+        judge = rows.x if any_table and not loss.fits_y else None
         target = read_target(rows.y, inputs.response, judge, rows.units)
     data = checked(inputs, rows.x, target)
     if not loss.needs_two_classes:

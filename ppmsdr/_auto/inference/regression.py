@@ -12,10 +12,10 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse import csr_array, hstack
 from scipy.special import fdtrc
 
-from .._input.clusters import by_size, totals
-from .._input.factors import indicators
-from .._input.scaling import standardised, whitener
-from .._types import Floats, Indices
+from ..._input.factors import indicators
+from ..._input.scaling import standardised, whitener
+from ..._input.units import SamplingUnits
+from ..._types import Floats, Indices
 
 # A share of variance below this is rounding.
 NOTHING = 1e-8
@@ -24,14 +24,13 @@ NOTHING = 1e-8
 class Absorbed:
     """Factors that are projected out of weighted rows, and get no slopes."""
 
-    def __init__(self, factors: Sequence[Indices], roots: Floats, clusters: Indices | None) -> None:
+    def __init__(self, factors: Sequence[Indices], roots: Floats, units: SamplingUnits) -> None:
         self.room = np.ones(len(roots))  # about 1 − their leverage
         parts = [csr_array((len(roots), 1))]
         for codes in factors:
             parts.append(indicators(codes, codes.max() + 1) * roots[:, None])
             # A level within one cluster takes nothing from that cluster's sum of errors.
-            units = np.arange(len(codes)) if clusters is None else clusters
-            crosses = pd.Series(units).groupby(codes).transform("nunique").to_numpy() > 1
+            crosses = pd.Series(units.clusters).groupby(codes).transform("nunique").to_numpy() > 1
             self.room *= 1 - crosses * roots**2 / np.bincount(codes, roots**2)[codes]
         self.design = csr_array(hstack(parts))
         gram = (self.design.T @ self.design).toarray()
@@ -50,11 +49,10 @@ class Absorbed:
 class LeastSquares:
     """An intercept is added to the columns of x, and so are the levels of some `factors`."""
 
-    def __init__(
-        self, x: Floats, weights: Floats, clusters: Indices | None, factors: Sequence[Indices] = ()
-    ) -> None:
-        self.roots, self.clusters = np.sqrt(weights / weights.mean())[:, None], clusters
-        self.absorbed = Absorbed(factors, self.roots[:, 0], clusters)
+    def __init__(self, x: Floats, units: SamplingUnits, factors: Sequence[Indices] = ()) -> None:
+        self.units = units
+        self.roots = np.sqrt(units.weights / units.weights.mean())[:, None]
+        self.absorbed = Absorbed(factors, self.roots[:, 0], units)
         scaled, _, spread = standardised(x, self.roots[:, 0] ** 2)
         design = np.c_[self.absorbed.residuals(scaled * self.roots), self.roots]
         white = whitener(gram := design.T @ design, NOTHING / 100)
@@ -70,14 +68,10 @@ class LeastSquares:
         There the residuals are 0 whatever the errors were, as for the effect of a single cluster.
         """
         room = 1 - np.square(self.basis).sum(axis=1, keepdims=True)
-        is_alone = (
-            np.ones(len(room))
-            if self.clusters is None
-            else np.bincount(self.clusters)[self.clusters]
-        ) == 1
+        is_alone = np.bincount(self.units.clusters)[self.units.clusters] == 1
         corrected = self.influence / np.sqrt(np.where(room > NOTHING, room, np.inf))
         lost = np.square(self.influence[is_alone & (room[:, 0] <= NOTHING)]).sum(axis=0)
-        for rows in by_size(self.clusters):
+        for rows in self.units.clusters_by_size():
             axes, sizes, _ = np.linalg.svd(self.basis[rows], full_matrices=False)
             room, parts = 1 - sizes[:, :, None] ** 2, axes.swapaxes(1, 2) @ self.influence[rows]
             corrected[rows] = axes @ (parts / np.sqrt(np.where(room > NOTHING, room, np.inf)))
@@ -116,7 +110,7 @@ class LeastSquares:
             + 1
         )
         for k, each in enumerate(residuals.T):
-            terms = totals(self.corrected[:, columns].T * each, self.clusters)
+            terms = self.units.total(self.corrected[:, columns].T * each)
             se[:, k] = np.where(has_error, np.linalg.norm(terms, axis=1), np.nan)
             if count and freedom >= 1:
                 tested = whitener(terms[has_error] @ terms[has_error].T).T @ slopes[has_error, k]
@@ -132,5 +126,5 @@ class LeastSquares:
         )
 
     def _freedom(self, white: Floats) -> float:
-        shares, count = totals(np.square(white).sum(axis=1), self.clusters), white.shape[1]
+        shares, count = self.units.total(np.square(white).sum(axis=1)), white.shape[1]
         return max(count * (count + 1) / (2 * shares @ shares + 1e-300) - 1, 1)

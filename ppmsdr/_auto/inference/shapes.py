@@ -5,16 +5,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._input.scaling import TAIL
-from .._kernels.forward.logistic import CENTRE_INFORMATION, SCALE_INFORMATION
-from .._search.rows import thinned
-from .._types import Floats
-from . import budgets
-from .model.links import Exceedance, with_each_score_swapped
-from .pipeline import MultiIndexModel, Predictor
+from ..._input.arrays import evenly_spaced
+from ..._input.matrix import CodedMatrix
+from ..._input.outliers import TAIL
+from ..._kernels.forward.logistic import CENTRE_INFORMATION, SCALE_INFORMATION
+from ..._types import Floats
+from .. import budgets
+from ..model.links import Exceedance, with_each_score_swapped
+from ..pipeline import MultiIndexModel
+from ..prediction.predictor import Predictor
 
 # A straight line, or one part of a direction, describes the whole if it has this share of it.
 MOST = 0.8
+# So many of the leading predictors get a shape, each from so many steps.
+SHAPED_PREDICTORS = 20
+SHAPE_STEPS = 10
 
 
 class LocalEffects(NamedTuple):
@@ -52,21 +57,23 @@ def local_effects(
 
 def shapes_of(model: MultiIndexModel, predictor: Predictor) -> dict[str, str]:
     """The selected numbers whose slope does not describe them: "bent", or in the "spread"."""
-    family, columns, found = model.family, model.preparation.columns, {}
-    values = np.asarray(model.data.x.values[thinned(model.order, budgets.TUNING_ROWS)])
+    family, columns, found = model.family, model.training.preparation.columns, {}
+    values = model.training.given.x.matrix.take(
+        evenly_spaced(model.training.order, budgets.SUMMARY_ROWS)
+    ).to_dense()
 
     def outputs(rows: Floats) -> Floats:
-        forecasts = predictor.of_directions(rows, columns)
+        forecasts = predictor.of_link(CodedMatrix(rows))
         return np.c_[family.means(forecasts), family.spreads(forecasts)]
 
     sizes = (
-        np.square(model.reduction.components * model.preparation.unit).sum(axis=0)
+        np.square(model.reduction.components * model.training.preparation.unit).sum(axis=0)
         * ~columns.is_level
     )
-    for j in np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), budgets.POOL)]:
+    for j in np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), SHAPED_PREDICTORS)]:
         if not np.fmax.reduce(values[:, j]) > np.fmin.reduce(values[:, j]):
             continue
-        ends, curves, changes = local_effects(outputs, values, j, budgets.POOL // 2)
+        ends, curves, changes = local_effects(outputs, values, j, SHAPE_STEPS)
         moves = np.abs(changes).sum(axis=0)
         k = moves[:-1].argmax()
         line = np.polyval(np.polyfit(ends - ends.mean(), curves[:, k], 1), ends - ends.mean())
@@ -83,7 +90,7 @@ def roles(link: Any, scores: Floats) -> list[str]:
     """Whether each direction moves y's centre or its spread, by the information in each."""
     if not isinstance(link := getattr(link, "above", link), Exceedance):
         return []
-    outputs, found = link.latent(scores := thinned(scores, budgets.TUNING_ROWS)), []
+    outputs, found = link.latent(scores := evenly_spaced(scores, budgets.SUMMARY_ROWS)), []
     for other in map(link.latent, with_each_score_swapped(scores)):
         centre = (
             CENTRE_INFORMATION

@@ -1,0 +1,1 @@
+"""The printout and the figures of ppm_auto."""

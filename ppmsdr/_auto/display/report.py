@@ -1,0 +1,290 @@
+"""The printout of ppm_auto, which must fit a screen, and the tables of its summary."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..._display.report import Report, Table
+from ..._display.text import LOADINGS, selection_lines
+from ..._types import Indices
+from ...r._printing import wrap
+from ..budgets import MAX_DIRECTIONS
+from ..inference.shapes import roles
+from ..inference.sufficiency import Sufficiency
+from ..validation.judgement import BORROWING_PRICE
+
+if TYPE_CHECKING:
+    from ..result import PPMAuto
+
+SCREEN_LINES = 24
+PRINTED_DIRECTIONS = 4
+PRINTED_NAMES = 20
+# Beside its rows, a table takes a blank line, a title and a line for the names of its columns.
+TABLE_LINES = 3
+# A table is not worth printing with fewer rows than this.
+FEWEST_TABLE_ROWS = 2
+# A gain of the ridge below this is not worth giving in figures.
+NOTABLE_GAIN = 0.002
+
+
+def printout(fit: PPMAuto) -> Report:
+    """Write the printout.
+
+    The tables take the lines that the text leaves, and the effects go first.
+    """
+    report: Report = [*heading(fit)]
+    footer = notes(fit)
+    room = SCREEN_LINES - len(report) - len(footer)
+    if fit.kept and fit.estimates is not None:
+        kept = [fit.feature_names.index(name) for name in fit.kept]
+        cells = _effect_cells(fit, kept, most=max(room // 2 - TABLE_LINES, FEWEST_TABLE_ROWS))
+        report += ["", *wrap(f"Effects of kept predictors on {_outcome(fit)}:"), Table(cells)]
+        room -= TABLE_LINES + len(cells)
+
+    n_loadings = room - TABLE_LINES - 1  # One line is for the pointer to the summary.
+    if fit.d and n_loadings >= FEWEST_TABLE_ROWS:
+        title, cells = _loading_cells(fit, PRINTED_DIRECTIONS, most=n_loadings)
+        report += ["", title, Table(cells)]
+    report += footer
+    if fit.estimates is not None:
+        report.append("summary() has the effects and all loadings.")
+    return report
+
+
+def summary_tables(fit: PPMAuto, d: int) -> dict[str, pd.DataFrame]:
+    """Write all the effects, and all the loadings of d directions, each under its title."""
+    tables = {}
+    effects = fit.estimates
+    if effects is not None and effects.terms:
+        sentences = [f"Effects on {_outcome(fit)}, for one unit or against the first level"]
+        if not effects.is_whole:
+            sentences.append(
+                "With so few rows only the selected and kept predictors have one, and a "
+                "selected one's interval ignores its selection"
+            )
+        if effects.absorbed:
+            names = ", ".join(effects.absorbed)
+            sentences.append(f"They are adjusted for {names}, whose levels are too many to list")
+        if (np.isnan(effects.se) & ~np.isnan(effects.estimates)).any():
+            sentences.append("An estimate without an error rests on a single row or cluster")
+        title = "\n".join(wrap(". ".join(sentences) + ":"))
+        tables[title] = _effect_cells(fit, list(range(fit.p)), most=None)
+    if d:
+        title, cells = _loading_cells(fit, d, most=None)
+        tables[title] = cells
+    return tables
+
+
+def heading(fit: PPMAuto) -> list[str]:
+    """Write the lines on the data, the predictors, the dimension and the accuracy."""
+    rows = f"n = {fit.n}"
+    if fit.has_copies:
+        rows += f" ({fit.n_clusters} without copies)"
+    elif fit.n_clusters:
+        rows += f" in {fit.n_clusters} clusters"
+    response = fit._family.description(fit.events, fit.event_code)
+    return [
+        "Sparse multi-index model, with its own choice of predictors and dimension",
+        *wrap(f"Data: {rows}, p = {fit.p}   Response: {fit.y_name} ({response})"),
+        *_selection(fit),
+        *_dimension(fit),
+        *_validation(fit),
+    ]
+
+
+def _selection(fit: PPMAuto) -> list[str]:
+    """List the selected predictors, in groups by how many of the folds chose them too."""
+    if not len(fit.selected) or not (fit.n_fold or fit.kept):
+        return selection_lines(fit.selected_names, fit.p, PRINTED_NAMES)
+    n_choosing = (fit.frequency * fit.n_fold).round()  # It is NaN without folds.
+    chosen = n_choosing.iloc[fit.selected]
+    chosen = chosen[~chosen.index.isin(fit.kept)]
+    is_borderline = chosen < fit.n_fold
+    others = n_choosing.drop(fit.selected_names)
+
+    def with_counts(counts: pd.Series) -> list[str]:
+        counts = counts.sort_values(ascending=False, kind="stable")
+        return [f"{name} ({count:.0f}/{fit.n_fold})" for name, count in counts.items()]
+
+    firm_title = "Firm, in every fold" if fit.n_fold else "Chosen"
+    groups = {
+        "Forced in": fit.kept,
+        firm_title: list(chosen.index[~is_borderline]),
+        "Borderline": with_counts(chosen[is_borderline]),
+        "Not selected, but in most folds": with_counts(others[others > fit.n_fold / 2]),
+    }
+    lines = [f"Selected variables ({len(fit.selected)} of {fit.p})"]
+    for title, names in groups.items():
+        if names:
+            lines += wrap(f"  {title}: {_listed(names, PRINTED_NAMES)}")
+    return lines
+
+
+def _dimension(fit: PPMAuto) -> list[str]:
+    """Give d, with the folds' dimensions if they differ, and say what each direction does."""
+    text = f"Dimension d = {fit.d}"
+    if any(d != fit.d for d in fit.fold_d):
+        text += f" (the folds found {', '.join(map(str, sorted(fit.fold_d)))})"
+    if fit.d == 0:
+        finding = "no direction" if fit.kept else "nothing"
+        text += f": {finding} was found at level {fit.level:g}"
+        if not fit.borrowed:
+            text += f", so it predicts the {fit._family.null_prediction}"
+        return wrap(f"{text}.")
+
+    clauses = _direction_clauses(fit)
+    if clauses:
+        text += f". {'; '.join(clauses)}."
+    if fit.method == "forward likelihood" and fit.d == MAX_DIRECTIONS:
+        text += f" The search stops at {MAX_DIRECTIONS} directions, so there may be more."
+    lines = wrap(text)
+    if fit.margins == "rank":
+        lines.append("Numeric predictors enter as their normal scores.")
+    return lines
+
+
+def _direction_clauses(fit: PPMAuto) -> list[str]:
+    """Write a clause for each direction of which there is anything to say."""
+    roles_of_directions = roles(fit.link, fit.scores)
+    clauses = []
+    for k, strength in enumerate(fit.strength):
+        facts = []
+        if roles_of_directions:
+            facts.append(f"moves the {roles_of_directions[k]}")
+        if fit.d > 1:
+            share = f"{strength:.0%}" if strength >= 0.005 else "<1%"
+            facts.append(f"is {share} of the fit")
+        if k == 0 and fit.times is not None:
+            mean_survival = fit._family.predictions(fit.link(fit.scores))
+            rises = np.cov(fit.scores[:, 0], mean_survival)[0, 1] > 0
+            facts.append(f"is higher for {'longer' if rises else 'shorter'} survival")
+        if len(facts) > 1:
+            clauses.append(f"Dir{k + 1} {', '.join(facts[:-1])} and {facts[-1]}")
+        elif facts:
+            clauses.append(f"Dir{k + 1} {facts[0]}")
+    return clauses
+
+
+def _validation(fit: PPMAuto) -> list[str]:
+    if not fit.n_fold:
+        return ["No folds were held out, so there is no accuracy and there are no effects."]
+    measure = fit._family.measure
+    values = [f"{name} {_fixed(value)}" for name, value in fit.accuracy.dropna().items()]
+    sentences = []
+    if fit.sufficiency is not None:
+        sentences.append(_verdict(fit.sufficiency, measure, has_directions=fit.d > 0))
+    if fit.borrowed:
+        sentences.append(
+            f"Predictions borrow {fit.borrowed:.0%} from the ridge, and need every column."
+        )
+    return wrap(f"Held-out {measure}: {', '.join(values)}") + wrap(" ".join(sentences))
+
+
+def _verdict(check: Sufficiency, measure: str, has_directions: bool) -> str:
+    """Say whether the directions suffice."""
+    gain = f"{_fixed(check.missed)} (s.e. {_fixed(check.se)})"
+    if not check.holds:
+        subject = "The directions miss" if has_directions else "A constant misses"
+        text = f"{subject} {gain} in {measure} that a kernel ridge finds."
+        if check.leans_on:
+            text += f" It leans on {_listed(check.leans_on)}, not selected."
+        return text
+    if check.missed > BORROWING_PRICE:
+        return f"Something may be missed: a kernel ridge gains {gain}, which could be chance."
+    text = "The directions hold all that could be found" if has_directions else "Nothing is missed"
+    if check.missed >= NOTABLE_GAIN:
+        text += f": a kernel ridge gains only {gain}"
+    return f"{text}."
+
+
+def notes(fit: PPMAuto) -> list[str]:
+    """Write a note on each thing that was done to the data."""
+    texts = []
+    if fit.ignored:
+        reasons = [f"{name} ({reason})" for name, reason in fit.ignored.items()]
+        texts.append(f"Not tried: {_listed(reasons)}")
+    if len(fit.filled):
+        texts.append(f"Missing cells filled: {fit.filled.sum()} in all; {_counted(fit.filled)}")
+    if fit.n_left_out:
+        texts.append(f"Rows left out, having no y or no weight: {fit.n_left_out}")
+    if fit.capped_y:
+        texts.append(f"Values of {fit.y_name} far beyond the rest, and capped: {fit.capped_y}")
+    if len(fit.capped):
+        texts.append(f"Outliers capped while fitting: {_counted(fit.capped)}")
+    return [line for text in texts for line in wrap(text)]
+
+
+def _effect_cells(fit: PPMAuto, predictors: list[int], most: int | None) -> pd.DataFrame:
+    """Write the effects of some predictors as text, in at most so many rows."""
+    assert fit.estimates is not None
+    table = fit.effects
+    n_terms = np.bincount(fit.estimates.owners, minlength=fit.p)
+    owners = np.resize(fit.estimates.owners, len(table))  # The terms repeat for each class.
+    rows: Indices = np.flatnonzero(np.isin(owners, predictors))
+    if most is not None:  # The predictors with the fewest terms come first.
+        rows = np.sort(rows[np.argsort(n_terms[owners[rows]], kind="stable")[:most]])
+    table = table.iloc[rows]
+    owners = owners[rows]
+
+    cells = table[["estimate", "se", "lower", "upper"]].map(_significant)
+    cells = cells.rename(columns={"lower": "2.5%", "upper": "97.5%"})
+    cells.loc[table["estimate"].isna().to_numpy(), "estimate"] = "aliased"
+    cells["p"] = table["p_value"].map(_p_value)
+    has_joint_test = n_terms[owners] > 1
+    if has_joint_test.any():
+        is_first_term = np.diff(owners, prepend=-1) != 0
+        cells["joint p"] = (
+            table["joint_p_value"].where(has_joint_test & is_first_term).map(_p_value)
+        )
+    shapes = [fit.shapes.get(term, "") for term in table.index.get_level_values("term")]
+    if any(shapes):
+        cells["shape"] = shapes
+    if isinstance(cells.index, pd.MultiIndex):
+        return cells.set_axis([f"{label}: {term}" for label, term in cells.index])
+    return cells.set_axis(list(cells.index))
+
+
+def _loading_cells(fit: PPMAuto, d: int, most: int | None) -> tuple[str, pd.DataFrame]:
+    """Write a title, and at most so many loadings with their standard errors."""
+    loadings = fit.loadings
+    se = fit._standardised(fit.se).iloc[:most, :d]
+    errors = se.map(lambda error: "" if pd.isna(error) else f" ({error:.3f})")
+    cells = loadings.iloc[:most, :d].map(_fixed) + errors
+    title = LOADINGS
+    if len(cells) < len(loadings):
+        title += f", top {len(cells)}"
+    if se.notna().any(axis=None):
+        title += ", with s.e."
+    return f"{title}:", cells
+
+
+def _outcome(fit: PPMAuto) -> str:
+    return fit._family.outcome_text(fit.y_name)
+
+
+def _counted(counts: pd.Series) -> str:
+    descending = counts.sort_values(ascending=False, kind="stable")
+    return _listed([f"{count} in {name}" for name, count in descending.items()])
+
+
+def _listed(items: list[str], most: int = 5) -> str:
+    text = ", ".join(items[:most])
+    return text if len(items) <= most else f"{text} and {len(items) - most} more"
+
+
+def _fixed(value: float) -> str:
+    """Write three decimals. Adding 0 turns −0.000 into 0.000."""
+    return f"{round(value, 3) + 0.0:.3f}"
+
+
+def _significant(value: float) -> str:
+    return "" if np.isnan(value) else f"{value:.4g}"
+
+
+def _p_value(value: float) -> str:
+    if np.isnan(value):
+        return ""
+    return "<0.001" if value < 0.001 else f"{value:.3f}"

@@ -1,0 +1,1 @@
+"""Cross-validates the whole pipeline."""
