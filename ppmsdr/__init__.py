@@ -8,7 +8,8 @@ import typing
 
 from . import _legacy  # noqa: F401
 from ._analysis.dimension import PPMDimension, ppm_dimension
-from ._analysis.stability import PPMStability, ppm_stability
+from ._analysis.stability import ppm_stability
+from ._analysis.stability_result import PPMStability
 from ._auto.fit import ppm_auto
 from ._auto.result import PPMAuto
 from ._input.survival import Surv
@@ -17,7 +18,8 @@ from ._machines.model.formula import Loss
 from ._machines.path import PPMPath, ppm_path
 from ._machines.result import PPMResult
 from ._machines.tune import PPMTuneResult, ppm_tune
-from ._nonlinear.fit import PPMKernel, ppm_kernel
+from ._nonlinear.fit import ppm_kernel
+from ._nonlinear.result import PPMKernel
 from ._search.measures import dcor
 from ._stream.fit import PPMStream, ppm_stream
 from ._subspace.distance import subspace_distance

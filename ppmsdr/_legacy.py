@@ -6,7 +6,7 @@ import numpy as np
 
 from ._auto.families.numbers import NumericForecasts
 from ._input.matrix import CodedMatrix
-from ._input.preparation import Reduction
+from ._input.preparation import Preparation, Reduction
 from ._smoothing.ridge import gaussian
 from ._types import Floats
 from .storage import Stored
@@ -14,7 +14,7 @@ from .storage import Stored
 
 @dataclass(frozen=True)
 class Link(Stored, home="ppmsdr"):
-    """A linear function of clipped scores, and in release 0.2.0 Gaussian bumps at landmarks."""
+    """A linear function of clipped scores, plus in release 0.2.0 Gaussian bumps at landmarks."""
 
     ends: Floats
     stretch: Floats
@@ -23,22 +23,24 @@ class Link(Stored, home="ppmsdr"):
     intercept: Floats
 
     def __call__(self, scores: Floats) -> Floats:
-        scores, d = scores.clip(*self.ends), scores.shape[1]
+        d = scores.shape[1]
+        scores = scores.clip(*self.ends)
         bumps = gaussian(scores * self.stretch, self.landmarks)
         return self.intercept + scores @ self.slopes[:d] + bumps @ self.slopes[d:]
 
 
 @dataclass(frozen=True)
 class Dense(Stored, home="ppmsdr"):
-    """Outputs that are linear in all columns, and mean what a link's outputs do."""
+    """The linear ridge of release 0.3.0, whose outputs mean what a link's do."""
 
     reduction: Reduction
     intercept: Floats
-    # For a numeric y: the spread of its errors, and the limits of its predictions.
-    spread: float | None = None
-    limits: tuple[float, float] = (-np.inf, np.inf)
+    spread: float | None = None  # of the errors, for a numeric y
+    limits: tuple[float, float] = (-np.inf, np.inf)  # of the predictions, for a numeric y
 
-    preparation = property(lambda self: self.reduction.preparation)
+    @property
+    def preparation(self) -> Preparation:
+        return self.reduction.preparation
 
     def __call__(self, x: CodedMatrix) -> Floats:
         outputs = self.reduction(x, capped=True) + self.intercept
@@ -49,20 +51,23 @@ class Dense(Stored, home="ppmsdr"):
 
 @dataclass(frozen=True)
 class Cox(Stored, home="ppmsdr"):
-    """Proportional hazards with a ridge on all columns."""
+    """The ridge of release 0.3.0 for censored times: proportional hazards on all columns."""
 
     reduction: Reduction
-    hazard: Floats  # Breslow's cumulative baseline, on the grid
+    hazard: Floats  # Breslow's cumulative baseline, on the grid of times
 
-    preparation = property(lambda self: self.reduction.preparation)
+    @property
+    def preparation(self) -> Preparation:
+        return self.reduction.preparation
 
     def __call__(self, x: CodedMatrix) -> Floats:
-        return np.exp(-self.hazard * np.exp(self.reduction(x, capped=True).clip(-30, 30)))
+        log_ratios = self.reduction(x, capped=True).clip(-30, 30)  # The limits prevent overflow.
+        return np.exp(-self.hazard * np.exp(log_ratios))
 
 
 @dataclass(frozen=True)
 class Errors(Stored, home="ppmsdr"):
-    """How far a numeric y falls from its forecast, in units of the forecast's spread."""
+    """The intervals of release 0.3.0: quantiles of the errors, in units of a forecast's spread."""
 
     quantiles: Floats  # at evenly spaced levels
     least_spread: float  # which is added to each, so that any error has a finite ratio to it
@@ -71,9 +76,10 @@ class Errors(Stored, home="ppmsdr"):
     ridge_spread: float = 0
 
     def interval(self, forecasts: NumericForecasts, level: float) -> Floats:
-        mean, own, of_gaps = np.array(forecasts)[:3, :, None]
-        spread = (1 - self.borrowed) * np.hypot(own, of_gaps) + self.borrowed * self.ridge_spread
-        ends = np.interp(
-            [1 - level, 1 + level], np.linspace(0, 2, len(self.quantiles)), self.quantiles
-        )
-        return (mean + (spread + self.least_spread) * ends).clip(*self.limits)
+        """Return the lower and the upper bound for each row."""
+        of_link = np.hypot(forecasts.sd, forecasts.extra_sd)
+        spreads = (1 - self.borrowed) * of_link + self.borrowed * self.ridge_spread
+        levels = np.linspace(0, 1, len(self.quantiles))
+        ratios = np.interp([(1 - level) / 2, (1 + level) / 2], levels, self.quantiles)
+        bounds = forecasts.mean[:, None] + (spreads[:, None] + self.least_spread) * ratios
+        return bounds.clip(*self.limits)

@@ -179,7 +179,7 @@ def _from_format_2(name: str, state: State, part: Part) -> None:
 
 def _from_format_3(name: str, state: State, part: Part) -> None:
     match name:
-        case "Spline":
+        case "Spline" | "KernelMap":
             state["coefficients"] = state.pop("heights")
         case "KernelRidge":
             state["dual_coefficients"] = state.pop("heights")

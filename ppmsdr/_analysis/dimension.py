@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,15 +25,16 @@ from .._machines.arguments import check_call
 from .._machines.fit import solve
 from .._machines.model.data import with_robust_y
 from .._machines.model.formula import Loss
+from .._machines.model.settings import Settings
 from .._machines.solvers.base import Solution
 from .._machines.solvers.diagnostics import outcomes_of, warn_of
 from .._machines.subspace import by_slopes
 from .._search.jobs import Jobs, one_blas_thread
 from .._types import Axes, Floats, RandomState
 from ..storage import Stored
-from .resampling import MAX_RESAMPLES, refits
+from .resampling import MAX_RESAMPLES, Resampling, refits
 
-# A λ that is as good as 0 for whitened predictors.
+# This λ is as good as 0 for whitened predictors.
 NO_PENALTY = 1e-12
 # The last of p directions counts if its eigenvalue is this many times that of noise.
 LAST_DIRECTION = 4
@@ -80,19 +81,19 @@ class PPMDimension(Stored, Printed, home="ppmsdr"):
 
     def _report(self) -> Report:
         table = pd.concat([self.eigenvalue, self.variability, self.criterion], axis=1)
-        correction = (
-            f"The ladle proposes d = {self.ladle}, but a smooth function of x shows "
-            f"{'fewer' if self.d < self.ladle else 'more'} directions."
-        )
-        return [
+        report: Report = [
             "Structural dimension by the ladle estimator",
             f"Loss: {self.loss}   Solver: {self.solver}   Bootstrap samples: {self.n_resamples}",
             "",
             r_table(table.rename("d = {}".format).rename_axis(None)),
             "",
-            *([correction] if self.d != self.ladle else []),
-            f"Estimated dimension d = {self.d}",
         ]
+        if self.d != self.ladle:
+            report.append(
+                f"The ladle proposes d = {self.ladle}, but a smooth function of x shows "
+                f"{'fewer' if self.d < self.ladle else 'more'} directions."
+            )
+        return [*report, f"Estimated dimension d = {self.d}"]
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the criterion and its two parts against the candidates.
@@ -177,69 +178,107 @@ def ppm_dimension(
     count = integer("n_resamples", n_resamples, 2, MAX_RESAMPLES)
     jobs = call.options(Jobs)
     data, settings = check_call(call)
-    given = data.with_relative_weights().with_copies_clustered()
+    _require_enough_rows(data)
+
+    bootstrap = Resampling(count, is_bootstrap=True, random_state=random_state, jobs=jobs)
+    ladle = _ladle(data, settings, bootstrap)
+    criterion = ladle.eigenvalue + ladle.variability
+    with one_blas_thread(), jobs.stage("Search", steps=1) as advance:
+        _, projection = find_directions(
+            data.with_relative_weights().with_copies_clustered(), Plan()
+        )
+        advance()
+
+    index = pd.RangeIndex(len(criterion), name="d")
+    return PPMDimension(
+        d=projection.directions.d,
+        ladle=int(np.argmin(criterion)),
+        criterion=pd.Series(criterion, index, name="criterion"),
+        eigenvalue=pd.Series(ladle.eigenvalue, index, name="eigenvalue"),
+        variability=pd.Series(ladle.variability, index, name="variability"),
+        n_resamples=ladle.n_resamples,
+        call=call.text(),
+        **settings.recorded_in(PPMDimension),
+    )
+
+
+def _require_enough_rows(data: Data) -> None:
     cure = "ppm_auto chooses the predictors and d together."
-    p = data.x.values.shape[1] - len(data.x.columns.levels)
-    n = data.n if data.units.weights_or_none is None else data.units.weights_or_none.sum()
+    p = data.x.values.shape[1] - len(
+        data.x.columns.levels
+    )  # One level of each factor is redundant.
+    n = data.units.weights.sum()
     require_square_fits(p, "an unpenalised fit needs", cure)
     if 2 * p > n:
         raise ValueError(
             f"x has {p} columns and {n:g} rows, but the unpenalised fits of ppm_dimension "
             f"need at least twice as many rows as columns. {cure}"
         )
+
+
+class _Ladle(NamedTuple):
+    """The two terms of the ladle, for k = 0, 1, … directions."""
+
+    eigenvalue: Floats
+    variability: Floats
+    n_resamples: int  # that did not diverge
+
+
+def _ladle(data: Data, settings: Settings, bootstrap: Resampling) -> _Ladle:
+    """Compute the ladle of Luo and Li (2016), from unpenalised fits to whitened columns.
+
+    One term for k is eigenvalue k + 1, which is large while a real direction is left out. The other
+    is how far the first k directions turn in the bootstrap, which is far once one of them is noise.
+    """
+    n = data.units.weights.sum()
+    null_direction = settings.solver.null_direction
     with one_blas_thread():
-        data = _whitened(prepare(data)[1])
-        data = with_robust_y(data, settings.loss)
+        _, data = prepare(data)
+        data = with_robust_y(_whitened(data), settings.loss)
         data, settings = settings.solver.for_bootstrap(data, settings)
         full = solve(data, settings, NO_PENALTY)
-        vectors, values, rank = by_slopes(full.theta, settings.solver.null_direction)
-    most = min(rank, data.p - 1 if data.p <= 10 else int(data.p / math.log(data.p)))
-    keep = partial(_change, full.theta, vectors[:most], settings.solver.null_direction)
-    changes, outcomes = refits(data, settings, NO_PENALTY, keep, count, True, random_state, jobs)
-    warn_of(outcomes + outcomes_of(full), settings)
+        vectors, eigenvalues, rank = by_slopes(full.theta, null_direction)
+    p = data.p
+    most = min(rank, p - 1 if p <= 10 else int(p / math.log(p)))  # This is the paper's range.
 
+    summarise = partial(_change, full.theta, vectors[:most], null_direction)
+    changes, outcomes = refits(data, settings, NO_PENALTY, summarise, bootstrap)
+    warn_of(outcomes + outcomes_of(full), settings)
     noise, *turns = np.mean(changes, axis=0)
     variability = np.r_[0, turns] / (1 + sum(turns))
-    # Luo and Li add 1 to the eigenvalues' sum, for an M on the scale of a share of variance.
-    # Ours depends on C and the loss, so its own unit stands in: the variance of √n times a row.
-    total = values.sum() + noise * n / data.p
-    if rank == data.p:  # all p directions cannot wander, so the last is set against the noise
-        most = rank
-        variability = np.r_[variability, variability[-1] + LAST_DIRECTION * noise / data.p / total]
-    eigenvalue = np.r_[values, 0][: most + 1] / (total or 1)
-    index = pd.RangeIndex(most + 1, name="d")
-    ladle = int(np.argmin(eigenvalue + variability))
-    with one_blas_thread(), jobs.stage("Search", 1) as advance:
-        d = find_directions(given, Plan())[1].directions.d
-        advance()
-    return PPMDimension(
-        d=d,
-        ladle=ladle,
-        criterion=pd.Series(eigenvalue + variability, index, name="criterion"),
-        eigenvalue=pd.Series(eigenvalue, index, name="eigenvalue"),
-        variability=pd.Series(variability, index, name="variability"),
-        n_resamples=len(changes),
-        call=call.text(),
-        **settings.recorded_in(PPMDimension),
-    )
+
+    # Luo and Li add 1 to the eigenvalues' sum, for an M on the scale of a share of variance. Ours
+    # depends on C and the loss, so its own unit stands in: the variance of √n times a row of
+    # slopes.
+    total = eigenvalues.sum() + noise * n / p
+    if rank == p:  # All p directions cannot turn, so the last is set against the noise.
+        variability = np.r_[variability, variability[-1] + LAST_DIRECTION * noise / p / total]
+    eigenvalue = np.r_[eigenvalues, 0][: len(variability)] / (total or 1)
+    return _Ladle(eigenvalue, variability, len(changes))
 
 
 def _whitened(data: Data) -> Data:
-    """Uncorrelated columns. Constant and collinear columns drop out."""
-    scaled, weights = data.x.values, data.units.weights
-    white = whitener(scaled.T * weights @ scaled / (weights.sum() - 1), 1e-12)
-    if white.shape[1] < 2:
+    """Make standardised columns uncorrelated. Constant and collinear ones drop out."""
+    x = data.x.values
+    weights = data.units.weights
+    whitening = whitener(x.T * weights @ x / (weights.sum() - 1), tolerance=1e-12)
+    if whitening.shape[1] < 2:
         raise ValueError(
             "x needs at least two columns that vary and are not collinear, or there is no "
             "dimension to choose."
         )
-    return replace(data, x=unnamed(scaled @ white))
+    return replace(data, x=unnamed(x @ whitening))
 
 
-def _change(full: Floats, vectors: Floats, null_direction: float, solution: Solution) -> Floats:
-    """The squared change in the slopes, then 1 − |det| between the first 1, 2, … directions."""
-    others, _, rank = principal_directions(solution.theta, null_direction)
-    cosines = vectors @ others.T
-    sizes = range(1, len(vectors) + 1)
-    turns = [1 - abs(np.linalg.det(cosines[:k, :k])) if k <= rank else 1 for k in sizes]
-    return np.array([np.square(solution.theta - full)[:, 1:].sum(), *turns])
+def _change(theta: Floats, vectors: Floats, null_direction: float, refit: Solution) -> Floats:
+    """Measure how a refit differs from the fit that has these coefficients and directions.
+
+    Return the squared change in the slopes, and then for each k how far the first k directions have
+    turned: 1 − |det| of their cosines with the refit's.
+    """
+    refit_vectors, _, refit_rank = principal_directions(refit.theta, null_direction)
+    cosines = vectors @ refit_vectors.T
+    turns = np.ones(len(vectors))
+    for k in range(1, min(len(vectors), refit_rank) + 1):
+        turns[k - 1] = 1 - abs(np.linalg.det(cosines[:k, :k]))
+    return np.r_[np.square(refit.theta - theta)[:, 1:].sum(), turns]

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,10 +14,8 @@ from .._auto.checks import check_auto
 from .._auto.fit import ppm_auto
 from .._auto.pipeline import find_directions
 from .._auto.plan import Plan
-from .._display.report import Printed, Report, Table
-from .._display.text import LOADING, LOADINGS
 from .._help import documented
-from .._input.arguments import choice, flag, integer, number
+from .._input.arguments import flag, integer, number
 from .._input.arrays import listing
 from .._input.call import Call
 from .._input.columns import Columns
@@ -38,142 +36,19 @@ from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
 from .._search.search import Search
 from .._subspace.basis import basis_frame, per_unit, selection
-from .._types import Axes, Floats, Indices, RandomState
-from ..storage import Stored
-from .resampling import MAX_RESAMPLES, refits, resampled
+from .._types import Floats, Indices, RandomState
+from .resampling import MAX_RESAMPLES, Resampling, refits
+from .stability_result import PPMStability
 
-FOLDS = 5
-PRINTED_ROWS = 30
+# λ is tuned on so many folds, and half-samples need as many rows or clusters as those do.
+TUNING_FOLDS = 5
 # The exact solver stops here on half-samples, whose own spread is far larger.
 HALF_SAMPLE_TOL = 1e-4
-
-
-@documented
-@dataclass(frozen=True, eq=False, repr=False)
-class PPMStability(Stored, Printed, home="ppmsdr"):
-    """What holds on half-samples, as `ppm_stability` returns it.
-
-    Attributes
-    ----------
-    frequency : Series
-        The share of the halves that select each predictor.
-    loadings : DataFrame, columns × d
-        The directions of the fit to all rows, in the units of x.
-    lower : DataFrame, columns × d
-        The lower ends of their intervals.
-    upper : DataFrame, columns × d
-        The upper ends.
-    level : float
-        The share of the halves that an interval covers.
-    {fit.d}
-    loss : str
-        The loss, or "auto" if `ppm_auto` was repeated.
-    penalty : str
-        The penalty, or "auto".
-    solver : str or None
-        The solver, "r" or "exact". `ppm_auto` has none.
-    lambda_ : float
-        The strength of the penalty, or NaN under "auto".
-    n_diverged : int
-        On how many halves R's iteration diverged. They are left out.
-    owners : array of int
-        For each row of the loadings, the position of its predictor.
-    scale : array or None
-        What the printout and the plot multiply the loadings by, to standardise them.
-    {fit.n_resamples} {fit.call} {fit.unit}
-
-    Examples
-    --------
-    >>> from ppmsdr import load_boston, ppm_stability
-    >>> x = load_boston()
-    >>> y = x.pop("medv")
-    >>> result = ppm_stability(x, y, lambda_=1, solver="exact", random_state=1)
-    >>> result.frequency.nlargest(2).index.tolist()
-    ['lstat', 'rm']
-    """
-
-    frequency: pd.Series
-    loadings: pd.DataFrame
-    lower: pd.DataFrame
-    upper: pd.DataFrame
-    level: float
-    lambda_: float
-    d: int
-    loss: str
-    penalty: str
-    solver: str | None
-    n_resamples: int
-    n_diverged: int
-    call: str
-    owners: Indices  # for each row of the loadings, its row of `frequency`
-    unit: Floats | None
-    scale: Floats | None  # what standardises the loadings; 0 for the first level of two
-
-    def _shown(self) -> list[pd.DataFrame]:
-        """The loadings and their bounds, standardised unless they are R's."""
-        tables = [self.loadings, self.lower, self.upper]
-        return tables if self.scale is None else [table * self.scale for table in tables]
-
-    def _report(self) -> Report:
-        frequency = self.frequency.iloc[self.owners].set_axis(self.loadings.index)
-        tables = self._shown()
-        rows = np.argsort(-frequency.to_numpy(), kind="stable")
-        if self.scale is not None and self.scale.size:
-            rows = rows[self.scale[rows, 0] > 0]
-        rows, rest = rows[:PRINTED_ROWS], len(rows) - PRINTED_ROWS
-        table = frequency.iloc[rows].map("{:.2f}".format).to_frame()
-        for name in self.loadings:
-            table[name] = list(map(_interval, *(each[name].iloc[rows] for each in tables)))
-        left_out = f"R's iteration diverged on {self.n_diverged} of them, which are left out."
-        what = "Loadings" if self.scale is None else f"{LOADINGS}\n "
-        model = "sparse multi-index model" if self.loss == "auto" else "penalized principal machine"
-        return [
-            f"Stability of the {model} on {self.n_resamples} half-samples",
-            *([left_out] if self.n_diverged else []),
-            "The whole of ppm_auto is repeated on each."
-            if self.loss == "auto"
-            else f"Loss: {self.loss}   Penalty: {self.penalty}   lambda = {self.lambda_:g}   "
-            f"Solver: {self.solver}",
-            f"{what} of the fit to all rows, with {100 * self.level:g}% intervals:"
-            if len(self.loadings.columns)
-            else "The fit to all rows has no direction.",
-            "",
-            Table(table),
-            *([f"and {rest} more, none selected more often"] if rest > 0 else []),
-        ]
-
-    def plot(self, kind: str = "frequency", *, ax: Axes | None = None) -> Axes:
-        """Draw how often each predictor is selected, or the loadings with their intervals.
-
-        Parameters
-        ----------
-        kind : {"frequency", "loadings"}, default="frequency"
-            What to draw.
-        {ax}
-
-        Returns
-        -------
-        matplotlib Axes
-            Those that were drawn on.
-        """
-        from .._display.figures.predictors import bars, loadings
-
-        if choice("kind", kind, ("frequency", "loadings")) == "frequency":
-            ax = bars(self.frequency, "Share of half-samples that select it", ax)
-            ax.set_xlim(0, 1)
-            return ax
-        table, lower, upper = self._shown()
-        ax = loadings(table, ax, (lower.fillna(table), upper.fillna(table)))
-        label = "Loading, " if self.scale is None else f"{LOADING}\n"
-        ax.set_xlabel(f"{label}with its {100 * self.level:g}% interval")
-        return ax
-
-
-def _interval(*values: float) -> str:
-    estimate, *ends = np.round(values, 3) + 0.0  # no −0
-    return f"{estimate:6.3f} " + (
-        "[ too few fits ]" if np.isnan(ends[0]) else "[{:6.3f}, {:6.3f}]".format(*ends)
-    )
+# With auto, these arguments go on to ppm_auto, these steer the resampling, and these may be in
+# auto.
+PASSED_TO_AUTO = {"d", "group", "weights", "clusters", "response", "random_state"}
+OF_RESAMPLING = {"auto", "level", "n_resamples", "n_jobs", "verbose"}
+AUTO_OPTIONS = {"level", "keep", "margins"}
 
 
 @names_checked
@@ -273,87 +148,106 @@ def ppm_stability(
     call = Call(ppm_stability, locals())
     level = number("level", level, 0, 1)
     count = integer("n_resamples", n_resamples, 2, MAX_RESAMPLES)
-    jobs = call.options(Jobs)
-    lambda_ = None if lambda_ is None else number("lambda_", lambda_)
-    sampling = count, False, random_state, jobs
-    if isinstance(auto, Mapping) or flag("auto", auto):
-        return _of_auto(call, auto if isinstance(auto, Mapping) else {}, level, sampling)
-    # Only a λ or one of R's own settings can have been carried over from R.
-    from_r = any(given is not None for given in (lambda_, line_search, ridge, eps))
-    data, settings = check_call(
-        call, None if solver is not None else SOLVERS["r" if from_r else "exact"]
+    halves = Resampling(
+        count, is_bootstrap=False, random_state=random_state, jobs=call.options(Jobs)
     )
+    lambda_ = None if lambda_ is None else number("lambda_", lambda_)
+    if isinstance(auto, Mapping):
+        return _of_auto(call, auto, level, halves)
+    if flag("auto", auto):
+        return _of_auto(call, {}, level, halves)
+
+    # Only a λ or one of R's own settings can have been carried over from R.
+    is_from_r = any(given is not None for given in (lambda_, line_search, ridge, eps))
+    default_solver = SOLVERS["r" if is_from_r else "exact"]
+    data, settings = check_call(call, default_solver if solver is None else None)
     _require_halves(data)
     d = min(integer("d", 2 if d is None else d, 1), most_directions(data, settings))
-    tuning = Counter[str]()
+
+    outcomes = Counter[str]()
     if lambda_ is None:
-        search = Search(Grid(default_ratios=R_RATIOS), Folds(FOLDS, random_state), jobs)
+        search = Search(
+            Grid(default_ratios=R_RATIOS), Folds(TUNING_FOLDS, random_state), halves.jobs
+        )
         scores = settings.solver.cross_validate(data, settings, d, search)
-        lambda_, tuning = settings.solver.best_lambda(scores, settings), scores.outcomes
+        lambda_ = settings.solver.best_lambda(scores, settings)
+        outcomes = scores.outcomes
     full = solve(data, settings, lambda_)
-    rough = (
-        replace(settings, tol=HALF_SAMPLE_TOL)
-        if tol is None and full.optimality is not None
-        else settings
-    )
-    samples, outcomes = refits(data, rough, lambda_, partial(_basis, d), *sampling)
-    reported(full, settings, lambda_, tuning + outcomes)
+
+    is_exact = full.optimality is not None
+    of_halves = replace(settings, tol=HALF_SAMPLE_TOL) if is_exact and tol is None else settings
+    samples, half_outcomes = refits(data, of_halves, lambda_, partial(_basis, d), halves)
+    reported(full, settings, lambda_, outcomes + half_outcomes)
+
     basis = _basis(d, full)
-    if full.preparation is not None:  # a length in raw units would pin the column with the smallest
+    spreads = None
+    if full.preparation is not None:
+        # Directions of equal length in raw units would pin the column with the smallest unit. So
+        # each half-sample's is scaled until its score varies as much as the fit's.
         spreads = _score_spreads(data, basis)
         samples = [sample / _score_spreads(data, sample) * spreads for sample in samples]
-    fields = _spread(data, basis, samples, full.preparation, level)
-    if full.preparation is not None:
-        fields["scale"] /= spreads[basis.any(axis=0)]
     return PPMStability(
-        **fields,
+        **_intervals(data, basis, samples, full.preparation, level, spreads),
         frequency=_frequency(data, samples, full.preparation),
         lambda_=lambda_,
         d=d,
         n_resamples=count,
-        n_diverged=outcomes["diverged"],
+        n_diverged=half_outcomes["diverged"],
         call=call.text(),
         **settings.recorded_in(PPMStability),
     )
 
 
 def _require_halves(data: Data) -> None:
-    if (
-        data.units.clusters_or_none is not None
-        and (count := data.units.clusters_or_none.max() + 1) < FOLDS
-    ):
-        raise ValueError(f"Half-samples need at least {FOLDS} clusters; there are {count}.")
-    if data.n < FOLDS * MIN_FOLD_ROWS:
+    units = data.units
+    if units.is_clustered and units.count < TUNING_FOLDS:
         raise ValueError(
-            f"Half-samples need at least {FOLDS * MIN_FOLD_ROWS} rows of x; it has {data.n}."
+            f"Half-samples need at least {TUNING_FOLDS} clusters; there are {units.count}."
         )
+    fewest_rows = TUNING_FOLDS * MIN_FOLD_ROWS
+    if data.n < fewest_rows:
+        raise ValueError(f"Half-samples need at least {fewest_rows} rows of x; it has {data.n}.")
+
+
+def _basis(d: int, solution: Solution) -> Floats:
+    """Return the first d directions as columns. Those beyond the rank are 0."""
+    vectors, _, rank = solution.directions()
+    n_found = min(d, rank)
+    return np.pad(vectors[:n_found], [(0, d - n_found), (0, 0)]).T
+
+
+def _score_spreads(data: Data, basis: Floats) -> Floats:
+    """Return the standard deviation of each score, or 1 if it has none."""
+    _, _, spreads = standardised(data.x.values @ basis, data.units.weights_or_none)
+    return np.where(spreads > 0, spreads, 1)
 
 
 def _of_auto(
-    call: Call, options: Mapping[str, Any], level: float, sampling: tuple[Any, ...]
+    call: Call, options: Mapping[str, Any], level: float, halves: Resampling
 ) -> PPMStability:
-    shared = {"d", "group", "weights", "clusters", "response", "random_state"}
-    unused = call.changed().keys() - shared - {"auto", "level", "n_resamples", "n_jobs", "verbose"}
-    if unused := unused | options.keys() - {"level", "keep", "margins"}:
-        raise ValueError(f"With auto, these do not apply: {listing(sorted(unused))}.")
-    given = {name: value for name, value in call.changed().items() if name in shared}
-    plan = Call(ppm_auto, {"random_state": None, **given, **options}).options(Plan)
+    """Repeat the search of ppm_auto, with these options, on all rows and on each half-sample."""
+    plan = _auto_plan(call, options)
     data, plan, _ = check_auto(call.options(Inputs), plan)
     _require_halves(data)
-    with one_blas_thread(), call.options(Jobs).stage("Search", 1) as advance:
+    with one_blas_thread(), halves.jobs.stage("Search", steps=1) as advance:
         training, full = find_directions(data, plan)
-        basis, used, data_of_fit = full.reduction.components.T, training.preparation, training.given
         advance()
-    weighted = full.scores.T * training.prepared.units.effective_weights
-    covariances = training.prepared.x.matrix.cross(weighted) * used.unit[:, None]
+    preparation = training.preparation
+    basis = full.reduction.components.T
+
+    # These are the covariances of the columns with the scores, which have the variance 1.
+    prepared = training.prepared
+    weighted_scores = full.scores.T * prepared.units.effective_weights
+    covariances = prepared.x.matrix.cross(weighted_scores) * preparation.unit[:, None]
     covariances /= np.einsum("jk,jk->k", covariances, basis)
-    fits = resampled(data, partial(_auto_basis, plan, used.columns), *sampling, prefer="processes")
-    samples = [_aligned(sample, covariances) for sample in fits]
+
+    bases = halves.run(data, partial(_auto_basis, plan, preparation.columns), prefer="processes")
+    samples = [_aligned(sample, covariances) for sample in bases]
     return PPMStability(
-        **_spread(data_of_fit, basis, samples, used, level),
-        frequency=_frequency(data_of_fit, fits, used),
+        **_intervals(training.given, basis, samples, preparation, level),
+        frequency=_frequency(training.given, bases, preparation),
         lambda_=math.nan,
-        d=len(full.reduction.components),
+        d=full.directions.d,
         loss="auto",
         penalty="auto",
         solver=None,
@@ -363,69 +257,92 @@ def _of_auto(
     )
 
 
+def _auto_plan(call: Call, options: Mapping[str, Any]) -> Plan:
+    """Make the plan for ppm_auto, and refuse the arguments that only a machine takes."""
+    changed = call.changed()
+    unused = (changed.keys() - PASSED_TO_AUTO - OF_RESAMPLING) | (options.keys() - AUTO_OPTIONS)
+    if unused:
+        raise ValueError(f"With auto, these do not apply: {listing(sorted(unused))}.")
+    passed = {name: value for name, value in changed.items() if name in PASSED_TO_AUTO}
+    return Call(ppm_auto, {"random_state": None, **passed, **options}).options(Plan)
+
+
 def _auto_basis(plan: Plan, columns: Columns, data: Data, rows: Indices) -> Floats:
-    """In the coded `columns` of the fit to all rows, whose flags of gaps may be others."""
-    training, model = find_directions(data.take(rows), plan)
-    return columns.recoded(
-        CodedMatrix(model.reduction.components), training.preparation.columns
-    ).dense.T
+    """Find the directions of some rows, in the coded `columns` of the fit to all rows."""
+    training, projection = find_directions(data.take(rows), plan)
+    components = CodedMatrix(projection.reduction.components)
+    return columns.recoded(components, training.preparation.columns).dense.T
 
 
 def _aligned(sample: Floats, covariances: Floats) -> Floats:
-    """The directions in a half-sample's subspace whose scores are nearest to those of the fit.
+    """Rotate a half-sample's directions so that their scores are nearest to those of the fit.
 
-    `covariances` are those of the columns with the fit's scores. A direction it lacks is 0.
+    That is the orthogonal Procrustes problem. `covariances` are those of the columns with the fit's
+    scores. A direction that the half-sample lacks is 0.
     """
-    d = min(sample.shape[1], covariances.shape[1])
-    left, _, right = np.linalg.svd(sample.T @ covariances[:, :d], full_matrices=False)
-    return np.pad(sample @ left @ right, [(0, 0), (0, covariances.shape[1] - d)])
-
-
-def _score_spreads(data: Data, basis: Floats) -> Floats:
-    spreads = standardised(data.x.matrix.times(basis), data.units.weights_or_none)[2]
-    return np.where(spreads > 0, spreads, 1)
-
-
-def _basis(d: int, solution: Solution) -> Floats:
-    """The first `d` directions as columns. Those beyond the rank are 0."""
-    vectors, _, rank = solution.directions()
-    return np.pad(vectors[: min(d, rank)], [(0, max(d - rank, 0)), (0, 0)]).T
+    d = covariances.shape[1]
+    n_shared = min(sample.shape[1], d)
+    left, _, right = np.linalg.svd(sample.T @ covariances[:, :n_shared], full_matrices=False)
+    return np.pad(sample @ left @ right, [(0, 0), (0, d - n_shared)])
 
 
 def _frequency(data: Data, samples: list[Floats], preparation: Preparation | None) -> pd.Series:
-    chosen = [
-        selection(sample, getattr(preparation, "unit", None), data.x.columns) for sample in samples
-    ]
-    return pd.Series(np.mean(chosen, axis=0), data.x.columns.names, name="frequency")
+    """Return the share of the half-samples that select each predictor."""
+    unit = None if preparation is None else preparation.unit
+    supports = [selection(sample, unit, data.x.columns) for sample in samples]
+    return pd.Series(np.mean(supports, axis=0), data.x.columns.names, name="frequency")
 
 
-def _spread(
-    data: Data, basis: Floats, samples: list[Floats], preparation: Preparation | None, level: float
+def _intervals(
+    data: Data,
+    basis: Floats,
+    samples: list[Floats],
+    preparation: Preparation | None,
+    level: float,
+    score_spreads: Floats | None = None,
 ) -> dict[str, Any]:
-    """The fields that describe how the `samples` of a basis differ from it."""
-    columns, unit = data.x.columns, None if preparation is None else preparation.unit
-    basis = basis[:, (found := basis.any(axis=0))]
-    drawn, reference = np.array(samples)[:, :, found], per_unit(basis, unit)
-    drawn *= np.sign(
-        [(per_unit(sample, unit) * reference).sum(axis=0) + 1e-300 for sample in drawn]
-    )[:, None]
-    # A loading that the fit has is compared only with those of the half-samples that have it too.
-    counted = (drawn != 0) | (basis == 0)
-    lower, upper = np.quantile(drawn, tails := [(1 - level) / 2, (1 + level) / 2], axis=0)
-    for j, k in np.argwhere(~counted.all(axis=0)):
-        values = drawn[counted[:, j, k], j, k]
-        lower[j, k], upper[j, k] = (
-            np.quantile(values, tails) if len(values) > 1 else (np.nan, np.nan)
-        )
+    """Return the fields of the result that describe how the `samples` of a basis differ from it.
+
+    `score_spreads` are the standard deviations of the fit's scores, if they are not 1.
+    """
+    columns = data.x.columns
+    unit = None if preparation is None else preparation.unit
+    is_found = basis.any(axis=0)
+    basis = basis[:, is_found]
+    drawn = np.array(samples)[:, :, is_found]
+
+    # A direction has no sign, so each gets the one that agrees with the fit's.
+    reference = per_unit(basis, unit)
+    for sample in drawn:
+        agreement = (per_unit(sample, unit) * reference).sum(axis=0)
+        sample[:, agreement < 0] *= -1
+    lower, upper = _quantiles(drawn, basis, level)
+
     scale = None
     if preparation is not None:
         rows, factors = replace(preparation, support=True).loading_scale()
         scale = np.zeros(basis.shape)
-        scale[rows] = factors
-    frames = {"loadings": basis, "lower": lower, "upper": upper}
-    return {name: basis_frame(values, columns.coded_names) for name, values in frames.items()} | {
+        scale[rows] = factors if score_spreads is None else factors / score_spreads[is_found]
+    return {
+        "loadings": basis_frame(basis, columns.coded_names),
+        "lower": basis_frame(lower, columns.coded_names),
+        "upper": basis_frame(upper, columns.coded_names),
         "owners": columns.owners,
         "unit": unit,
         "scale": scale,
         "level": level,
     }
+
+
+def _quantiles(drawn: Floats, basis: Floats, level: float) -> Floats:
+    """Return the lower and the upper bounds of loadings that are half-samples × columns × d.
+
+    A loading that the fit has is compared only with the half-samples that have it too.
+    """
+    tails = [(1 - level) / 2, (1 + level) / 2]
+    bounds = np.quantile(drawn, tails, axis=0)
+    is_counted = (drawn != 0) | (basis == 0)
+    for j, k in np.argwhere(~is_counted.all(axis=0)):
+        values = drawn[is_counted[:, j, k], j, k]
+        bounds[:, j, k] = np.quantile(values, tails) if len(values) > 1 else np.nan
+    return bounds

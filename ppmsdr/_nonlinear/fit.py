@@ -1,7 +1,6 @@
-"""ppm_kernel and its result."""
+"""ppm_kernel: principal machines on the features of a Gaussian kernel."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,16 +9,12 @@ import pandas as pd
 
 from .._auto.pipeline import find_directions
 from .._auto.plan import Plan
-from .._display.report import Printed, Report, Table
-from .._display.text import selection_lines
 from .._help import documented
-from .._input.arguments import choice, flag, integer, number
-from .._input.arrays import chunks
+from .._input.arguments import flag, number
 from .._input.call import Call, option
 from .._input.data import Data
-from .._input.matrix import CodedMatrix
 from .._input.names import names_checked
-from .._input.preparation import Fitted, prepare
+from .._input.preparation import Preparation, prepare
 from .._input.scaling import standardised
 from .._input.table import unnamed
 from .._input.units import SamplingUnits
@@ -39,181 +34,16 @@ from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
 from .._search.rows import canonical_order, subsample
 from .._search.search import Search
-from .._smoothing.ridge import gaussian
-from .._subspace.basis import scores_like, wanted_directions
-from .._types import Axes, Floats, Indices, RandomState
+from .._types import Floats, RandomState
 from ..exceptions import EmptyModelWarning, warn
-from ..storage import Stored
 from .metric import STRETCHES, Metric, Trained
+from .result import KernelMap, PPMKernel
 
 # The kernel and λ are chosen on at most so many rows. The final fit uses all of them.
-TUNING_ROWS = 1500
-# Multiples of the best least-squares ridge that the machines try.
+KERNEL_CHOICE_ROWS = 1500
+# The machines try these multiples of the best least-squares ridge, on so many folds.
 RIDGE_STEPS = 4.0 ** np.arange(1, -4, -1)
-
-
-@dataclass(frozen=True)
-class KernelMap(Stored, home="ppmsdr"):
-    """Scores that are sums of Gaussian bumps, of some prepared columns."""
-
-    used: Indices
-    stretch: Floats
-    landmarks: Floats
-    heights: Floats  # landmarks × scores
-    offset: Any = 0
-
-    def __call__(self, values: Floats) -> Floats:
-        points = values[:, self.used] * self.stretch
-        blocks = (points[rows] for rows in chunks(len(points), len(self.landmarks)))
-        return (
-            np.vstack([gaussian(block, self.landmarks) @ self.heights for block in blocks])
-            - self.offset
-        )
-
-
-@documented
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PPMKernel(Fitted, Printed, home="ppmsdr"):
-    """Nonlinear directions, as `ppm_kernel` returns them.
-
-    Attributes
-    ----------
-    {fit.selected_names}
-    relevance : Series
-        Each predictor's share of the fit's squared gradient.
-    bandwidth : Series
-        The kernel's width along each selected predictor.
-    rank : int
-        How many directions the fit has.
-    evalues : array
-        Their eigenvalues, decreasing.
-    scores : array, n × rank
-        Those of the training rows. They are uncorrelated and have variance 1.
-    lambda_ : float
-        The ridge.
-    unit : array
-        The standard deviation of each column.
-    map : object
-        The map behind `transform`.
-    {fit.preparation} {fit.feature_names} {fit.named} {fit.levels}
-    {fit.selected} {fit.loss}
-    C : float
-        The weight of the loss.
-    H : int
-        The number of slices of y.
-    y : array of length n
-        The response as floats. Classes are numbered.
-    classes : array or None
-        The labels of y, if it has any.
-    y_name : str
-        The name of the response.
-    n : int
-        The number of rows that were used.
-    {fit.p} {fit.call}
-
-    Examples
-    --------
-    >>> from ppmsdr import ppm_kernel
-    >>> from ppmsdr.r import matrix, rnorm, set_seed
-    >>> set_seed(1)
-    >>> x = matrix(rnorm(300 * 5), 300, 5)
-    >>> fit = ppm_kernel(x, x[:, 0] * x[:, 1] + 0.2 * rnorm(300))
-    >>> fit.selected_names, fit.transform(x, d=1).shape
-    (['x1', 'x2'], (300, 1))
-    """
-
-    rank: int
-    evalues: Floats
-    selected: Indices
-    relevance: pd.Series
-    bandwidth: pd.Series
-    lambda_: float
-    loss: str
-    C: float
-    H: int
-    scores: Floats
-    y: Floats
-    classes: np.ndarray | None
-    y_name: str
-    n: int
-    p: int
-    call: str
-    map: KernelMap
-
-    @property
-    def selected_names(self) -> list[str]:
-        return [self.feature_names[j] for j in self.selected]
-
-    def _report(self) -> Report:
-        columns = {"relevance": self.relevance.iloc[self.selected], "bandwidth": self.bandwidth}
-        table = pd.DataFrame({k: v.to_numpy() for k, v in columns.items()}, self.selected_names)
-        table = table.sort_values("relevance", ascending=False, kind="stable")
-        shares = ", ".join(f"{share:.1%}" for share in self.evalues[:5] / self.evalues.sum())
-        ridge = "" if np.isnan(self.lambda_) else f"lambda = {self.lambda_:.3g}   "
-        details: Report = [
-            f"Shares of the leading eigenvalues: {shares}",
-            "",
-            Table(table.head(15), "{:.3g}"),
-        ]
-        return [
-            "Kernel principal machine",
-            f"Loss: {self.loss}   {ridge}C = {self.C:g}   H = {self.H}",
-            f"Data: n = {self.n}, p = {self.p}",
-            *selection_lines(self.selected_names, self.p, 20),
-            *(details if self.rank else []),
-        ]
-
-    def transform(self, x_new: Any, d: int | None = None) -> Any:
-        """Give the scores of new rows.
-
-        Parameters
-        ----------
-        x_new : array or DataFrame
-            New rows. A table is matched by column name, and an array by position.
-        {d}
-
-        Returns
-        -------
-        array or DataFrame
-            A row for each new row and a column for each direction. A table gives a table.
-        """
-        count = wanted_directions(d, self.rank, "set select=False")
-        return scores_like(
-            x_new,
-            self._scores(
-                self.preparation.columns.code(x_new, in_use=self.relevance.to_numpy() > 0)
-            )[:, :count],
-        )
-
-    def _scores(self, values: Floats) -> Floats:
-        return self.map(self.preparation(CodedMatrix(values)).dense)
-
-    def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
-        """Draw the scores, or each predictor's relevance.
-
-        Parameters
-        ----------
-        kind : {"scores", "relevance"}, default="scores"
-            What to draw.
-        d : int, optional
-            Whether the scores are those on 1 or on 2 directions.
-        {ax}
-
-        Returns
-        -------
-        matplotlib Axes
-            Those that were drawn on.
-        """
-        from .._display.figures import predictors, rows, style
-
-        style.require_selection(self.rank)
-        if choice("kind", kind, ("scores", "relevance")) == "relevance":
-            return predictors.bars(self.relevance, "Share of the squared gradient", ax)
-        by_class = self.classes is not None
-        count = wanted_directions(
-            min(1 + by_class, self.rank) if d is None else integer("d", d, 1, 2), self.rank
-        )
-        return rows.scores(self.scores[:, :count], self.y, self.y_name, by_class, self.classes, ax)
+RIDGE_FOLDS = 5
 
 
 @names_checked
@@ -284,60 +114,57 @@ class _KernelOptions:
 
 
 def kernel_result(call: Call) -> PPMKernel:
+    """Choose a kernel on a sample of the rows, and fit ridged machines to its features on all."""
     inputs, settings = check_settings(call)
     settings = replace(settings, l1_ratio=0, standardize=False)
     options = call.options(_KernelOptions)
-    search = Search(Grid(), Folds(5, options.random_state), call.options(Jobs))
-    raw, lambda_ = (
-        check_data(inputs, settings.loss, any_table=True)
-        .with_relative_weights()
-        .with_copies_clustered(),
-        options.lambda_,
-    )
+    search = Search(Grid(), Folds(RIDGE_FOLDS, options.random_state), call.options(Jobs))
+    given = check_data(inputs, settings.loss, any_table=True)
+    given = given.with_relative_weights().with_copies_clustered()
+
     with one_blas_thread():
-        (preparation, data), columns = prepare(_merged(raw)), raw.x.columns
-        data, scaled = with_robust_y(data, settings.loss), data.x.values
-        if not scaled.any():
-            raise ValueError("Every column of x is constant.")
-        # New rows are clipped to the training range, beyond which the bumps would fade to 0.
-        ends = preparation.mean + preparation.unit * np.array([scaled.min(0), scaled.max(0)])
-        preparation = replace(preparation, bounds=ends)
-        rows = canonical_order(data)
-        rows = rows[subsample(data.target.take(rows), TUNING_ROWS).rows]
-        stretches = STRETCHES if options.bandwidth is None else [1 / options.bandwidth]
-        relevance, trained = _kernel(data.take(rows), settings, stretches, options)
-        used = np.flatnonzero(trained.stretch * relevance.any())
-        reach, landmarks = trained.stretch / preparation.unit, trained.landmarks[:, : len(used)]
-        features = KernelMap(used, trained.stretch[used], landmarks, trained.whitener)
-        if used.size:
+        preparation, data = _prepared(given, settings)
+        order = canonical_order(data)
+        sample = order[subsample(data.target.take(order), KERNEL_CHOICE_ROWS).rows]
+        relevance, trained = _choose_kernel(data.take(sample), settings, options)
+
+        lambda_ = options.lambda_
+        if relevance.any():
+            used = np.flatnonzero(trained.stretch)
+            features = KernelMap(used, trained.stretch[used], trained.landmarks, trained.whitener)
             data = replace(data, x=unnamed(features(data.x.values)))
             if lambda_ is None:
-                tuned = _tuned_ridge(data.take(rows), settings, trained.fit.ridge, search)
-                lambda_ = tuned * len(rows) / data.n
+                # The best ridge on a sum of losses stays the same, so that on their mean falls with
+                # n.
+                on_sample = _tuned_ridge(data.take(sample), settings, trained.fit.ridge, search)
+                lambda_ = on_sample * len(sample) / data.n
             solution = reported(solve(data, settings, lambda_), settings, lambda_)
-            scoring, evalues = _scoring(features, data, solution)
+            scoring = _scoring(features, data, solution)
+            evalues = solution.directions().values
         else:
-            warn(
-                "The fit selects no predictor: none shows more than chance would.",
-                EmptyModelWarning,
-            )
-            scoring, evalues = replace(features, heights=features.heights[:, :0]), np.zeros(0)
-    selected, reach = np.flatnonzero(relevance), columns.total(reach) / np.bincount(columns.owners)
+            message = "The fit selects no predictor: none shows more than chance would."
+            warn(message, EmptyModelWarning)
+            no_columns = np.zeros((len(trained.landmarks), 0))
+            scoring = KernelMap(np.arange(0), np.zeros(0), no_columns, no_columns)
+            evalues = np.zeros(0)
+
+    columns = given.x.columns
+    selected = np.flatnonzero(relevance)
+    stretches = columns.total(trained.stretch / preparation.unit) / np.bincount(columns.owners)
+    selected_names = [columns.names[j] for j in selected]
     return PPMKernel(
         rank=len(evalues),
         evalues=evalues,
         selected=selected,
         relevance=pd.Series(relevance / (relevance.sum() or 1), columns.names, name="relevance"),
-        bandwidth=pd.Series(
-            1 / reach[selected], [columns.names[j] for j in selected], name="bandwidth"
-        ),
-        lambda_=lambda_ or math.nan,
-        scores=scoring(preparation(raw.x.matrix).dense),
-        y=raw.y,
-        classes=raw.target.labels,
-        y_name=raw.target.name,
-        n=raw.n,
-        p=raw.p,
+        bandwidth=pd.Series(1 / stretches[selected], selected_names, name="bandwidth"),
+        lambda_=math.nan if lambda_ is None else lambda_,
+        scores=scoring(preparation(given.x.matrix).dense),
+        y=given.y,
+        classes=given.target.labels,
+        y_name=given.target.name,
+        n=given.n,
+        p=given.p,
         call=call.text(),
         preparation=preparation,
         map=scoring,
@@ -345,55 +172,78 @@ def kernel_result(call: Call) -> PPMKernel:
     )
 
 
-def _merged(data: Data) -> Data:
-    """Each copied record once, with the weight of all its copies."""
-    if (clusters := data.units.clusters_or_none) is None:
+def _prepared(given: Data, settings: Settings) -> tuple[Preparation, Data]:
+    """Standardise the distinct records, and make y robust."""
+    preparation, data = prepare(_without_copies(given))
+    data = with_robust_y(data, settings.loss)
+    x = data.x.values
+    if not x.any():
+        raise ValueError("Every column of x is constant.")
+    # New rows are clipped to the training range, beyond which the bumps would fade to 0.
+    ends = preparation.mean + preparation.unit * np.array([x.min(axis=0), x.max(axis=0)])
+    return replace(preparation, bounds=ends), data
+
+
+def _without_copies(data: Data) -> Data:
+    """Keep each copied record once, with the weight of all its copies."""
+    units = data.units
+    if not units.is_clustered:
         return data
-    weights = np.bincount(clusters, data.units.weights_or_none)
-    once = data.take(np.unique(clusters, return_index=True)[1])
-    return once.with_units(SamplingUnits(once.n, weights / weights.mean()))
+    weights = np.bincount(units.clusters, units.weights)
+    _, first_rows = np.unique(units.clusters, return_index=True)
+    return data.take(first_rows).with_units(SamplingUnits(len(weights), weights / weights.mean()))
 
 
-def _scoring(features: KernelMap, data: Data, solution: Solution) -> tuple[KernelMap, Floats]:
-    """The map to standard scores, and their eigenvalues. `data` holds the features."""
-    slopes = solution.projection(len(solution.theta)).T
-    scores, offset, spread = standardised(data.x.values @ slopes, data.units.weights_or_none)
-    # Three classes or more have no order to rise with, so there the long tail points up.
-    rising = np.square(scores) if data.target.one_against_rest else data.y[:, None]
-    trend = np.average(rising * scores, 0, data.units.weights_or_none)
-    factor = np.where(trend < 0, -1, 1) / np.where(spread > 0, spread, 1)
-    scoring = replace(features, heights=features.heights @ slopes * factor, offset=offset * factor)
-    return scoring, solution.directions().values
-
-
-def _kernel(
-    data: Data, settings: Settings, stretches: Sequence[float], options: _KernelOptions
+def _choose_kernel(
+    data: Data, settings: Settings, options: _KernelOptions
 ) -> tuple[Floats, Trained]:
-    """Each predictor's relevance, which is 0 if it is dropped, and the kernel on the others."""
-    squares = replace(settings, loss=LOSSES["lssvm"], H=2 if data.target.binary else 10)
-    targets = row_terms(build_machines(data, squares, np.arange(data.n)), data.y, TARGET).T
-    metric = Metric(data.x.values, targets, data.units.weights_or_none, data.x.columns)
-    if options.select:
-        # ppm_auto decides whether there is any signal, and what it selects is sure to be tried.
-        support = find_directions(data, Plan())[1].reduction.preparation.support
-        relevance = metric.relevance(support)
-        kept = (
-            metric.selected(relevance, stretches[1:3] or stretches)
-            if support.any()
-            else 0 * relevance
-        )
-    else:
-        kept = relevance = (data.x.columns.total(data.x.values.any(axis=0)) > 0).astype(float)
-    return relevance * (kept > 0), metric.best(kept if kept.any() else relevance, stretches)
+    """Return each predictor's relevance, which is 0 if it is dropped, and the kernel on the others.
+
+    Whatever the loss, kernels are compared by least squares on the targets of lssvm.
+    """
+    least_squares = replace(settings, loss=LOSSES["lssvm"], H=2 if data.target.binary else 10)
+    machines = build_machines(data, least_squares, np.arange(data.n))
+    targets = row_terms(machines, data.y, TARGET).T
+    metric = Metric(data.x.values, targets, data.units, data.x.columns)
+    stretches = STRETCHES if options.bandwidth is None else [1 / options.bandwidth]
+    if not options.select:
+        varies = data.x.columns.total(data.x.values.any(axis=0)) > 0
+        return varies.astype(float), metric.best(varies.astype(float), stretches)
+
+    # ppm_auto decides whether there is any signal, and what it selects is sure to be tried.
+    _, projection = find_directions(data, Plan())
+    support = projection.reduction.preparation.support
+    relevance = metric.relevance(support)
+    selected = np.zeros(data.p)
+    if support.any():
+        middle_stretches = stretches[1:3] or stretches  # They are enough to compare sets.
+        selected = metric.selected(relevance, middle_stretches)
+    trained = metric.best(selected if selected.any() else relevance, stretches)
+    return np.where(selected > 0, relevance, 0), trained
 
 
 def _tuned_ridge(data: Data, settings: Settings, share: float, search: Search) -> float:
-    """`share` is the best ridge for least squares, whose Q has the curvature 2(1 + C)."""
+    """Choose λ by cross-validation, around the one that matches the best least-squares ridge.
+
+    That ridge is this `share` of the features' mean variance, and lssvm has the curvature 2(1 + C).
+    """
     centre = 2 * (1 + settings.C) * share * float(data.x.values.var(axis=0).mean())
-    if (
-        data.n < 5 * MIN_FOLD_ROWS
-        or np.sort(np.unique(data.y, return_counts=True)[1])[:-1].sum() < 5
-    ):
-        return centre  # too few rows, or too few that differ, to hold any out
+    _, sizes = np.unique(data.y, return_counts=True)
+    n_uncommon = data.n - sizes.max()
+    if data.n < RIDGE_FOLDS * MIN_FOLD_ROWS or n_uncommon < RIDGE_FOLDS:
+        return centre  # The rows, or those that differ in y, are too few to hold any out.
     search = replace(search, grid=Grid(centre * RIDGE_STEPS))
     return cross_validate(data, for_ranking(settings), 1, search).choose()
+
+
+def _scoring(features: KernelMap, data: Data, solution: Solution) -> KernelMap:
+    """Turn the map to the features into one to standard scores. `data` holds the features."""
+    weights = data.units.weights_or_none
+    slopes = solution.projection(len(solution.theta)).T
+    scores, mean, spread = standardised(data.x.values @ slopes, weights)
+    # Three classes or more have no order to rise with, so there the long tail points up.
+    rising = np.square(scores) if data.target.one_against_rest else data.y[:, None]
+    trends = np.average(rising * scores, axis=0, weights=weights)
+    factors = np.where(trends < 0, -1, 1) / np.where(spread > 0, spread, 1)
+    coefficients = features.coefficients @ slopes * factors
+    return replace(features, coefficients=coefficients, offset=mean * factors)

@@ -96,5 +96,5 @@ class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
         array, rows × directions
             The scores.
         """
-        values = self._new_rows(X).dense
-        return self.result_._scores(values)[:, : self.n_components_]
+        x = self._new_rows(X)
+        return self.result_._scores(x)[:, : self.n_components_]
