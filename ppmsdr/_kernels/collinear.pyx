@@ -2,33 +2,46 @@
 
 from libc.math cimport fabs, isnan
 
-# Single precision, or a file written with seven digits, leaves this much of a value.
+# Single precision, or a file written with seven digits, leaves this relative error in a value.
 cdef double ROUNDING = 1e-6
 
 
-cdef bint follows(const double[:] x, const double[:] y) noexcept nogil:
-    """Each row is compared with those of the lowest and the highest y so far. Gaps are skipped."""
-    cdef Py_ssize_t i, low = -1, high = -1, middle
-    cdef double share
+def collinear_columns(const double[:, :] x, const double[:] y):
+    """Return the indices of the columns of x (n × p) that equal a + b·y for some b ≠ 0."""
+    return [j for j in range(x.shape[1]) if is_collinear(x[:, j], y)]
+
+
+cdef bint is_collinear(const double[:] x, const double[:] y) noexcept nogil:
+    """Return whether x is a linear function of y that is not constant. Missing x are skipped.
+
+    Each row is taken together with the rows of the lowest and the highest y before it. Of those
+    three, the middle one must lie on the line through the other two.
+    """
+    cdef Py_ssize_t low = -1
+    cdef Py_ssize_t high = -1
+    cdef Py_ssize_t middle, i
+    cdef double position, error, magnitude
     for i in range(x.shape[0]):
         if isnan(x[i]):
             continue
         if low < 0:
             low = high = i
-        middle = i
         if y[i] < y[low]:
-            low, middle = i, low
+            middle = low
+            low = i
         elif y[i] > y[high]:
-            high, middle = i, high
-        share = (y[middle] - y[low]) / (y[high] - y[low]) if y[high] > y[low] else 0
-        if y[high] > y[low] and x[high] == x[low]:
-            return False
-        if fabs(x[low] + share * (x[high] - x[low]) - x[middle]) > ROUNDING * (
-            fabs(x[low]) + fabs(x[high]) + fabs(x[middle])
-        ):
+            middle = high
+            high = i
+        else:
+            middle = i
+
+        position = 0
+        if y[high] > y[low]:
+            if x[high] == x[low]:
+                return False
+            position = (y[middle] - y[low]) / (y[high] - y[low])
+        error = x[low] + position * (x[high] - x[low]) - x[middle]
+        magnitude = fabs(x[low]) + fabs(x[high]) + fabs(x[middle])
+        if fabs(error) > ROUNDING * magnitude:
             return False
     return low != high
-
-
-def collinear_columns(const double[:, :] x, const double[:] y):
-    return [j for j in range(x.shape[1]) if follows(x[:, j], y)]

@@ -9,19 +9,23 @@ include "blas_int.pxi"
 
 
 cdef extern from "vectorised.h":
+    # Cython has no syntax for C's attributes, so these two return types stand for void with one.
     ctypedef void vectorised "VECTORISED void"
-    ctypedef void absorbed "ABSORBED void"
+    ctypedef void inlined "INLINED void"
     # An output that overlaps no other argument. Compilers test only a few pairs at run time.
     ctypedef double* unshared "double* __restrict"
 
 cdef enum:
-    SHORT = 16  # up to this length a loop ends before a call to BLAS has begun
+    SHORT_VECTOR = 16  # Up to this length, a loop ends before a call to BLAS has begun.
+    MIRROR_BAND = 32  # So many rows of a matrix stay in the cache while they are transposed.
 
 
 cdef inline double dot(blas_int n, const double* a, const double* b) noexcept nogil:
-    cdef blas_int one = 1, i
+    """Return Σ a_i b_i."""
+    cdef blas_int one = 1
+    cdef blas_int i
     cdef double total = 0
-    if n > SHORT:
+    if n > SHORT_VECTOR:
         return blas.ddot(&n, <double*> a, &one, <double*> b, &one)
     for i in range(n):
         total += a[i] * b[i]
@@ -31,8 +35,10 @@ cdef inline double dot(blas_int n, const double* a, const double* b) noexcept no
 cdef inline void add_multiple(
     blas_int n, double factor, const double* a, double* out
 ) noexcept nogil:
-    cdef blas_int one = 1, i
-    if n > SHORT:
+    """Add factor·a to `out`."""
+    cdef blas_int one = 1
+    cdef blas_int i
+    if n > SHORT_VECTOR:
         blas.daxpy(&n, &factor, <double*> a, &one, out, &one)
     else:
         for i in range(n):
@@ -43,11 +49,11 @@ cdef inline void add_dots(
     blas_int count, blas_int n, double factor, const double* vectors, blas_int stride,
     const double* a, double* out,
 ) noexcept nogil:
-    """out[j] += factor * (vectors[j] · a), for `count` vectors of length n."""
+    """Add factor·(vectors[j] · a) to out[j], for `count` vectors of length n, `stride` apart."""
     cdef blas_int one = 1
-    cdef double keep = 1
+    cdef double unit = 1
     blas.dgemv(
-        "T", &n, &count, &factor, <double*> vectors, &stride, <double*> a, &one, &keep, out, &one
+        "T", &n, &count, &factor, <double*> vectors, &stride, <double*> a, &one, &unit, out, &one
     )
 
 
@@ -55,11 +61,11 @@ cdef inline void add_combination(
     blas_int count, blas_int n, double factor, const double* vectors, blas_int stride,
     const double* a, double* out,
 ) noexcept nogil:
-    """out += factor * Σ a[j] vectors[j], for `count` vectors of length n."""
+    """Add factor·Σ a[j] vectors[j] to `out`, for `count` vectors of length n, `stride` apart."""
     cdef blas_int one = 1
-    cdef double keep = 1
+    cdef double unit = 1
     blas.dgemv(
-        "N", &n, &count, &factor, <double*> vectors, &stride, <double*> a, &one, &keep, out, &one
+        "N", &n, &count, &factor, <double*> vectors, &stride, <double*> a, &one, &unit, out, &one
     )
 
 
@@ -69,35 +75,42 @@ cdef inline void fill(Py_ssize_t n, double value, double* out) noexcept nogil:
         out[i] = value
 
 
-cdef inline void copy(Py_ssize_t n, const double* a, double* out) noexcept nogil:
+cdef inline void copy(Py_ssize_t n, const double* source, double* out) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
-        out[i] = a[i]
+        out[i] = source[i]
 
 
-cdef inline void mirror(Py_ssize_t m, double* square) noexcept nogil:
-    """Copy the upper triangle to the lower, in bands that stay in the cache."""
-    cdef Py_ssize_t band, i, j
-    for band from 0 <= band < m by 32:
-        for i in range(band, m):
-            for j in range(band, min(band + 32, i)):
-                square[i * m + j] = square[j * m + i]
+cdef inline void scale(Py_ssize_t n, double factor, double* values) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        values[i] *= factor
+
+
+cdef inline void mirror(Py_ssize_t m, double* matrix) noexcept nogil:
+    """Copy the upper triangle of an m × m matrix to the lower."""
+    cdef Py_ssize_t start, i, j
+    for start from 0 <= start < m by MIRROR_BAND:
+        for i in range(start, m):
+            for j in range(start, min(start + MIRROR_BAND, i)):
+                matrix[i * m + j] = matrix[j * m + i]
 
 
 cdef inline double norm(Py_ssize_t n, const double* a, Py_ssize_t stride) noexcept nogil:
+    """Return the Euclidean norm of n entries that lie `stride` apart."""
     cdef Py_ssize_t i
-    cdef double total = 0
+    cdef double squares = 0
     for i in range(n):
-        total += a[i * stride] * a[i * stride]
-    return sqrt(total)
+        squares += a[i * stride] * a[i * stride]
+    return sqrt(squares)
 
 
-cdef inline double largest(Py_ssize_t n, const double* a) noexcept nogil:
-    """max |a|, which is NaN if any entry is."""
+cdef inline double max_abs(Py_ssize_t n, const double* a) noexcept nogil:
+    """Return max |a_i|, or NaN if any entry is NaN."""
     cdef Py_ssize_t i
-    cdef double best = 0
+    cdef double largest = 0
     for i in range(n):
         if a[i] != a[i]:
             return a[i]
-        best = max(best, fabs(a[i]))
-    return best
+        largest = max(largest, fabs(a[i]))
+    return largest

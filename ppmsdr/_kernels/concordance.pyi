@@ -1,3 +1,8 @@
-from typing import Any
+import numpy as np
+from numpy.typing import NDArray
 
-def ordered_pairs(ranks: Any, stages: Any, weights: Any, events: Any) -> tuple[float, float]: ...
+from .._types import Floats, Indices
+
+def ordered_pairs(
+    ranks: Indices, stages: Indices, weights: Floats, events: NDArray[np.uint8]
+) -> tuple[float, float]: ...

@@ -1,10 +1,17 @@
-"""Harrell's concordance in time n log n."""
+"""Harrell's concordance in time n log n, by a Fenwick tree of the weight at each rank."""
 
 import numpy as np
 
 
-cdef inline double below(const double[::1] tree, Py_ssize_t rank) noexcept nogil:
-    """The weight of the ranks below this one, in a Fenwick tree."""
+cdef inline void add_weight(double[::1] tree, Py_ssize_t rank, double weight) noexcept nogil:
+    """Enter a row's weight in the tree, at its rank."""
+    while rank < tree.shape[0]:
+        tree[rank] += weight
+        rank |= rank + 1
+
+
+cdef inline double weight_below(const double[::1] tree, Py_ssize_t rank) noexcept nogil:
+    """Return the weight that has entered the tree at lower ranks than this one."""
     cdef double total = 0
     while rank > 0:
         total += tree[rank - 1]
@@ -13,25 +20,36 @@ cdef inline double below(const double[::1] tree, Py_ssize_t rank) noexcept nogil
 
 
 def ordered_pairs(
-    const Py_ssize_t[::1] ranks, const Py_ssize_t[::1] stages, const double[::1] weights,
+    const Py_ssize_t[::1] ranks,
+    const Py_ssize_t[::1] stages,
+    const double[::1] weights,
     const unsigned char[::1] events,
 ):
-    """The weight of the pairs whose order is known, and of those that `ranks` put in that order.
+    """Return the total weight of the comparable pairs of rows, and that of the concordant ones.
 
-    The rows come by decreasing stage, and an event is compared with all rows of higher stages.
+    `stages` numbers the observed times in their order, and `ranks` the predicted ones, from 0.
+    The pair (i, j) has the weight w_i·w_j. It is comparable if i is an event and j has a higher
+    stage. It is concordant if j also has the higher rank, and counts half if the ranks tie.
+
+    The rows must be sorted by decreasing stage.
     """
-    cdef Py_ssize_t n = ranks.shape[0], i, waiting = 0, place
-    cdef double[::1] tree = np.zeros(n)
-    cdef double later = 0, known = 0, agreed = 0
+    cdef Py_ssize_t n = ranks.shape[0]
+    cdef double[::1] tree = np.zeros(n)  # holds the rows that outlive row i
+    cdef Py_ssize_t n_later = 0
+    cdef double later_weight = 0
+    cdef double comparable = 0
+    cdef double concordant = 0
+    cdef double lower, lower_or_tied
+    cdef Py_ssize_t i
     with nogil:
         for i in range(n):
-            while stages[waiting] > stages[i]:
-                place, later = ranks[waiting], later + weights[waiting]
-                while place < n:
-                    tree[place] += weights[waiting]
-                    place |= place + 1
-                waiting += 1
+            while stages[n_later] > stages[i]:
+                add_weight(tree, ranks[n_later], weights[n_later])
+                later_weight += weights[n_later]
+                n_later += 1
             if events[i]:
-                known += weights[i] * later
-                agreed += weights[i] * (later - (below(tree, ranks[i]) + below(tree, ranks[i] + 1)) / 2)
-    return known, agreed
+                lower = weight_below(tree, ranks[i])
+                lower_or_tied = weight_below(tree, ranks[i] + 1)
+                comparable += weights[i] * later_weight
+                concordant += weights[i] * (later_weight - (lower + lower_or_tied) / 2)
+    return comparable, concordant

@@ -1,6 +1,7 @@
 """One pass over a batch of rows, for the sums that the least-squares machines need.
 
-Each row becomes z = (1, x − origin, y − origin), and goes to a fold and to a bin of y.
+Each row becomes z = (1, x, y) − origin, and goes to a fold and to a bin of y. Rows wait in a
+panel, with a column for each entry of z, until there are enough to update a Gram matrix.
 """
 
 import numpy as np
@@ -13,97 +14,129 @@ from .interrupt cimport poll
 from .model.square cimport add_square
 
 cdef enum:
-    PANEL = 128  # rows per rank update of a Gram matrix
-    PITCH = PANEL + 8
-    HASHED = 64
+    PANEL_ROWS = 128
+    PANEL_STRIDE = PANEL_ROWS + 8  # `add_square` needs this room after each column.
+    HASHED_COLUMNS = 64  # So many leading columns decide a row's fold, if its content does.
 
-# 2³² over the golden ratio. Its multiples deal rows evenly to folds, and have no period.
-cdef uint32_t GOLDEN = 2654435769u
-cdef uint64_t MIXER = 0x9E3779B97F4A7C15ULL
+# These are 2³² and 2⁶⁴ over the golden ratio. Their multiples spread evenly, and have no period.
+cdef uint32_t GOLDEN_32 = 2654435769u
+cdef uint64_t GOLDEN_64 = 0x9E3779B97F4A7C15ULL
 
 
 def add_batch(
-    const double[:, :] x, const double[::1] y, const double[::1] origin, const double[::1] edges,
-    uint64_t seen, bint by_content, double[:, :, :, ::1] grams, double[:, :, ::1] sums,
+    const double[:, :] x,
+    const double[::1] y,
+    const double[::1] origin,
+    const double[::1] edges,
+    uint64_t seen,
+    bint by_content,
+    double[:, :, :, ::1] grams,
+    double[:, :, ::1] sums,
 ):
-    """Add zzᵀ to `grams` and z to `sums`, for rows that follow `seen` others.
+    """Add each row's zzᵀ to `grams`, and its z to `sums`.
 
-    `sums` is folds × bins × z, where bin b holds edges[b] ≤ y < edges[b + 1]. `grams` is folds ×
-    strata × z × z, with one stratum or one for each bin. A row's
-    fold follows from its position, or `by_content`, so that copies of it share one.
+    x is n × p, so z has p + 2 entries. `grams` is folds × strata × (p + 2) × (p + 2), with one
+    stratum for all rows or one for each bin. `sums` is folds × bins × (p + 2), and its entries for
+    y are left as they are. Bin b holds the rows with edges[b] ≤ y < edges[b + 1].
+
+    A row's fold follows from its position in the stream, where `seen` rows came before this
+    batch. With `by_content` it follows from the row's x instead, so that copies share a fold.
     """
-    cdef Py_ssize_t folds = grams.shape[0], strata = grams.shape[1], i, cell, fold, place, count
+    cdef Py_ssize_t n = x.shape[0]
+    cdef Py_ssize_t n_folds = grams.shape[0]
+    cdef Py_ssize_t n_strata = grams.shape[1]
     cdef int width = grams.shape[2]
-    cdef double[:, :, ::1] panels = np.empty((folds * strata, width, PITCH))
-    cdef int[::1] held = np.zeros(folds * strata, dtype=np.intc)
-    cdef Py_ssize_t step = x.strides[1] // <Py_ssize_t> sizeof(double)
-    cdef Py_ssize_t places[PANEL]
+    cdef Py_ssize_t n_hashed = min(width - 2, <int> HASHED_COLUMNS)
+    cdef Py_ssize_t x_stride = x.strides[1] // <Py_ssize_t> sizeof(double)
+    cdef double[:, :, :, ::1] panels = np.empty((n_folds, n_strata, width, PANEL_STRIDE))
+    cdef int[:, ::1] n_waiting = np.zeros((n_folds, n_strata), dtype=np.intc)
+    cdef Py_ssize_t bins[PANEL_ROWS]
+    cdef Py_ssize_t start, count, i, fold, y_bin, stratum
+    cdef uint64_t key  # evenly spread over 32 bits
+    cdef double* panel
     cdef double work = 0
     with nogil:
-        for i in range(x.shape[0]):
-            if by_content:
-                fold = (hashed(min(width - 2, <int> HASHED), &x[i, 0], step) * folds) >> 32
-            else:
-                fold = (<uint64_t> <uint32_t> ((seen + i) * GOLDEN) * folds) >> 32
-            if i % PANEL == 0:
-                count = min(<Py_ssize_t> PANEL, x.shape[0] - i)
-                find_bins(count, &y[i], edges.shape[0], &edges[0], places)
-            place = places[i % PANEL]
-            cell = fold * strata + (place if strata > 1 else 0)
-            add_row(width, &x[i, 0], step, y[i], &origin[0], &panels[cell, 0, held[cell]],
-                    &sums[fold, place, 0])
-            held[cell] += 1
-            if held[cell] == PANEL:
-                flush(width, &held[cell], &panels[cell, 0, 0], &grams[fold, cell % strata, 0, 0])
-                poll(&work, <double> PANEL * width * (width + 20))
-        for cell in range(folds * strata):
-            flush(width, &held[cell], &panels[cell, 0, 0],
-                  &grams[cell // strata, cell % strata, 0, 0])
-            mirror(width, &grams[cell // strata, cell % strata, 0, 0])
+        for start from 0 <= start < n by PANEL_ROWS:
+            count = min(<Py_ssize_t> PANEL_ROWS, n - start)
+            find_bins(count, &y[start], edges.shape[0], &edges[0], bins)
+            for i in range(start, start + count):
+                if by_content:
+                    key = hash_row(n_hashed, &x[i, 0], x_stride)
+                else:
+                    key = <uint32_t> ((seen + i) * GOLDEN_32)
+                fold = (key * n_folds) >> 32
+                y_bin = bins[i - start]
+                stratum = y_bin if n_strata > 1 else 0
+
+                panel = &panels[fold, stratum, 0, 0]
+                add_row(
+                    width, &x[i, 0], x_stride, y[i], &origin[0],
+                    panel + n_waiting[fold, stratum], &sums[fold, y_bin, 0],
+                )
+                n_waiting[fold, stratum] += 1
+                if n_waiting[fold, stratum] == PANEL_ROWS:
+                    flush(width, &n_waiting[fold, stratum], panel, &grams[fold, stratum, 0, 0])
+                    poll(&work, <double> PANEL_ROWS * width * (width + 20))
+
+        for fold in range(n_folds):
+            for stratum in range(n_strata):
+                panel = &panels[fold, stratum, 0, 0]
+                flush(width, &n_waiting[fold, stratum], panel, &grams[fold, stratum, 0, 0])
+                mirror(width, &grams[fold, stratum, 0, 0])
 
 
-cdef inline uint64_t hashed(
-    Py_ssize_t count, const double* x, Py_ssize_t step
+cdef inline uint64_t hash_row(
+    Py_ssize_t count, const double* x, Py_ssize_t stride
 ) noexcept nogil:
-    """32 bits that depend on the first values of x, and on nothing else."""
-    cdef uint64_t bits, mixed = 0
-    cdef Py_ssize_t j
+    """Return 32 bits that depend on the first `count` values of x, and on nothing else."""
+    cdef uint64_t mixed = 0
+    cdef uint64_t bits
     cdef double value
+    cdef Py_ssize_t j
     for j in range(count):
-        value = x[j * step] + 0.0  # which turns −0 into 0
+        value = x[j * stride] + 0.0  # The addition turns −0 into 0.
         memcpy(&bits, &value, sizeof(bits))
-        mixed += (bits ^ (bits >> 32)) * (2 * j + 1) * MIXER
-    return ((mixed ^ (mixed >> 29)) * MIXER) >> 32
+        mixed += (bits ^ (bits >> 32)) * (2 * j + 1) * GOLDEN_64
+    return ((mixed ^ (mixed >> 29)) * GOLDEN_64) >> 32
 
 
 cdef void find_bins(
-    Py_ssize_t n, const double* y, Py_ssize_t count, const double* edges, Py_ssize_t* places
+    Py_ssize_t n, const double* y, Py_ssize_t n_edges, const double* edges, Py_ssize_t* bins
 ) noexcept nogil:
-    """Bisections side by side and without branches, so that none waits for another."""
-    cdef Py_ssize_t i, half
+    """Set bins[i] to the index of the last edge that is at most y[i], or to 0 if there is none.
+
+    The n bisections run side by side and without branches, so that none waits for another.
+    """
+    cdef Py_ssize_t n_candidates = n_edges
+    cdef Py_ssize_t i, half, middle
     for i in range(n):
-        places[i] = 0
-    while count > 1:
-        half = count >> 1
+        bins[i] = 0
+    while n_candidates > 1:
+        half = n_candidates // 2
         for i in range(n):
-            places[i] += half * (edges[places[i] + half] <= y[i])
-        count -= half
+            middle = bins[i] + half
+            bins[i] = middle if edges[middle] <= y[i] else bins[i]
+        n_candidates -= half
 
 
 cdef inline void add_row(
-    Py_ssize_t width, const double* x, Py_ssize_t step, double y, const double* origin,
-    double* z, double* total,
+    Py_ssize_t width, const double* x, Py_ssize_t x_stride, double y, const double* origin,
+    double* panel_row, double* sums,
 ) noexcept nogil:
+    """Write z to a row of a panel, and add all its entries but the last to `sums`."""
+    cdef Py_ssize_t last = width - 1
     cdef Py_ssize_t j
     cdef double value
-    z[0], z[(width - 1) * PITCH] = 1, y - origin[width - 1]
-    total[0] += 1
-    for j in range(1, width - 1):
-        value = x[(j - 1) * step] - origin[j]
-        z[j * PITCH] = value
-        total[j] += value
+    panel_row[0] = 1
+    sums[0] += 1
+    for j in range(1, last):
+        value = x[(j - 1) * x_stride] - origin[j]
+        panel_row[j * PANEL_STRIDE] = value
+        sums[j] += value
+    panel_row[last * PANEL_STRIDE] = y - origin[last]
 
 
-cdef inline void flush(int width, int* held, double* panel, double* gram) noexcept nogil:
-    add_square(width, held[0], 1, panel, PITCH, gram)
-    held[0] = 0
+cdef inline void flush(int width, int* n_waiting, double* panel, double* gram) noexcept nogil:
+    """Add the rows that wait in a panel to the upper triangle of `gram`, and empty the panel."""
+    add_square(width, n_waiting[0], 1, panel, PANEL_STRIDE, gram)
+    n_waiting[0] = 0

@@ -1,3 +1,12 @@
-from typing import Any
+import numpy as np
+from numpy.typing import NDArray
 
-def keep_largest(block: Any, start: int, sizes: Any, others: Any, least: Any) -> None: ...
+from .._types import Indices
+
+def keep_largest(
+    block: NDArray[np.float32],
+    start: int,
+    sizes: NDArray[np.float32],
+    others: Indices,
+    least: NDArray[np.float32],
+) -> None: ...

@@ -3,38 +3,61 @@
 import numpy as np
 
 cdef enum:
-    PANEL = 256
+    PANEL_ROWS = 256  # So many rows stay in the cache, whichever way x is laid out.
 
 
-cdef inline void offer(double value, double* top) noexcept nogil:
-    """`top` holds the highest value, the next, and how often the highest occurs. NaN is skipped."""
-    if value > top[1]:
-        if value > top[0]:
-            top[0], top[1], top[2] = value, top[0], 1
-        elif value == top[0]:
-            top[2] += 1
+cdef struct Tail:
+    # The upper end of some values. That of the negated values describes their lower end.
+    double extreme  # the highest value
+    double runner_up  # the next distinct value
+    double count  # how often the highest occurs
+
+
+cdef inline void update_tail(Tail* tail, double value) noexcept nogil:
+    """Take one more value into account. NaN changes nothing."""
+    if value > tail.runner_up:
+        if value > tail.extreme:
+            tail.runner_up = tail.extreme
+            tail.extreme = value
+            tail.count = 1
+        elif value == tail.extreme:
+            tail.count += 1
         else:
-            top[1] = value
+            tail.runner_up = value
+
+
+cdef bint has_spike(const Tail* upper, const Tail* lower) noexcept nogil:
+    """Return whether an extreme repeats, and its gap to the next value exceeds the inner range."""
+    cdef double upper_gap = upper.extreme - upper.runner_up
+    cdef double lower_gap = lower.extreme - lower.runner_up
+    cdef double inner_range = upper.runner_up + lower.runner_up  # The lower tail is negated.
+    if inner_range == 0:  # With three distinct values, each gap is compared with the other.
+        inner_range = min(upper_gap, lower_gap)
+    if not inner_range > 0:
+        return False
+    if upper.count > 1 and upper_gap > inner_range:
+        return True
+    return lower.count > 1 and lower_gap > inner_range
 
 
 def spiked_columns(const double[:, :] x):
-    """The gap to that value exceeds the range of all but the two ends, of which there must be one."""
-    cdef Py_ssize_t n = x.shape[0], p = x.shape[1], start, i, j
-    cdef double[:, :, ::1] tops = np.full((p, 2, 3), -np.inf)  # the lowest values are negated
-    cdef double inner
+    """Return the indices of the columns of x (n × p) that have a spike at either end.
+
+    A spike is a repeated extreme whose gap to the next value exceeds the range of the values
+    between the two extremes. A column with fewer than three distinct values has none.
+    """
+    cdef Py_ssize_t n = x.shape[0]
+    cdef Py_ssize_t p = x.shape[1]
+    if p == 0:
+        return []
+    cdef double[:, :, ::1] tails = np.full((2, p, sizeof(Tail) // sizeof(double)), -np.inf)
+    cdef Tail* upper = <Tail*> &tails[0, 0, 0]
+    cdef Tail* lower = <Tail*> &tails[1, 0, 0]
+    cdef Py_ssize_t start, i, j
     with nogil:
-        for start from 0 <= start < n by PANEL:  # in panels, so that either layout stays in cache
+        for start from 0 <= start < n by PANEL_ROWS:
             for j in range(p):
-                for i in range(start, min(start + PANEL, n)):
-                    offer(x[i, j], &tops[j, 0, 0])
-                    offer(-x[i, j], &tops[j, 1, 0])
-    found = []
-    for j in range(p):
-        inner = tops[j, 0, 1] + tops[j, 1, 1]
-        for i in range(2):
-            if inner == 0:  # with three values, the other gap is the range of the rest
-                inner = min(tops[j, 0, 0] - tops[j, 0, 1], tops[j, 1, 0] - tops[j, 1, 1])
-            if inner > 0 and tops[j, i, 2] > 1 and tops[j, i, 0] - tops[j, i, 1] > inner:
-                found.append(j)
-                break
-    return found
+                for i in range(start, min(start + PANEL_ROWS, n)):
+                    update_tail(&upper[j], x[i, j])
+                    update_tail(&lower[j], -x[i, j])
+    return [j for j in range(p) if has_spike(&upper[j], &lower[j])]

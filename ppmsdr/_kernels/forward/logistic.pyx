@@ -8,7 +8,7 @@ import numpy as np
 
 from libc.math cimport fabs
 
-from ..common cimport absorbed, unshared, vectorised
+from ..common cimport inlined, unshared, vectorised
 from ..model.elementary cimport exp_negative
 
 # The latent scale stays above 0.01, or a y without noise would magnify a spline's error.
@@ -30,7 +30,7 @@ cdef struct Fall:
     double narrowness  # 1 for a point, and 0 for a half-line
 
 
-cdef inline absorbed describe(
+cdef inline inlined describe(
     Fall* f, double low, double high, double centre, double log_scale
 ) noexcept nogil:
     f.precision = exp_negative(LEAST - max(min(log_scale, MOST), LEAST)) / LEAST_SCALE

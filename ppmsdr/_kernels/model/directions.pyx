@@ -5,7 +5,7 @@ import numpy as np
 from libc.math cimport fabs
 cimport scipy.linalg.cython_lapack as lapack
 
-from ..common cimport add_multiple, blas_int, dot, largest, norm
+from ..common cimport add_multiple, blas_int, dot, max_abs, norm
 
 
 def principal_directions(const double[:, ::1] theta, double smallest):
@@ -68,7 +68,7 @@ def orient(double[:, ::1] vectors, const double[::1] singular):
             size = p - j - 1
             settled = True
             for c in range(count):
-                settled &= norm(size, &factor[c, j + 1], 1) <= largest(j + 1, &factor[c, 0])
+                settled &= norm(size, &factor[c, j + 1], 1) <= max_abs(j + 1, &factor[c, 0])
             if settled:
                 break
             for i in range(size):

@@ -7,24 +7,24 @@ import numpy as np
 
 cimport scipy.linalg.cython_blas as blas
 
-from ..common cimport absorbed, blas_int
+from ..common cimport inlined, blas_int
 
 
 cdef extern from "vectorised.h" nogil:
     ctypedef void avx2 "AVX2 void"
     ctypedef void avx512 "AVX512 void"
     # Cython sees only these names, but needs a different type behind each to tell them apart.
-    ctypedef double lanes4
-    ctypedef long double lanes8
-    ctypedef float singles8
-    ctypedef long long singles16
+    ctypedef double doubles4
+    ctypedef long double doubles8
+    ctypedef float floats8
+    ctypedef long long floats16
     int cpu_lanes()
 
 ctypedef fused lanes:
-    lanes4
-    lanes8
-    singles8
-    singles16
+    doubles4
+    doubles8
+    floats8
+    floats16
 
 
 cdef struct Task:
@@ -110,24 +110,24 @@ cdef void run(Task task) noexcept nogil:
 
 
 cdef avx512 run_wide(Task task) noexcept nogil:
-    add_tiles[lanes8](task, NULL, 4)
+    add_tiles[doubles8](task, NULL, 4)
 
 
 cdef avx2 run_narrow(Task task) noexcept nogil:
-    add_tiles[lanes4](task, NULL, 3)
+    add_tiles[doubles4](task, NULL, 3)
 
 
 cdef avx512 run_wide_singles(Task task, const float* weights) noexcept nogil:
-    add_tiles[singles16](task, <singles16*> weights, 4)
+    add_tiles[floats16](task, <floats16*> weights, 4)
 
 
 cdef avx2 run_narrow_singles(Task task, const float* weights) noexcept nogil:
-    add_tiles[singles8](task, <singles8*> weights, 3)
+    add_tiles[floats8](task, <floats8*> weights, 3)
 
 
-cdef inline absorbed add_tiles(Task task, const lanes* weights, int height) noexcept nogil:
+cdef inline inlined add_tiles(Task task, const lanes* weights, int height) noexcept nogil:
     """Four right vectors at a time, against `height` left ones at a time."""
-    cdef bint single = lanes is singles8 or lanes is singles16
+    cdef bint single = lanes is floats8 or lanes is floats16
     cdef Py_ssize_t width = sizeof(lanes) // (4 if single else 8), steps = task.count // width
     cdef Py_ssize_t i, j, a, b, step
     cdef const lanes* right[4]

@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.math cimport NAN, fabs, isfinite
 
-from ..common cimport copy, largest, norm
+from ..common cimport copy, max_abs, norm
 from ..model.penalty cimport Penalty, as_penalty, threshold
 from .surrogate cimport Surrogate
 
@@ -86,7 +86,7 @@ cdef class Iteration:
         cdef Py_ssize_t i, size = self.h * self.m
         cdef double* theta = &self.theta[0, 0]
         cdef double* direction = &self.proposal[0, 0]
-        cdef double tolerance = STEP_TOLERANCE * (1 + largest(size, theta))
+        cdef double tolerance = STEP_TOLERANCE * (1 + max_abs(size, theta))
         cdef bint accepted = True
         if first:
             self.surrogate.restart()
@@ -98,7 +98,7 @@ cdef class Iteration:
         self.sweep(&self.trial[0, 0])
         for i in range(size):
             direction[i] = (&self.trial[0, 0])[i] - theta[i]
-        self.step = largest(size, direction)
+        self.step = max_abs(size, direction)
         if self.line_search:
             accepted = self.halve()
         if accepted:

@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, sqrt
 cimport scipy.linalg.cython_blas as blas
 
 from ..common cimport (
-    add_combination, add_dots, add_multiple, blas_int, copy, dot, fill, largest, vectorised,
+    add_combination, add_dots, add_multiple, blas_int, copy, dot, fill, max_abs, vectorised,
 )
 from ..interrupt cimport poll
 
@@ -143,7 +143,7 @@ cdef class Lanczos:
         cdef Py_ssize_t count = diagonalise(
             size, values, &self.beside[0], rotations, self.rotations.shape[0]
         ), i
-        cdef double floor = NEGLIGIBLE * largest(size, values), root
+        cdef double floor = NEGLIGIBLE * max_abs(size, values), root
         fill(size, 0, vector)
         vector[0] = 1 if count >= 0 else NAN
         for i in range(count):
@@ -190,7 +190,7 @@ cdef Py_ssize_t diagonalise(
 ) noexcept nogil:
     """Implicit QR steps with Wilkinson's shift. Return how many rotations they took, or −1."""
     cdef Py_ssize_t count = 0, first, last = size - 1, i
-    cdef double unit = largest(size, diagonal) or 1, half, kept, bulge, length, c, s, moved
+    cdef double unit = max_abs(size, diagonal) or 1, half, kept, bulge, length, c, s, moved
     for i in range(size):  # so that no square overflows
         diagonal[i] /= unit
         beside[i] /= unit
