@@ -72,10 +72,10 @@ cdef class Increments:
         self.constant = np.zeros((m, m))
         design.base_gram(0, variance, ridge, &self.constant[0, 0])
         self.has_panels = (
-            has_tiles() and n >= LEAST_ROWS and is_well_conditioned(np.asarray(design.plain), n)
+            has_tiles() and n >= LEAST_ROWS and is_well_conditioned(np.asarray(design.xtx), n)
         )
         if self.has_panels:
-            self.panels = aligned_zeros(((n - 1) // SINGLE_ROWS + 1) * m * SINGLE_ROWS, 4).reshape(
+            self.panels = aligned_zeros(((n - 1) // SINGLE_ROWS + 1) * m * SINGLE_ROWS, np.float32).reshape(
                 -1, m, SINGLE_ROWS
             )
             with nogil:

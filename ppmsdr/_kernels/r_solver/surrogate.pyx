@@ -23,7 +23,7 @@ from ..interrupt cimport poll
 from ..model.square cimport add_products
 from .increments cimport Increments
 from .lanczos cimport IDENTITY, ROOT, spectral_named
-from ..model.losses cimport Rows, mark_short, reweigh
+from ..model.losses cimport RowBlock, mark_short, weight_changes
 
 
 cdef vectorised interpolate(
@@ -139,10 +139,10 @@ cdef class GramSurrogate(Surrogate):
     cdef int weigh_origin(self, double* first, double* last) except -1 nogil:
         """At Θ = 0, set each b_k, and the weights v of the first and the last machine."""
         cdef Py_ssize_t k, start
-        cdef Rows rows
+        cdef RowBlock rows
         for start from 0 <= start < self.n by BLOCK:
             for k in range(self.h):
-                rows = self.objective.rows_at(k, start, &self.origin[0, 0])
+                rows = self.objective.block_at(k, start, &self.origin[0, 0])
                 self.objective.shape.surrogate(rows, self.floor, last + start, &self.block[k, 0])
                 if k == 0:
                     copy(rows.count, last + start, first + start)
@@ -174,7 +174,7 @@ cdef class GramSurrogate(Surrogate):
         if self.stepwise:
             for start from 0 <= start < self.n by BLOCK:
                 for k in range(self.h):
-                    mark_short(self.objective.rows_at(k, start, &self.origin[0, 0]),
+                    mark_short(self.objective.block_at(k, start, &self.origin[0, 0]),
                                &self.is_short[k, start])
         self.fresh = True
         return 0
@@ -192,17 +192,17 @@ cdef class GramSurrogate(Surrogate):
                 self.design.base_gram(0, self.variance, self.ridge, self.matrix(k))
         for start from 0 <= start < self.n by BLOCK:
             for k in range(self.h):
-                self.add_rows(k, start, self.objective.rows_at(k, start, theta))
+                self.add_rows(k, start, self.objective.block_at(k, start, theta))
             poll(&self.design.work, 0)
         return self.solve_targets(&self.moments[0, 0])
 
     cdef int update_by_increments(self, const double* theta) except -1 nogil:
         cdef Py_ssize_t k, start
-        cdef Rows rows
+        cdef RowBlock rows
         fill(self.h * self.m, 0, &self.moments[0, 0])
         for start from 0 <= start < self.n by BLOCK:
             for k in range(self.h):
-                rows = self.objective.rows_at(k, start, theta)
+                rows = self.objective.block_at(k, start, theta)
                 self.objective.shape.surrogate(
                     rows, self.floor, &self.weights[k, start], &self.block[k, 0]
                 )
@@ -211,13 +211,13 @@ cdef class GramSurrogate(Surrogate):
             self.increments.gram(k, &self.weights[k, 0], self.matrix(k))
         return self.solve_targets(&self.moments[0, 0])
 
-    cdef int add_rows(self, Py_ssize_t k, Py_ssize_t start, Rows rows) except -1 nogil:
+    cdef int add_rows(self, Py_ssize_t k, Py_ssize_t start, RowBlock rows) except -1 nogil:
         """Add a block of rows to A_k and b_k, or for stepwise weights the change in its share."""
         cdef Py_ssize_t changed = rows.count
         cdef double v[BLOCK]
         cdef double vu[BLOCK]
         if self.stepwise:  # few rows change their weight in one iteration
-            changed = reweigh(rows, &self.is_short[k, start], v, vu)
+            changed = weight_changes(rows, &self.is_short[k, start], v, vu)
         else:
             self.objective.shape.surrogate(rows, self.floor, v, vu)
         if changed == 0:
@@ -299,12 +299,12 @@ cdef class ResidualSurrogate(Surrogate):
     cdef int weigh(self, const double* theta) except -1 nogil:
         cdef Py_ssize_t k, start
         cdef double vu[BLOCK]
-        cdef Rows rows
+        cdef RowBlock rows
         self.gram_owner = -1
         fill(self.h * self.m, 0, &self.moments[0, 0])
         for start from 0 <= start < self.n by BLOCK:
             for k in range(self.h):
-                rows = self.objective.rows_at(k, start, theta)
+                rows = self.objective.block_at(k, start, theta)
                 self.objective.shape.surrogate(rows, self.floor, &self.weights[k, start], vu)
                 self.design.add_moments(vu, start, rows.count, &self.moments[k, 0])
                 poll(&self.design.work, 0)
