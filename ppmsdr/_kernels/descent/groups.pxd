@@ -4,35 +4,37 @@ from ..model.penalty cimport Penalty, make_penalty, penalty_slope
 
 
 cdef class GroupPenalty:
+    cdef Py_ssize_t n_groups, m
     cdef const Py_ssize_t[::1] starts
-    cdef double[::1] strengths
-    cdef const double[::1] ridges
-    cdef Py_ssize_t count, m
+    cdef double[::1] strengths  # λ_g
+    cdef const double[::1] ridges  # ρ_g
     cdef double gamma, onset
 
-    cdef double growth(
+    cdef double size_change(
         self, Py_ssize_t g, Py_ssize_t h, const double* theta, const double* step
     ) noexcept nogil
     cdef double violation(
         self, Py_ssize_t g, Py_ssize_t h, const double* theta, const double* gradient,
         double size, double slope,
     ) noexcept nogil
-    cdef void minimiser(
+    cdef void minimise_group(
         self, Py_ssize_t g, double slope, Py_ssize_t h, const double* theta, const double* gradient,
-        const double* bounds, bint shared, double* out, double* work,
+        const double* bounds, bint shared_bounds, double* out, double* scratch,
     ) noexcept nogil
 
-    cdef inline Penalty terms(self, Py_ssize_t g) noexcept nogil:
+    cdef inline Penalty of_group(self, Py_ssize_t g) noexcept nogil:
+        """Return P(·; λ_g)."""
         return make_penalty(self.strengths[g], self.gamma, self.onset)
 
     cdef inline double slope(self, Py_ssize_t g, double size) noexcept nogil:
-        return penalty_slope(self.terms(g), size)
+        """Return P′(size; λ_g)."""
+        return penalty_slope(self.of_group(g), size)
 
     cdef inline double size(self, Py_ssize_t g, Py_ssize_t h, const double* theta) noexcept nogil:
-        """‖Θ_g‖."""
+        """Return ‖Θ_g‖, for any array that is h × m."""
         cdef Py_ssize_t j, k
-        cdef double total = 0
+        cdef double squares = 0
         for j in range(self.starts[g], self.starts[g + 1]):
             for k in range(h):
-                total += theta[k * self.m + j] * theta[k * self.m + j]
-        return sqrt(total)
+                squares += theta[k * self.m + j] * theta[k * self.m + j]
+        return sqrt(squares)

@@ -1,10 +1,4 @@
-"""The penalty on groups of rows of Θ:
-
-    Σ_g P(‖Θ_g‖; λ_g) + ρ_g ‖Θ_g‖²/2
-
-Group g is the rows from ``starts[g]`` up to ``starts[g + 1]``, and ‖·‖ is the Frobenius norm.
-A group whose strength λ_g is 0, such as the intercepts, is free.
-"""
+"""The penalty on groups of rows of Θ, and the update of one group under it."""
 
 import numpy as np
 
@@ -13,142 +7,208 @@ from libc.math cimport INFINITY, fabs, sqrt
 from ..common cimport norm
 from ..model.penalty cimport penalty_value
 
+# Newton's method squares the error, so after a relative step this short only rounding is left.
+cdef double LAST_STEP = 1e-8
+
+cdef enum:
+    MAX_STEPS = 50
+
 
 cdef class GroupPenalty:
-    def __init__(self, starts, strengths, ridges, double gamma, double onset):
-        self.starts, self.strengths, self.ridges = starts, strengths, ridges
-        self.count = self.strengths.shape[0]
-        self.m = self.starts[self.count]
-        self.gamma, self.onset = gamma, onset
+    """The penalty Σ_g P(‖Θ_g‖; λ_g) + ρ_g ‖Θ_g‖²/2.
 
-    cdef double growth(
+    Group g is the rows from ``starts[g]`` up to ``starts[g + 1]``, and its size ‖Θ_g‖ is their
+    Frobenius norm. λ_g is ``strengths[g]`` and ρ_g is ``ridges[g]``. A group whose λ_g is 0, such
+    as the intercepts, is free. `gamma` and `onset` choose P, as in `make_penalty`.
+    """
+
+    def __init__(self, starts, strengths, ridges, double gamma, double onset):
+        self.starts = starts
+        self.strengths = strengths
+        self.ridges = ridges
+        self.gamma = gamma
+        self.onset = onset
+        self.n_groups = self.strengths.shape[0]
+        self.m = self.starts[self.n_groups]
+
+    def widths(self):
+        """Return, for each row of Θ, the number of rows in its group."""
+        counts = np.diff(self.starts)
+        return np.repeat(counts, counts)
+
+    def sizes(self, const double[:, ::1] theta):
+        """Return ‖Θ_g‖ for each group."""
+        cdef Py_ssize_t g, j, k
+        cdef double squares
+        space = np.zeros(self.m)
+        cdef double[::1] out = space
+        for k in range(theta.shape[0]):
+            for j in range(self.m):
+                out[j] += theta[k, j] * theta[k, j]
+        # No group starts before its own number, so the sizes can overwrite the rows' squares.
+        for g in range(self.n_groups):
+            squares = 0
+            for j in range(self.starts[g], self.starts[g + 1]):
+                squares += out[j]
+            out[g] = sqrt(squares) if squares != 0 else 0  # Most groups need no root.
+        return space[: self.n_groups]
+
+    def value(self, const double[:, ::1] theta):
+        """Return the penalty at Θ."""
+        cdef double[::1] sizes = self.sizes(theta)
+        cdef double total = 0
+        cdef double size
+        cdef Py_ssize_t g
+        for g in range(self.n_groups):
+            size = sizes[g]
+            if size > 0:
+                total += penalty_value(self.of_group(g), size) + self.ridges[g] * size ** 2 / 2
+        return total
+
+    def violations(self, const double[:, ::1] theta, const double[:, ::1] gradient):
+        """Return each group's distance from stationarity, given the smooth part's gradient."""
+        cdef Py_ssize_t h = theta.shape[0]
+        cdef double[::1] sizes = self.sizes(theta)
+        distances = self.sizes(gradient)
+        cdef double[::1] out = distances
+        cdef double slope
+        cdef Py_ssize_t g
+        for g in range(self.n_groups):
+            if sizes[g] == 0:
+                out[g] = max(out[g] - self.strengths[g], 0.0)
+            else:
+                slope = self.slope(g, sizes[g])
+                out[g] = self.violation(g, h, &theta[0, 0], &gradient[0, 0], sizes[g], slope)
+        return distances
+
+    def tangent(self, const double[:, ::1] theta):
+        """Return the convex bound that replaces P by its tangent at Θ. That is a weighted lasso."""
+        cdef Py_ssize_t h = theta.shape[0]
+        cdef double[::1] slopes = np.empty(self.n_groups)
+        cdef Py_ssize_t g
+        for g in range(self.n_groups):
+            slopes[g] = self.slope(g, self.size(g, h, &theta[0, 0]))
+        return GroupPenalty(self.starts, slopes, self.ridges, gamma=0, onset=INFINITY)
+
+    def chord(self, const double[:, ::1] theta, const double[:, ::1] step):
+        """Return how much ``tangent(theta)`` rises from Θ to Θ + step."""
+        cdef Py_ssize_t h = theta.shape[0]
+        cdef double total = 0
+        cdef double size, change
+        cdef Py_ssize_t g
+        for g in range(self.n_groups):
+            size = self.size(g, h, &theta[0, 0])
+            change = self.size_change(g, h, &theta[0, 0], &step[0, 0])
+            total += change * (self.slope(g, size) + self.ridges[g] * (size + 0.5 * change))
+        return total
+
+    cdef double size_change(
         self, Py_ssize_t g, Py_ssize_t h, const double* theta, const double* step
     ) noexcept nogil:
-        """‖Θ_g + step_g‖ − ‖Θ_g‖, without cancellation."""
+        """Return ‖Θ_g + step_g‖ − ‖Θ_g‖. It is (a² − b²)/(a + b), in which no digits cancel."""
+        cdef double squares_change = 0
+        cdef double new_squares = 0
+        cdef double old, new
         cdef Py_ssize_t j, k
-        cdef double gain = 0, after = 0, old, new
         for j in range(self.starts[g], self.starts[g + 1]):
             for k in range(h):
                 old = theta[k * self.m + j]
                 new = old + step[k * self.m + j]
-                gain += step[k * self.m + j] * (old + new)
-                after += new * new
-        return gain / (sqrt(after) + self.size(g, h, theta)) if gain != 0 else 0
+                squares_change += step[k * self.m + j] * (old + new)
+                new_squares += new * new
+        if squares_change == 0:
+            return 0
+        return squares_change / (sqrt(new_squares) + self.size(g, h, theta))
 
     cdef double violation(
         self, Py_ssize_t g, Py_ssize_t h, const double* theta, const double* gradient,
         double size, double slope,
     ) noexcept nogil:
-        """The distance from minus the gradient to the subdifferential, where P′ is `slope`."""
+        """Return the distance from minus the gradient to the penalty's subdifferential, in group g.
+
+        `size` is ‖Θ_g‖, and `slope` is P′ there.
+        """
+        cdef double squares = 0
+        cdef double total_slope, entry
         cdef Py_ssize_t j, k
-        cdef double entry, total = 0
         if size == 0:
             return max(self.size(g, h, gradient) - slope, 0.0)
-        slope += self.ridges[g] * size
+        total_slope = slope + self.ridges[g] * size
         for j in range(self.starts[g], self.starts[g + 1]):
             for k in range(h):
-                entry = gradient[k * self.m + j] + slope * (theta[k * self.m + j] / size)
-                total += entry * entry
-        return sqrt(total)
+                entry = gradient[k * self.m + j] + total_slope * (theta[k * self.m + j] / size)
+                squares += entry * entry
+        return sqrt(squares)
 
-    def widths(self):
-        """For each row of Θ, how many rows its group has."""
-        counts = np.diff(self.starts)
-        return np.repeat(counts, counts)
-
-    def sizes(self, const double[:, ::1] theta):
-        """‖Θ_g‖ for each group."""
-        cdef Py_ssize_t g, j, k
-        cdef double total
-        squares = np.zeros(self.m)
-        cdef double[::1] out = squares
-        for k in range(theta.shape[0]):
-            for j in range(self.m):
-                out[j] += theta[k, j] * theta[k, j]
-        for g in range(self.count):
-            total = 0
-            for j in range(self.starts[g], self.starts[g + 1]):
-                total += out[j]
-            out[g] = sqrt(total) if total else 0
-        return squares[: self.count]
-
-    def violations(self, const double[:, ::1] theta, const double[:, ::1] gradient):
-        """How far each group is from stationary."""
-        cdef Py_ssize_t h = theta.shape[0], g
-        result = self.sizes(gradient)
-        cdef double[::1] out = result, sizes = self.sizes(theta)
-        for g in range(self.count):
-            if sizes[g] == 0:
-                out[g] = max(out[g] - self.strengths[g], 0.0)
-            else:
-                out[g] = self.violation(
-                    g, h, &theta[0, 0], &gradient[0, 0], sizes[g], self.slope(g, sizes[g])
-                )
-        return result
-
-    def value(self, const double[:, ::1] theta):
-        cdef Py_ssize_t g
-        cdef double total = 0
-        cdef double[::1] sizes = self.sizes(theta)
-        for g in range(self.count):
-            if sizes[g] > 0:
-                total += penalty_value(self.terms(g), sizes[g]) + self.ridges[g] * sizes[g] ** 2 / 2
-        return total
-
-    def chord(self, const double[:, ::1] theta, const double[:, ::1] step):
-        """The change along `step` in the `tangent` at Θ."""
-        cdef Py_ssize_t h = theta.shape[0], g
-        cdef double total = 0, size, growth
-        for g in range(self.count):
-            size = self.size(g, h, &theta[0, 0])
-            growth = self.growth(g, h, &theta[0, 0], &step[0, 0])
-            total += growth * (self.slope(g, size) + self.ridges[g] * (size + 0.5 * growth))
-        return total
-
-    def tangent(self, const double[:, ::1] theta):
-        """The convex bound that replaces P by its tangent at Θ, which is a weighted lasso."""
-        cdef Py_ssize_t g
-        cdef double[::1] slopes = np.empty(self.count)
-        for g in range(self.count):
-            slopes[g] = self.slope(g, self.size(g, theta.shape[0], &theta[0, 0]))
-        return GroupPenalty(self.starts, slopes, self.ridges, 0, INFINITY)
-
-    cdef void minimiser(
+    cdef void minimise_group(
         self, Py_ssize_t g, double slope, Py_ssize_t h, const double* theta, const double* gradient,
-        const double* bounds, bint shared, double* out, double* work,
+        const double* bounds, bint shared_bounds, double* out, double* scratch,
     ) noexcept nogil:
-        """Of the model over group g, with diagonal `bounds` in place of its blocks of H.
+        """Set `out` to the Θ_g that minimises a simple bound on a quadratic plus this penalty.
 
-        The machines have one row of those if they are `shared`. `out` runs over machines fastest.
+        The bound replaces P by its tangent, whose slope is given, and each machine's Hessian by
+        the diagonal matrix of its `bounds`. Those are h × m, or 1 × m with `shared_bounds`.
+
+        `out` and `scratch` are (rows of the group) × h.
         """
-        cdef Py_ssize_t j, k, i = 0
+        cdef double* curvatures = scratch
+        cdef Py_ssize_t n_entries = 0
+        cdef Py_ssize_t j, k
         cdef double bound
         for j in range(self.starts[g], self.starts[g + 1]):
             for k in range(h):
-                bound = bounds[j if shared else k * self.m + j]
-                out[i] = bound * theta[k * self.m + j] - gradient[k * self.m + j]
-                work[i] = bound + self.ridges[g]
-                i += 1
-        shrink(i, out, work, slope)
+                bound = bounds[j if shared_bounds else k * self.m + j]
+                out[n_entries] = bound * theta[k * self.m + j] - gradient[k * self.m + j]
+                curvatures[n_entries] = bound + self.ridges[g]
+                n_entries += 1
+        soft_threshold(n_entries, out, curvatures, slope)
 
 
-cdef void shrink(Py_ssize_t n, double* pull, const double* d, double slope) noexcept nogil:
-    """Replace `pull` by the θ that minimises Σ_i (d_i θ_i²/2 − pull_i θ_i) + slope·‖θ‖."""
-    cdef Py_ssize_t i, attempt
-    cdef double steepest = d[0], flattest = d[0], size, squares, derivative, share, growth
+cdef void soft_threshold(Py_ssize_t n, double* z, const double* d, double slope) noexcept nogil:
+    """Replace z by the θ that minimises Σ_i (d_i θ_i²/2 − z_i θ_i) + slope·‖θ‖.
+
+    That is θ_i = z_i ‖θ‖/(d_i ‖θ‖ + slope), so only ‖θ‖ has to be found.
+    """
+    cdef double size = thresholded_size(n, z, d, slope)
+    cdef Py_ssize_t i
     for i in range(n):
-        steepest, flattest = max(steepest, d[i]), min(flattest, d[i])
-    size = (norm(n, pull, 1) - slope) / steepest if steepest > 0 else 0
-    # ‖θ‖ solves Σ (pull_i / (d_i‖θ‖ + slope))² = 1. Newton's method rises to it.
-    for attempt in range(50 if size > 0 and slope > 0 and flattest < steepest else 0):
-        squares = derivative = 0
+        if size > 0 and d[i] > 0:
+            z[i] = z[i] * size / (d[i] * size + slope)
+        else:
+            z[i] = 0
+
+
+cdef double thresholded_size(
+    Py_ssize_t n, const double* z, const double* d, double slope
+) noexcept nogil:
+    """Return the t = ‖θ‖ of `soft_threshold`, or a number that is not positive if θ is 0.
+
+    t solves f(t) = Σ_i (z_i/(d_i t + slope))² = 1. Newton's method on 1/√f rises to it from the
+    solution that has the largest d_i in place of each.
+    """
+    cdef double largest_d = d[0]
+    cdef double smallest_d = d[0]
+    cdef double size, ratio, f, descent, step
+    cdef Py_ssize_t i, _
+    for i in range(n):
+        largest_d = max(largest_d, d[i])
+        smallest_d = min(smallest_d, d[i])
+    if not largest_d > 0:
+        return 0
+    size = (norm(n, z, 1) - slope) / largest_d
+    # The start is exact if all d_i are equal. Without a slope, θ does not depend on t.
+    if not (size > 0 and slope > 0 and smallest_d < largest_d):
+        return size
+
+    for _ in range(MAX_STEPS):
+        f = 0
+        descent = 0  # −f′/2
         for i in range(n):
-            share = pull[i] / (d[i] * size + slope)
-            squares += share * share
-            derivative += share * share * d[i] / (d[i] * size + slope)
-        growth = squares * (sqrt(squares) - 1) / derivative
-        size += growth
-        if not fabs(growth) > 1e-8 * size:
+            ratio = z[i] / (d[i] * size + slope)
+            f += ratio * ratio
+            descent += ratio * ratio * d[i] / (d[i] * size + slope)
+        step = f * (sqrt(f) - 1) / descent
+        size += step
+        if not fabs(step) > LAST_STEP * size:
             break
-    for i in range(n):
-        pull[i] = pull[i] * size / (d[i] * size + slope) if size > 0 and d[i] > 0 else 0
+    return size
