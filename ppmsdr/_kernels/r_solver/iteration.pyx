@@ -8,17 +8,20 @@ from ..common cimport copy, max_abs, norm
 from ..model.penalty cimport Penalty, as_penalty, threshold
 from .surrogate cimport Surrogate
 
-# R's constants. Any other value changes the iteration count, and with it the estimate.
-cdef double ZERO_NORM = 1e-12  # a shorter z has no direction
+# These are R's constants. Any other value changes the iteration count, and with it the estimate.
+cdef double ZERO_NORM = 1e-12  # A shorter z has no direction.
 cdef double DESCENT_SLACK = 1e-10  # the relative rise in Q that still counts as descent
 cdef double STEP_TOLERANCE = 1e-5  # the relative step that counts as convergence
 
 cdef enum:
-    WINDOW = 10  # the steps of the last two windows show whether a run is settling
-    CHUNK = 128  # iterations between visits to Python
+    WINDOW = 10  # The steps of the last two windows show whether a run is settling.
+    CHUNK = 128  # So many iterations run without the GIL, before Python collects their records.
 
 cdef enum Status:
-    RUNNING, CONVERGED, HALTED, OVERFLOWED
+    RUNNING
+    CONVERGED
+    HALTED
+    OVERFLOWED
 
 STATUS_NAMES = {
     RUNNING: "max.iter",
@@ -29,92 +32,127 @@ STATUS_NAMES = {
 
 
 cdef class Iteration:
-    """Runs R's iteration from Θ = 0, for any number of penalties in turn."""
+    """R's iteration from Θ = 0, which can be run for any number of penalties in turn.
+
+    An iteration updates the surrogate, and then replaces each row j of Θ by
+
+        argmin_θ curvature·‖θ‖²/2 − zᵀθ + P(‖θ‖),    z = rate·(t − Aθ)_j + inertia·Θ_j
+
+    A row stays 0 if its column's `spread` is 0. With `line_search`, the sweep's step is halved up
+    to `max_halving` times, until Q does not rise.
+    """
 
     cdef Surrogate surrogate
     cdef const double[::1] spread
-    cdef Py_ssize_t h, m, max_halving
+    cdef Py_ssize_t h, m
     cdef double rate, inertia, curvature
     cdef bint line_search
+    cdef Py_ssize_t max_halving
+
     cdef Penalty penalty
-    cdef double[:, ::1] theta, proposal, trial
-    cdef double[::1] z, change
-    cdef double value, halvings, step
-    cdef double steps[2 * WINDOW]
+    cdef double[:, ::1] theta
+    cdef double[:, ::1] direction  # the change in Θ that the last sweep proposed
+    cdef double[:, ::1] trial  # Θ plus some multiple of that
+    cdef double[::1] z, row_change
+    cdef double value  # Q(Θ), which only the line search keeps up to date
+    cdef double n_halvings  # in the last line search, or NaN if it failed
+    cdef double step_size  # the largest change of an entry in the last step
+    cdef double step_sizes[2 * WINDOW]  # the latest of those, in a ring
     cdef readonly double entry  # the largest ‖z‖ among the predictors in the last sweep
 
     def __init__(
-        self, Surrogate surrogate, spread, double rate, double inertia, double curvature,
-        bint line_search, Py_ssize_t max_halving,
+        self,
+        Surrogate surrogate,
+        spread,
+        double rate,
+        double inertia,
+        double curvature,
+        bint line_search,
+        Py_ssize_t max_halving,
     ):
         self.surrogate = surrogate
         self.spread = spread
-        self.h, self.m = surrogate.h, surrogate.m
-        self.rate, self.inertia, self.curvature = rate, inertia, curvature
-        self.line_search, self.max_halving = line_search, max_halving
-        self.proposal, self.trial = np.empty((2, self.h, self.m))
-        self.z, self.change = np.empty((2, self.h))
+        self.h = surrogate.h
+        self.m = surrogate.m
+        self.rate = rate
+        self.inertia = inertia
+        self.curvature = curvature
+        self.line_search = line_search
+        self.max_halving = max_halving
+        self.direction, self.trial = np.empty((2, self.h, self.m))
+        self.z, self.row_change = np.empty((2, self.h))
 
     def run(self, penalty, Py_ssize_t max_iter):
-        """Return Θ, the iterations, the status, and (Q, halvings) of each line search."""
-        cdef Py_ssize_t done = 0, count, i
+        """Return Θ, the number of iterations, the status, and (Q, halvings) of each line search."""
         cdef Status status = RUNNING
+        cdef Py_ssize_t n_iter = 0
+        cdef Py_ssize_t n_recorded, i
         cdef double values[CHUNK]
         cdef double halvings[CHUNK]
-        theta, searches = np.zeros((self.h, self.m)), []
+        searches = []
+        theta = np.zeros((self.h, self.m))
         self.theta = theta
         self.penalty = as_penalty(penalty)
-        while status == RUNNING and done < max_iter:
-            count = 0
+        while status == RUNNING and n_iter < max_iter:
+            n_recorded = 0
             with nogil:
-                while status == RUNNING and done < max_iter and count < CHUNK:
-                    self.iterate(done == 0, &status)
-                    self.steps[done % (2 * WINDOW)] = self.step
-                    values[count], halvings[count] = self.value, self.halvings
-                    count += 1
-                    done += 1
+                while status == RUNNING and n_iter < max_iter and n_recorded < CHUNK:
+                    self.iterate(is_first=n_iter == 0, status=&status)
+                    self.step_sizes[n_iter % (2 * WINDOW)] = self.step_size
+                    values[n_recorded] = self.value
+                    halvings[n_recorded] = self.n_halvings
+                    n_recorded += 1
+                    n_iter += 1
             if self.line_search:
-                searches += [(values[i], halvings[i]) for i in range(count)]
-        return theta, done, STATUS_NAMES[status], searches
+                searches += [(values[i], halvings[i]) for i in range(n_recorded)]
+        return theta, n_iter, STATUS_NAMES[status], searches
 
     def recent_steps(self, Py_ssize_t done):
-        """The largest step of the last ten of `done` iterations, and of the ten before."""
-        steps = [self.steps[(done + i) % (2 * WINDOW)] for i in range(2 * WINDOW)]
-        return max(steps[WINDOW:]), max(steps[:WINDOW])
+        """Return the largest step of the last ten of `done` iterations, and of the ten before."""
+        oldest_first = [self.step_sizes[(done + i) % (2 * WINDOW)] for i in range(2 * WINDOW)]
+        return max(oldest_first[WINDOW:]), max(oldest_first[:WINDOW])
 
-    cdef int iterate(self, bint first, Status* status) except -1 nogil:
-        cdef Py_ssize_t i, size = self.h * self.m
+    cdef int iterate(self, bint is_first, Status* status) except -1 nogil:
+        """Make one iteration, and change `status` if the run is to end with it."""
+        cdef Py_ssize_t size = self.h * self.m
         cdef double* theta = &self.theta[0, 0]
-        cdef double* direction = &self.proposal[0, 0]
+        cdef double* trial = &self.trial[0, 0]
+        cdef double* direction = &self.direction[0, 0]
         cdef double tolerance = STEP_TOLERANCE * (1 + max_abs(size, theta))
-        cdef bint accepted = True
-        if first:
+        cdef bint is_accepted = True
+        cdef Py_ssize_t i
+        if is_first:
             self.surrogate.restart()
             if self.line_search:
                 self.surrogate.objective.evaluate(theta, self.penalty, &self.value)
         else:
             self.surrogate.update(theta)
-        copy(size, theta, &self.trial[0, 0])
-        self.sweep(&self.trial[0, 0])
+
+        copy(size, theta, trial)
+        self.sweep(trial)
         for i in range(size):
-            direction[i] = (&self.trial[0, 0])[i] - theta[i]
-        self.step = max_abs(size, direction)
+            direction[i] = trial[i] - theta[i]
+        self.step_size = max_abs(size, direction)
         if self.line_search:
-            accepted = self.halve()
-        if accepted:
-            copy(size, &self.trial[0, 0], theta)
-        if not isfinite(self.step):
+            is_accepted = self.halve_step()
+        if is_accepted:
+            copy(size, trial, theta)
+
+        if not isfinite(self.step_size):
             status[0] = OVERFLOWED
-        elif self.step < tolerance:
+        elif self.step_size < tolerance:
             status[0] = CONVERGED
-        elif not accepted:
+        elif not is_accepted:
             status[0] = HALTED
         return 0
 
     cdef int sweep(self, double* theta) except -1 nogil:
-        cdef Py_ssize_t h = self.h, m = self.m, j, k
+        """Update each row of `theta` in turn. As in R, the intercepts are penalised too."""
+        cdef Py_ssize_t h = self.h
+        cdef Py_ssize_t m = self.m
         cdef double* z = &self.z[0]
-        cdef double length, shrink, new
+        cdef double z_norm, shrinkage, new
+        cdef Py_ssize_t j, k
         self.surrogate.begin_sweep(theta)
         self.entry = 0
         for j in range(m):
@@ -123,36 +161,40 @@ cdef class Iteration:
             self.surrogate.gap(j, theta, z)
             for k in range(h):
                 z[k] = self.rate * z[k] + self.inertia * theta[k * m + j]
-            length = norm(h, z, 1)
+            z_norm = norm(h, z, 1)
             if j > 0:
-                self.entry = max(self.entry, length)
-            if length < ZERO_NORM:
-                shrink = 0
+                self.entry = max(self.entry, z_norm)
+            if z_norm < ZERO_NORM:
+                shrinkage = 0
             else:
-                shrink = threshold(self.penalty, length, self.curvature) / length
+                shrinkage = threshold(self.penalty, z_norm, self.curvature) / z_norm
             for k in range(h):
-                new = 0 if shrink == 0 else shrink * z[k]
-                self.change[k] = new - theta[k * m + j]
+                new = 0 if shrinkage == 0 else shrinkage * z[k]  # The product could be −0.
+                self.row_change[k] = new - theta[k * m + j]
                 theta[k * m + j] = new
-            self.surrogate.commit(j, theta, &self.change[0])
+            self.surrogate.commit(j, theta, &self.row_change[0])
         return 0
 
-    cdef int halve(self) except -1 nogil:
-        """Put the first halved step that does not raise Q in `trial`. Return whether one does."""
-        cdef Py_ssize_t halvings = 0, k, j
-        cdef double value, length = 1
-        while halvings <= self.max_halving:
+    cdef int halve_step(self) except -1 nogil:
+        """Set `trial` by the first halved step that does not raise Q. Return whether one exists."""
+        cdef double highest_value = self.value + DESCENT_SLACK * (1 + fabs(self.value))
+        cdef double length = 1
+        cdef Py_ssize_t n_halvings = 0
+        cdef double value
+        cdef Py_ssize_t k, j
+        while n_halvings <= self.max_halving:
             for k in range(self.h):
                 for j in range(self.m):
-                    self.trial[k, j] = self.theta[k, j] + length * self.proposal[k, j]
+                    self.trial[k, j] = self.theta[k, j] + length * self.direction[k, j]
             self.surrogate.objective.evaluate(&self.trial[0, 0], self.penalty, &value)
-            if isfinite(value) and value <= self.value + DESCENT_SLACK * (1 + fabs(self.value)):
-                self.value, self.halvings = value, halvings
-                self.step *= length
+            if isfinite(value) and value <= highest_value:
+                self.value = value
+                self.n_halvings = n_halvings
+                self.step_size *= length
                 return True
-            if length == 0:
+            if length == 0:  # It has underflowed, so further halving changes nothing.
                 break
             length /= 2
-            halvings += 1
-        self.halvings = NAN
+            n_halvings += 1
+        self.n_halvings = NAN
         return False
