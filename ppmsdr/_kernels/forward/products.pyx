@@ -1,6 +1,6 @@
-"""Weighted products of columns, a few rows at a time, so that no copy is as long as the data.
+"""Weighted products of columns, a panel of rows at a time, so that no copy is as long as the data.
 
-Dense arrays are columns × rows. A sparse one is SciPy's compressed matrix of rows × columns.
+Dense arrays are columns × rows. A sparse one is rows × columns, in SciPy's CSR format.
 """
 
 import numpy as np
@@ -13,8 +13,9 @@ from ..interrupt cimport poll
 from ..model.square cimport add_products, add_square
 
 cdef enum:
-    PANEL = 256
-    PITCH = PANEL + 8
+    PANEL_ROWS = 256
+    PANEL_STRIDE = PANEL_ROWS + 8  # `add_square` needs this room after each column.
+    NOT_CHOSEN = -1
 
 
 cdef vectorised multiply(
@@ -23,6 +24,14 @@ cdef vectorised multiply(
     cdef Py_ssize_t i
     for i in range(n):
         out[i] = a[i] * b[i]
+
+
+cdef vectorised multiply_gathered(
+    Py_ssize_t n, const double* a, const double* b, const Py_ssize_t* rows, unshared out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = a[i] * b[rows[i]]
 
 
 cdef vectorised add_scaled(
@@ -39,41 +48,46 @@ cdef vectorised take_roots(Py_ssize_t n, double* values) noexcept nogil:
         values[i] = sqrt(values[i])
 
 
-cdef vectorised gather(
-    Py_ssize_t n, const double* a, const double* b, const Py_ssize_t* places, unshared out
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        out[i] = a[i] * b[places[i]]
-
-
 cdef int add_gram(
     const double[:, ::1] X, const Py_ssize_t* chosen, Py_ssize_t m, const double* weights,
     double* out,
 ) except -1 nogil:
-    """Of m chosen columns, or of the first m. Rows whose weight is not positive cost nothing."""
-    cdef Py_ssize_t i = 0, count, j
-    cdef double* panel = <double*> malloc((m + 1) * PITCH * sizeof(double))
+    """Add X[chosen]·diag(weights)·X[chosen]ᵀ to the symmetric m × m matrix `out`.
+
+    If `chosen` is NULL, the first m columns are taken. Rows whose weight is not positive are left
+    out, and cost nothing.
+    """
+    cdef Py_ssize_t n = X.shape[1]
+    cdef Py_ssize_t rows[PANEL_ROWS]
+    cdef double roots[PANEL_ROWS]
     cdef const double* column
-    cdef double roots[PANEL]
-    cdef Py_ssize_t places[PANEL]
+    cdef bint are_consecutive
+    cdef Py_ssize_t i = 0
+    cdef Py_ssize_t count, j
     cdef double work = 0
-    if not panel:
+    cdef double* panel = <double*> malloc((m + 1) * PANEL_STRIDE * sizeof(double))
+    if panel == NULL:
         raise MemoryError
     try:
-        while i < X.shape[1]:
+        while i < n:
             count = 0
-            while i < X.shape[1] and count < PANEL:
-                places[count], roots[count] = i, weights[i]
-                count, i = count + (weights[i] > 0), i + 1
+            while i < n and count < PANEL_ROWS:
+                # Every row is written, and the next overwrites an unwanted one, without a branch.
+                rows[count] = i
+                roots[count] = weights[i]
+                count += 1 if weights[i] > 0 else 0
+                i += 1
+            if count == 0:
+                break
             take_roots(count, roots)
-            for j in range(m if count else 0):
-                column = &X[chosen[j] if chosen else j, 0]
-                if places[count - 1] - places[0] < count:
-                    multiply(count, roots, column + places[0], panel + j * PITCH)
+            are_consecutive = rows[count - 1] - rows[0] < count
+            for j in range(m):
+                column = &X[j if chosen == NULL else chosen[j], 0]
+                if are_consecutive:
+                    multiply(count, roots, column + rows[0], panel + j * PANEL_STRIDE)
                 else:
-                    gather(count, roots, column, places, panel + j * PITCH)
-            add_square(m, count, 1, panel, PITCH, out)
+                    multiply_gathered(count, roots, column, rows, panel + j * PANEL_STRIDE)
+            add_square(m, count, 1, panel, PANEL_STRIDE, out)
             poll(&work, 0.5 * count * m * m)
     finally:
         free(panel)
@@ -82,83 +96,111 @@ cdef int add_gram(
 
 
 def dense_gram(const double[:, ::1] X, const Py_ssize_t[::1] chosen, const double[::1] weights):
-    """X[chosen]·diag(weights)·X[chosen]ᵀ. A negative weight counts as 0."""
-    result = np.zeros((chosen.shape[0], chosen.shape[0]))
-    cdef double[:, ::1] out = result
-    if out.shape[0]:
-        with nogil:
-            add_gram(X, &chosen[0], out.shape[0], &weights[0], &out[0, 0])
-    return result
+    """Return X[chosen]·diag(weights)·X[chosen]ᵀ. A negative weight counts as 0."""
+    cdef Py_ssize_t m = chosen.shape[0]
+    gram = np.zeros((m, m))
+    if m == 0:
+        return gram
+    cdef double[:, ::1] out = gram
+    with nogil:
+        add_gram(X, &chosen[0], m, &weights[0], &out[0, 0])
+    return gram
 
 
 def dense_products(
-    const double[:, ::1] X, const Py_ssize_t[::1] chosen, const double[::1] weights,
+    const double[:, ::1] X,
+    const Py_ssize_t[::1] chosen,
+    const double[::1] weights,
     const double[:, ::1] others,
 ):
-    """X[chosen]·diag(weights)·othersᵀ."""
-    cdef Py_ssize_t m = chosen.shape[0], k = others.shape[0], n = X.shape[1], start, count, j
-    result = np.zeros((m, k))
-    cdef double[:, ::1] out = result, panel = np.empty((m, PITCH))
+    """Return X[chosen]·diag(weights)·othersᵀ."""
+    cdef Py_ssize_t n = X.shape[1]
+    cdef Py_ssize_t m = chosen.shape[0]
+    cdef Py_ssize_t n_others = others.shape[0]
+    result = np.zeros((m, n_others))
+    if m == 0 or n_others == 0:
+        return result
+    cdef double[:, ::1] out = result
+    cdef double[:, ::1] panel = np.empty((m, PANEL_STRIDE))
+    cdef Py_ssize_t start, count, j
     cdef double work = 0
     with nogil:
-        for start from 0 <= start < (n if m and k else 0) by PANEL:
-            count = min(<Py_ssize_t> PANEL, n - start)
+        for start from 0 <= start < n by PANEL_ROWS:
+            count = min(<Py_ssize_t> PANEL_ROWS, n - start)
             for j in range(m):
                 multiply(count, &weights[start], &X[chosen[j], start], &panel[j, 0])
-            add_products(k, &others[0, start], n, m, &panel[0, 0], PITCH, count, &out[0, 0])
-            poll(&work, <double> count * m * k)
+            add_products(
+                n_others, &others[0, start], n, m, &panel[0, 0], PANEL_STRIDE, count, &out[0, 0]
+            )
+            poll(&work, <double> count * m * n_others)
     return result
 
 
 cdef class Chosen:
-    """Some columns of a sparse matrix. Each product costs only their entries."""
+    """The m chosen columns Z of a sparse matrix. Each product costs only their entries."""
 
-    cdef const int[::1] starts, indices
-    cdef const double[::1] values
-    cdef Py_ssize_t[::1] place_of, places
-    cdef double[::1] entries
     cdef Py_ssize_t m
+    cdef const int[::1] indptr, indices
+    cdef const double[::1] data
+    cdef Py_ssize_t[::1] positions  # each column's among the chosen, or NOT_CHOSEN
+    cdef Py_ssize_t[::1] row_positions  # those of the entries of the row that was read last
+    cdef double[::1] row_values
 
     def __init__(self, matrix, chosen):
-        self.starts, self.indices, self.values = matrix.indptr, matrix.indices, matrix.data
-        self.m, place_of = len(chosen), np.full(matrix.shape[1], -1, np.intp)
-        place_of[chosen] = np.arange(self.m)
-        self.place_of, self.places = place_of, np.empty(self.m + 1, np.intp)
-        self.entries = np.empty(self.m + 1)
+        self.m = len(chosen)
+        self.indptr = matrix.indptr
+        self.indices = matrix.indices
+        self.data = matrix.data
+        positions = np.full(matrix.shape[1], NOT_CHOSEN, np.intp)
+        positions[chosen] = np.arange(self.m)
+        self.positions = positions
+        self.row_positions = np.empty(self.m + 1, np.intp)
+        self.row_values = np.empty(self.m + 1)
 
-    cdef Py_ssize_t read(self, Py_ssize_t row) noexcept nogil:
-        """List a row's entries and their places among the chosen, and return their number."""
-        cdef Py_ssize_t at, count = 0
-        for at in range(self.starts[row], self.starts[row + 1]):
-            self.places[count] = self.place_of[self.indices[at]]
-            self.entries[count] = self.values[at]
-            count += self.places[count] >= 0
+    cdef Py_ssize_t read_row(self, Py_ssize_t i) noexcept nogil:
+        """List the entries of row i of Z, and return their number."""
+        cdef Py_ssize_t count = 0
+        cdef Py_ssize_t entry, position
+        for entry in range(self.indptr[i], self.indptr[i + 1]):
+            # Every entry is written, and the next overwrites an unwanted one, without a branch.
+            position = self.positions[self.indices[entry]]
+            self.row_positions[count] = position
+            self.row_values[count] = self.data[entry]
+            count += 0 if position == NOT_CHOSEN else 1
         return count
 
     def gram(self, const double[::1] weights):
-        cdef Py_ssize_t i, a, b, count
+        """Return Zᵀ diag(weights) Z."""
+        # Each pair of entries is added once, on either side of the diagonal.
         half = np.zeros((self.m, self.m))
         cdef double[:, ::1] out = half
+        cdef Py_ssize_t i, a, b, position
         cdef double weighted
         with nogil:
             for i in range(weights.shape[0]):
-                count = self.read(i)
-                for a in range(count):
-                    weighted = weights[i] * self.entries[a]
-                    out[self.places[a], self.places[a]] += weighted * self.entries[a] / 2
+                for a in range(self.read_row(i)):
+                    position = self.row_positions[a]
+                    weighted = weights[i] * self.row_values[a]
+                    out[position, position] += weighted * self.row_values[a] / 2
                     for b in range(a):
-                        out[self.places[a], self.places[b]] += weighted * self.entries[b]
+                        out[position, self.row_positions[b]] += weighted * self.row_values[b]
         return half + half.T
 
     def products(self, const double[::1] weights, const double[:, ::1] others):
-        cdef Py_ssize_t k = others.shape[0], i, j
-        result = np.zeros((self.m, k))
+        """Return Zᵀ diag(weights) othersᵀ."""
+        cdef Py_ssize_t n_others = others.shape[0]
+        result = np.zeros((self.m, n_others))
+        if n_others == 0:
+            return result
         cdef double[:, ::1] out = result
-        cdef double[::1] row = np.empty(k)
+        cdef double[::1] weighted = np.empty(n_others)
+        cdef Py_ssize_t i, j, a
         with nogil:
-            for i in range(weights.shape[0] if k else 0):
-                for j in range(k):
-                    row[j] = weights[i] * others[j, i]
-                for j in range(self.read(i)):
-                    add_scaled(k, self.entries[j], &row[0], &out[self.places[j], 0])
+            for i in range(weights.shape[0]):
+                for j in range(n_others):
+                    weighted[j] = weights[i] * others[j, i]
+                for a in range(self.read_row(i)):
+                    add_scaled(
+                        n_others, self.row_values[a], &weighted[0], &out[self.row_positions[a], 0]
+                    )
         return result

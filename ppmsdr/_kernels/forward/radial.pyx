@@ -1,4 +1,7 @@
-"""Distances r from points to knots, which are both given as coordinates × points."""
+"""The cubic radial spline: its knots, its basis and its values.
+
+r is the distance from a point to a knot. Points and knots are both stored as coordinates × points.
+"""
 
 import numpy as np
 
@@ -11,118 +14,167 @@ from ..common cimport blas_int, fill, vectorised
 from ..interrupt cimport poll
 
 cdef enum:
-    PANEL = 256
+    PANEL_ROWS = 256
+
+# Knots that nearly coincide make the roughness singular. So its diagonal is raised by a share of
+# its trace, and by a constant in case that is 0.
+cdef double RELATIVE_JITTER = 1e-11
+cdef double ABSOLUTE_JITTER = 1e-12
+# A point within this squared distance of a chosen one counts as its copy.
+cdef double MIN_SQUARED_GAP = 2e-5
 
 
-cdef vectorised add_squares(
+cdef vectorised add_squared_gaps(
     Py_ssize_t n, const double* values, double centre, double* out
 ) noexcept nogil:
     cdef Py_ssize_t i
+    cdef double gap
     for i in range(n):
-        out[i] += (values[i] - centre) * (values[i] - centre)
+        gap = values[i] - centre
+        out[i] += gap * gap
 
 
-cdef vectorised to_distances(Py_ssize_t n, bint cubed, double* squares) noexcept nogil:
+cdef vectorised to_distances(Py_ssize_t n, double* squares, bint cubed) noexcept nogil:
+    """Turn each r² into r, or into r³."""
     cdef Py_ssize_t i
     for i in range(n):
         squares[i] = sqrt(squares[i]) * (squares[i] if cubed else 1)
 
 
-cdef vectorised narrow_gaps(
-    Py_ssize_t n, const double* squares, bint anew, float* gaps, Py_ssize_t* furthest
+cdef vectorised update_gaps(
+    Py_ssize_t n, const double* squares, bint overwrite, float* gaps, Py_ssize_t* widest
 ) noexcept nogil:
-    """The bits of positive floats sort as integers do, whose maximum a compiler can vectorise."""
-    cdef int i, bits, widest = 0, first = n
-    cdef float gap
+    """Lower each gap to its entry in `squares`, and set `widest` to the first of the largest.
+
+    With `overwrite`, the earlier gaps are ignored.
+    """
+    # The bits of positive floats sort as integers do, whose maximum a compiler can vectorise.
+    cdef int largest_bits = 0
+    cdef int first = n
+    cdef int i, bits, candidate
+    cdef float gap, largest_gap
     for i in range(<int> n):
-        gaps[i] = gap = <float> squares[i] if anew else min(gaps[i], <float> squares[i])
-        memcpy(&bits, &gap, 4)
-        widest = max(widest, bits)
-    memcpy(&gap, &widest, 4)
+        gap = <float> squares[i] if overwrite else min(gaps[i], <float> squares[i])
+        gaps[i] = gap
+        memcpy(&bits, &gap, sizeof(float))
+        largest_bits = max(largest_bits, bits)
+    memcpy(&largest_gap, &largest_bits, sizeof(float))
     for i in range(<int> n):
-        bits = i if gaps[i] == gap else <int> n
-        first = min(first, bits)
-    furthest[0] = first
+        candidate = i if gaps[i] == largest_gap else <int> n
+        first = min(first, candidate)
+    widest[0] = first
 
 
 def radial_sums(
-    const double[:, ::1] points, const double[:, :] knots, const double[:, ::1] heights,
-    bint cubed, double[:, ::1] out,
+    const double[:, ::1] points,
+    const double[:, :] knots,
+    const double[:, ::1] coefficients,
+    bint cubed,
+    double[:, ::1] out,
 ):
-    """Set `out` to heights·r, or to heights·r³. `heights` is sums × knots."""
-    cdef blas_int n = points.shape[1], m = knots.shape[1], k = heights.shape[0]
-    cdef blas_int pitch = PANEL, count
-    cdef Py_ssize_t start, j, a
-    cdef double[:, ::1] panel = np.empty((m, PANEL))
-    cdef double one = 1, zero = 0, work = 0
+    """Set out[s, i] to Σ_j coefficients[s, j]·r_ij, or with `cubed` to that sum of r_ij³.
+
+    r_ij is the distance from point i to knot j.
+    """
+    cdef blas_int n = points.shape[1]
+    cdef blas_int n_knots = knots.shape[1]
+    cdef blas_int n_sums = coefficients.shape[0]
+    if n_sums == 0:
+        return
+    cdef double[:, ::1] panel = np.empty((n_knots, PANEL_ROWS))
+    cdef blas_int panel_stride = PANEL_ROWS
+    cdef blas_int count
+    cdef double unit = 1
+    cdef double zero = 0
+    cdef Py_ssize_t start, j, c
+    cdef double work = 0
     with nogil:
-        for start from 0 <= start < (n if k else 0) by PANEL:
-            count = min(<Py_ssize_t> PANEL, n - start)
-            for j in range(m):
+        for start from 0 <= start < n by PANEL_ROWS:
+            count = min(<Py_ssize_t> PANEL_ROWS, n - start)
+            for j in range(n_knots):
                 fill(count, 0, &panel[j, 0])
-                for a in range(points.shape[0]):
-                    add_squares(count, &points[a, start], knots[a, j], &panel[j, 0])
-                to_distances(count, cubed, &panel[j, 0])
-            blas.dgemm("N", "N", &count, &k, &m, &one, &panel[0, 0], &pitch,
-                       <double*> &heights[0, 0], &m, &zero, &out[0, start], &n)
-            poll(&work, <double> count * m * (k + 20))
+                for c in range(points.shape[0]):
+                    add_squared_gaps(count, &points[c, start], knots[c, j], &panel[j, 0])
+                to_distances(count, &panel[j, 0], cubed)
+            blas.dgemm(
+                "N", "N", &count, &n_sums, &n_knots, &unit, &panel[0, 0], &panel_stride,
+                <double*> &coefficients[0, 0], &n_knots, &zero, &out[0, start], &n,
+            )
+            poll(&work, <double> count * n_knots * (n_sums + 20))
 
 
 def whitened_bends(const double[:, ::1] knots):
-    """Combinations of the r³ of some knots, whose roughness is the sum of their squares.
+    """Return a basis of splines in which the roughness is the sum of the squared coefficients.
 
-    Those that are orthogonal to every linear function have the roughness hᵀ·r³·h. A QR
-    decomposition finds them, and a Cholesky factor makes that the identity.
+    Each row c of the result stands for the spline Σ_j c_j r_j³. If c is orthogonal to every linear
+    function of the knots, that has the roughness cᵀEc, where E holds the r³ between the knots.
+
+    The QR decomposition of the linear functions gives an orthonormal basis Z of such c. With
+    ZᵀEZ = RᵀR, the result is (ZR⁻¹)ᵀ. For m knots in d coordinates it is (m − d − 1) × m.
     """
-    cdef blas_int m = knots.shape[1], k = knots.shape[0] + 1, free = m - k, info, i, a
-    if free <= 0:
+    cdef blas_int m = knots.shape[1]
+    cdef blas_int k = knots.shape[0] + 1  # the number of linear functions
+    cdef blas_int n_splines = m - k
+    if n_splines <= 0:
         return np.zeros((0, m))
-    mix = np.eye(free, m, k)
-    cdef double[:, ::1] out = mix, cubes = np.zeros((m, m)), linear = np.ones((k, m))
-    cdef double[::1] scratch = np.empty(m + k)
-    cdef double* turns = &scratch[m]
-    cdef double one = 1, trace = 0
+    basis = np.eye(n_splines, m, k)  # Z is the last columns of Q, which this selects.
+    cdef double[:, ::1] out = basis
+    cdef double[:, ::1] E = np.zeros((m, m))
+    cdef double[:, ::1] linear = np.ones((k, m))
+    cdef double[::1] space = np.empty(m + k)
+    cdef double* scratch = &space[0]
+    cdef double* qr = &linear[0, 0]  # LAPACK keeps Q as reflections, here and in `tau`.
+    cdef double* tau = &space[m]
+    cdef double unit = 1
+    cdef double trace = 0
+    cdef blas_int info, i, c
     with nogil:
         linear[1:] = knots
+        lapack.dgeqr2(&m, &k, qr, &m, tau, scratch, &info)
         for i in range(m):
-            for a in range(k - 1):
-                add_squares(m, &knots[a, 0], knots[a, i], &cubes[i, 0])
-            to_distances(m, True, &cubes[i, 0])
-        lapack.dgeqr2(&m, &k, &linear[0, 0], &m, turns, &scratch[0], &info)
-        lapack.dorm2r("L", "T", &m, &m, &k, &linear[0, 0], &m, turns, &cubes[0, 0], &m,
-                      &scratch[0], &info)
-        lapack.dorm2r("R", "N", &m, &m, &k, &linear[0, 0], &m, turns, &cubes[0, 0], &m,
-                      &scratch[0], &info)
+            for c in range(k - 1):
+                add_squared_gaps(m, &knots[c, 0], knots[c, i], &E[i, 0])
+            to_distances(m, &E[i, 0], cubed=True)
+
+        # E becomes QᵀEQ, whose last block is ZᵀEZ. That block then becomes R.
+        lapack.dorm2r("L", "T", &m, &m, &k, qr, &m, tau, &E[0, 0], &m, scratch, &info)
+        lapack.dorm2r("R", "N", &m, &m, &k, qr, &m, tau, &E[0, 0], &m, scratch, &info)
         for i in range(k, m):
-            trace += cubes[i, i]
+            trace += E[i, i]
         for i in range(k, m):
-            cubes[i, i] += 1e-11 * trace + 1e-12
-        lapack.dpotrf("U", &free, &cubes[k, k], &m, &info)
-        blas.dtrsm("R", "U", "N", "N", &free, &free, &one, &cubes[k, k], &m, &out[0, k], &m)
-        lapack.dorm2r("L", "N", &m, &free, &k, &linear[0, 0], &m, turns, &out[0, 0], &m,
-                      &scratch[0], &info)
-    return mix
+            E[i, i] += RELATIVE_JITTER * trace + ABSOLUTE_JITTER
+        lapack.dpotrf("U", &n_splines, &E[k, k], &m, &info)
+
+        # The selection is multiplied by R⁻¹, and then by Q.
+        blas.dtrsm("R", "U", "N", "N", &n_splines, &n_splines, &unit, &E[k, k], &m, &out[0, k], &m)
+        lapack.dorm2r("L", "N", &m, &n_splines, &k, qr, &m, tau, &out[0, 0], &m, scratch, &info)
+    return basis
 
 
 def spread_rows(const double[:, ::1] points, Py_ssize_t count):
-    """Up to so many points that fill their space: each is the furthest from those before it.
+    """Return the indices of up to `count` points that fill their space, and of at least one.
 
-    The first is the furthest from 0. Single precision makes ties exact, so that the order of the
-    points settles them and not rounding.
+    The first is the furthest from 0, and each other is the furthest from those before it. Single
+    precision makes ties exact, so that the order of the points settles them and not rounding.
     """
-    cdef Py_ssize_t n = points.shape[1], found = 0, furthest = 0, a
+    cdef Py_ssize_t n = points.shape[1]
     rows = np.empty(max(count, 1), np.intp)
-    cdef Py_ssize_t[::1] out = rows
+    cdef Py_ssize_t[::1] chosen = rows
     cdef double[::1] squares = np.empty(n)
-    cdef float[::1] gaps = np.empty(n, np.float32)
+    cdef float[::1] gaps = np.empty(n, np.float32)  # squared distances to the nearest chosen point
+    cdef Py_ssize_t n_chosen = 0
+    cdef Py_ssize_t furthest, c
+    cdef double coordinate
     with nogil:
-        while found < out.shape[0]:
+        while n_chosen < chosen.shape[0]:
             fill(n, 0, &squares[0])
-            for a in range(points.shape[0]):
-                add_squares(n, &points[a, 0], points[a, furthest] if found else 0, &squares[0])
-            narrow_gaps(n, &squares[0], found < 2, &gaps[0], &furthest)
-            if found and gaps[furthest] < 2e-5:
+            for c in range(points.shape[0]):
+                coordinate = points[c, chosen[n_chosen - 1]] if n_chosen > 0 else 0
+                add_squared_gaps(n, &points[c, 0], coordinate, &squares[0])
+            # 0 is not a chosen point, so the distances from it are forgotten in the second round.
+            update_gaps(n, &squares[0], overwrite=n_chosen < 2, gaps=&gaps[0], widest=&furthest)
+            if n_chosen > 0 and gaps[furthest] < MIN_SQUARED_GAP:
                 break
-            out[found] = furthest
-            found += 1
-    return rows[:found]
+            chosen[n_chosen] = furthest
+            n_chosen += 1
+    return rows[:n_chosen]

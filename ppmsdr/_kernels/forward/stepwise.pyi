@@ -1,9 +1,16 @@
+from typing import NamedTuple
+
 from ..._types import Floats, Indices
 
 OTHER: int
 ASSOCIATED: int
 FREE: int
 WIDE: int
+
+class BlockSubset(NamedTuple):
+    gain: float
+    blocks: Indices
+    slopes: Floats
 
 class Costs:
     d: int
@@ -12,7 +19,7 @@ class Costs:
         sums: Floats,
         family: Indices,
         size: Indices,
-        freedom: Indices,
+        df: Indices,
         effects: Floats,
         pooled: float,
         n: float,
@@ -27,5 +34,5 @@ class Stepwise:
         self, H: Floats, C: Floats, pool: Indices, widths: Indices, count: int, costs: Costs
     ) -> None: ...
     def move(self, j: int) -> None: ...
-    def subset(self) -> tuple[float, Indices, Floats]: ...
-    def improvements(self) -> list[tuple[float, Indices, Floats]]: ...
+    def subset(self) -> BlockSubset: ...
+    def improvements(self) -> list[BlockSubset]: ...
