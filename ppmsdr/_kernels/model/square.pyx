@@ -105,7 +105,7 @@ cdef void add_single_square(
     )
     if cpu_lanes() == 8:
         add_single_tiles_avx512(task, weights)
-    else:
+    elif cpu_lanes() == 4:
         add_single_tiles_avx2(task, weights)
 
 
@@ -232,10 +232,6 @@ cdef inline inlined add_tiles(DotProducts task, const simd* weights, int height)
                 for b in range(TILE_WIDTH):
                     finished = sums[a][b]  # Taking the address of `sums` would keep it in memory.
                     add_up_lanes(&finished, &total)
-                    if is_wanted(task, i + a, j + b):
-                        task.out[(i + a) * task.n_right + j + b] += task.factor * total
-
-
-cdef inline bint is_wanted(DotProducts task, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
-    """Return whether out[i, j] is part of the task."""
-    return i < task.n_left and j < task.n_right and (i <= j or not task.upper_only)
+                    if i + a < task.n_left and j + b < task.n_right:
+                        if i + a <= j + b or not task.upper_only:
+                            task.out[(i + a) * task.n_right + j + b] += task.factor * total
