@@ -1,4 +1,4 @@
-"""A call to a function of the principal machines, to its checked data and settings."""
+"""Turns a call to a function of the principal machines into checked data and settings."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -33,22 +33,32 @@ class _SolverChoice:
 def check_settings(
     call: Call, loss: LossEntry | None = None, solver: Method | None = None
 ) -> tuple[Inputs, Settings]:
-    """A `loss` or a `solver` is given where the call has left the choice to us."""
+    """Check the settings of a call, and return them with its inputs, which are not yet read.
+
+    A `loss` or a `solver` that is given here takes the place of the call's own argument.
+    """
     loss = loss or call.options(_LossChoice).loss
     solver = solver or call.options(_SolverChoice).solver
     defaults = solver.defaults(loss)
     settings = call.options(Settings, loss=loss, solver=solver, **defaults)
-    settings.loss, settings.solver = loss, solver
-    inputs, here = call.options(Inputs), f'loss="{loss.name}" and solver="{solver.name}"'
+    # If the call has these two arguments, `options` has copied them in unchecked.
+    settings.loss = loss
+    settings.solver = solver
+    inputs = call.options(Inputs)
+
+    context = f'loss="{loss.name}" and solver="{solver.name}"'
     if settings.line_search and "line_search" not in defaults:
-        warn(f"line_search=True is ignored: R's step halving does not apply to {here}.")
+        warn(f"line_search=True is ignored: R's step halving does not apply to {context}.")
         settings.line_search = False
     for name, only in (*restricted(settings), *restricted(inputs)):
-        if name not in defaults and (only, solver.name) != (EXACT_ONLY, "exact"):
-            raise ValueError(f"{name} applies only to {only}; here {here}.")
+        applies = name in defaults or (only == EXACT_ONLY and solver.name == "exact")
+        if not applies:
+            raise ValueError(f"{name} applies only to {only}; here {context}.")
     return inputs, settings
 
 
 def check_call(call: Call, solver: Method | None = None) -> tuple[Data, Settings]:
+    """Check the settings of a call, and then read its data."""
     inputs, settings = check_settings(call, solver=solver)
-    return check_data(inputs, settings.loss, settings.solver.takes_any_table), settings
+    data = check_data(inputs, settings.loss, settings.solver.takes_any_table)
+    return data, settings

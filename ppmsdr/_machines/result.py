@@ -19,7 +19,7 @@ from ..r._dput import Matrix
 from ..r._printing import format_numbers
 from ..storage import TRANSIENT
 from .solvers.r import departures
-from .subspace import completed
+from .subspace import completed_basis
 
 
 class _OnFirstUse:
@@ -52,7 +52,7 @@ def _working_matrix(fit: PPMResult) -> Floats:
 
 
 def _eigenvectors(fit: PPMResult) -> Floats:
-    return completed(fit.leading.T, np.any(fit.theta[1:], axis=1), len(fit.leading))
+    return completed_basis(fit.leading.T, np.any(fit.theta[1:], axis=1), len(fit.leading))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

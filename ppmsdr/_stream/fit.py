@@ -22,7 +22,7 @@ from .._input.preparation import Preparation, Reduction
 from .._machines.arguments import check_settings
 from .._machines.fit import result_fields
 from .._machines.model.losses import TARGET, UNDER, Ranges, levels, row_terms
-from .._machines.model.problem import splitting
+from .._machines.model.problem import splitting_ranges
 from .._machines.model.settings import MAX_H
 from .._machines.result import PPMResult
 from .._machines.solvers.diagnostics import outcomes_of, reported
@@ -263,7 +263,7 @@ class Machines:
             if self.cutoffs is None
             else self.cutoffs.tolist()
         )
-        ranges = splitting(cutoffs, self.y[1], self.y[-1])
+        ranges = splitting_ranges(cutoffs, self.y[1], self.y[-1])
         self.cutoffs = None if self.moments.is_classes else np.array(ranges)[:, 1]
         return ranges
 

@@ -1,4 +1,4 @@
-"""A user's own loss."""
+"""A user's own loss: its checks, and the search for its kinks."""
 
 import math
 from collections.abc import Callable
@@ -13,9 +13,12 @@ from ..._types import Floats, Mask
 from ...storage import Stored
 
 Function = Callable[[Floats], Any]
-# A loss is checked at these points. None is round, as the places where a formula changes are.
+# A loss is checked at these points. Formulas tend to change at round numbers, so none is round.
 PROBES = np.linspace(-12, 12, 4801) + 1e-3 / math.pi
-STEP = 1e-6
+# The step of the finite difference that stands in for a second derivative.
+DIFFERENCE_STEP = 1e-6
+# This many bisections narrow the interval between two probes down to rounding.
+KINK_BISECTIONS = 45
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,64 +61,99 @@ class Loss(Stored, home="ppmsdr"):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "of", choice("of", self.of, ("margin", "residual")))
-        values, slopes = _probed("value", self.value), _probed("derivative", self.derivative)
+        values = _probed("value", self.value)
+        slopes = _probed("derivative", self.derivative)
+
+        # The chords of a convex function get steeper, and each lies between the slopes at its ends.
         chords = np.diff(values) / np.diff(PROBES)
         slack = 1e-7 * (np.abs(chords) + np.abs(values[1:]) + np.median(np.abs(chords)))
-        _require(np.diff(chords) > -slack[1:] - 1e-300, "The loss is not convex: its slope falls")
-        within = (slopes[:-1] <= chords + slack) & (chords - slack <= slopes[1:])
-        _require(within, "derivative is at odds with the slope of value")
+        is_convex = np.diff(chords) > -slack[1:] - 1e-300  # The slack is 0 where the loss is.
+        _require(is_convex, "The loss is not convex: its slope falls")
+        is_between = (slopes[:-1] <= chords + slack) & (chords - slack <= slopes[1:])
+        _require(is_between, "derivative is at odds with the slope of value")
+
         if self.curvature is not None:
-            # Between two probes the derivative may rise as the curvature at either says.
-            bends, rises = _probed("curvature", self.curvature), np.diff(slopes) / np.diff(PROBES)
-            gap = np.abs(rises - (bends[1:] + bends[:-1]) / 2)
-            fits = gap <= np.abs(np.diff(bends)) + 0.01 * rises + 1e3 * slack
-            _require(
-                fits | np.isin(np.arange(len(fits)), PROBES.searchsorted(self.kinks[:, 0]) - 1),
-                "curvature is at odds with the slope of derivative",
-            )
-        before, after, far = self._slope(np.array([-1e-9, 1e-9, 500]))
-        if self.of == "residual" and not (before <= 0 <= after and slopes[0] < 0 < slopes[-1]):
-            raise ValueError("A loss of the residual must be least at 0, and rise on both sides.")
-        if self.of == "margin" and not (after < 0 and far > 1e-3 * before):
-            raise ValueError("A loss of the margin must fall at 0, and then level off or rise.")
+            self._check_curvature(slopes, slack)
+        self._check_shape(slopes)
 
     def __repr__(self) -> str:
         return f'Loss(..., of="{self.of}")'
 
+    def _check_curvature(self, slopes: Floats, slack: Floats) -> None:
+        """Compare the given curvature with the rise of the `slopes` from probe to probe."""
+        curvatures = _probed("curvature", self.curvature)
+        rises = np.diff(slopes) / np.diff(PROBES)
+        gaps = np.abs(rises - (curvatures[1:] + curvatures[:-1]) / 2)
+        # Between two probes, the derivative may rise as the curvature at either of them says.
+        agrees = gaps <= np.abs(np.diff(curvatures)) + 0.01 * rises + 1e3 * slack
+        kink_places, _, _ = self.kinks.T
+        has_kink = np.isin(np.arange(len(agrees)), PROBES.searchsorted(kink_places) - 1)
+        _require(agrees | has_kink, "curvature is at odds with the slope of derivative")
+
+    def _check_shape(self, slopes: Floats) -> None:
+        """Check that the loss rewards a small residual, or a margin of the right sign."""
+        left_of_0, right_of_0, far_right = self._derivative_at(np.array([-1e-9, 1e-9, 500]))
+        if self.of == "residual":
+            if not (left_of_0 <= 0 <= right_of_0 and slopes[0] < 0 < slopes[-1]):
+                raise ValueError(
+                    "A loss of the residual must be least at 0, and rise on both sides."
+                )
+        elif not (right_of_0 < 0 and far_right > 1e-3 * left_of_0):
+            raise ValueError("A loss of the margin must fall at 0, and then level off or rise.")
+
     @cached_property
     def kinks(self) -> Floats:
-        """For each jump in the derivative: where it is, and the derivative before and after."""
-        low, high = PROBES[:-1], PROBES[1:]
-        whole = self._slope(high) - self._slope(low)
-        for _ in range(45):  # follow the half of each interval in which the derivative rises more
+        """The jumps in the derivative, as rows of their place and the derivative before and after.
+
+        At most one is found between two probes.
+        """
+        derivative = self._derivative_at
+        low = PROBES[:-1]
+        high = PROBES[1:]
+        interval_rise = derivative(high) - derivative(low)
+        # Follow the half of each interval in which the derivative rises more.
+        for _ in range(KINK_BISECTIONS):
             middle = (low + high) / 2
-            left = 2 * self._slope(middle) > self._slope(low) + self._slope(high)
-            low, high = np.where(left, low, middle), np.where(left, middle, high)
-        before, after = self._slope(low - 1e-14), self._slope(high + 1e-14)
-        # A jump is as high however closely it is seen, and the steep rise of |u|^1.2 at 0 is not.
-        # That of |u|^1.1 is too steep for Newton's method, and is solved as a jump across ±2·STEP.
-        wider = self._slope(high + 1e-10) - self._slope(low - 1e-10)
-        is_step, is_sheer = after - before > 0.17 * wider, after - before > 0.999 * wider
-        jumps = after - before > np.maximum(1e-3 * whole, 1e-7 * (np.abs(before) + np.abs(after)))
-        before = np.where(is_sheer, before, self._slope(high - 2 * STEP))
-        after = np.where(is_sheer, after, self._slope(high + 2 * STEP))
-        return np.c_[high.round(13), before, after][jumps & is_step]
+            goes_left = 2 * derivative(middle) > derivative(low) + derivative(high)
+            low = np.where(goes_left, low, middle)
+            high = np.where(goes_left, middle, high)
+
+        before = derivative(low - 1e-14)
+        after = derivative(high + 1e-14)
+        rise = after - before
+        rounding = 1e-7 * (np.abs(before) + np.abs(after))
+        is_large = rise > np.maximum(1e-3 * interval_rise, rounding)
+
+        # A true jump keeps its height however closely it is seen. The derivative of |u|^1.2 at 0
+        # keeps 0.16 of its rise between these two widths, and Newton's method copes with that.
+        wider_rise = derivative(high + 1e-10) - derivative(low - 1e-10)
+        is_true_jump = rise > 0.999 * wider_rise
+        is_too_steep = rise > 0.17 * wider_rise
+        # What is steeper, such as |u|^1.1, is solved as a jump across a few difference steps.
+        before = np.where(is_true_jump, before, derivative(high - 2 * DIFFERENCE_STEP))
+        after = np.where(is_true_jump, after, derivative(high + 2 * DIFFERENCE_STEP))
+        return np.c_[high.round(13), before, after][is_large & is_too_steep]
 
     # The user's functions get copies, since they may write to their argument.
-    def _at(self, u: Floats) -> Floats:
+    def _value_at(self, u: Floats) -> Floats:
         return self.value(u.copy())
 
-    def _slope(self, u: Floats) -> Floats:
+    def _derivative_at(self, u: Floats) -> Floats:
         return self.derivative(u.copy())
 
-    def _bend(self, u: Floats, slope: Floats) -> Floats:
-        """L″, given L′."""
+    def _curvature_at(self, u: Floats, derivative: Floats) -> Floats:
+        """Return L″(u), by a forward difference from the `derivative` L′(u) if it is not given."""
         if self.curvature is not None:
             return self.curvature(u.copy())
-        return np.maximum(self._slope(u + STEP) - slope, 0) / STEP
+        rise = self._derivative_at(u + DIFFERENCE_STEP) - derivative
+        return np.maximum(rise, 0) / DIFFERENCE_STEP
 
 
 def _probed(name: str, function: Any) -> Floats:
+    """Evaluate a user's function at the probes, and check that it gives a finite value for each.
+
+    The probes are passed as a matrix, because the solver passes matrices.
+    """
     try:
         with np.errstate(all="ignore"):
             values = np.asarray(function(PROBES[None].copy()), dtype=float)
@@ -132,6 +170,7 @@ def _probed(name: str, function: Any) -> Floats:
 
 
 def _require(holds: Mask, fault: str) -> None:
+    """Raise an error unless a condition `holds` at every probe. Name the failure nearest to 0."""
     if not holds.all():
         places = PROBES[: len(holds)][~holds]
         raise ValueError(f"{fault} near u = {places[np.abs(places).argmin()]:.2g}.")

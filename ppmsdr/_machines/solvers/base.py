@@ -11,7 +11,7 @@ from ..._input.preparation import Preparation
 from ..._kernels.model.directions import principal_directions
 from ..._types import Floats, Indices
 from ..model.settings import Settings
-from ..subspace import R_NULL, Eigensystem, by_slopes, completed
+from ..subspace import R_NULL_DIRECTION, Eigensystem, by_slopes, completed_basis
 
 
 @dataclass
@@ -38,14 +38,14 @@ class Solution:
         return int(np.count_nonzero(self.theta[:, 1:].any(axis=0)))
 
     def directions(self) -> Eigensystem:
-        return by_slopes(self.theta, R_NULL)
+        return by_slopes(self.theta, R_NULL_DIRECTION)
 
     def projection(self, d: int) -> Floats:
         """What tuning multiplies held-out rows by: R's first d eigenvectors, spare or not."""
         vectors = principal_directions(self.theta, 0)[0]
         if len(vectors) >= d:
             return vectors[:d]
-        return completed(vectors, np.any(self.theta[:, 1:], axis=0), d).T
+        return completed_basis(vectors, np.any(self.theta[:, 1:], axis=0), d).T
 
 
 class Solver(Protocol):

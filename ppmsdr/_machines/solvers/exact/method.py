@@ -13,7 +13,7 @@ from ...._kernels.model.design import centre
 from ...._types import Floats, Indices
 from ....r._arrays import quantile
 from ...model.losses import TARGET, UNDER, LossEntry, Ranges, row_terms
-from ...model.problem import Problem, build_machines, splitting
+from ...model.problem import Problem, build_machines, splitting_ranges, units_of
 from ...model.settings import Method, Settings
 from ..base import Solver
 from . import tuning
@@ -40,7 +40,7 @@ class ExactMethod(Method):
         return {"tol": 1e-6, "standardize": True}
 
     def ranges(self, cutoffs: list[float], y: Floats, is_subset: bool) -> Ranges:
-        return splitting(cutoffs, y[y > y.min()].min(), y.max())
+        return splitting_ranges(cutoffs, y[y > y.min()].min(), y.max())
 
     def saturation(self, data: Data, settings: Settings) -> float:
         if settings.l1_ratio < 1:  # an elastic net never interpolates
@@ -80,7 +80,12 @@ def _solver(data: Data, settings: Settings, rows: Indices) -> Solver:
         y = (y - coordinates.y_centre) / coordinates.y_unit
     columns = columns[coordinates.order] if coordinates.is_reordered else columns
     problem = Problem(
-        columns, coordinates.spread, y, build_machines(data, settings, rows), settings, weights
+        columns,
+        coordinates.spread,
+        y,
+        units_of(data, rows),
+        build_machines(data, settings, rows),
+        settings,
     )
     hessians = problem.h if settings.loss.needs_two_classes else 1
     if (
@@ -94,11 +99,11 @@ def _solver(data: Data, settings: Settings, rows: Indices) -> Solver:
 
 
 def _summed(problem: Problem) -> Quadratic:
-    X, weights = problem.design.array, problem.weights
+    X, weights = problem.design.array, problem.units.weights_or_none
     plain = X @ X.T
     pulls = row_terms(problem.machines, problem.y, TARGET)
     grams = plain[None]
-    squares = problem.h * problem.total
+    squares = problem.h * problem.total_weight
     if problem.settings.loss.needs_two_classes:
         sides = row_terms(problem.machines, problem.y, UNDER)
         pulls *= sides

@@ -45,13 +45,15 @@ class Model:
         self.patience = patience
         loss, self.problem, self.design = problem.settings.loss, problem, design
         shared = loss.constant_curvature and not loss.needs_two_classes
-        self.v = problem.settings.C / problem.total * (curvature[:1] if shared else curvature)
-        self.variance = 2 / (problem.total - 1)
+        self.v = (
+            problem.settings.C / problem.total_weight * (curvature[:1] if shared else curvature)
+        )
+        self.variance = 2 / (problem.total_weight - 1)
         self.hessians: Floats | None = None
         # S does not bend the intercept, and nor does a loss that is straight at every row.
         steepest = self.v.max(axis=1)
-        steepest[steepest == 0] = steepest.max() or problem.settings.C / problem.total
-        self.least_bend = 1e-2 * problem.total / problem.n * steepest
+        steepest[steepest == 0] = steepest.max() or problem.settings.C / problem.total_weight
+        self.least_bend = 1e-2 * problem.total_weight / problem.n * steepest
 
     def minimiser(
         self, theta: Floats, residuals: Floats, slope: Floats, penalty: GroupPenalty, aim: Floats

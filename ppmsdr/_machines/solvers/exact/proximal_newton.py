@@ -38,10 +38,10 @@ class Point:
 
 def residuals_at(problem: Problem, scores: Floats, pull: Floats) -> Floats:
     """The gradient of Q's smooth part is Xᵀ times these."""
-    share = problem.settings.C / problem.total
-    residuals = scores * (2 / (problem.total - 1) / share)
+    share = problem.settings.C / problem.total_weight
+    residuals = scores * (2 / (problem.total_weight - 1) / share)
     residuals -= pull
-    residuals *= share if problem.weights is None else share * problem.design.array[0]
+    residuals *= share if problem.units.weights_or_none is None else share * problem.design.array[0]
     return residuals
 
 
@@ -57,7 +57,7 @@ class ProximalNewton:
 
     def evaluate(self, smooth: SmoothPart, theta: Floats) -> Point:
         scores = theta[:, 1:] @ self.design.array[1:]
-        if self.problem.weights is not None:
+        if self.problem.units.weights_or_none is not None:
             scores /= self.design.array[0]
         return Point(theta, scores, *smooth.derivatives(scores, theta[:, 0]))
 

@@ -108,7 +108,7 @@ class RowLoss:
         # The root mean square of the loss's derivative at 0 sets the scale of all gradients.
         pull = self.part(scores if self.kinked else None, 1e100).derivatives(scores, theta[:, 0])[1]
         force = C * math.sqrt(
-            np.average(np.einsum("ki,ki->i", pull, pull), weights=problem.weights)
+            np.average(np.einsum("ki,ki->i", pull, pull), weights=problem.units.weights_or_none)
         )
         self.gradient_scale = force * np.where(problem.spread > 0, problem.spread, 1)
         # Scores cannot spread much further than the targets, or than the loss can push them.
@@ -119,9 +119,11 @@ class RowLoss:
         self.newton = ProximalNewton(problem, np.arange(1), Patience(self.kinked))
 
     def covariance(self, iterate: Iterate, span: Floats) -> Floats:
-        scores, weights = span.T @ iterate.scores, self.problem.weights
+        scores, weights = span.T @ iterate.scores, self.problem.units.weights_or_none
         return (
-            (scores if weights is None else scores * weights) @ scores.T / (self.problem.total - 1)
+            (scores if weights is None else scores * weights)
+            @ scores.T
+            / (self.problem.total_weight - 1)
         )
 
     def improve(
@@ -183,7 +185,11 @@ def _kinked_intercept(machine: Floats, problem: Problem) -> tuple[float, Floats]
     target, under, over = (
         row_terms(machine[None], problem.y, side)[0] for side in (TARGET, UNDER, OVER)
     )
-    weights = np.ones(problem.n) if problem.weights is None else problem.weights
+    weights = (
+        np.ones(problem.n)
+        if problem.units.weights_or_none is None
+        else problem.units.weights_or_none
+    )
     order = np.argsort(target)
     # Where a range of constants is equally good, rounding must not choose among them.
     position = np.searchsorted(

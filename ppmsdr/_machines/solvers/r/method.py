@@ -9,10 +9,10 @@ from ...._input.data import Data
 from ...._kernels.model.design import centre
 from ...._search.search import Scores, Search
 from ...._types import Floats, Indices
-from ...model.losses import WEIGHTED, LossEntry, Ranges
-from ...model.problem import Problem, build_machines, splitting
+from ...model.losses import WEIGHTED_LOSSES, LossEntry, Ranges
+from ...model.problem import Problem, build_machines, splitting_ranges, units_of
 from ...model.settings import Method, Settings
-from ...subspace import R_NULL
+from ...subspace import R_NULL_DIRECTION
 from ..base import Solver
 from ..scoring import HeldOutDependence, checked_splits, lacks_variation
 from .departures import changes_choice
@@ -25,11 +25,13 @@ MIN_ROWS_ABOVE = 3
 
 
 class RMethod(Method):
-    name, takes_any_table, null_direction, lambda_max = "r", False, R_NULL, 0.1
+    name, takes_any_table, null_direction, lambda_max = "r", False, R_NULL_DIRECTION, 0.1
 
     def start(self, data: Data, settings: Settings, rows: Indices) -> Solver:
         machines = build_machines(data, settings, rows)
-        problem = Problem(*centre(data.x.values, rows), data.y[rows], machines, settings)
+        problem = Problem(
+            *centre(data.x.values, rows), data.y[rows], units_of(data, rows), machines, settings
+        )
         return (RStackedRegression if settings.loss.name == "wlssvm" else RIteration)(problem)
 
     def algorithm(self, loss: LossEntry) -> str:
@@ -53,9 +55,9 @@ class RMethod(Method):
             raise ValueError(
                 f"y is so tied that no cutoff splits it: {np.mean(y == lowest):.0%} of the rows "
                 f'being fitted equal {lowest:g}. Raise H, use solver="exact", or use a weighted '
-                f"loss ({', '.join(WEIGHTED)}) for two classes."
+                f"loss ({', '.join(WEIGHTED_LOSSES)}) for two classes."
             )
-        return splitting(cutoffs, y[y > lowest].min(), y.max())
+        return splitting_ranges(cutoffs, y[y > lowest].min(), y.max())
 
     def saturation(self, data: Data, settings: Settings) -> float:
         return math.inf
