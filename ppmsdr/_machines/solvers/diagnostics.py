@@ -15,33 +15,46 @@ from .base import Solution
 
 # Up to this standard deviation a column is as good as standardised.
 MAX_STANDARD_SPREAD = 1.2
+# A predictor that enters only below this λ is related to y by rounding alone.
+NEGLIGIBLE_ENTRY = 1e-12
 
 
 def divergence_remedies(data: Data, settings: Settings) -> str:
-    """R's step is too long where the curvature is large, so name what makes it so."""
-    spread, y_spread = data.x.values.std(axis=0, ddof=1), float(data.y.std(ddof=1))
-    widest, causes, cures = int(spread.argmax()), [], []
-    if spread[widest] > MAX_STANDARD_SPREAD:
+    """Write the likely causes of a divergence of R's iteration, and their cures.
+
+    R's step has a fixed length, which is too long wherever the curvature is large.
+    """
+    causes = []
+    cures = []
+    spreads = data.x.values.std(axis=0, ddof=1)
+    widest = int(spreads.argmax())
+    if spreads[widest] > MAX_STANDARD_SPREAD:
         name = data.x.columns.names[widest]
-        causes.append(f"the column {name!r} has standard deviation {spread[widest]:.3g}")
+        causes.append(f"the column {name!r} has standard deviation {spreads[widest]:.3g}")
         cures.append("standardise x with ppmsdr.r.scale")
-    if settings.loss.fits_y and settings.loss.kinked and y_spread < 1 / MAX_STANDARD_SPREAD:
+
+    y_spread = float(data.y.std(ddof=1))
+    if settings.loss.name == "qr" and y_spread < 1 / MAX_STANDARD_SPREAD:
         causes.append(
             f"y has standard deviation {y_spread:.3g}, and qr weighs rows by 1/|residual|"
         )
         cures.append("standardise y")
-    if settings.C > 1 or not causes:
-        causes.append(
-            f"C is {settings.C:g}" if causes else f"C = {settings.C:g} is too large for these data"
-        )
+
+    if not causes:
+        causes.append(f"C = {settings.C:g} is too large for these data")
         cures.append("lower C")
+    elif settings.C > 1:
+        causes.append(f"C is {settings.C:g}")
+        cures.append("lower C")
+
     if settings.algorithm != "GCD" and not settings.line_search:
         cures.append("set line_search=True")
-    cause, advice = "; ".join(causes), ", ".join([*cures, 'or use solver="exact"'])
-    return f"Its step size is fixed, and {cause}. {advice[0].upper()}{advice[1:]}."
+    advice = ", ".join([*cures, 'or use solver="exact"'])
+    return f"Its step size is fixed, and {'; '.join(causes)}. {advice[0].upper()}{advice[1:]}."
 
 
 def require_estimate(solution: Solution, lambda_: float, data: Data, settings: Settings) -> None:
+    """Raise a `DivergenceError` if the solver diverged."""
     if solution.status == "diverged":
         raise DivergenceError(
             f"R's iteration diverged at lambda = {lambda_:g}. {divergence_remedies(data, settings)}"
@@ -49,6 +62,7 @@ def require_estimate(solution: Solution, lambda_: float, data: Data, settings: S
 
 
 def _warn_if_empty(solution: Solution, lambda_: float, name: str) -> None:
+    """Warn of a fit that selects nothing, and say why. `name` is the caller's word for λ."""
     if not solution.empty:
         return
     if solution.status == "line.search.halted" and solution.entry > lambda_:
@@ -58,7 +72,7 @@ def _warn_if_empty(solution: Solution, lambda_: float, name: str) -> None:
         )
     elif solution.status == "max.iter" and solution.entry > lambda_:
         cause = "the solver reached max_iter before one entered. Raise max_iter."
-    elif solution.entry > 1e-12:
+    elif solution.entry > NEGLIGIBLE_ENTRY:
         cause = (
             f"{name} = {lambda_:g} is too large. A predictor enters at about {solution.entry:.3g}."
         )
@@ -68,11 +82,19 @@ def _warn_if_empty(solution: Solution, lambda_: float, name: str) -> None:
 
 
 def outcomes_of(solution: Solution) -> Counter[str]:
-    """How a fit ended. Counts add up, so that one call gives one warning of each kind."""
-    return Counter({"fits": 1, solution.status: 1, "departed": solution.in_r is not None})
+    """Count one fit under "fits" and under its status, and under "departed" if it replaced R's.
+
+    Such counts add up, so that a call with many fits can give one warning of each kind.
+    """
+    outcomes = Counter({"fits": 1, solution.status: 1})
+    if solution.in_r is not None:
+        outcomes["departed"] = 1
+    return outcomes
 
 
 def warn_of(outcomes: Counter[str], settings: Settings) -> None:
+    """Warn once of the fits that did not converge, and once of those that departed from R's."""
+
     def share(outcome: str) -> str:
         fits = outcomes["fits"]
         return "The fit" if fits == 1 else f"{outcomes[outcome]} of {fits} fits"
@@ -99,7 +121,11 @@ def reported(
     earlier: Counter[str] | None = None,
     name: str = "lambda_",
 ) -> Solution:
-    """Give the warnings for a final fit, which cover the `earlier` fits of the same call too."""
+    """Give the warnings for a final fit, and return it.
+
+    They also cover the outcomes of `earlier` fits in the same call. `name` is the caller's word
+    for λ.
+    """
     if earlier or solution.status == "max.iter" or solution.in_r:
         warn_of(outcomes_of(solution) + (earlier or Counter()), settings)
     _warn_if_empty(solution, lambda_, name)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,10 @@ from .base import Solution, solver_for
 from .diagnostics import divergence_remedies, outcomes_of
 
 MIN_FOLD_ROWS = 3
-# The time of a distance correlation is quadratic, so a large fold is scored in blocks. R's solver
-# scores a fold whole, as R does, up to the first size; the blocks have at most the second.
-MAX_WHOLE_ROWS, MAX_BLOCK_ROWS = 10_000, 1000
+# The time of a distance correlation is quadratic, so a large fold is scored in blocks of this size.
+MAX_BLOCK_ROWS = 1000
+# Up to this size, R's solver scores a fold whole, as R does.
+MAX_WHOLE_ROWS = 10_000
 # R drops a score whose standard deviation is below this, about the root of the machine epsilon.
 CONSTANT_SD = 1.5e-8
 # R's grid ends at this share of its start, for tall and for wide data.
@@ -27,129 +29,173 @@ R_RATIOS = (1e-3, 1e-3)
 
 
 class HeldOutDependence:
-    """R's score, except that an empty or diverged fit is barred.
+    """The model that a search tunes by R's criterion, except that empty or diverged fits lose.
 
-    If `pooled`, the held-out rows of all folds are scored together.
+    A fit's score is the distance correlation between held-out y and the held-out rows' projections
+    on its first d directions. If `pooled`, the held-out rows of all folds are scored together,
+    which also works where the y of a fold has one value.
     """
 
     warm_starts = False
-    least_spread = CONSTANT_SD
+    constant_sd = CONSTANT_SD
 
     def __init__(self, data: Data, settings: Settings, d: int, pooled: bool) -> None:
-        self.data, self.settings, self.d, self.pooled = data, settings, d, pooled
+        self.data = data
+        self.settings = settings
+        self.d = d
+        self.pooled = pooled
         self.shape = data.x.values.shape
+
+    def cross_validate(self, search: Search, splits: list[Split]) -> Scores:
+        """Score the candidates of a search, and raise an error if all of them are barred."""
+        scores = search.run(self, splits)
+        if self.pooled:
+            scores = self._pool(scores)
+
+        starts_at_lambda_max = search.grid.given is None and search.grid.top is None
+        grouping = self.data.grouping
+        all_are_penalised = grouping is None or grouping.factors.all()
+        if starts_at_lambda_max and all_are_penalised:
+            # The fit to all rows is empty at the first λ, even if those to the folds are not.
+            trials = [[first._replace(barred=True), *later] for first, *later in scores.trials]
+            scores = replace(scores, trials=trials)
+
+        if np.isnan(scores.mean).all():
+            raise ValueError(f"No candidate lambda can be scored: {self._why_barred(scores)}")
+        return scores
 
     def lambda_max(self) -> float:
         return solver_for(self.data, self.settings).lambda_max()
 
-    def response(self) -> Floats:
-        return self.data.y
-
-    def scores_whole(self, rows: Indices) -> bool:
-        return len(rows) <= MAX_WHOLE_ROWS
-
-    def statistics(self, rows: Indices) -> Callable[[Floats], Floats | None]:
-        """From the scores of these rows to whatever else the choice of λ looks at."""
-        return lambda scores: None
-
-    def scorer(self, rows: Indices) -> Callable[[Floats], float]:
-        """From the scores of these rows, as columns, to their dependence on y."""
-        target, y, least = self.data.target, self.response(), self.least_spread
-        count = 1 if self.scores_whole(rows) else math.ceil(len(rows) / MAX_BLOCK_ROWS)
-        farthest = 1 if target.one_against_rest else math.inf
-        # Blocks are dealt like cards, so that data sorted by y do not give blocks of one value.
-        blocks = [
-            DistanceCorrelation(y[block], farthest, target.units.weights_of(block))
-            for block in (rows[start::count] for start in range(count))
-        ]
-
-        def score(scores: Floats) -> float:
-            parts = [dcor(scores[:, k::count].copy(), least) for k, dcor in enumerate(blocks)]
-            return sum(parts) / count
-
-        return score
-
     def path(self, split: Split, grid: Floats, outcomes: Counter[str]) -> Iterator[Trial]:
-        solver, x = solver_for(self.data, self.settings, split.train), self.data.x.values
-        held_out, score = x[split.held_out], self.scorer(split.held_out)
-        held_out -= x.mean(axis=0) if self.pooled else x[0]
-        statistics = self.statistics(split.held_out)
-
-        def tried(solution: Solution) -> Trial:
-            size = solution.size
-            if self.pooled:  # the machines' own scores, which mean the same in every fold
-                return Trial(0, size == 0, detail=solution.theta[:, 1:] @ held_out.T)
-            scores = solution.projection(self.d) @ held_out.T
-            return Trial(score(scores), size == 0, size, statistics(scores))
-
-        # Fits repeat while they are empty, and once no slope is shrunk any longer.
-        scored = b""
+        """Fit each λ to the training rows of one fold, and yield its trial on the held-out rows."""
+        solver = solver_for(self.data, self.settings, split.train)
+        trial_of = self._judge(split.held_out)
+        last_slopes = None
         for lambda_ in grid.tolist():
             solution = solver.solve(lambda_)
             outcomes.update(outcomes_of(solution))
             if solution.status == "diverged":
                 yield Trial(math.nan, barred=True)
                 continue
+
+            # Fits repeat while they are empty, and again once no slope is shrunk any longer.
             slopes = solution.theta[:, 1:].tobytes()
-            if slopes != scored:
-                scored, trial = slopes, tried(solution)
-            if (in_r := solution.in_r) is None:
+            if slopes != last_slopes:
+                trial = trial_of(solution)
+                last_slopes = slopes
+
+            if solution.in_r is None:
                 yield trial
-            else:  # grpreg returns no fit that has not converged
-                theirs = tried(in_r).score if in_r.status == "converged" else -math.inf
-                yield trial._replace(score_in_r=theirs)
+            elif solution.in_r.status == "converged":
+                yield trial._replace(score_in_r=trial_of(solution.in_r).score)
+            else:  # grpreg returns no fit that has not converged.
+                yield trial._replace(score_in_r=-math.inf)
 
-    def pool(self, scores: Scores) -> Scores:
-        score = self.scorer(np.concatenate([split.held_out for split in scores.splits]))
-        values = [
-            math.nan
-            if any(trial.barred for trial in trials)
-            else score(np.hstack([trial.detail for trial in trials]))
-            for trials in zip(*scores.trials, strict=True)
-        ]
-        return scores.rescored(np.repeat(np.array(values)[:, None], len(scores.splits), axis=1))
+    def response(self) -> Floats:
+        """Return the y against which the projections are scored."""
+        return self.data.y
 
-    def scored(self, search: Search, splits: list[Split]) -> Scores:
-        scores, grid, grouping = search.run(self, splits), search.grid, self.data.grouping
-        scores = self.pool(scores) if self.pooled else scores
-        if grid.given is None and grid.top is None and (not grouping or grouping.factors.all()):
-            # The fit to all rows is empty at the first λ, even if those to the folds are not.
-            trials = [[first._replace(barred=True), *rest] for first, *rest in scores.trials]
-            scores = replace(scores, trials=trials)
-        if np.isnan(scores.mean).all():
-            last = scores.grid[-1]
-            cause = f"each selects no predictor in some fold. Extend the grid below {last:.3g}."
-            if scores.outcomes["diverged"]:
-                cause = f"R's iteration diverged. {divergence_remedies(self.data, self.settings)}"
-            raise ValueError(f"No candidate lambda can be scored: {cause}")
-        return scores
+    def is_scored_whole(self, rows: Indices) -> bool:
+        """Say whether these held-out rows are one block, however many they are."""
+        return len(rows) <= MAX_WHOLE_ROWS
+
+    def direction_tester(self, rows: Indices) -> Callable[[Floats], Any]:
+        """Return a function from the projections of these rows to the `detail` of their trial."""
+        return lambda projections: None
+
+    def _judge(self, rows: Indices) -> Callable[[Solution], Trial]:
+        """Return the function that tries a fit on these held-out rows."""
+        x = self.data.x.values
+        held_out = x[rows]
+        # A shift changes no distance, but keeps digits. Pooled folds must meet at the mean of x.
+        held_out -= x.mean(axis=0) if self.pooled else x[0]
+        score = self._scorer(rows)
+        test_directions = self.direction_tester(rows)
+
+        def trial_of(solution: Solution) -> Trial:
+            size = solution.size
+            if self.pooled:
+                # Unlike directions, the machines' own scores mean the same in every fold.
+                machine_scores = solution.theta[:, 1:] @ held_out.T
+                return Trial(score=0, barred=size == 0, detail=machine_scores)
+            projections = solution.projection(self.d) @ held_out.T
+            return Trial(
+                score(projections), barred=size == 0, size=size, detail=test_directions(projections)
+            )
+
+        return trial_of
+
+    def _scorer(self, rows: Indices) -> Callable[[Floats], float]:
+        """Return the function from projections, as directions × these rows, to their dCor with y.
+
+        For many rows it is the mean over blocks. These are dealt like cards, so that data sorted
+        by y do not give blocks of one value.
+        """
+        y = self.response()
+        n_blocks = 1 if self.is_scored_whole(rows) else math.ceil(len(rows) / MAX_BLOCK_ROWS)
+        # With this cap on distances in y, any two classes are equally far apart.
+        y_cap = 1 if self.data.target.one_against_rest else math.inf
+        dcors = []
+        for k in range(n_blocks):
+            block = rows[k::n_blocks]
+            dcors.append(DistanceCorrelation(y[block], y_cap, self.data.units.weights_of(block)))
+
+        def score(projections: Floats) -> float:
+            by_block = [
+                dcor(projections[:, k::n_blocks].copy(), self.constant_sd)
+                for k, dcor in enumerate(dcors)
+            ]
+            return sum(by_block) / n_blocks
+
+        return score
+
+    def _pool(self, scores: Scores) -> Scores:
+        """Score each candidate once, on the held-out rows of all folds, and give each fold that."""
+        score = self._scorer(np.concatenate([split.held_out for split in scores.splits]))
+        by_fold = np.full((len(scores.grid), len(scores.splits)), np.nan)
+        for i, trials in enumerate(zip(*scores.trials, strict=True)):
+            if not any(trial.barred for trial in trials):
+                by_fold[i] = score(np.hstack([trial.detail for trial in trials]))
+        return scores.rescored(by_fold)
+
+    def _why_barred(self, scores: Scores) -> str:
+        if scores.outcomes["diverged"]:
+            return f"R's iteration diverged. {divergence_remedies(self.data, self.settings)}"
+        last = scores.grid[-1]
+        return f"each selects no predictor in some fold. Extend the grid below {last:.3g}."
 
 
 def lacks_variation(data: Data, splits: list[Split]) -> list[bool]:
-    """For each fold, whether its y has one value, and so would score 0 whatever the fit."""
+    """Say for each fold whether its y has one value, and so would score 0 whatever the fit."""
     return [np.ptp(data.y[split.held_out]) == 0 for split in splits]
 
 
 def sparser_lambda(scores: Scores, settings: Settings) -> float:
-    """The largest λ within a standard error of the best score, or the solver's own if larger."""
-    return max(settings.solver.best_lambda(scores, settings), scores.choose(1))
+    """Return the largest λ within a standard error of the best, or the solver's λ if larger."""
+    return max(settings.solver.best_lambda(scores, settings), scores.choose(standard_errors=1))
 
 
 def checked_splits(data: Data, folds: Folds, stratify: bool) -> list[Split]:
-    classes = np.unique(data.y, return_inverse=True)[1] if stratify else None
-    splits = folds.among(data.units.is_kept).splits(
-        data.n, data.n // MIN_FOLD_ROWS, classes, data.units.clusters_or_none
-    )
+    """Draw the folds, or take the caller's, and check that each can be fitted and scored."""
+    classes = None
+    if stratify:
+        _, classes = np.unique(data.y, return_inverse=True)
+    most_folds = data.n // MIN_FOLD_ROWS
+    folds = folds.among(data.units.is_kept)
+    splits = folds.splits(data.n, most_folds, classes, data.units.clusters_or_none)
+
     for fold, split in enumerate(splits, 1):
         if len(split.held_out) < MIN_FOLD_ROWS:
             raise ValueError(
                 f"A fold needs at least {MIN_FOLD_ROWS} rows, but fold {fold} has "
                 f"{len(split.held_out)}. Use fewer folds."
             )
-        if len(y := data.y[split.train]) == 0 or y.min() == y.max():
+        y = data.y[split.train]
+        if len(y) == 0 or y.min() == y.max():
+            fault = "has lost a class" if data.target.is_classes else "has a constant y"
             raise ValueError(
-                f"The training set without fold {fold} "
-                f"{'has lost a class' if data.target.is_classes else 'has a constant y'}. Choose "
-                "folds that spread the rare values of y, or get more rows with them."
+                f"The training set without fold {fold} {fault}. Choose folds that spread the rare "
+                "values of y, or get more rows with them."
             )
     return splits

@@ -1,4 +1,4 @@
-"""R's iteration, for every loss but wlssvm."""
+"""R's iteration, for every loss but wlssvm. `rules` states it, and the kernels run it."""
 
 import numpy as np
 
@@ -7,56 +7,67 @@ from ...._types import Floats
 from ...model.penalties import Penalty
 from ...model.problem import Problem
 from ..base import Solution
+from .lambda_max import search_lambda_max
 from .rules import R_RULES
-from .surrogate import search_lambda_max, surrogate_for
+from .surrogate import surrogate_for
 
-# After this many iterations, steps that are large next to Θ and do not shrink mark a cycle.
+# A run of at least this many iterations is in a cycle if its latest steps are large and steady.
 CYCLE_ITERATIONS = 40
+# They are large if they exceed this share of the largest entry of Θ.
 CYCLE_STEP = 0.05
+# They are steady if they exceed this share of the steps before.
 CYCLE_SHRINKAGE = 0.9
 
 
 class RIteration:
-    """Every fit starts from 0, as in R: a warm start would change the answer."""
+    """A solver that repeats R's sweeps.
+
+    Every fit starts from Θ = 0, as in R. A warm start would change the answer.
+    """
 
     def __init__(self, problem: Problem) -> None:
+        self.problem = problem
         settings = problem.settings
         rule = R_RULES[settings.loss.name]
-        self.problem = problem
         surrogate = surrogate_for(
             problem,
             gain=settings.C if rule.scales_targets else 1,
-            needs_roots=rule.function != "identity",
+            needs_roots=rule.phi != "identity",
         )
+        rate = settings.C / problem.n
         self.iteration = Iteration(
             surrogate,
             problem.spread,
-            rate=settings.C / problem.n,
-            inertia=rule.inertia,
-            curvature=2 if settings.penalty == rule.curvature_2_for else 3,
-            line_search=settings.line_search,
-            max_halving=settings.max_halving,
+            rate,
+            rule.inertia,
+            rule.kappa(settings.penalty),
+            settings.line_search,
+            settings.max_halving,
         )
 
     def solve(self, lambda_: float) -> Solution:
+        """Run the iteration at one λ. A run that diverges is marked so, and raises no error."""
         settings = self.problem.settings
         penalty = settings.penalty_at(lambda_)
-        theta, count, status, searches = self.iteration.run(penalty, settings.max_iter)
-        if status == "max.iter" and self._diverged(theta, count, penalty):
+        theta, n_iter, status, line_searches = self.iteration.run(penalty, settings.max_iter)
+        if status == "max.iter" and self._has_diverged(theta, n_iter, penalty):
             status = "diverged"
-        solution = Solution(theta, count, status, self.iteration.entry)
+        solution = Solution(theta, n_iter, status, self.iteration.entry)
         if settings.line_search:
-            solution.objective, solution.n_halving = zip(*searches, strict=True)
+            solution.objective, solution.n_halving = zip(*line_searches, strict=True)
         return solution
 
     def lambda_max(self) -> float:
         return search_lambda_max(self.solve)
 
-    def _diverged(self, theta: Floats, count: int, penalty: Penalty) -> bool:
+    def _has_diverged(self, theta: Floats, n_iter: int, penalty: Penalty) -> bool:
+        """Say whether an unconverged run has a higher Q than at 0, or is in a cycle (rule D3)."""
         objective = self.problem.objective
-        if not objective.value(theta, penalty) <= objective.value(np.zeros_like(theta), penalty):
+        final_value = objective.value(theta, penalty)
+        first_value = objective.value(np.zeros_like(theta), penalty)
+        if not final_value <= first_value:  # This also catches NaN.
             return True
-        if count < CYCLE_ITERATIONS:
+        if n_iter < CYCLE_ITERATIONS:
             return False
-        latest, earlier = self.iteration.recent_steps(count)
+        latest, earlier = self.iteration.recent_steps(n_iter)
         return latest > max(CYCLE_STEP * np.abs(theta).max(), CYCLE_SHRINKAGE * earlier)

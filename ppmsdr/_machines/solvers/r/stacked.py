@@ -8,49 +8,60 @@ from ...._kernels.model.directions import principal_directions
 from ...._kernels.r_solver.stacked import StackedRegression
 from ...model.problem import Problem
 from ..base import Solution
-from .surrogate import search_lambda_max, surrogate_for
+from .lambda_max import search_lambda_max
+from .surrogate import surrogate_for
 
 # Below this |cos| between the two leading directions, grpreg's intercept has decided R's.
-AGREEMENT = 0.95
+AGREEING_COSINE = 0.95
 
 
 class RStackedRegression:
-    """grpreg fits an intercept that the stacked problem does not have.
+    """A solver that repeats grpreg's group descent, and guards against its artefact (rule D4).
 
-    With few zero rows that leaves R's solution undetermined. So the problem is also solved
-    without the intercept, and that solution replaces R's where the two disagree.
+    grpreg fits an intercept that the stacked problem does not have. With few zero rows that leaves
+    R's solution undetermined. So the problem is also solved without the intercept, and that
+    solution replaces R's where the two disagree.
     """
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         C = problem.settings.C
+        # The stacked regression has the Gram matrices C²A, so its targets are Xᵀ(v∘u)/C².
         surrogate = surrogate_for(problem, gain=1 / C / C, needs_roots=True)
         self.regression = StackedRegression(surrogate, problem.spread, C)
 
     def solve(self, lambda_: float) -> Solution:
-        as_r = self._run(lambda_, centred=True)
-        if as_r.status == "converged" and as_r.empty:
-            return as_r
-        plain = self._run(lambda_, centred=False)
-        if as_r.status == "converged" and (plain.empty or _cosine(as_r, plain) >= AGREEMENT):
-            return as_r
-        plain.in_r = as_r
+        """Return R's solution, or the one without the intercept if R's is an artefact."""
+        as_in_r = self._run(lambda_, with_intercept=True)
+        has_converged = as_in_r.status == "converged"
+        if has_converged and as_in_r.empty:
+            return as_in_r
+        plain = self._run(lambda_, with_intercept=False)
+        if has_converged and (plain.empty or _leading_cosine(as_in_r, plain) >= AGREEING_COSINE):
+            return as_in_r
+        plain.in_r = as_in_r
         return plain
 
     def lambda_max(self) -> float:
         return search_lambda_max(self.solve)
 
-    def _run(self, lambda_: float, centred: bool) -> Solution:
+    def _run(self, lambda_: float, with_intercept: bool) -> Solution:
+        """Run the group descent from Θ = 0, with or without grpreg's intercept."""
         settings = self.problem.settings
-        group_weight = math.sqrt(self.problem.h)  # grpreg's default for a group of h
+        group_weight = math.sqrt(self.problem.h)  # This is grpreg's default for a group of h.
         penalty = settings.penalty_at(lambda_ * group_weight)
-        theta, count, converged = self.regression.run(penalty, settings.max_iter, centred)
-        status = "converged" if converged else "max.iter"
+        theta, n_iter, converged = self.regression.run(penalty, settings.max_iter, with_intercept)
         if not np.isfinite(theta).all():
             status = "diverged"
-        return Solution(theta, count, status, self.regression.entry / group_weight)
+        elif converged:
+            status = "converged"
+        else:
+            status = "max.iter"
+        return Solution(theta, n_iter, status, self.regression.entry / group_weight)
 
 
-def _cosine(first: Solution, second: Solution) -> float:
-    a, b = (principal_directions(solution.theta, 0)[0][0] for solution in (first, second))
-    return abs(float(a @ b))
+def _leading_cosine(first: Solution, second: Solution) -> float:
+    """Return |cos| of the angle between the leading directions of two fits that are not empty."""
+    first_vectors, _, _ = principal_directions(first.theta, 0)
+    second_vectors, _, _ = principal_directions(second.theta, 0)
+    return abs(float(first_vectors[0] @ second_vectors[0]))

@@ -1,6 +1,8 @@
-"""Chooses how R's quadratic models are held, and searches λ for R's two solvers."""
+"""Sets up R's least-squares models in the kernels, in the form that costs least.
 
-from collections.abc import Callable
+`rules` defines the models' A and t.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
@@ -9,47 +11,40 @@ from scipy.linalg import block_diag, qr
 from ...._kernels.model.design import Design
 from ...._kernels.r_solver.surrogate import GramSurrogate, ResidualSurrogate, Surrogate
 from ...model.problem import Problem
-from ..base import Solution
-from .rules import CHECK_FLOOR, HINGE_FLOOR, R_RULES
+from .rules import CHECK_RESIDUAL_FLOOR, HINGE_RESIDUAL_FLOOR, R_RULES
 
-
-def gram_allowance(n: int, m: int) -> int:
-    """How many numbers the Gram matrices may hold: as many as the data, or 128 MB."""
-    return max(n * m, 2**24)
+# To update a Gram matrix by increments, a machine keeps it and its row weights from so many steps.
+STEPS_KEPT_FOR_INCREMENTS = 5
 
 
 class Recipe(NamedTuple):
-    """The constants of A and t, as the kernels read them."""
+    """The constants of A and t. The kernels read the fields by name."""
 
-    variance: float
-    ridge: float
-    floor: float
-    gain: float
-    function: str
-    fixed: bool  # the weights v do not depend on Θ
-    stepwise: bool  # each weight takes one of two values
-    by_increments: bool  # other weights are compared with earlier ones, which takes memory
+    variance: float  # s
+    ridge: float  # ρ
+    floor: float  # R's eps
+    gain: float  # a factor on t
+    function: str  # φ
+    fixed: bool  # whether the weights v are the same at every Θ
+    stepwise: bool  # whether each weight takes one of two values
+    by_increments: bool  # whether A is built from earlier ones, which takes memory
+
+
+def gram_allowance(n: int, m: int) -> int:
+    """Return how many numbers the Gram matrices may hold: as many as the data, or 128 MB."""
+    return max(n * m, 2**24)
 
 
 def surrogate_for(problem: Problem, gain: float, needs_roots: bool) -> Surrogate:
-    settings, n, m = problem.settings, problem.n, problem.m
-    loss, rule = settings.loss, R_RULES[settings.loss.name]
-    floor = settings.eps or (
-        CHECK_FLOOR * float(problem.y.std(ddof=1)) if loss.fits_y else HINGE_FLOOR
-    )
-    variance = None if settings.penalty == rule.matches_q_for else rule.variance
-    # Increments take each machine's weights and Gram matrix now, and at four earlier steps.
-    has_room = 5 * problem.h * (n + m * m) <= gram_allowance(n, m)
-    recipe = Recipe(
-        variance=variance or problem.n / settings.C,
-        ridge=settings.ridge or 0,
-        floor=floor,
-        gain=gain,
-        function=rule.function,
-        fixed=loss.constant_curvature,
-        stepwise=loss.shape == "quadratic",
-        by_increments=loss.shape != "quadratic" and has_room,
-    )
+    """Return the models of all machines, with t multiplied by `gain`.
+
+    They are held as Gram matrices if there are more rows than columns and memory allows, and else
+    as residuals. `needs_roots` says that functions of A will be asked for, so that A must be formed
+    even then, for one machine at a time.
+    """
+    n = problem.n
+    m = problem.m
+    recipe = _recipe(problem, gain)
     if n >= m and problem.h * m * m <= gram_allowance(n, m):
         return GramSurrogate(problem.objective, recipe)
     if not needs_roots:
@@ -62,26 +57,28 @@ def surrogate_for(problem: Problem, gain: float, needs_roots: bool) -> Surrogate
     return ResidualSurrogate(problem.objective, recipe, reduced, block_diag(1.0, basis.T))
 
 
-def search_lambda_max(solve: Callable[[float], Solution]) -> float:
-    """The first sweep gives a guess. It is off where R's penalised intercepts move."""
+def _recipe(problem: Problem, gain: float) -> Recipe:
+    settings = problem.settings
+    loss = settings.loss
+    rule = R_RULES[loss.name]
+    is_quadratic = loss.shape == "quadratic"
+    increments_size = STEPS_KEPT_FOR_INCREMENTS * problem.h * (problem.n + problem.m**2)
+    return Recipe(
+        variance=rule.s(settings.penalty, problem.n, settings.C),
+        ridge=settings.ridge or 0,
+        floor=_residual_floor(problem),
+        gain=gain,
+        function=rule.phi,
+        fixed=loss.constant_curvature,
+        stepwise=is_quadratic,
+        by_increments=not is_quadratic and increments_size <= gram_allowance(problem.n, problem.m),
+    )
 
-    def selects(lambda_: float) -> bool:
-        return not solve(lambda_).empty
 
-    guess = solve(np.finfo(float).max ** 0.5).entry * (1 + 1e-9)
-    if not 0 < guess < np.inf:
-        return 0.0
-    rising = selects(guess)
-    near = guess
-    for stride in 1.001 ** (2.0 ** np.arange(14)):
-        far = near * stride if rising else near / stride
-        if selects(far) != rising:
-            break
-        near = far
-    else:
-        return guess
-    low, high = sorted([near, far])
-    while high > 1.0011 * low:
-        middle = (low * high) ** 0.5
-        low, high = (middle, high) if selects(middle) else (low, middle)
-    return float(high)
+def _residual_floor(problem: Problem) -> float:
+    """Return the caller's `eps`, or else R's default. Only a loss with a kink uses it."""
+    if problem.settings.eps is not None:
+        return problem.settings.eps
+    if problem.settings.loss.fits_y:
+        return CHECK_RESIDUAL_FLOOR * float(problem.y.std(ddof=1))
+    return HINGE_RESIDUAL_FLOOR
