@@ -12,16 +12,19 @@ from .._display.text import grid_line
 from .._help import documented
 from .._input.arguments import number
 from .._input.call import Call
+from .._input.data import Data
 from .._input.names import names_checked
 from .._input.preparation import Fitted, Preparation
-from .._search.grid import check_grid
+from .._search.grid import Grid, check_grid
 from .._search.jobs import Jobs, one_blas_thread
 from .._subspace.basis import basis_frame, wanted_directions
 from .._types import Axes, Floats, Indices
 from .arguments import SOLVERS, check_call
 from .model.formula import Loss
-from .solvers.base import solver_for
+from .model.settings import Settings
+from .solvers.base import Solution, solver_for
 from .solvers.diagnostics import outcomes_of, require_estimate, warn_of
+from .solvers.exact.coordinates import ExactSolution
 from .subspace import by_scores, by_slopes
 
 
@@ -79,11 +82,12 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
     call: str
 
     def _report(self) -> Report:
+        """List the first λ at which the fit has each size, and the last λ."""
         first_of_size = np.flatnonzero(np.diff(self.n_selected, prepend=-1))
         shown = np.union1d(first_of_size, [len(self.lambda_) - 1])
         table = pd.DataFrame({"lambda": self.lambda_, "selected": self.n_selected})
         table = table.iloc[shown].rename_axis(columns="index")
-        rows = (f"{i:5d} {value:10.4g} {count:9d}" for i, value, count in table.itertuples())
+        rows = [f"{i:5d} {lambda_:10.4g} {count:9d}" for i, lambda_, count in table.itertuples()]
         return [
             "Path of penalized principal machines",
             f"Loss: {self.loss}   Penalty: {self.penalty}   Solver: {self.solver}",
@@ -117,8 +121,9 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
         if self.axes is None or self.trend is None:
             vectors, _, rank = by_slopes(theta, SOLVERS[self.solver].null_direction)
         else:
-            rank = len(vectors := by_scores(theta, self.axes[nearest], self.trend))
-        d = wanted_directions(d, rank, "choose a smaller lambda_")
+            vectors = by_scores(theta, self.axes[nearest], self.trend)
+            rank = len(vectors)
+        d = wanted_directions(d, rank, cure="choose a smaller lambda_")
         return basis_frame(vectors[:d].T, self.preparation.columns.coded_names)
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
@@ -135,14 +140,15 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
         """
         from .._display.figures.curves import path
 
-        slopes, columns = self.theta[:, 1:], self.preparation.columns
-        squares = np.einsum("ijk,ijk->ij", slopes, slopes) * (
-            1 if self.unit is None else self.unit**2
-        )
-        label = "Norm of the slopes" + ("" if self.unit is None else ", per standard deviation")
-        return path(
-            self.lambda_, np.sqrt([columns.total(row) for row in squares]), columns.names, label, ax
-        )
+        slopes = self.theta[:, 1:]
+        squares = np.einsum("ijk,ijk->ij", slopes, slopes)  # grid × columns
+        label = "Norm of the slopes"
+        if self.unit is not None:
+            squares *= self.unit**2
+            label += ", per standard deviation"
+        columns = self.preparation.columns
+        norms = np.sqrt([columns.total(row) for row in squares])
+        return path(self.lambda_, norms, columns.names, label, ax)
 
 
 @names_checked
@@ -217,32 +223,49 @@ def ppm_path(
     call = Call(ppm_path, locals())
     candidates = check_grid(lambda_, nlambda, lambda_min_ratio)
     data, settings = check_call(call)
-    saturated = settings.solver.saturation(data, settings) if lambda_ is None else np.inf
-    solutions: list[Any] = []
     with one_blas_thread():
-        engine = solver_for(data, settings)
-        grid = candidates.values(engine.lambda_max, data.x.values.shape)
-        for i, value in enumerate(call.options(Jobs).progress(grid.tolist(), "Path")):
-            solutions.append(solution := engine.solve(value))
-            require_estimate(solution, value, data, settings)
-            if i == 0:
-                theta = np.empty((len(grid), *solution.theta.shape))
-            theta[i], solution.theta = solution.theta, theta[i]
-            if solution.size >= saturated:
-                break
+        grid, theta, solutions = _solve_path(data, settings, candidates, call)
     warn_of(sum(map(outcomes_of, solutions), Counter()), settings)
-    theta, exact = theta[: len(solutions)], solution.optimality is not None
-    used = np.any(theta[:, :, 1:], axis=1)
+
+    columns = data.x.columns
+    is_used = np.any(theta[:, :, 1:], axis=1)  # grid × columns
+    exact = [solution for solution in solutions if isinstance(solution, ExactSolution)]
     return PPMPath(
-        lambda_=grid[: len(solutions)],
+        lambda_=grid,
         theta=theta.transpose(0, 2, 1),
-        n_selected=np.array([np.count_nonzero(data.x.columns.total(row)) for row in used]),
+        n_selected=np.array([np.count_nonzero(columns.total(row)) for row in is_used]),
         iter=np.array([solution.iter for solution in solutions]),
         status=[solution.status for solution in solutions],
-        optimality=np.array([solution.optimality for solution in solutions]) if exact else None,
-        preparation=solution.preparation or Preparation(data.x.columns),
-        axes=[solution.axes for solution in solutions] if exact else None,
-        trend=solution.trend,
+        preparation=solutions[-1].preparation or Preparation(columns),
+        optimality=np.array([solution.optimality for solution in exact]) if exact else None,
+        axes=[solution.axes for solution in exact] if exact else None,
+        trend=exact[-1].trend if exact else None,
         call=call.text(),
         **settings.recorded_in(PPMPath),
     )
+
+
+def _solve_path(
+    data: Data, settings: Settings, candidates: Grid, call: Call
+) -> tuple[Floats, Floats, list[Solution]]:
+    """Fit each candidate in turn. A default grid ends early if its fits come to interpolate.
+
+    Return the λ that were fitted, their Θ as λ × machines × (1 + columns), and their solutions.
+    """
+    solver = solver_for(data, settings)
+    grid = candidates.values(solver.lambda_max, data.x.values.shape)
+    is_default_grid = candidates.given is None
+    saturation = settings.solver.saturation(data, settings) if is_default_grid else np.inf
+    solutions = []
+    for i, lambda_ in enumerate(call.options(Jobs).progress(grid.tolist(), "Path")):
+        solution = solver.solve(lambda_)
+        require_estimate(solution, lambda_, data, settings)
+        if i == 0:
+            theta = np.empty((len(grid), *solution.theta.shape))
+        theta[i] = solution.theta
+        solution.theta = theta[i]  # With this view, a wide path is held only once.
+        solutions.append(solution)
+        if solution.size >= saturation:
+            break
+    n_fitted = len(solutions)
+    return grid[:n_fitted], theta[:n_fitted], solutions

@@ -300,10 +300,12 @@ class Machines:
         gram = reduce(np.add, (part := self.sums(np.array(folds))).grams)
         spread = np.sqrt(np.diag(gram)[1:-1].clip(min=0) / (gram[0, 0] - 1))
         preparation = Preparation.from_moments(self.columns, part.origin[1:-1], spread)
-        coordinates = Coordinates(preparation, self.grouping, self.settings.standardize)
-        coordinates.trend, order = self._trend(part, gram), coordinates.order
+        coordinates = Coordinates(
+            preparation, self.grouping, self.settings.standardize, self._trend(part, gram)
+        )
+        order = coordinates.order
         used = part.of(order if coordinates.is_reordered else slice(-1))
-        smooth = self.quadratic(used, np.r_[1, coordinates.factor][order])
+        smooth = self.quadratic(used, np.r_[1, coordinates.scale][order])
         return ExactSolver(smooth, coordinates, self.settings), part.origin
 
     def _trend(self, part: Moments, gram: Floats) -> Floats:

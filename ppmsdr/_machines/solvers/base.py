@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -27,8 +27,6 @@ class Solution:
     optimality: float | None = None
     in_r: "Solution | None" = None  # R's own, where it is an artefact that this one replaces
     preparation: Preparation | None = None  # from a solver that takes x in any units
-    axes: Any = None
-    trend: Any = None
 
     @property
     def empty(self) -> bool:

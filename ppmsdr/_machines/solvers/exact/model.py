@@ -14,97 +14,162 @@ from ...._kernels.model.square import products
 from ...._types import Floats
 from ...model.problem import Problem
 
-# Sweeps are judged by their rate after so many.
-TRIAL_SWEEPS = 9
 # Sweeps on residuals are tried first if at least so many of them cost no more than the Hessians.
 LEAST_SWEEPS = 15
-# Hessians with more entries than this are never formed.
-MAX_HESSIAN_ENTRIES, MAX_SWEEPS = 2**24, 2000
+# Sweeps are judged by their rate of convergence after so many.
+TRIAL_SWEEPS = 9
+MAX_RESIDUAL_SWEEPS = 2000
+# Hessians are never formed if they have more entries than this, and more than X has.
+MAX_HESSIAN_ENTRIES = 2**24
+# The model gives an intercept at least this share of the curvature of the most curved row. That
+# keeps its step finite where the loss is straight at every row.
+LEAST_INTERCEPT_CURVATURE = 1e-2
 
 
-class Patience:
-    """After sweeps have crawled, they are skipped for some models: twice as many each time."""
+class SweepBackoff:
+    """The record of when to try sweeps: after each failure, twice as many models skip them."""
 
     def __init__(self, kinked: bool) -> None:
-        self.wait, self.pause = math.inf if kinked else 0, 2  # a rounded kink is too stiff for them
+        # A rounded kink is too stiff for sweeps.
+        self.models_to_skip = math.inf if kinked else 0
+        self.last_pause = 2
 
-    def allows(self) -> bool:
-        self.wait -= 1
-        return self.wait < 0
+    def next_may_sweep(self) -> bool:
+        """Count one more model, and say whether it may try sweeps."""
+        self.models_to_skip -= 1
+        return self.models_to_skip < 0
 
-    def lose(self) -> None:
-        self.wait = self.pause = 2 * self.pause
+    def record_failure(self) -> None:
+        self.last_pause *= 2
+        self.models_to_skip = self.last_pause
 
 
-class Model:
-    """H_k = Xᵀ diag(v_k) X + 2S, where v is the loss's curvature times C/n."""
+class TaylorModel:
+    """The second-order model of Q's smooth part, on the columns of a `design`.
+
+    Machine k has the Hessian Xᵀ diag(v_k) X + 2S, where v is the loss's curvature times C/n. The
+    Hessians are formed only if coordinate sweeps on the residuals would cost more.
+    """
 
     def __init__(
-        self, problem: Problem, design: Design, curvature: Floats, patience: Patience
+        self, problem: Problem, design: Design, curvature: Floats, backoff: SweepBackoff
     ) -> None:
-        self.patience = patience
-        loss, self.problem, self.design = problem.settings.loss, problem, design
-        shared = loss.constant_curvature and not loss.needs_two_classes
-        self.v = (
-            problem.settings.C / problem.total_weight * (curvature[:1] if shared else curvature)
-        )
-        self.variance = 2 / (problem.total_weight - 1)
+        self.design = design
+        self.backoff = backoff
         self.hessians: Floats | None = None
-        # S does not bend the intercept, and nor does a loss that is straight at every row.
-        steepest = self.v.max(axis=1)
-        steepest[steepest == 0] = steepest.max() or problem.settings.C / problem.total_weight
-        self.least_bend = 1e-2 * problem.total_weight / problem.n * steepest
+
+        loss = problem.settings.loss
+        if loss.constant_curvature and not loss.needs_two_classes:
+            curvature = curvature[:1]  # All machines share one Hessian.
+        loss_factor = problem.settings.C / problem.total_weight
+        self.v = loss_factor * curvature
+        self.variance_factor = 2 / (problem.total_weight - 1)  # 2S is this times the slopes' XᵀX.
+
+        # S does not bend the intercept. A machine with no curvature at all borrows another's.
+        largest_v = self.v.max(axis=1)
+        largest_v[largest_v == 0] = largest_v.max() or loss_factor
+        self.intercept_floor = (
+            LEAST_INTERCEPT_CURVATURE * problem.total_weight / problem.n * largest_v
+        )
 
     def minimiser(
-        self, theta: Floats, residuals: Floats, slope: Floats, penalty: GroupPenalty, aim: Floats
+        self,
+        theta: Floats,
+        residuals: Floats,
+        gradient: Floats,
+        penalty: GroupPenalty,
+        tolerance: Floats,
     ) -> Floats:
-        """From `theta`, where the gradient is `slope`, or Xᵀ `residuals`."""
-        (m, n), target, count = self.design.array.shape, theta.copy(), len(self.v)
+        """Minimise the model plus the penalty, to a `tolerance` for each group. Return the new Θ.
+
+        The model is centred at `theta`, where its `gradient` is Xᵀ times the `residuals`.
+        """
+        theta = theta.copy()
         if self.hessians is None:
-            is_huge = count * m * m > max(MAX_HESSIAN_ENTRIES, m * n)
-            # A sweep moves a group by less the wider it is.
-            sweeps = int(count * m / (4 * len(theta)) * (1 + 3 * m / n) / penalty.widths().mean())
-            if is_huge or (sweeps >= LEAST_SWEEPS and self.patience.allows()):
+            budget = self._sweep_budget(len(theta), penalty)
+            must_sweep = budget == math.inf
+            if must_sweep or (budget >= LEAST_SWEEPS and self.backoff.next_may_sweep()):
                 residuals = residuals.copy()
-                if (
-                    self._sweep(target, residuals, penalty, aim, math.inf if is_huge else sweeps)
-                    or is_huge
-                ):
-                    return target
-                self.patience.lose()
-                slope = products(residuals, self.design.array)
-            self.hessians = self.design.grams(self.v, self.variance * (n - 1))
-            self.hessians[:, 0, 0] = np.maximum(self.hessians[:, 0, 0], self.least_bend)
-            self.v = self.v[:, :0].copy()  # no longer needed, and as large as the scores
-        NewtonModel(self.hessians, slope.copy(), target, penalty, aim).minimise()
-        return target
+                converged = self._sweep(theta, residuals, penalty, tolerance, budget)
+                if converged or must_sweep:
+                    return theta
+                self.backoff.record_failure()
+                gradient = products(residuals, self.design.array)
+            self.hessians = self._form_hessians()
+            self.v = self.v[:, :0].copy()  # It is no longer needed, and as large as the scores.
+        NewtonModel(self.hessians, gradient.copy(), theta, penalty, tolerance).minimise()
+        return theta
+
+    def _sweep_budget(self, h: int, penalty: GroupPenalty) -> float:
+        """Return how many sweeps cost as much as the Hessians, or ∞ if those are too large."""
+        m, n = self.design.array.shape
+        n_hessians = len(self.v)
+        if n_hessians * m * m > max(MAX_HESSIAN_ENTRIES, m * n):
+            return math.inf
+        # A sweep takes about 4hmn operations. A Hessian takes m²n to form, and 3m³ to use.
+        sweeps = n_hessians * m / (4 * h) * (1 + 3 * m / n)
+        # A sweep moves a group by less the wider it is.
+        return int(sweeps / penalty.widths().mean())
+
+    def _form_hessians(self) -> Floats:
+        hessians = self.design.grams(self.v, self.variance_factor * (self.design.n - 1))
+        hessians[:, 0, 0] = np.maximum(hessians[:, 0, 0], self.intercept_floor)
+        return hessians
 
     @cached_property
-    def bounds(self) -> Floats:
+    def diagonals(self) -> Floats:
+        """The diagonal of each Hessian."""
         squares = np.square(self.design.array)
-        bounds = (self.v + self.variance) @ squares.T
-        bounds[:, 0] = np.maximum(self.v @ squares[0], self.least_bend)
-        return bounds
+        diagonals = (self.v + self.variance_factor) @ squares.T
+        diagonals[:, 0] = np.maximum(self.v @ squares[0], self.intercept_floor)
+        return diagonals
 
     def _sweep(
-        self, theta: Floats, residuals: Floats, penalty: GroupPenalty, aim: Floats, most: float
+        self,
+        theta: Floats,
+        residuals: Floats,
+        penalty: GroupPenalty,
+        tolerance: Floats,
+        budget: float,
     ) -> bool:
-        """Coordinate descent with Anderson's extrapolation, in place. Return if it converged."""
-        X, bounds = self.design.array, self.bounds * penalty.widths()
+        """Run coordinate descent with Anderson's extrapolation, and say whether it converged.
+
+        It updates `theta` and `residuals` in place. It gives up as soon as its rate of convergence
+        shows that it needs more sweeps than the `budget`.
+        """
+        columns = self.design.array
+        # A group's block of a Hessian lies below its diagonal times the width of the group.
+        bounds = self.diagonals * penalty.widths()
         model = ResidualModel(
-            X, self.v + self.variance, self.variance, bounds, residuals, theta, penalty, aim
+            columns,
+            self.v + self.variance_factor,
+            self.variance_factor,
+            bounds,
+            residuals,
+            theta,
+            penalty,
+            tolerance,
         )
-        anderson, first = Anderson(theta.size, residuals.size), model.sweep()
-        for done in range(1, MAX_SWEEPS if first > 1 else 0):
-            if proposal := anderson.proposal(theta, residuals):
-                step, change = proposal
-                smooth = np.vdot(step @ X, residuals + change / 2)
-                if smooth + penalty.value(theta + step) < penalty.value(theta):
+        first_violation = model.sweep()  # This is the worst one, in tolerances.
+        if first_violation <= 1:
+            return True
+
+        anderson = Anderson(theta.size, residuals.size)
+        for n_sweeps in range(1, MAX_RESIDUAL_SWEEPS):
+            proposal = anderson.proposal(theta, residuals)
+            if proposal is not None:
+                step, residual_change = proposal
+                model_change = np.vdot(step @ columns, residuals + residual_change / 2)
+                if model_change + penalty.value(theta + step) < penalty.value(theta):
                     theta += step
-                    residuals += change
-            if (worst := model.sweep()) <= 1:
+                    residuals += residual_change
+
+            violation = model.sweep()
+            if violation <= 1:
                 return True
-            rate = max(math.log(first / worst), 1e-9) / done
-            if done > most or (done >= TRIAL_SWEEPS and math.log(first) > most * rate):
-                break  # at this rate they would cost more than the Hessians
-        return first <= 1
+            # The rate is kept positive, since an infinite budget times 0 is NaN.
+            rate = max(math.log(first_violation / violation), 1e-9) / n_sweeps
+            is_too_slow = n_sweeps >= TRIAL_SWEEPS and math.log(first_violation) > budget * rate
+            if n_sweeps > budget or is_too_slow:
+                break
+        return False
