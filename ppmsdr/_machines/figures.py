@@ -10,39 +10,44 @@ from .._display.figures.style import require_selection
 from .._display.text import LOADING
 from .._input.arguments import integer
 from .._subspace.basis import wanted_directions
-from .._types import Axes
+from .._types import Axes, Floats
+
+# This is a PPMResult, which cannot be imported here because its module imports this one.
+Fit = Any
 
 
-def _directions(fit: Any, d: int | None, default: int) -> int:
-    require_selection(fit.rank)
-    return wanted_directions(min(default, fit.rank) if d is None else d, fit.rank)
-
-
-def scores(fit: Any, d: int | None, ax: Axes | None) -> Axes:
+def scores(fit: Fit, d: int | None, ax: Axes | None) -> Axes:
+    """Draw the rows' scores: by default the first against a continuous y, or two by class."""
     by_class = fit.ytype != "continuous"
-    d = integer("d", _directions(fit, d, 2 if by_class else 1), 1, 2)
+    d = _n_directions(fit, d, default=2 if by_class else 1)
+    d = integer("d", d, least=1, most=2)
     return rows.scores(fit.x @ fit._basis(d), fit.y, fit.y_name, by_class, fit.classes, ax)
 
 
-def loadings(fit: Any, d: int | None, ax: Axes | None) -> Axes:
-    summary = fit.summary(_directions(fit, d, 2))
+def loadings(fit: Fit, d: int | None, ax: Axes | None) -> Axes:
+    """Draw the selected predictors' entries in each direction.
+
+    Under the exact solver x has any units, so both the predictors and the scores are standardised.
+    """
+    summary = fit.summary(_n_directions(fit, d, default=2))
     if fit.unit is None:
         return predictors.loadings(summary.basis.iloc[summary.selected], ax)
-    rows, scale = fit.preparation.only(np.isin(range(fit.p), summary.selected)).loading_scale()
-    spreads = fit._score_spreads(summary.basis.to_numpy())
-    ax = predictors.loadings(summary.basis.iloc[rows] * scale / spreads, ax)
+    is_selected = np.isin(range(fit.p), summary.selected)
+    shown, column_spreads = fit.preparation.only(is_selected).loading_scale()
+    score_spreads = fit._score_spreads(summary.basis.to_numpy())
+    ax = predictors.loadings(summary.basis.iloc[shown] * column_spreads / score_spreads, ax)
     ax.set_xlabel(LOADING)
     return ax
 
 
-def eigenvalues(fit: Any, d: int | None, ax: Axes | None) -> Axes:
-    # The others are 0, since M has no higher rank than there are machines.
-    return curves.sequences(
-        _numbered(fit.evalues[: fit.theta.shape[1]], "Direction"), "Eigenvalue of M", ax
-    )
+def eigenvalues(fit: Fit, d: int | None, ax: Axes | None) -> Axes:
+    """Draw as many eigenvalues of M as there are machines. All later ones are 0."""
+    n_machines = fit.theta.shape[1]
+    return curves.sequences(_numbered(fit.evalues[:n_machines], "Direction"), "Eigenvalue of M", ax)
 
 
-def objective(fit: Any, d: int | None, ax: Axes | None) -> Axes:
+def objective(fit: Fit, d: int | None, ax: Axes | None) -> Axes:
+    """Draw Q against the iteration."""
     if fit.objective is None:
         cure = "" if fit.algorithm == "GCD" else "line_search=True or "
         raise ValueError(
@@ -52,8 +57,17 @@ def objective(fit: Any, d: int | None, ax: Axes | None) -> Axes:
     return curves.sequences(_numbered(fit.objective, "Iteration"), "Objective Q", ax)
 
 
-def _numbered(values: object, name: str) -> pd.DataFrame:
-    return pd.DataFrame({name: values}).rename(lambda i: i + 1).rename_axis(name)
+def _n_directions(fit: Fit, d: int | None, default: int) -> int:
+    """Check the caller's d against the rank. None stands for the `default`, within the rank."""
+    require_selection(fit.rank)
+    if d is None:
+        return min(default, fit.rank)
+    return wanted_directions(d, fit.rank)
+
+
+def _numbered(values: Floats, name: str) -> pd.DataFrame:
+    """Return the values as a table whose index counts from 1, and is called `name`."""
+    return pd.DataFrame({name: values}, index=pd.RangeIndex(1, len(values) + 1, name=name))
 
 
 PLOTS = {plot.__name__: plot for plot in (scores, loadings, eigenvalues, objective)}

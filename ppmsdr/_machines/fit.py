@@ -10,6 +10,7 @@ from .._input.data import Data
 from .._input.names import names_checked
 from .._input.preparation import Preparation
 from .._input.table import Columns
+from .._input.target import Target
 from .._search.jobs import one_blas_thread
 from .._types import Floats
 from .arguments import check_call
@@ -150,12 +151,14 @@ def ppm(
     ['x1', 'x2']
     """
     call = Call(ppm, locals())
-    lambda_, (data, settings) = number("lambda_", lambda_), check_call(call)
-    solution = solve(data, settings, lambda_)
-    return fit_result(data, settings, lambda_, reported(solution, settings, lambda_), call.text())
+    lambda_ = number("lambda_", lambda_)
+    data, settings = check_call(call)
+    solution = reported(solve(data, settings, lambda_), settings, lambda_)
+    return fit_result(data, settings, lambda_, solution, call.text())
 
 
 def solve(data: Data, settings: Settings, lambda_: float) -> Solution:
+    """Fit all rows at one λ. Raise an error if that diverges, but give no warnings."""
     with one_blas_thread():
         solution = solver_for(data, settings).solve(lambda_)
     require_estimate(solution, lambda_, data, settings)
@@ -170,25 +173,33 @@ def fit_result(
     call: str,
     x: Floats | None = None,
 ) -> PPMResult:
-    """`x` is a copy of the predictors that another result of the same call already holds."""
-    target = data.target
+    """Build the public result of a fit.
+
+    It gets a copy of the predictors, unless `x` is one that another result of the same call holds.
+    """
     return PPMResult(
         **result_fields(solution, settings, lambda_, data.x.columns),
         x=np.array(data.x.values) if x is None else x,
         y=data.y,
-        y_name=target.name,
-        ytype="classes" if target.one_against_rest else "binary" if target.binary else "continuous",
+        y_name=data.target.name,
+        ytype=_ytype(data.target),
         n=data.n,
-        classes=target.classes,
+        classes=data.target.classes,
         call=call,
         departures=departures.of_fit(data, settings, solution),
     )
 
 
+def _ytype(target: Target) -> str:
+    if target.one_against_rest:
+        return "classes"
+    return "binary" if target.binary else "continuous"
+
+
 def result_fields(
     solution: Solution, settings: Settings, lambda_: float, columns: Columns
 ) -> dict[str, Any]:
-    """Those of a PPMResult that need no rows."""
+    """Return, by name, the fields of a `PPMResult` that need no rows of the data."""
     vectors, values, rank = solution.directions()
     evalues = np.zeros(vectors.shape[1])
     evalues[: len(values)] = values

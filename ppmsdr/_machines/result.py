@@ -1,4 +1,4 @@
-"""What ppm and summary return. Their text is R's, character for character."""
+"""The result of ppm, and its printed text, which is R's character for character."""
 
 from __future__ import annotations
 
@@ -34,9 +34,12 @@ class _OnFirstUse:
     def __set__(self, fit: Any, value: Floats | None) -> None:
         vars(fit)[self.name] = value
 
-    def __get__(self, fit: Any, owner: type) -> Floats:
-        if fit is None or vars(fit)[self.name] is not None:
-            return fit and vars(fit)[self.name]
+    def __get__(self, fit: Any, owner: type) -> Any:
+        if fit is None:  # This is how the dataclass asks for the field's default.
+            return None
+        given = vars(fit)[self.name]
+        if given is not None:
+            return given
         computed = vars(fit).setdefault(TRANSIENT, {})
         if self.name not in computed:
             require_square_fits(
@@ -47,12 +50,16 @@ class _OnFirstUse:
 
 
 def _working_matrix(fit: PPMResult) -> Floats:
-    factor = fit.leading * np.sqrt(fit.evalues[: fit.leading.shape[1]])
-    return factor @ factor.T
+    """Rebuild M from its leading eigenvectors. All its other eigenvalues are 0."""
+    n_leading = fit.leading.shape[1]
+    root = fit.leading * np.sqrt(fit.evalues[:n_leading])
+    return root @ root.T
 
 
 def _eigenvectors(fit: PPMResult) -> Floats:
-    return completed_basis(fit.leading.T, np.any(fit.theta[1:], axis=1), len(fit.leading))
+    """Complete the leading eigenvectors of M to a whole orthonormal basis."""
+    is_used = np.any(fit.theta[1:], axis=1)
+    return completed_basis(fit.leading.T, is_used, count=len(is_used))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -194,21 +201,29 @@ class PPMResult(Fitted, Comparable, home="ppmsdr"):
     optimality: float | None
 
     def _report(self) -> Report:
-        return [*fit_lines(self), *self._departure_line()]
+        return [*_fit_lines(self), *self._departure_line()]
 
     def _as_r_list(self) -> dict[str, Any]:
+        """Return the fields of R's result, under its names and in its order."""
         estimate = ("M", "evalues", "evectors", "theta", "x", "y", "ytype", "n", "p")
         settings = ("loss", "penalty", "lambda_", "gamma", "C", "H", "max_iter", "algorithm")
         run = ("line_search", "max_halving", "iter", "status", "objective", "n_halving")
-        found = self._in_r(*estimate, *settings, *run)
-        names = self.preparation.columns.coded_names if self.named else None
-        return found | {"x": Matrix(self.x, None, names)}
+        fields = self._in_r(*estimate, *settings, *run)
+        column_names = self.preparation.columns.coded_names if self.named else None
+        fields["x"] = Matrix(self.x, None, column_names)
+        return fields
 
     def _basis(self, d: int) -> Floats:
+        """Return the first d directions as columns, or fewer if the rank is lower.
+
+        If `evectors` was given, as by ``dataclasses.replace``, it takes the place of `leading`.
+        """
         given = vars(self)["evectors"]
-        return (self.leading if given is None else given)[:, : min(d, self.rank)]
+        vectors = self.leading if given is None else given
+        return vectors[:, : min(d, self.rank)]
 
     def _score_spreads(self, basis: Floats) -> Floats:
+        """Return the standard deviation of the training rows' scores on each direction."""
         return (self.x @ basis).std(axis=0, ddof=1)
 
     def summary(self, d: int = 2, tol: float = SELECTED) -> PPMSummary:
@@ -226,15 +241,19 @@ class PPMResult(Fitted, Comparable, home="ppmsdr"):
         PPMSummary
             The basis, and the predictors that it selects.
         """
-        basis = self._basis(requested := integer("d", d, 1))
-        heading, found = summary_heading(self, basis.shape[1]), dict(self.departures)
-        if basis.shape[1] < min(requested, len(basis)):
+        requested = integer("d", d, 1)
+        tol = number("tol", tol, or_equal=True)
+        basis = self._basis(requested)
+        n_columns, n_directions = basis.shape
+        heading = _summary_heading(self, n_directions)
+        reasons = dict(self.departures)
+        # As in R, a cap at the number of columns passes in silence.
+        if n_directions < min(requested, n_columns):
             if self.solver == "r":
-                found |= departures.of_summary(requested, self.rank)
+                reasons |= departures.of_summary(requested, self.rank)
             else:
                 heading[-1] += f" (d = {requested} was requested, but the fit has rank {self.rank})"
-        tol = number("tol", tol, or_equal=True)
-        return replace(summarised(basis, self.preparation, heading, tol), departures=found)
+        return replace(summarised(basis, self.preparation, heading, tol), departures=reasons)
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
         """Project rows on the directions, as R's ``x %*% B`` does, with no centring.
@@ -252,10 +271,10 @@ class PPMResult(Fitted, Comparable, home="ppmsdr"):
         array or DataFrame
             A row for each new row and a column for each direction. A table gives a table.
         """
-        basis, columns = self._basis(wanted_directions(d, self.rank)), self.preparation.columns
-        return scores_like(
-            x_new, columns.code(x_new, in_use=columns.total(basis.any(axis=1))) @ basis
-        )
+        basis = self._basis(wanted_directions(d, self.rank))
+        columns = self.preparation.columns
+        coded = columns.code(x_new, in_use=columns.total(basis.any(axis=1)))
+        return scores_like(x_new, coded @ basis)
 
     def plot(self, kind: str = "scores", *, d: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw the scores, the loadings, the eigenvalues or the path of the objective.
@@ -275,9 +294,10 @@ class PPMResult(Fitted, Comparable, home="ppmsdr"):
         matplotlib Axes
             Those that were drawn on.
         """
-        from .figures import PLOTS
+        from .figures import PLOTS  # It needs matplotlib, which is an extra.
 
-        return PLOTS[choice("kind", kind, PLOTS)](self, d, ax)
+        draw = PLOTS[choice("kind", kind, PLOTS)]
+        return draw(self, d, ax)
 
 
 def on_or_off(flag: bool) -> str:
@@ -285,7 +305,8 @@ def on_or_off(flag: bool) -> str:
 
 
 def _algorithm_lines(fit: PPMResult) -> list[str]:
-    if fit.optimality is not None:
+    """Write which algorithm ran, and how it ended."""
+    if fit.solver == "exact":
         return [
             f"Algorithm: exact solver ({fit.algorithm})",
             f"Iterations: {fit.iter} ({fit.status}; optimality {fit.optimality:.1e})",
@@ -304,11 +325,21 @@ def _algorithm_lines(fit: PPMResult) -> list[str]:
     return [f"Algorithm: {fit.algorithm}, {search}", f"Iterations: {fit.iter} ({status})"]
 
 
-def fit_lines(fit: PPMResult) -> list[str]:
-    values, kind = fit.evalues[:5].tolist(), fit.ytype.replace("classes", "categorical")
-    leading = (
-        format_numbers([round(v, 8)], 15)[0] if fit.unit is None else f"{v:.5g}" for v in values
-    )
+def _eigenvalue_texts(fit: PPMResult) -> list[str]:
+    """Format the first five eigenvalues.
+
+    R rounds each to 8 decimals. Those of a fit in any units may be tiny, so they keep 5 digits.
+    """
+    values = fit.evalues[:5].tolist()
+    if fit.unit is not None:
+        return [f"{value:.5g}" for value in values]
+    # Each is formatted alone, since R would pad the numbers of one vector to the same decimals.
+    return [format_numbers([round(value, 8)], 15)[0] for value in values]
+
+
+def _fit_lines(fit: PPMResult) -> list[str]:
+    """Write what R prints for a fit."""
+    kind = "categorical" if fit.ytype == "classes" else fit.ytype
     return [
         "Penalized Principal Machine (P2M) for Sufficient Dimension Reduction",
         "",
@@ -320,18 +351,20 @@ def fit_lines(fit: PPMResult) -> list[str]:
         f"Data: n = {fit.n}, p = {fit.p} ({kind} response)",
         *_algorithm_lines(fit),
         "Leading eigenvalues of the working matrix M:",
-        f"  {', '.join(leading)}",
+        f"  {', '.join(_eigenvalue_texts(fit))}",
     ]
 
 
-def summary_heading(fit: PPMResult, d: int) -> list[str]:
+def _summary_heading(fit: PPMResult, d: int) -> list[str]:
+    """Write what R prints above the basis of a summary with d directions."""
     lines = [
         "Penalized Principal Machine (P2M) summary",
         f"Loss: {fit.loss}   Penalty: {fit.penalty}   lambda = {fit.lambda_:g}",
     ]
     if fit.algorithm != "GCD":
-        method = f"{fit.algorithm} (line search {on_or_off(fit.line_search)})"
-        if fit.optimality is not None:
+        if fit.solver == "exact":
             method = f"exact solver ({fit.algorithm})"
+        else:
+            method = f"{fit.algorithm} (line search {on_or_off(fit.line_search)})"
         lines.append(f"Algorithm: {method}, {fit.iter} iterations, {fit.status}")
     return [*lines, f"Working dimension d = {d}"]

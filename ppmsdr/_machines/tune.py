@@ -1,6 +1,5 @@
 """ppm_tune: choose λ by cross-validation."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,9 +9,10 @@ from .._display.report import Report
 from .._display.text import grid_line
 from .._input.arguments import choice, integer, number
 from .._input.call import Call
+from .._input.data import Data
 from .._input.names import names_checked
 from .._search.folds import check_folds, fold_labels
-from .._search.grid import check_grid
+from .._search.grid import Grid, check_grid
 from .._search.jobs import Jobs
 from .._search.search import Search
 from .._subspace.basis import SELECTED
@@ -24,7 +24,9 @@ from .arguments import check_call
 from .fit import fit_result, ppm, solve
 from .model.formula import Loss
 from .model.problem import most_directions
+from .model.settings import Settings
 from .result import PPMResult, on_or_off
+from .solvers.base import Solution
 from .solvers.diagnostics import reported
 from .solvers.r import departures
 from .solvers.scoring import MIN_FOLD_ROWS, R_RATIOS, sparser_lambda
@@ -107,17 +109,21 @@ class PPMTuneResult(Stored, Comparable, home="ppmsdr"):
 
     def _report(self) -> Report:
         best = self.dcor[self.lambda_ == self.opt_lambda][0]
-        search = f"Line search: {on_or_off(self.line_search)}"
+        if self.solver == "r":
+            method = f"Line search: {on_or_off(self.line_search)}"
+        else:
+            method = f"Solver: {self.solver}"
         return [
             "Cross-validation for the penalized principal machine",
             f"Loss: {self.loss}   Penalty: {self.penalty}   d = {self.d}   folds = {self.n_fold}",
-            search if self.fit.optimality is None else f"Solver: {self.solver}",
+            method,
             grid_line(self.lambda_),
             f"Selected lambda = {self.opt_lambda:.5g}  (mean dCor = {best:.4f})",
             *self._departure_line(),
         ]
 
     def _as_r_list(self) -> dict[str, Any]:
+        """Return the fields of R's result, under its names and in its order."""
         settings = ("d", "loss", "penalty", "n_fold", "line_search", "max_halving", "folds")
         return self._in_r("opt_lambda", "lambda_", "dcor", "fit", *settings)
 
@@ -327,28 +333,13 @@ def ppm_tune(
     """
     call = Call(ppm_tune, locals())
     data, settings = check_call(call)
-    requested, jobs = integer("d", d, 1), call.options(Jobs)
-    if isinstance(lambda_max, str):
-        choice("lambda_max", lambda_max, ["auto"])
-        top = None
-    else:
-        top = (
-            settings.solver.lambda_max
-            if lambda_max is R_LAMBDA_MAX
-            else number("lambda_max", lambda_max)
-        )
-    candidates = replace(
-        check_grid(lambda_, nlambda, lambda_min_ratio, top), default_ratios=R_RATIOS
-    )
+    requested = integer("d", d, 1)
+    jobs = call.options(Jobs)
+    top = _first_lambda(lambda_max, settings)
+    candidates = check_grid(lambda_, nlambda, lambda_min_ratio, top)
+    candidates = replace(candidates, default_ratios=R_RATIOS)
     d = min(requested, most_directions(data, settings))
-    division = check_folds(
-        n_fold,
-        folds,
-        random_state,
-        x,
-        data.units.n_given_rows,
-        MIN_FOLD_ROWS,
-    )
+    division = check_folds(n_fold, folds, random_state, x, data.units.n_given_rows, MIN_FOLD_ROWS)
     if folds is None and n_fold * MIN_FOLD_ROWS > data.n:
         raise ValueError(
             f"A fold needs at least {MIN_FOLD_ROWS} rows, but n_fold = {n_fold} leaves some "
@@ -356,29 +347,24 @@ def ppm_tune(
         )
 
     scores = settings.solver.cross_validate(data, settings, d, Search(candidates, division, jobs))
-    grid, opt_lambda = scores.grid, settings.solver.best_lambda(scores, settings)
+    opt_lambda = settings.solver.best_lambda(scores, settings)
     if verbose:
-        print("\n".join(map(candidate_line, grid, scores.mean)))
+        print("\n".join(map(_candidate_line, scores.grid, scores.mean)))
+
     solution = reported(solve(data, settings, opt_lambda), settings, opt_lambda, scores.outcomes)
     fit = fit_result(data, settings, opt_lambda, solution, call.text_of_fit(ppm, opt_lambda))
-    lambda_1se, fit_1se = sparser_lambda(scores, settings), None
-    with suppress(DivergenceError):
+    lambda_1se = sparser_lambda(scores, settings)
+    solution_1se = solution if lambda_1se == opt_lambda else _try_solve(data, settings, lambda_1se)
+    fit_1se = None
+    if solution_1se is not None:
         text = call.text_of_fit(ppm, lambda_1se)
-        sparser = solution if lambda_1se == opt_lambda else solve(data, settings, lambda_1se)
-        fit_1se = fit_result(data, settings, lambda_1se, sparser, text, fit.x)
-    # A grid that starts where the first predictor enters has nothing useful above it.
-    capped = top is not None or lambda_ is not None
-    if len(grid) > 1 and (opt_lambda == grid[-1] or (opt_lambda == grid[0] and capped)):
-        end, cure = (
-            ("largest", 'larger ones, or lambda_max="auto"')
-            if opt_lambda == grid[0]
-            else ("smallest", "smaller ones")
-        )
-        warn(f"The best lambda, {opt_lambda:.3g}, is the {end} of the grid. Try {cure}.")
-    of_folds = departures.of_tuning(data, settings, scores, d < min(requested, data.p))
+        fit_1se = fit_result(data, settings, lambda_1se, solution_1se, text, fit.x)
+
+    _warn_if_at_end(opt_lambda, scores.grid, candidates)
+    of_folds = departures.of_tuning(data, settings, scores, is_capped=d < min(requested, data.p))
     return PPMTuneResult(
         opt_lambda=opt_lambda,
-        lambda_=grid,
+        lambda_=scores.grid,
         dcor=scores.mean,
         fit=fit,
         d=d,
@@ -394,5 +380,42 @@ def ppm_tune(
     )
 
 
-def candidate_line(lambda_: float, dcor: float) -> str:
+def _first_lambda(lambda_max: Any, settings: Settings) -> float | None:
+    """Check the argument `lambda_max`. None stands for the smallest λ that selects nothing."""
+    if lambda_max is R_LAMBDA_MAX:  # The caller has left it out, so each solver has its own.
+        return settings.solver.lambda_max
+    if isinstance(lambda_max, str):
+        choice("lambda_max", lambda_max, ["auto"])
+        return None
+    return number("lambda_max", lambda_max)
+
+
+def _try_solve(data: Data, settings: Settings, lambda_: float) -> Solution | None:
+    """Fit all rows at one λ, or return None if that diverges."""
+    try:
+        return solve(data, settings, lambda_)
+    except DivergenceError:
+        return None
+
+
+def _warn_if_at_end(opt_lambda: float, grid: Floats, candidates: Grid) -> None:
+    """Warn if the chosen λ is an end of the grid beyond which a better one may lie."""
+    if len(grid) == 1:
+        return
+    # A grid that starts where the first predictor enters has nothing useful above it.
+    has_room_above = candidates.top is not None or candidates.given is not None
+    is_at_end = opt_lambda == grid[-1] or (opt_lambda == grid[0] and has_room_above)
+    if not is_at_end:
+        return
+    if opt_lambda == grid[0]:
+        end = "largest"
+        cure = 'larger ones, or lambda_max="auto"'
+    else:
+        end = "smallest"
+        cure = "smaller ones"
+    warn(f"The best lambda, {opt_lambda:.3g}, is the {end} of the grid. Try {cure}.")
+
+
+def _candidate_line(lambda_: float, dcor: float) -> str:
+    """Write one candidate's score as R's verbose search does."""
     return f"lambda = {lambda_:<10.5g}  mean dCor = {dcor:.4f}".replace("nan", "NaN")
