@@ -1,8 +1,7 @@
-"""From batches of any kind to Moments."""
+"""Checks one batch of rows, and reduces it to its sums."""
 
-import itertools
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,92 +10,105 @@ from .._input.arrays import listing
 from .._input.codes import warn_of_codes
 from .._input.copies import find_copies
 from .._input.factors import require_not_partly_labelled
-from .._input.frames import as_pandas, batches_of, is_table
+from .._input.frames import as_pandas
 from .._input.rows import per_row
-from .._input.table import predictors
+from .._input.table import Columns, predictors
 from .._input.target import read_values
 from .._kernels.moments import add_batch
-from .._search.jobs import Jobs, one_blas_thread
 from .._search.rows import GOLDEN
 from .._smoothing.ridge import evenly_ranked
 from .._types import Floats
-from .moments import FOLDS, Moments, merged, require_few_classes
+from .moments import STREAM_FOLDS, Moments, require_few_classes
 
 MAX_STREAM_COLUMNS = 3000
-# Without cutoffs, a batch's y is cut at so many quantiles: fewer in a large one, whose sums would
-# leave the cache.
-SMALL_BATCH_BINS, LARGE_BATCH_BINS, LARGE_BATCH = 1024, 256, 20_000
-# Rows are taken to be equal only as copies if two of them have less than this chance to be so.
+# The origin is the median of so many first rows, which a few outliers cannot move far.
+ORIGIN_ROWS = 31
+
+# Without cutoffs, a batch's y is cut at so many quantiles.
+SMALL_BATCH_BINS = 1024
+# A batch with at least so many rows gets fewer bins, so that its sums stay in the cache.
+LARGE_BATCH = 20_000
+LARGE_BATCH_BINS = 256
+# The quantiles are those of a sample with so many rows for each bin.
+SAMPLED_ROWS_PER_BIN = 16
+
+# Among many batches smaller than this, some would seem by chance to hold codes for missing values.
+MIN_ROWS_FOR_CODES = 100
+# A later batch is searched for such codes in at most about so many rows. To search every row would
+# slow a stream by a third.
+MAX_ROWS_FOR_CODES = 5000
+
+# Equal rows are taken to be copies only if two rows have less than this chance to be equal.
 CHANCE_EQUAL = 1e-9
-# Among many smaller batches, some would seem to hold codes for missing values by chance.
-CHECKED_BATCH = 100
+# That is judged from so many first rows, and from the columns by which the kernel deals them.
+COPY_CHECK_ROWS = 1000
+COPY_CHECK_COLUMNS = 64
+
+
+class BinnedResponse(NamedTuple):
+    """One batch's y, and the bins into which it falls."""
+
+    values: Floats  # y as numbers, with classes coded from 0
+    edges: Floats  # the lower end of each bin
+    classes: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
 class Reader:
-    """How batches become Moments."""
+    """The settings by which batches become `Moments`."""
 
     cutoffs: Floats | None
-    kind: str  # of y
+    response: str  # the caller's word on what y holds
     by_class: bool  # whether the loss weighs classes, which then need their own Gram matrices
-    y_column: Any = None
+    y_column: Any = None  # the name of y, if each batch is one table
 
-    def __call__(
-        self, batch: Any, y: Any = None, earlier: Moments | None = None, seen: int = 0
-    ) -> Moments | None:
-        """One batch's moments, in the columns of the `earlier` ones. An empty batch has none."""
-        x, y = self._pair(batch, y)
-        if len(x) == 0 == len(y):
+    def read(self, batch: Any, y: Any, earlier: Moments | None, n_seen: int) -> Moments | None:
+        """Return the sums of one batch alone, or None if it has no rows.
+
+        `y` is None if the batch holds it. The first batch sets the columns, the levels and the
+        origin, and a later one takes them from the `earlier` sums. If rows are dealt to the folds
+        by position, that is counted from `n_seen`.
+        """
+        x, y = self._x_and_y(batch, y)
+        if len(x) == 0 and len(y) == 0:
             return None
-        if earlier is None:
-            table = predictors(x, min_rows=1, factors="declared")
-            values, columns = table.values, table.columns
-            if values.shape[1] > MAX_STREAM_COLUMNS:
-                raise ValueError(
-                    f"x has {values.shape[1]:,} columns; a stream keeps Gram matrices, "
-                    f"so its limit is {MAX_STREAM_COLUMNS:,}."
-                )
-        else:
-            values = (columns := earlier.columns).code(x, "x")
+        values, columns = _read_x(x, earlier)
         y = per_row("y", y, x, len(values))
-        levels = _declared(y) if earlier is None else earlier.y_levels
-        y, edges, classes = self._binned(self._coded(y, levels))
-        if earlier is None or len(y) >= CHECKED_BATCH:
-            # Every row of every batch would slow a stream by a third.
-            step = 1 if earlier is None else 1 + 4 * len(y) // LARGE_BATCH
-            warn_of_codes(values[::step], columns.coded_names)
-            warn_of_codes(y[::step, None], ["y"])
-        by_content = _rows_are_distinct(values, y) if earlier is None else earlier.by_content
-        origin = (
-            np.r_[0, np.median(values[:31], axis=0), np.median(y[:31])]
-            if earlier is None
-            else earlier.origin
-        )
-        grams = np.zeros((FOLDS, len(edges) if self.by_class else 1, len(origin), len(origin)))
-        sums = np.zeros((FOLDS, len(edges), len(origin)))
-        add_batch(values, y, origin, edges, seen, by_content, grams, sums)
-        filled = sums[..., 0].any(axis=0)
-        keys = edges[filled] if classes is None else classes
+        y_levels = _declared_levels(y) if earlier is None else earlier.y_levels
+        y, edges, classes = self._binned(self._with_ordered_levels_coded(y, y_levels))
+        _warn_of_missing_codes(values, y, columns, is_first=earlier is None)
+
+        if earlier is None:
+            by_content = _equal_rows_are_copies(values, y)
+            origin = np.r_[0, np.median(values[:ORIGIN_ROWS], axis=0), np.median(y[:ORIGIN_ROWS])]
+        else:
+            by_content = earlier.by_content
+            origin = earlier.origin
+
+        n_strata = len(edges) if self.by_class else 1
+        grams = np.zeros((STREAM_FOLDS, n_strata, len(origin), len(origin)))
+        sums = np.zeros((STREAM_FOLDS, len(edges), len(origin)))
+        add_batch(values, y, origin, edges, n_seen, by_content, grams, sums)
+        has_rows = sums[..., 0].any(axis=0)
         return Moments(
-            columns,
-            origin,
-            keys,
-            classes is not None,
-            grams,
-            sums[:, filled],
-            self.by_class,
-            levels,
-            by_content,
+            columns=columns,
+            origin=origin,
+            keys=edges[has_rows] if classes is None else classes,
+            is_classes=classes is not None,
+            grams=grams,
+            sums=sums[:, has_rows],
+            by_class=self.by_class,
+            y_levels=y_levels,
+            by_content=by_content,
         )
 
-    def _pair(self, batch: Any, y: Any) -> tuple[Any, Any]:
+    def _x_and_y(self, batch: Any, y: Any) -> tuple[Any, Any]:
+        """Take x and y out of a table or a pair, unless y is given apart."""
         if y is not None:
             return batch, y
         if self.y_column is not None:
-            if (
-                not isinstance(table := as_pandas(batch), pd.DataFrame)
-                or self.y_column not in table
-            ):
+            table = as_pandas(batch)
+            if not isinstance(table, pd.DataFrame) or self.y_column not in table:
                 raise ValueError(
                     f"With y={self.y_column!r}, each batch must be a table that has that column."
                 )
@@ -106,125 +118,100 @@ class Reader:
                 "A batch must be a pair (x, y), or a table with y= naming its response; "
                 f"got {type(batch).__name__}."
             )
-        return batch[0], batch[1]
+        x, y = batch
+        return x, y
 
-    def _coded(self, y: Any, levels: list[Any] | None) -> Any:
-        """Ordered labels as their places among the first batch's, since a batch may lack some."""
+    def _with_ordered_levels_coded(self, y: Any, first_levels: list[Any] | None) -> Any:
+        """Replace ordered labels by their places among the first batch's levels.
+
+        This batch's own codes would not do, since it may lack some levels. Any other y is returned
+        as it is.
+        """
         is_ordered = isinstance(y.dtype, pd.CategoricalDtype) and y.dtype.ordered
-        if not is_ordered or self.by_class or self.kind == "classes":
+        if not is_ordered or self.by_class or self.response == "classes":
             return y
-        require_not_partly_labelled("y", own := y.dtype.categories)
-        if own.dtype.kind in "fiu" and own.is_monotonic_increasing:
-            return y
-        places = pd.Index(own if levels is None else levels).get_indexer(own)
+        levels = y.dtype.categories
+        require_not_partly_labelled("y", levels)
+        if levels.dtype.kind in "fiu" and levels.is_monotonic_increasing:
+            return y  # Increasing numbers stand for themselves.
+        places = pd.Index(levels if first_levels is None else first_levels).get_indexer(levels)
         if (places < 0).any() or (np.diff(places) < 0).any():
             raise ValueError(
-                f"y has the ordered levels {listing(own.tolist())}, which do not fit into those of "
-                f"the first batch, {listing(levels or [])}. Declare all the levels in every batch."
+                f"y has the ordered levels {listing(levels.tolist())}, which do not fit into those "
+                f"of the first batch, {listing(first_levels or [])}. Declare all the levels in "
+                "every batch."
             )
-        return np.r_[places, np.nan][pd.Categorical(y).codes]
+        return np.r_[places, np.nan][pd.Categorical(y).codes]  # A missing label has the code −1.
 
-    def _binned(self, y: Any) -> tuple[Floats, Floats, np.ndarray | None]:
-        """y as numbers, the lower ends of its bins, and the classes if it holds any."""
-        values, kind, classes = read_values(y, "classes" if self.by_class else self.kind)
+    def _binned(self, y: Any) -> BinnedResponse:
+        """Read y, and choose its bins: the classes, the caller's cutoffs, or else quantiles."""
+        values, kind, classes = read_values(y, "classes" if self.by_class else self.response)
         if kind == "classes":
             assert classes is not None
-            require_few_classes(classes, True, self.by_class)
+            require_few_classes(classes, self.by_class)
             if self.cutoffs is not None:
                 raise ValueError("cutoffs applies only to a numeric y, with lssvm.")
-            return values, np.arange(float(len(classes))), classes
+            return BinnedResponse(values, np.arange(len(classes), dtype=float), classes)
         if self.cutoffs is not None:
-            return values, np.r_[-np.inf, np.unique(self.cutoffs)], None
-        count = SMALL_BATCH_BINS if len(values) < LARGE_BATCH else LARGE_BATCH_BINS
-        rows = (np.arange(16 * count) * GOLDEN % 1 * len(values)).astype(np.intp)
-        sample = np.sort(values[rows] if len(rows) < len(values) else values)
-        ends = sample[evenly_ranked(np.arange(len(sample)), count)]
-        tied = ends[1:][ends[1:] == ends[:-1]]  # a value that is common gets a bin to itself
-        return values, np.unique(np.r_[values.min(), ends, np.nextafter(tied, np.inf)]), None
+            return BinnedResponse(values, np.r_[-np.inf, np.unique(self.cutoffs)])
+        return BinnedResponse(values, _quantile_edges(values))
 
-    def all(self, batches: Any, y: Any, earlier: Moments | None, jobs: Jobs) -> Moments | None:
-        """Those of an iterable or a Dask collection, added to the `earlier` ones."""
-        if (
-            y is None
-            and isinstance(batches, tuple)
-            and len(batches) == 2
-            and hasattr(batches[0], "dask")
-        ):
-            batches, y = batches
-        if hasattr(batches, "dask"):
-            return self._on_workers(batches, y, earlier)
-        batches = batches if (lazy := batches_of(batches)) is None else lazy
-        if (
-            y is not None
-            or isinstance(batches, np.ndarray)
-            or is_table(batches)
-            or not np.iterable(batches)
-        ):
-            raise TypeError(
-                "batches must be an iterable of (x, y), or a lazy table. "
-                "Use ppm for data in memory."
-            )
-        for count, batch in enumerate(jobs.progress(batches, "Batches"), 1):
-            try:
-                earlier = merged(earlier, self(batch, None, earlier, earlier.n if earlier else 0))
-            except (TypeError, ValueError) as error:
-                raise (TypeError if isinstance(error, TypeError) else ValueError)(
-                    f"Batch {count}: {error}"
-                ) from error
-        return earlier
 
-    def _on_workers(self, x: Any, y: Any, earlier: Moments | None) -> Moments | None:
-        from dask import delayed
-
-        if y is None and self.y_column is None:
-            raise TypeError(
-                "A Dask collection needs y: the name of a column, or a Dask series or array."
-            )
-        if hasattr(x, "chunks") and hasattr(y, "chunks"):
-            x = x.rechunk({1: -1})
-            if y.chunks[0] != x.chunks[0] and not np.isnan(x.shape[0]):
-                y = y.rechunk({0: x.chunks[0]})
-        # Optimised apart, x and y of one frame would each get a shuffle or partitions of their own.
-        sides = [side.to_delayed(optimize_graph=y is None) for side in (x, y) if side is not None]
-        sides = [list(side.ravel() if isinstance(side, np.ndarray) else side) for side in sides]
-        if len(sides[0]) != len(sides[-1]):
-            raise ValueError(
-                f"x has {len(sides[0])} partitions but y has {len(sides[-1])}. They must match."
-            )
-        # The first partition with rows sets the columns and levels, as a first batch does.
-        pieces = list(zip(*sides, strict=True))
-        while earlier is None and pieces:
-            earlier = delayed(_read)(self, None, 0, *pieces.pop(0)).compute()
-        if earlier is None or not pieces:
-            return earlier
-        layout = delayed(
-            replace(earlier, grams=earlier.grams[:0], sums=earlier.sums[:0]), traverse=False
+def _read_x(x: Any, earlier: Moments | None) -> tuple[Floats, Columns]:
+    """Return x as coded columns, with their description. A later batch is coded like the first."""
+    if earlier is not None:
+        return earlier.columns.code(x, "x"), earlier.columns
+    table = predictors(x, min_rows=1, factors="declared")
+    n_columns = table.values.shape[1]
+    if n_columns > MAX_STREAM_COLUMNS:
+        raise ValueError(
+            f"x has {n_columns:,} columns; a stream keeps Gram matrices, "
+            f"so its limit is {MAX_STREAM_COLUMNS:,}."
         )
-        parts = [
-            delayed(_read)(self, layout, earlier.n + k, *piece) for k, piece in enumerate(pieces)
-        ]
-        while len(parts) > 1:
-            parts = [
-                delayed(merged)(*pair) for pair in itertools.zip_longest(parts[::2], parts[1::2])
-            ]
-        return merged(earlier, parts[0].compute())
+    return table.values, table.columns
 
 
-def _read(
-    reader: Reader, earlier: Moments | None, seen: int, x: Any, y: Any = None
-) -> Moments | None:
-    with one_blas_thread():
-        return reader(x, y, earlier, seen)
-
-
-def _declared(y: Any) -> list[Any] | None:
+def _declared_levels(y: Any) -> list[Any] | None:
     return y.dtype.categories.tolist() if isinstance(y.dtype, pd.CategoricalDtype) else None
 
 
-def _rows_are_distinct(x: Floats, y: Floats) -> bool:
-    """Whether, going by some first rows, equal rows of x can only be copies of one record."""
-    x, y = x[:1000, :64], y[:1000]
+def _quantile_edges(y: Floats) -> Floats:
+    """Return the lower ends of bins that hold about equally many rows of a numeric y."""
+    n = len(y)
+    n_bins = SMALL_BATCH_BINS if n < LARGE_BATCH else LARGE_BATCH_BINS
+    n_sampled = SAMPLED_ROWS_PER_BIN * n_bins
+    sample = y
+    if n_sampled < n:
+        sample = y[(np.arange(n_sampled) * GOLDEN % 1 * n).astype(np.intp)]
+    sample = np.sort(sample)
+    quantiles = sample[evenly_ranked(np.arange(len(sample)), n_bins)]
+    # A value that is common gets a bin to itself, which ends at the next float.
+    common = quantiles[1:][quantiles[1:] == quantiles[:-1]]
+    return np.unique(np.r_[y.min(), quantiles, np.nextafter(common, np.inf)])
+
+
+def _warn_of_missing_codes(x: Floats, y: Floats, columns: Columns, is_first: bool) -> None:
+    """Warn of numbers such as −999 that may stand for missing values. Later batches are sampled."""
+    if not is_first and len(y) < MIN_ROWS_FOR_CODES:
+        return
+    step = 1 if is_first else 1 + len(y) // MAX_ROWS_FOR_CODES
+    warn_of_codes(x[::step], columns.coded_names)
+    warn_of_codes(y[::step, None], ["y"])
+
+
+def _equal_rows_are_copies(x: Floats, y: Floats) -> bool:
+    """Judge from some first rows whether equal rows of x can only be copies of one record.
+
+    If so, rows are dealt to the folds by their values, so that copies share a fold.
+    """
+    x = x[:COPY_CHECK_ROWS, :COPY_CHECK_COLUMNS]
+    y = y[:COPY_CHECK_ROWS]
     if len(np.unique(x, axis=0)) < len(x):
         return find_copies(x, y) is not None
-    shares = (np.bincount(pd.factorize(column)[0]) / len(x) for column in x.T)
-    return bool(np.prod([share @ share for share in shares]) < CHANCE_EQUAL)
+    # Two rows agree in a column with the chance Σ share², and the columns are taken as independent.
+    chances = []
+    for column in x.T:
+        codes, _ = pd.factorize(column)
+        shares = np.bincount(codes) / len(x)
+        chances.append(shares @ shares)
+    return bool(np.prod(chances) < CHANCE_EQUAL)
