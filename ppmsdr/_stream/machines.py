@@ -7,8 +7,8 @@ from functools import reduce
 import numpy as np
 
 from .._input.grouping import Grouping
+from .._input.outliers import TAIL
 from .._input.preparation import Preparation
-from .._input.scaling import TAIL
 from .._machines.model.losses import TARGET, UNDER, UPPER, Ranges, levels, row_terms
 from .._machines.model.problem import class_ranges, splitting_ranges
 from .._machines.model.settings import Settings

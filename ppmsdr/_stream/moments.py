@@ -99,9 +99,8 @@ def merged(first: Moments | None, second: Moments | None) -> Moments | None:
     """Add the sums of two sets of rows, about the origin of the first. None has no rows."""
     if first is None or second is None:
         return first or second
-    if first.is_classes != second.is_classes or _are_numbers(first.keys) != _are_numbers(
-        second.keys
-    ):
+    keys_are_alike = _are_numbers(first.keys) == _are_numbers(second.keys)
+    if first.is_classes != second.is_classes or not keys_are_alike:
         raise TypeError("y holds numbers in one batch and labels in another.")
     second = second.about(first.origin)
     keys, places = np.unique(np.concatenate([first.keys, second.keys]), return_inverse=True)
@@ -117,9 +116,10 @@ def merged(first: Moments | None, second: Moments | None) -> Moments | None:
         return total
 
     sums = added_by_bin(first.sums, second.sums)
-    grams = (
-        added_by_bin(first.grams, second.grams) if first.by_class else first.grams + second.grams
-    )
+    if first.by_class:
+        grams = added_by_bin(first.grams, second.grams)
+    else:
+        grams = first.grams + second.grams
     moments = replace(first, keys=keys, grams=grams, sums=sums)
     return _with_fewer_bins(moments) if len(keys) > MAX_STREAM_BINS else moments
 

@@ -60,6 +60,7 @@ class Loss(Stored, home="ppmsdr"):
     of: str = "margin"
 
     def __post_init__(self) -> None:
+        """Check, at the probes, that the functions describe one convex loss."""
         object.__setattr__(self, "of", choice("of", self.of, ("margin", "residual")))
         values = _probed("value", self.value)
         slopes = _probed("derivative", self.derivative)

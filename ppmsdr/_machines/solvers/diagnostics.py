@@ -16,7 +16,7 @@ from .base import Solution
 # Up to this standard deviation a column is as good as standardised.
 MAX_STANDARD_SPREAD = 1.2
 # A predictor that enters only below this λ is related to y by rounding alone.
-NEGLIGIBLE_ENTRY = 1e-12
+SPURIOUS_ENTRY_LAMBDA = 1e-12
 
 
 def divergence_remedies(data: Data, settings: Settings) -> str:
@@ -72,7 +72,7 @@ def _warn_if_empty(solution: Solution, lambda_: float, name: str) -> None:
         )
     elif solution.status == "max.iter" and solution.entry > lambda_:
         cause = "the solver reached max_iter before one entered. Raise max_iter."
-    elif solution.entry > NEGLIGIBLE_ENTRY:
+    elif solution.entry > SPURIOUS_ENTRY_LAMBDA:
         cause = (
             f"{name} = {lambda_:g} is too large. A predictor enters at about {solution.entry:.3g}."
         )

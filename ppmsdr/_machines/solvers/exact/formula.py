@@ -122,7 +122,7 @@ class FormulaPart:
     multipliers: Floats | None  # None for a smooth loss
     stiffness: float
 
-    @np.errstate(over="ignore", invalid="ignore")  # The line search cuts such a step short.
+    @np.errstate(over="ignore", invalid="ignore")  # A step that overflows is cut short later.
     def derivatives(self, scores: Floats, intercepts: Floats) -> tuple[float, Floats, Floats]:
         """Return the value, and the pull and the curvature of each machine and row."""
         objective = self.objective

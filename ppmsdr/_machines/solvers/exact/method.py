@@ -114,7 +114,7 @@ def _centred_columns(data: Data, rows: Indices, units: SamplingUnits) -> tuple[F
 
 
 def _trend(columns: Floats, y: Floats, units: SamplingUnits) -> tuple[Floats, float]:
-    """Return each predictor's sum of products with the standardised y, and y's spread.
+    """Return each centred column's sum of products with the standardised y, and y's spread.
 
     `columns` is Xᵀ. The spread is the standard deviation, or 1 if y is constant.
     """

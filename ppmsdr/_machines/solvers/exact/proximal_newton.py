@@ -119,9 +119,8 @@ class ProximalNewton:
         """Return the last model if it is exact, or was costly and still works. Else build one."""
         loss = self.problem.settings.loss
         if self.model is not None:
-            is_costly = (
-                self.model.hessians is not None and len(self.columns) > SMALL_PROBLEM_COLUMNS
-            )
+            has_hessians = self.model.hessians is not None
+            is_costly = has_hessians and len(self.columns) > SMALL_PROBLEM_COLUMNS
             still_works = violation < HESSIAN_REUSE_SHARE * last_violation and not loss.kinked
             if loss.constant_curvature or (is_costly and still_works):
                 return self.model
@@ -129,6 +128,7 @@ class ProximalNewton:
         return self.model
 
     def _evaluate(self, smooth: Smooth, theta: Floats) -> Point:
+        """Return the point at Θ, which takes one pass over the rows."""
         scores = theta[:, 1:] @ self.design.array[1:]
         if self.problem.units.is_weighted:
             root_weights = self.design.array[0]

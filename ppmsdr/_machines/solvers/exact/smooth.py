@@ -135,8 +135,8 @@ class RowLoss:
 
         theta = np.zeros((problem.h, problem.m))
         scores = np.zeros((problem.h, problem.n))
-        no_multipliers = scores if self.kinked else None  # These zeros save an allocation.
-        unrounded = self.smooth_part(no_multipliers, RIGID_STIFFNESS)
+        multipliers = scores if self.kinked else None  # They are 0 too, so one array serves.
+        unrounded = self.smooth_part(multipliers, RIGID_STIFFNESS)
         pull = unrounded.derivatives(scores, theta[:, 0])[1]  # The curvature is freed at once.
 
         # The root mean square of the pull at Θ = 0 sets the scale of all gradients.

@@ -58,6 +58,7 @@ def surrogate_for(problem: Problem, gain: float, needs_roots: bool) -> Surrogate
 
 
 def _recipe(problem: Problem, gain: float) -> Recipe:
+    """Collect R's constants for this loss and penalty, and the shortcuts that its weights allow."""
     settings = problem.settings
     loss = settings.loss
     rule = R_RULES[loss.name]
