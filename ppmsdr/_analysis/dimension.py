@@ -27,8 +27,8 @@ from .._machines.model.data import with_robust_y
 from .._machines.model.formula import Loss
 from .._machines.model.settings import Settings
 from .._machines.solvers.base import Solution
-from .._machines.solvers.diagnostics import outcomes_of, warn_of
-from .._machines.subspace import by_slopes
+from .._machines.solvers.diagnostics import outcomes_of, warn_of_outcomes
+from .._machines.subspace import eigensystem_of_slopes
 from .._search.jobs import Jobs, one_blas_thread
 from .._types import Axes, Floats, RandomState
 from ..storage import Stored
@@ -237,13 +237,13 @@ def _ladle(data: Data, settings: Settings, bootstrap: Resampling) -> _Ladle:
         data = with_robust_y(_whitened(data), settings.loss)
         data, settings = settings.solver.for_bootstrap(data, settings)
         full = solve(data, settings, NO_PENALTY)
-        vectors, eigenvalues, rank = by_slopes(full.theta, null_direction)
+        vectors, eigenvalues, rank = eigensystem_of_slopes(full.theta, null_direction)
     p = data.p
     most = min(rank, p - 1 if p <= 10 else int(p / math.log(p)))  # This is the paper's range.
 
     summarise = partial(_change, full.theta, vectors[:most], null_direction)
     changes, outcomes = refits(data, settings, NO_PENALTY, summarise, bootstrap)
-    warn_of(outcomes + outcomes_of(full), settings)
+    warn_of_outcomes(outcomes + outcomes_of(full), settings)
     noise, *turns = np.mean(changes, axis=0)
     variability = np.r_[0, turns] / (1 + sum(turns))
 

@@ -26,7 +26,7 @@ Kept = TypeVar("Kept")
 class Resampling(NamedTuple):
     """How many resamples are drawn, of which kind, and how their fits are run."""
 
-    count: int
+    n_resamples: int
     is_bootstrap: bool  # If not, they are half-samples, without replacement.
     random_state: RandomState
     jobs: Jobs
@@ -38,7 +38,7 @@ class Resampling(NamedTuple):
         prefer: Literal["threads", "processes"] = "threads",
     ) -> list[Kept]:
         """Return ``fit(data, rows)`` for the rows of each resample."""
-        tasks = [(seed,) for seed in spawn_seeds(self.count, self.random_state)]
+        tasks = [(seed,) for seed in spawn_seeds(self.n_resamples, self.random_state)]
         job = partial(_fit_resample, data, fit, self.is_bootstrap)
         return self.jobs.run(job, tasks, "Resamples", prefer)
 

@@ -29,8 +29,8 @@ from .._machines.fit import solve
 from .._machines.model.formula import Loss
 from .._machines.model.problem import most_directions
 from .._machines.solvers.base import Solution
-from .._machines.solvers.diagnostics import reported
-from .._machines.solvers.scoring import MIN_FOLD_ROWS, R_RATIOS
+from .._machines.solvers.diagnostics import warn_of_fit
+from .._machines.solvers.scoring import MIN_FOLD_ROWS, R_GRID_RATIOS
 from .._search.folds import Folds
 from .._search.grid import Grid
 from .._search.jobs import Jobs, one_blas_thread
@@ -167,7 +167,7 @@ def ppm_stability(
     outcomes = Counter[str]()
     if lambda_ is None:
         search = Search(
-            Grid(default_ratios=R_RATIOS), Folds(TUNING_FOLDS, random_state), halves.jobs
+            Grid(default_ratios=R_GRID_RATIOS), Folds(TUNING_FOLDS, random_state), halves.jobs
         )
         scores = settings.solver.cross_validate(data, settings, d, search)
         lambda_ = settings.solver.best_lambda(scores, settings)
@@ -177,7 +177,7 @@ def ppm_stability(
     is_exact = full.optimality is not None
     of_halves = replace(settings, tol=HALF_SAMPLE_TOL) if is_exact and tol is None else settings
     samples, half_outcomes = refits(data, of_halves, lambda_, partial(_basis, d), halves)
-    reported(full, settings, lambda_, outcomes + half_outcomes)
+    warn_of_fit(full, settings, lambda_, outcomes + half_outcomes)
 
     basis = _basis(d, full)
     spreads = None

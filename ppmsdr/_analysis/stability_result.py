@@ -77,7 +77,7 @@ class PPMStability(Stored, Printed, home="ppmsdr"):
     scale: Floats | None  # what standardises the loadings; 0 for the first level of two
 
     def _standardised(self) -> list[pd.DataFrame]:
-        """Return the loadings and their lower and upper bounds, standardised unless they are R's."""
+        """Return the loadings and their two bounds, standardised unless they are R's."""
         tables = [self.loadings, self.lower, self.upper]
         return tables if self.scale is None else [table * self.scale for table in tables]
 

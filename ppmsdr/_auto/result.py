@@ -14,7 +14,7 @@ from .._input.matrix import CodedMatrix
 from .._input.preparation import Fitted, Preparation, Reduction
 from .._input.training_range import TrainingRange
 from .._subspace.basis import scores_like, wanted_directions
-from .._subspace.summary import PPMSummary, summarised
+from .._subspace.summary import PPMSummary, summarise_basis
 from .._types import Axes, Floats, Indices, Mask
 from ..exceptions import NotValidatedError
 from ..storage import derived
@@ -427,7 +427,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         """
         count = self.d if d is None else min(integer("d", d, 1), self.d)
         heading = report.heading(self) + report.notes(self)
-        summary = summarised(self.basis.to_numpy()[:, :count], self.preparation, heading, 0)
+        summary = summarise_basis(self.basis.to_numpy()[:, :count], self.preparation, heading, 0)
         return replace(summary, tables=report.summary_tables(self, count))
 
     def plot(

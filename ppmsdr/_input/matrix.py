@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from .._kernels.forward.products import Chosen, dense_gram, dense_products
+from .._kernels.forward.products import SparseColumns, dense_gram, dense_products
 from .._types import Floats, Indices, Mask
 from .arrays import chunks, group_sums
 
@@ -255,7 +255,7 @@ class CodedMatrix:
         if self.levels is None:
             return dense_products(self._vectors, columns, weights, vectors)
         is_dense = ~self.levels.is_sparse[columns]
-        products = Chosen(self._entries, columns).products(weights, vectors)
+        products = SparseColumns(self._entries, columns).products(weights, vectors)
         products += np.outer(self.levels.offsets[columns], vectors @ weights)
         slots = self.slots(columns[is_dense])
         products[is_dense] = dense_products(self._vectors, slots, weights, vectors)
@@ -268,7 +268,7 @@ class CodedMatrix:
         # With entries E and offsets o, the levels give EᵀWE + s·oᵀ + o·sᵀ, for s = Eᵀw + o·Σw/2.
         offsets = self.levels.offsets[columns]
         sums = (self._entries_by_column @ weights)[columns] + weights.sum() / 2 * offsets
-        gram = Chosen(self._entries, columns).gram(weights)
+        gram = SparseColumns(self._entries, columns).gram(weights)
         gram += np.c_[sums, offsets] @ np.array([offsets, sums])
 
         is_dense = ~self.levels.is_sparse[columns]

@@ -51,12 +51,12 @@ def units(spread: Floats, columns: Columns | None) -> Floats:
     rare level is not blown up, and two levels act as one 0/1 column does.
     """
     if columns is not None and columns.levels:
-        shared = np.sqrt(columns.total(np.square(spread)) / freedom(spread, columns))
+        shared = np.sqrt(columns.total(np.square(spread)) / free_slopes(spread, columns))
         spread = np.where(columns.is_level, shared[columns.owners], spread)
     return np.where(spread > 0, spread, 1)
 
 
-def freedom(spread: Floats, columns: Columns) -> Floats:
+def free_slopes(spread: Floats, columns: Columns) -> Floats:
     """Count each predictor's free slopes: 1, or one fewer than a factor's levels that occur."""
     return np.maximum(columns.total(spread > 0) - 1, 1)
 

@@ -44,7 +44,7 @@ cdef double factorise(
     return NAN
 
 
-def root_of(const double[:, ::1] matrix):
+def cholesky_root(const double[:, ::1] matrix):
     """Return the root of a matrix, after adding jitter to the diagonal if that is needed."""
     cdef Py_ssize_t size = matrix.shape[0]
     root = np.zeros((size, size))
@@ -54,7 +54,7 @@ def root_of(const double[:, ::1] matrix):
     return root
 
 
-def inverse_from(root):
+def inverse_from_root(root):
     """Overwrite the root R with the full matrix (RᵀR)⁻¹, and return it."""
     cdef double[:, ::1] out = root
     cdef blas_int size = out.shape[0]

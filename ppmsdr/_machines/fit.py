@@ -18,7 +18,7 @@ from .model.formula import Loss
 from .model.settings import Settings
 from .result import PPMResult
 from .solvers.base import Solution, solver_for
-from .solvers.diagnostics import reported, require_estimate
+from .solvers.diagnostics import require_estimate, warn_of_fit
 from .solvers.r import departures
 
 
@@ -153,7 +153,7 @@ def ppm(
     call = Call(ppm, locals())
     lambda_ = number("lambda_", lambda_)
     data, settings = check_call(call)
-    solution = reported(solve(data, settings, lambda_), settings, lambda_)
+    solution = warn_of_fit(solve(data, settings, lambda_), settings, lambda_)
     return fit_result(data, settings, lambda_, solution, call.text())
 
 

@@ -23,9 +23,9 @@ from .arguments import SOLVERS, check_call
 from .model.formula import Loss
 from .model.settings import Settings
 from .solvers.base import Solution, solver_for
-from .solvers.diagnostics import outcomes_of, require_estimate, warn_of
+from .solvers.diagnostics import outcomes_of, require_estimate, warn_of_outcomes
 from .solvers.exact.coordinates import ExactSolution
-from .subspace import by_scores, by_slopes
+from .subspace import by_scores, eigensystem_of_slopes
 
 
 @documented
@@ -119,7 +119,7 @@ class PPMPath(Fitted, Printed, home="ppmsdr"):
             )
         theta = np.ascontiguousarray(self.theta[nearest].T)
         if self.axes is None or self.trend is None:
-            vectors, _, rank = by_slopes(theta, SOLVERS[self.solver].null_direction)
+            vectors, _, rank = eigensystem_of_slopes(theta, SOLVERS[self.solver].null_direction)
         else:
             vectors = by_scores(theta, self.axes[nearest], self.trend)
             rank = len(vectors)
@@ -225,7 +225,7 @@ def ppm_path(
     data, settings = check_call(call)
     with one_blas_thread():
         grid, theta, solutions = _solve_path(data, settings, candidates, call)
-    warn_of(sum(map(outcomes_of, solutions), Counter()), settings)
+    warn_of_outcomes(sum(map(outcomes_of, solutions), Counter()), settings)
 
     columns = data.x.columns
     is_used = np.any(theta[:, :, 1:], axis=1)  # grid × columns

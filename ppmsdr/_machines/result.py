@@ -13,7 +13,7 @@ from .._input.arguments import choice, integer, number
 from .._input.preparation import Fitted
 from .._input.table import require_square_fits
 from .._subspace.basis import SELECTED, scores_like, wanted_directions
-from .._subspace.summary import Comparable, PPMSummary, summarised
+from .._subspace.summary import Comparable, PPMSummary, summarise_basis
 from .._types import Axes, Floats
 from ..r._dput import Matrix
 from ..r._printing import format_numbers
@@ -253,7 +253,7 @@ class PPMResult(Fitted, Comparable, home="ppmsdr"):
                 reasons |= departures.of_summary(requested, self.rank)
             else:
                 heading[-1] += f" (d = {requested} was requested, but the fit has rank {self.rank})"
-        return replace(summarised(basis, self.preparation, heading, tol), departures=reasons)
+        return replace(summarise_basis(basis, self.preparation, heading, tol), departures=reasons)
 
     def transform(self, x_new: Any, d: int | None = None) -> Any:
         """Project rows on the directions, as R's ``x %*% B`` does, with no centring.

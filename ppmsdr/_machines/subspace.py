@@ -25,7 +25,7 @@ class Eigensystem(NamedTuple):
     rank: int  # how many of them are more than noise
 
 
-def by_slopes(theta: Floats, null_direction: float) -> Eigensystem:
+def eigensystem_of_slopes(theta: Floats, null_direction: float) -> Eigensystem:
     """Return the eigensystem of M = BBᵀ, as R does, with signs that imitate LAPACK's.
 
     The rank counts the singular values of B above `null_direction` times the largest.

@@ -27,9 +27,9 @@ from .model.problem import most_directions
 from .model.settings import Settings
 from .result import PPMResult, on_or_off
 from .solvers.base import Solution
-from .solvers.diagnostics import reported
+from .solvers.diagnostics import warn_of_fit
 from .solvers.r import departures
-from .solvers.scoring import MIN_FOLD_ROWS, R_RATIOS, sparser_lambda
+from .solvers.scoring import MIN_FOLD_ROWS, R_GRID_RATIOS, sparser_lambda
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -337,7 +337,7 @@ def ppm_tune(
     jobs = call.options(Jobs)
     top = _first_lambda(lambda_max, settings)
     candidates = check_grid(lambda_, nlambda, lambda_min_ratio, top)
-    candidates = replace(candidates, default_ratios=R_RATIOS)
+    candidates = replace(candidates, default_ratios=R_GRID_RATIOS)
     d = min(requested, most_directions(data, settings))
     division = check_folds(n_fold, folds, random_state, x, data.units.n_given_rows, MIN_FOLD_ROWS)
     if folds is None and n_fold * MIN_FOLD_ROWS > data.n:
@@ -351,7 +351,7 @@ def ppm_tune(
     if verbose:
         print("\n".join(map(_candidate_line, scores.grid, scores.mean)))
 
-    solution = reported(solve(data, settings, opt_lambda), settings, opt_lambda, scores.outcomes)
+    solution = warn_of_fit(solve(data, settings, opt_lambda), settings, opt_lambda, scores.outcomes)
     fit = fit_result(data, settings, opt_lambda, solution, call.text_of_fit(ppm, opt_lambda))
     lambda_1se = sparser_lambda(scores, settings)
     solution_1se = solution if lambda_1se == opt_lambda else _try_solve(data, settings, lambda_1se)

@@ -26,8 +26,8 @@ from .._machines.model.losses import LOSSES, TARGET, row_terms
 from .._machines.model.problem import build_machines
 from .._machines.model.settings import Settings
 from .._machines.solvers.base import Solution
-from .._machines.solvers.diagnostics import reported
-from .._machines.solvers.exact.tuning import cross_validate, for_ranking
+from .._machines.solvers.diagnostics import warn_of_fit
+from .._machines.solvers.exact.tuning import cross_validate, with_ranking_tolerance
 from .._machines.solvers.scoring import MIN_FOLD_ROWS
 from .._search.folds import Folds
 from .._search.grid import Grid
@@ -138,7 +138,7 @@ def kernel_result(call: Call) -> PPMKernel:
                 # n.
                 on_sample = _tuned_ridge(data.take(sample), settings, trained.fit.ridge, search)
                 lambda_ = on_sample * len(sample) / data.n
-            solution = reported(solve(data, settings, lambda_), settings, lambda_)
+            solution = warn_of_fit(solve(data, settings, lambda_), settings, lambda_)
             scoring = _scoring(features, data, solution)
             evalues = solution.directions().values
         else:
@@ -233,7 +233,7 @@ def _tuned_ridge(data: Data, settings: Settings, share: float, search: Search) -
     if data.n < RIDGE_FOLDS * MIN_FOLD_ROWS or n_uncommon < RIDGE_FOLDS:
         return centre  # The rows, or those that differ in y, are too few to hold any out.
     search = replace(search, grid=Grid(centre * RIDGE_STEPS))
-    return cross_validate(data, for_ranking(settings), 1, search).choose()
+    return cross_validate(data, with_ranking_tolerance(settings), 1, search).choose()
 
 
 def _scoring(features: KernelMap, data: Data, solution: Solution) -> KernelMap:

@@ -48,7 +48,7 @@ class Grid:
             exponents = np.arange(n_steps + 1) / n_planned_steps
         else:
             exponents = np.linspace(0, 1, self.count)
-        top = require_entry(self.top or lambda_max())
+        top = check_lambda_max(self.top or lambda_max())
         return ratio**exponents * top
 
 
@@ -81,7 +81,7 @@ def _check_candidates(name: str, candidates: np.ndarray) -> Floats:
     return increasing[::-1].copy()  # The kernels need a contiguous array.
 
 
-def require_entry(lambda_max: float) -> float:
+def check_lambda_max(lambda_max: float) -> float:
     """Return the λ at which the first predictor enters, or raise an error if none ever does."""
     if not np.isfinite(lambda_max) or lambda_max <= 0:
         raise ValueError(

@@ -131,7 +131,7 @@ def _check_n_jobs(name: str, value: Any) -> int:
     return n_jobs
 
 
-def report(text: str) -> None:
+def report_progress(text: str) -> None:
     """Say how far the present step has got, if this thread shows a progress bar."""
     bar = _current_bar.get()
     if bar is not None:
@@ -159,7 +159,7 @@ class Jobs:
     def stage(self, label: str, steps: int) -> Iterator[Callable[[], object]]:
         """Show a bar for some steps, and yield the function to call after each of them.
 
-        The bar also shows the text of each `report` that is made meanwhile.
+        The bar also shows the text of each `report_progress` that is made meanwhile.
         """
         if not self.verbose:
             yield lambda: None

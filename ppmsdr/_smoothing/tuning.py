@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from .._input.units import SamplingUnits
-from .._kernels.cholesky import inverse_from, root_of
+from .._kernels.cholesky import cholesky_root, inverse_from_root
 from .._kernels.similarity import add_similarities
 from .._search.rows import Subsample
 from .._types import Floats
@@ -76,7 +76,7 @@ class TrainingRows:
         best: TunedKernel | None = None
         while True:
             np.fill_diagonal(matrix, diagonal + ridge)
-            inverse = inverse_from(root_of(matrix))
+            inverse = inverse_from_root(cholesky_root(matrix))
             coefficients = inverse @ targets
             errors, derivatives = self._left_out_errors(inverse, coefficients)
             # The caller takes its logarithm, which the 1e-300 keeps finite for an exact fit.

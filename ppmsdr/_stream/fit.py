@@ -21,7 +21,7 @@ from .._machines.arguments import check_settings
 from .._machines.fit import result_fields
 from .._machines.model.settings import MAX_H
 from .._machines.result import PPMResult
-from .._machines.solvers.diagnostics import reported
+from .._machines.solvers.diagnostics import warn_of_fit
 from .._machines.subspace import span_of
 from .._search.folds import Folds
 from .._search.grid import Grid
@@ -254,7 +254,7 @@ def stream_result(moments: Moments, plan: StreamPlan) -> PPMStream:
         outcomes = Counter()
     with one_blas_thread():
         solution = machines.solver().solve(lambda_)
-    reported(solution, settings, lambda_, outcomes)
+    warn_of_fit(solution, settings, lambda_, outcomes)
 
     _, n_columns = machines.shape
     return PPMStream(

@@ -101,7 +101,7 @@ class PPMSummary(Stored, Comparable, home="ppmsdr"):
         return self._in_r("d", "n_selected") | {"basis": basis, "selected": self.selected + 1}
 
 
-def summarised(
+def summarise_basis(
     basis: Floats, preparation: Preparation, heading: list[str], tol: float = SELECTED
 ) -> PPMSummary:
     """Build the summary of a basis, which is coded columns × directions in the units of x.

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from .._search.folds import Folds, Split, deal, splits_of
-from .._search.grid import require_entry
+from .._search.grid import check_lambda_max
 from .._search.search import Scores, Search, Trial
 from .._types import Floats, Mask
 from ..exceptions import ConvergenceWarning, EmptyModelWarning, warn
@@ -103,7 +103,7 @@ def _relabelled(scores: Scores, model: Discriminant, nu: float) -> Scores:
     direction = Direction(model.moments)  # A new solver leaves the model's warm start alone.
     inverse_scales = direction.inverse_scales(direction.path(scores.grid), nu)
     # ROAD has no empty fit, so the first candidate may have no counterpart.
-    require_entry(inverse_scales.max())
+    check_lambda_max(inverse_scales.max())
     kept = inverse_scales > 0
     trials = [list(itertools.compress(fold, kept)) for fold in scores.trials]
     return replace(scores, grid=scores.grid[kept] / inverse_scales[kept], trials=trials)

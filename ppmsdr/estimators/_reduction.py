@@ -16,7 +16,7 @@ from .._machines.model.data import check_data, with_robust_y
 from .._machines.model.losses import LOSSES
 from .._machines.model.problem import most_directions
 from .._machines.model.settings import Settings
-from .._machines.solvers.diagnostics import reported
+from .._machines.solvers.diagnostics import warn_of_fit
 from .._machines.solvers.scoring import sparser_lambda
 from .._search.search import RULES, Scores, Search
 from .._subspace.basis import selection
@@ -72,7 +72,7 @@ def reduce_dimension(call: Call, search: Search | None = None) -> Reduced:
         choose = sparser_lambda if options.rule == "1se" else settings.solver.best_lambda
         alpha = choose(scores, settings)
     earlier = None if scores is None else scores.outcomes
-    solution = reported(solve(data, settings, alpha), settings, alpha, earlier, "alpha")
+    solution = warn_of_fit(solve(data, settings, alpha), settings, alpha, earlier, "alpha")
     vectors, values, rank = solution.directions()
     found = min(d, rank)
     if 0 < found < min(wanted, data.p):

@@ -255,7 +255,7 @@ def test_rare_events_survive_every_sample_of_the_rows():
 
 def test_hundreds_of_predictors_enter_in_a_few_rounds(monkeypatch):
     rounds = []
-    monkeypatch.setattr("ppmsdr._auto.search.refinement.report", rounds.append)
+    monkeypatch.setattr("ppmsdr._auto.search.refinement.report_progress", rounds.append)
     x = default_rng(0).standard_normal((3000, 401))
     assert len(ppm_auto(x[:, :400], x.sum(axis=1), d=1, n_fold=0).selected) == 400
     assert len(rounds) < 8

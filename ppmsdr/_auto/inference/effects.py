@@ -19,7 +19,7 @@ from ..._input.data import Data
 from ..._input.filling import Filler, fit_filler
 from ..._input.matrix import CodedMatrix
 from ..._input.units import SamplingUnits
-from ..._search.jobs import report
+from ..._search.jobs import report_progress
 from ..._search.rows import subsample
 from ..._types import Floats, Indices, Mask
 from ...storage import Stored
@@ -113,7 +113,7 @@ def estimate_effects(
     joint_p_values = estimates.copy()
     is_reported = terms.is_reported[owners]
     for j in np.unique(owners[is_reported]):
-        report(f"effect {j + 1} of {data.p}")
+        report_progress(f"effect {j + 1} of {data.p}")
         slots = np.flatnonzero(owners == j)
         folds_using_j = [
             k for k, fold in enumerate(predictors) if fold.reduction.preparation.support[j]

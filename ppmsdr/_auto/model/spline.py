@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._input.arrays import chunks
-from ..._kernels.cholesky import inverse_from
-from ..._kernels.forward.radial import radial_sums, spread_rows, whitened_bends
-from ..._kernels.forward.smooth import normal_equations, shrunk
+from ..._kernels.cholesky import inverse_from_root
+from ..._kernels.forward.radial import farthest_points, radial_sums, whitened_spline_basis
+from ..._kernels.forward.smooth import normal_equations, solve_with_priors
 from ..._types import Floats, Indices
 from ...storage import Stored
 
@@ -76,9 +76,11 @@ class Basis:
         self.warp = Warp.of(z)
         offsets, self._r, self._shrinkage = self.warp.polar(z)
         self.u = np.multiply(offsets, self._shrinkage, order="C")
-        self.knot_rows = spread_rows(self.u, knot_rows) if isinstance(knot_rows, int) else knot_rows
+        self.knot_rows = (
+            farthest_points(self.u, knot_rows) if isinstance(knot_rows, int) else knot_rows
+        )
         self.knots = self.u.take(self.knot_rows, axis=1)
-        self.mixing = whitened_bends(self.knots)
+        self.mixing = whitened_spline_basis(self.knots)
 
         self.terms = np.empty((1 + d + len(self.mixing), n))
         self.terms[0] = 1
@@ -145,7 +147,7 @@ class Smooth:
 
     @cached_property
     def covariance(self) -> Floats:
-        return inverse_from(self.root.copy())
+        return inverse_from_root(self.root.copy())
 
     @property
     def df(self) -> float:
@@ -168,7 +170,7 @@ def scoring_step(
     n_linear = (1 + len(basis.z)) * n_outputs
     gram, coefficients = normal_equations(basis.terms, axes, information, score, eta)
     # This overwrites the right side of the equations with their solution.
-    precisions, root, log_volume, slopes_df = shrunk(
+    precisions, root, log_volume, slopes_df = solve_with_priors(
         gram, coefficients, n_outputs, n_linear, *prior
     )
 

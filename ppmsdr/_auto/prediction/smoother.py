@@ -15,7 +15,7 @@ from ..._input.scaling import centred
 from ..._input.table import Predictors
 from ..._input.target import Target
 from ..._input.units import SamplingUnits
-from ..._search.jobs import report
+from ..._search.jobs import report_progress
 from ..._search.rows import subsample
 from ..._smoothing.kernel_ridge import KernelRidge, fit_kernel_ridge
 from ..._types import Floats, Indices, Mask
@@ -68,7 +68,7 @@ def fit_smoother(training: TrainingSet, target: Target, family: Family) -> Smoot
     The rows that tune a ridge are too few to learn the levels of a wide factor. So it sees instead
     the mean of y in each row's level.
     """
-    report("kernel ridge")
+    report_progress("kernel ridge")
     preparation = training.preparation
     data = replace(training.prepared, target=target)
     data = subsample(target, budgets.DEEPENING_ROWS).of(data)

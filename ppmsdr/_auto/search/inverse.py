@@ -12,7 +12,7 @@ from scipy.special import chdtri
 from ..._input.arrays import group_sums
 from ..._input.data import Data
 from ..._input.scaling import whitener
-from ..._kernels.forward.radial import spread_rows
+from ..._kernels.forward.radial import farthest_points
 from ..._types import Floats, Indices
 from .. import budgets
 from ..families.base import Family
@@ -70,7 +70,7 @@ def with_fewer_classes(criterion: Criterion, directions: Directions) -> Data:
     preferred = np.argsort(-sizes, kind="stable")
     if criterion.screened.is_associated.any() and directions.d:
         means = group_sums(directions.scores(data).T, codes) / sizes
-        far_apart = spread_rows(np.ascontiguousarray(means), budgets.SEARCH_CLASSES // 2)
+        far_apart = farthest_points(np.ascontiguousarray(means), budgets.SEARCH_CLASSES // 2)
         preferred = np.r_[far_apart, preferred[~np.isin(preferred, far_apart)]]
     return data.take(np.flatnonzero(np.isin(codes, preferred[: budgets.SEARCH_CLASSES])))
 

@@ -84,7 +84,7 @@ class LinearFits:
     def pool(self, inside: Indices, residuals: Floats) -> Indices:
         """List the blocks `inside`, and then those that would best explain the residuals."""
         statistics, d = self._entry_statistics(inside, residuals)
-        thresholds = self.thresholds.costs(d).of_entry(inside)
+        thresholds = self.thresholds.costs(d).entry_thresholds(inside)
         ratios = statistics / (thresholds + 1e-9)  # A kept block has the threshold 0.
 
         # A wide block is costly to try, so it must get half way from chance to its threshold.
@@ -184,5 +184,5 @@ class LinearFits:
             stepwise.move(0)
         first = stepwise.subset()
         improvements = stepwise.improvements()
-        _, blocks, slopes = improvements[-1] if improvements else first
-        return blocks, slopes * error_sd, bool(improvements)
+        best = improvements[-1] if improvements else first
+        return best.blocks, best.slopes * error_sd, bool(improvements)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..._search.jobs import report
+from ..._kernels.forward.stepwise import BlockSubset
+from ..._search.jobs import report_progress
 from ..._types import Floats, Indices
 from ..model.forward import IndexFit
 from ..model.link_fit import WARM, Effort
@@ -40,7 +41,7 @@ def refine(criterion: Criterion, fit: IndexFit, rival: IndexFit | None = None) -
     model = criterion.model
     for _ in range(MAX_ROUNDS):
         n_selected = len(criterion.blocks.of(fit.columns))
-        report(f"{criterion.data.n:,} rows, d = {fit.d}, {n_selected} selected")
+        report_progress(f"{criterion.data.n:,} rows, d = {fit.d}, {n_selected} selected")
         worthwhile = 0 if rival is None else max(HOPEFUL * criterion.shortfall(fit, rival), 0)
 
         reselected = _reselect(criterion, fit)
@@ -72,9 +73,8 @@ def _reselect(criterion: Criterion, fit: IndexFit) -> IndexFit | None:
     last = len(proposals) - 1
     to_beat = criterion(fit)
     for k in sorted({last, last // 2, 0}, reverse=True):
-        _, blocks, slopes = proposals[k]
-        columns = criterion.blocks.columns(blocks)
-        refit = model.fit_at(columns, slopes, fit.link, WARM, same_knots=True)
+        columns = criterion.blocks.columns(proposals[k].blocks)
+        refit = model.fit_at(columns, proposals[k].slopes, fit.link, WARM, same_knots=True)
         if refit is None:
             continue
         # One that is behind gets more steps in which to catch up.
@@ -84,7 +84,7 @@ def _reselect(criterion: Criterion, fit: IndexFit) -> IndexFit | None:
     return None
 
 
-def _proposals(criterion: Criterion, fit: IndexFit) -> list[tuple[float, Indices, Floats]]:
+def _proposals(criterion: Criterion, fit: IndexFit) -> list[BlockSubset]:
     """List ever better sets of blocks under the quadratic model, each with its gain and slopes."""
     model = criterion.model
     inside = criterion.blocks.of(fit.columns)

@@ -136,7 +136,7 @@ def dense_products(
     return result
 
 
-cdef class Chosen:
+cdef class SparseColumns:
     """The m chosen columns Z of a sparse matrix. Each product costs only their entries."""
 
     cdef Py_ssize_t m

@@ -103,7 +103,7 @@ def radial_sums(
             poll(&work, <double> count * n_knots * (n_sums + 20))
 
 
-def whitened_bends(const double[:, ::1] knots):
+def whitened_spline_basis(const double[:, ::1] knots):
     """Return a basis of splines in which the roughness is the sum of the squared coefficients.
 
     Each row c of the result stands for the spline Σ_j c_j r_j³. If c is orthogonal to every linear
@@ -151,7 +151,7 @@ def whitened_bends(const double[:, ::1] knots):
     return basis
 
 
-def spread_rows(const double[:, ::1] points, Py_ssize_t count):
+def farthest_points(const double[:, ::1] points, Py_ssize_t count):
     """Return the indices of up to `count` points that fill their space, and of at least one.
 
     The first is the furthest from 0, and each other is the furthest from those before it. Single

@@ -152,7 +152,7 @@ def normal_equations(
     return gram, moments
 
 
-def shrunk(gram, moments, blas_int q, blas_int k, double precision, double roughness):
+def solve_with_priors(gram, moments, blas_int q, blas_int k, double precision, double roughness):
     """Add the prior precisions to `gram`, and overwrite `moments` with the posterior mode.
 
     `precision` is the prior precision of the slopes, and `roughness` that of the spline. A

@@ -119,7 +119,7 @@ cdef class Costs:
             total += self.effects[block] * cost
         return total * tally.inflation
 
-    def of_entry(self, const Py_ssize_t[::1] inside):
+    def entry_thresholds(self, const Py_ssize_t[::1] inside):
         """Return the threshold that each of all blocks must pass to join those `inside`."""
         cdef Tally tally = self.tally(inside)
         thresholds = np.empty(self.family.shape[0])

@@ -11,7 +11,7 @@ from ..._input.preparation import Preparation
 from ..._kernels.model.directions import principal_directions
 from ..._types import Floats, Indices
 from ..model.settings import Settings
-from ..subspace import R_NULL_DIRECTION, Eigensystem, by_slopes, completed_basis
+from ..subspace import R_NULL_DIRECTION, Eigensystem, completed_basis, eigensystem_of_slopes
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Solution:
 
     def directions(self) -> Eigensystem:
         """Return the leading eigenvectors and eigenvalues of the working matrix, and its rank."""
-        return by_slopes(self.theta, R_NULL_DIRECTION)
+        return eigensystem_of_slopes(self.theta, R_NULL_DIRECTION)
 
     def projection(self, d: int) -> Floats:
         """Return the d × columns matrix by which tuning projects held-out rows.

@@ -92,7 +92,7 @@ def outcomes_of(solution: Solution) -> Counter[str]:
     return outcomes
 
 
-def warn_of(outcomes: Counter[str], settings: Settings) -> None:
+def warn_of_outcomes(outcomes: Counter[str], settings: Settings) -> None:
     """Warn once of the fits that did not converge, and once of those that departed from R's."""
 
     def share(outcome: str) -> str:
@@ -114,7 +114,7 @@ def warn_of(outcomes: Counter[str], settings: Settings) -> None:
         )
 
 
-def reported(
+def warn_of_fit(
     solution: Solution,
     settings: Settings,
     lambda_: float,
@@ -127,6 +127,6 @@ def reported(
     for λ.
     """
     if earlier or solution.status == "max.iter" or solution.in_r:
-        warn_of(outcomes_of(solution) + (earlier or Counter()), settings)
+        warn_of_outcomes(outcomes_of(solution) + (earlier or Counter()), settings)
     _warn_if_empty(solution, lambda_, name)
     return solution

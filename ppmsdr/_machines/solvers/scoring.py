@@ -25,7 +25,7 @@ MAX_WHOLE_ROWS = 10_000
 # R drops a score whose standard deviation is below this, about the root of the machine epsilon.
 CONSTANT_SD = 1.5e-8
 # R's grid ends at this share of its start, for tall and for wide data.
-R_RATIOS = (1e-3, 1e-3)
+R_GRID_RATIOS = (1e-3, 1e-3)
 
 
 class HeldOutDependence:

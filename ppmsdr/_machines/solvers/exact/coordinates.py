@@ -7,7 +7,7 @@ import numpy as np
 
 from ...._input.grouping import Grouping
 from ...._input.preparation import Preparation
-from ...._input.scaling import freedom
+from ...._input.scaling import free_slopes
 from ...._types import Floats
 from ...model.penalties import Groups
 from ...subspace import Eigensystem, by_scores, span_of
@@ -71,7 +71,7 @@ class Coordinates:
         self.spread = np.concatenate([[1], preparation.spread * self.scale])[self.order]
 
         # As is usual for a group lasso, λ is multiplied by the root of a group's free slopes.
-        group_df = np.bincount(grouping.groups, freedom(preparation.spread, columns))
+        group_df = np.bincount(grouping.groups, free_slopes(preparation.spread, columns))
         self.groups = Groups(
             starts=np.concatenate([[0, 1], 1 + np.bincount(column_groups).cumsum()]),
             strengths=np.concatenate([[0], grouping.factors * np.sqrt(group_df)]),

@@ -85,11 +85,11 @@ def cross_validate(
     # Pooled scores are known only at the end, so they cannot guide the grid.
     if not pooled and search.grid.given is None:
         search = replace(search, grid=replace(search.grid, adapts=True))
-        settings = for_ranking(settings)
+        settings = with_ranking_tolerance(settings)
     return ExactDependence(data, settings, d, pooled).cross_validate(search, splits)
 
 
-def for_ranking(settings: Settings) -> Settings:
+def with_ranking_tolerance(settings: Settings) -> Settings:
     """Loosen the tolerance to what is needed to rank candidates."""
     tol = KINKED_RANKING_TOL if settings.loss.kinked else RANKING_TOL
     return replace(settings, tol=max(settings.tol, tol))
