@@ -22,6 +22,7 @@ for _name in ("_results", "_path", "_dimension", "_stability"):
 
 
 def _from_format_0(name: str, state: State, part: Part) -> None:
+    """Add the fields that release 0.2.0 brought, with the values that a fit of 0.1.0 implies."""
     state.pop("_sklearn_version", None)
     match name:
         case "PPMResult":
@@ -40,14 +41,13 @@ def _from_format_0(name: str, state: State, part: Part) -> None:
             state |= {"group": None, "penalty_factor": None, "l1_ratio": 1.0}
             state["_knot_scores"] = _knot_scores(state.get("knots_"))
     if "n_features_in_" in state:
-        names = state.get(
-            "feature_names_in_", [f"x{j + 1}" for j in range(state["n_features_in_"])]
-        )
+        default_names = [f"x{j + 1}" for j in range(state["n_features_in_"])]
+        names = state.get("feature_names_in_", default_names)
         state["_layout"] = (list(names), "feature_names_in_" in state, {})
 
 
 def _knot_scores(knots: Any) -> Any:
-    """Its knots were evenly spaced order statistics, so a score followed from a count."""
+    """Give normal scores to the knots of release 0.1.0, which were evenly spaced in rank."""
     if knots is None:
         return None
     count = knots.shape[1]
@@ -55,36 +55,14 @@ def _knot_scores(knots: Any) -> Any:
 
 
 def _from_format_1(name: str, state: State, part: Part) -> None:
-    """Gathers the loose fields that described x into a Preparation, and adds the new ones."""
-    new, is_estimator = partial(part, 2), "_layout" in state
-
-    def preparation(columns: Any, unit: Any, knots: Any = None, **more: Any) -> Any:
-        fields = {
-            "mean": None,
-            "bounds": None,
-            "filler": None,
-            "support": True,
-            "spread": unit,
-        } | more
-        knots = knots and new("Knots", values=knots[0], scores=knots[1])
-        return new("Preparation", columns=columns, unit=unit, knots=knots, **fields)
-
-    if (
-        "_layout" in state
-        or "layout" in state
-        or (name != "CODAResult" and "feature_names" in state)
-    ):
-        names, named, levels = (
-            state.pop("_layout", None)
-            or state.pop("layout", None)
-            or (state.pop("feature_names"), state.pop("named", True), state.pop("levels"))
-        )
-        columns = new("Columns", names=names, named=named, levels=levels, declared={})
-    else:
-        columns = None
+    """Gather the loose fields that described x into a Preparation, and add those of 0.3.0."""
+    make = partial(part, 2)
+    is_estimator = "_layout" in state
+    columns = _pop_columns(name, state, make)
+    preparation = partial(_preparation, make, columns)
     match name:
         case "PPMResult" | "PPMStream" | "PPMPath":
-            state["preparation"] = preparation(columns, state.pop("unit"))
+            state["preparation"] = preparation(state.pop("unit"))
         case "Moments":
             state |= {"columns": columns, "y_levels": None, "by_content": False}
         case "RankMargins":
@@ -92,39 +70,68 @@ def _from_format_1(name: str, state: State, part: Part) -> None:
         case "PPMAuto":
             support = np.isin(np.arange(state["p"]), state.pop("selected"))
             fields = {key: state.pop(key) for key in ("unit", "knots", "mean", "bounds")}
-            binary = np.sqrt(np.abs(fields["mean"] * (1 - fields["mean"])))
-            fields["spread"] = np.where(columns.is_level, binary, fields["unit"])
-            state["preparation"] = preparation(columns, support=support, **fields)
-            state |= _unvalidated(state, names)
+            # The levels of a factor shared a unit, but each one's spread follows from its mean.
+            of_levels = np.sqrt(np.abs(fields["mean"] * (1 - fields["mean"])))
+            spread = np.where(columns.is_level, of_levels, fields["unit"])
+            state["preparation"] = preparation(support=support, spread=spread, **fields)
+            state |= _unvalidated(state, columns.names)
         case "PPMDimension":
             state["ladle"] = state["d"]
         case "PrincipalMachineRegressor" | "PrincipalMachineClassifier":
             state["n_fold"] = 5
         case "PPMStability":
             state["scale"] = _stability_scale(state)
-        case "KernelMap":  # the result that holds it takes over its mean and its ends
+        case "KernelMap":  # The result that holds it takes over its mean and its ends.
             state["stretch"] = state.pop("scale")
         case "PPMKernel":
-            old, width = state["map"].__dict__, len(columns.owners)
-            mean, bounds = np.zeros(width), np.repeat([[-np.inf], [np.inf]], width, axis=1)
-            mean[old["used"]], bounds[:, old["used"]] = old.pop("mean"), old.pop("ends")
-            state["preparation"] = preparation(columns, np.ones(width), mean=mean, bounds=bounds)
+            kernel = state["map"].__dict__
+            n_columns = len(columns.owners)
+            mean = np.zeros(n_columns)
+            mean[kernel["used"]] = kernel.pop("mean")
+            bounds = np.repeat([[-np.inf], [np.inf]], n_columns, axis=1)
+            bounds[:, kernel["used"]] = kernel.pop("ends")
+            state["preparation"] = preparation(np.ones(n_columns), mean=mean, bounds=bounds)
+
     if is_estimator:
         state["_columns"] = columns
-    if "_knot_scores" in state:
-        knots = state.get("knots_"), state.pop("_knot_scores")
+    if "_knot_scores" in state:  # It is a transformer with linear scores.
+        knot_scores = state.pop("_knot_scores")
         if columns is not None:
-            fields = {"mean": state["mean_"], "support": state["support_"]}
+            knots = None if state.get("knots_") is None else (state["knots_"], knot_scores)
             fitted = preparation(
-                columns, state["scale_"], None if knots[0] is None else knots, **fields
+                state["scale_"], knots, mean=state["mean_"], support=state["support_"]
             )
-            state["_reduction"] = new(
+            state["_reduction"] = make(
                 "Reduction", preparation=fitted, components=state["components_"]
             )
 
 
+def _pop_columns(name: str, state: State, make: Part) -> Any:
+    """Take out the names and levels of x, in any of their three forms, as one Columns."""
+    if "_layout" in state:
+        names, named, levels = state.pop("_layout")
+    elif "layout" in state:
+        names, named, levels = state.pop("layout")
+    elif "feature_names" in state and name != "CODAResult":
+        names = state.pop("feature_names")
+        named = state.pop("named", True)
+        levels = state.pop("levels")
+    else:
+        return None
+    return make("Columns", names=names, named=named, levels=levels, declared={})
+
+
+def _preparation(make: Part, columns: Any, unit: Any, knots: Any = None, **fields: Any) -> Any:
+    """Make a Preparation from the fields that are known. `knots` are their values and scores."""
+    if knots is not None:
+        values, scores = knots
+        knots = make("Knots", values=values, scores=scores)
+    defaults = {"mean": None, "bounds": None, "filler": None, "support": True, "spread": unit}
+    return make("Preparation", columns=columns, unit=unit, knots=knots, **(defaults | fields))
+
+
 def _unvalidated(state: State, names: list[str]) -> State:
-    """What a fit of ppm_auto would have had, if it had been made with n_fold=0."""
+    """Return the fields that a fit of ppm_auto would have had, if made with n_fold=0."""
     return {
         "response": "continuous" if state["classes"] is None else "classes",
         "se": state["basis"] * np.nan,
@@ -144,7 +151,7 @@ def _unvalidated(state: State, names: list[str]) -> State:
 
 
 def _stability_scale(state: State) -> Any:
-    """The scores' own spread was not kept, so it is taken as if the columns were uncorrelated."""
+    """Standardise old loadings as if the columns were uncorrelated, since no more was kept."""
     if state["unit"] is None:
         return None
     scale = state["unit"][:, None] * np.ones(state["loadings"].shape)
@@ -153,6 +160,7 @@ def _stability_scale(state: State) -> Any:
 
 
 def _from_format_2(name: str, state: State, part: Part) -> None:
+    """Add the fields that release 0.4.0 brought. An older fit has no effects and no check."""
     match name:
         case "PPMResult" | "PPMStream":
             state["departures"] = {}
@@ -168,7 +176,7 @@ def _from_format_2(name: str, state: State, part: Part) -> None:
             if state["errors"] is not None:
                 spread = getattr(state["ridge"], "spread", 0)
                 state["errors"].__dict__.update(borrowed=state["borrowed"], ridge_spread=spread)
-        case "Distribution":  # only its first score went on beyond its range
+        case "Distribution":  # Only its first score went on beyond its range.
             state["slopes"] = np.outer(state["slopes"], np.eye(len(state["explained"]))[0])
         case "PrincipalMachineRegressor" | "PrincipalMachineClassifier":
             state["borrow"] = True
@@ -178,6 +186,7 @@ def _from_format_2(name: str, state: State, part: Part) -> None:
 
 
 def _from_format_3(name: str, state: State, part: Part) -> None:
+    """Rename some fields of release 0.4.0."""
     match name:
         case "Spline" | "KernelMap":
             state["coefficients"] = state.pop("heights")
