@@ -153,7 +153,8 @@ def ppm(
     call = Call(ppm, locals())
     lambda_ = number("lambda_", lambda_)
     data, settings = check_call(call)
-    solution = warn_of_fit(solve(data, settings, lambda_), settings, lambda_)
+    solution = solve(data, settings, lambda_)
+    warn_of_fit(solution, settings, lambda_)
     return fit_result(data, settings, lambda_, solution, call.text())
 
 

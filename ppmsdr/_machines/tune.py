@@ -351,7 +351,8 @@ def ppm_tune(
     if verbose:
         print("\n".join(map(_candidate_line, scores.grid, scores.mean)))
 
-    solution = warn_of_fit(solve(data, settings, opt_lambda), settings, opt_lambda, scores.outcomes)
+    solution = solve(data, settings, opt_lambda)
+    warn_of_fit(solution, settings, opt_lambda, scores.outcomes)
     fit = fit_result(data, settings, opt_lambda, solution, call.text_of_fit(ppm, opt_lambda))
     lambda_1se = sparser_lambda(scores, settings)
     solution_1se = solution if lambda_1se == opt_lambda else _try_solve(data, settings, lambda_1se)

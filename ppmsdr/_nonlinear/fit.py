@@ -138,7 +138,8 @@ def kernel_result(call: Call) -> PPMKernel:
                 # n.
                 on_sample = _tuned_ridge(data.take(sample), settings, trained.fit.ridge, search)
                 lambda_ = on_sample * len(sample) / data.n
-            solution = warn_of_fit(solve(data, settings, lambda_), settings, lambda_)
+            solution = solve(data, settings, lambda_)
+            warn_of_fit(solution, settings, lambda_)
             scoring = _scoring(features, data, solution)
             evalues = solution.directions().values
         else:

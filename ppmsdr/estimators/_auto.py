@@ -22,6 +22,8 @@ from ._base import Classifying, Projector
 @documented
 @dataclass(eq=False, repr=False)
 class _Automatic(Projector):
+    """The parameters of ppm_auto, and what the regressor and the classifier share."""
+
     n_components: int | None = None
     _: KW_ONLY
     level: float = 0.05
@@ -35,7 +37,7 @@ class _Automatic(Projector):
     verbose: bool = False
 
     _function = ppm_auto
-    _fills = True
+    _takes_gaps = True
     # As for a splitter of groups, they are wanted whenever they are there.
     __metadata_request__fit: ClassVar = {"groups": True}
 
@@ -44,6 +46,7 @@ class _Automatic(Projector):
         return self.result_._read(self._validated(X, reset=False), "X")
 
     def _fit(self, X: Any, y: Any, response: str, **rows: Any) -> Any:
+        """Run ppm_auto. `rows` are its arguments that have a value for each row."""
         with self._fitting(X, y, d=self.n_components, response=response, **rows) as call:
             self.result_ = auto_result(call)
             if response == "continuous" and self.result_.classes is not None:
@@ -63,8 +66,8 @@ class _Automatic(Projector):
         array of length n
             The classifier's most probable class, or the regressor's mean of y or survival time.
         """
-        values = self._new_rows(X)
-        return self.result_._predict(values)
+        x = self._new_rows(X)
+        return self.result_._predict(x)
 
 
 @documented
@@ -134,8 +137,8 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
         array, rows × times
             The chance of outliving each time.
         """
-        values = self._new_rows(X)
-        return self.result_._survival(values, times)
+        x = self._new_rows(X)
+        return self.result_._survival(x, times)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Score the predictions.
@@ -153,14 +156,15 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
         float
             R², or the concordance for censored times.
         """
-        times, predicted = as_surv(y), self.predict(X)
+        times = as_surv(y)
+        predicted = self.predict(X)
         require_same_rows("y", y, len(np.asarray(y)), X, len(predicted))
-        y = as_floats("y", np.ravel(y), "") if times is None else times["time"]
-        known = ~np.isnan(y)
-        weights = (np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight))[known]
+        y = as_floats("y", np.ravel(y), cure="") if times is None else times["time"]
+        weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight)
+        rows = np.flatnonzero(~np.isnan(y))
         if times is None:
-            return r2_score(y[known], predicted[known], sample_weight=weights)
-        return concordance(predicted[known], y[known], times["event"][known], weights)
+            return r2_score(y[rows], predicted[rows], sample_weight=weights[rows])
+        return concordance(predicted[rows], y[rows], times["event"][rows], weights[rows])
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """Give prediction intervals.
@@ -176,8 +180,8 @@ class PrincipalMachineRegressor(RegressorMixin, _Automatic, home="ppmsdr.estimat
         array, rows × 2
             The lower and the upper bound.
         """
-        values = self._new_rows(X)
-        return self.result_._interval(values, level)
+        x = self._new_rows(X)
+        return self.result_._interval(x, level)
 
 
 @documented
@@ -245,11 +249,9 @@ class PrincipalMachineClassifier(Classifying, _Automatic, home="ppmsdr.estimator
         array, rows × classes
             Each row sums to 1.
         """
-        values = self._new_rows(X)
-        probabilities = np.zeros(
-            (values.n_rows, len(self.classes_))
-        )  # a class of weight 0 has none
-        probabilities[:, np.isin(self.classes_, np.asarray(self.result_.classes))] = (
-            self.result_._predictor(values)
-        )
+        x = self._new_rows(X)
+        # The fit has not seen a class whose rows all have the weight 0.
+        is_fitted_class = np.isin(self.classes_, np.asarray(self.result_.classes))
+        probabilities = np.zeros((x.n_rows, len(self.classes_)))
+        probabilities[:, is_fitted_class] = self.result_._predictor(x)
         return probabilities

@@ -37,84 +37,99 @@ from .._search.search import Scores, Search
 from .._types import Floats
 from ..storage import Stored
 
+WHOLE_RESPONSES = (
+    pd.Series,
+    pd.DataFrame,
+    pd.api.extensions.ExtensionArray,
+    np.ma.MaskedArray,
+    list,
+)
+
 
 class Estimator(Stored, BaseEstimator):
+    """Turns scikit-learn's parameters and data into a `Call` of one of our functions."""
+
     _columns: Columns  # of the training data
-    _fills: ClassVar = False  # whether it takes missing values
+    _takes_gaps: ClassVar[bool] = False
     _function: ClassVar[Any]  # the public function whose arguments the parameters are
 
     @contextmanager
-    def _fitting(self, X: Any, y: Any, least: int = 2, **more: Any) -> Iterator[Call]:
-        """The call that does the fit. If it fails, the estimator is left unfitted."""
+    def _fitting(self, X: Any, y: Any, min_rows: int = 2, **arguments: Any) -> Iterator[Call]:
+        """Yield the call for a fit. If the fit fails, the estimator is left unfitted."""
         try:
-            yield self._call(self._validated(X, True, least), y, **more)
+            X = self._validated(X, reset=True, min_rows=min_rows)
+            yield self._call(X, y, **arguments)
         except BaseException:
-            for name in [name for name in vars(self) if name.endswith("_")]:
+            fitted_attributes = [name for name in vars(self) if name.endswith("_")]
+            for name in fitted_attributes:
                 delattr(self, name)
             raise
 
-    def _call(self, X: Any, y: Any, **more: Any) -> Call:
+    def _call(self, X: Any, y: Any, **arguments: Any) -> Call:
+        """Join the parameters, the data and any further arguments."""
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         y = as_pandas(y)
-        if (
-            not isinstance(
-                y,
-                pd.Series
-                | pd.DataFrame
-                | pd.api.extensions.ExtensionArray
-                | np.ma.MaskedArray
-                | list,
-            )
-            and as_surv(y) is None
-        ):
+        # scikit-learn's conversion would lose the labels, categories or gaps that these have.
+        is_kept_whole = isinstance(y, WHOLE_RESPONSES) or as_surv(y) is not None
+        if not is_kept_whole:
             y = column_or_1d(np.asarray(y), warn=True)
-        arguments = self.get_params(deep=False) | {"x": X, "y": self._response(X, y)} | more
-        if arguments.get("random_state", 0) is None:
+
+        arguments = self.get_params(deep=False) | {"x": X, "y": self._response(X, y)} | arguments
+        if "random_state" in arguments and arguments["random_state"] is None:
+            # For our functions None means R's stream, and for scikit-learn NumPy's.
             arguments["random_state"] = check_random_state(None)
         return Call(type(self)._function, arguments)
 
     def _response(self, X: Any, y: Any) -> Any:
+        """Return y as the function is to get it."""
         return y
 
     def _new_rows(self, X: Any) -> CodedMatrix:
+        """Check and code the rows that are to be transformed or predicted."""
         check_is_fitted(self)
         in_use = getattr(self, "support_", True)
         return self._columns.code_matrix(self._validated(X, reset=False), "X", in_use=in_use)
 
-    def _validated(self, X: Any, reset: bool, least: int = 2) -> Any:
-        """A table gets our checks alone, which name the column at fault and let factors in."""
+    def _validated(self, X: Any, reset: bool, min_rows: int = 1) -> Any:
+        """Record or compare the features, as scikit-learn asks, and check an array in its way.
+
+        A table gets our checks alone, which name the column at fault and let factors in.
+        """
         X = as_pandas(X)
-        ours = isinstance(X, pd.DataFrame | np.ma.MaskedArray) or (
-            not reset and self._columns.levels
-        )
-        if (
-            not ours
-            and getattr(X, "dtype", None) == np.dtype(object)
-            and any(isinstance(v, str) for v in X.flat)
-        ):
+        has_factors = not reset and bool(self._columns.levels)
+        has_our_checks = isinstance(X, pd.DataFrame | np.ma.MaskedArray) or has_factors
+        if not has_our_checks and _holds_text(X):
             raise TypeError(
                 "X is an array that holds text, and only a DataFrame can have factors. In a "
                 'pipeline, call set_output(transform="pandas").'
             )
-        finite = "allow-nan" if self._fills else True
-        options = {
-            "dtype": np.float64,
-            "ensure_min_samples": least if reset else 1,
-            "ensure_all_finite": finite,
-        }
-        return validate_data(self, X, reset=reset, skip_check_array=bool(ours), **options)
+        return validate_data(
+            self,
+            X,
+            reset=reset,
+            skip_check_array=has_our_checks,
+            dtype=np.float64,
+            ensure_min_samples=min_rows,
+            ensure_all_finite="allow-nan" if self._takes_gaps else True,
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required, tags.input_tags.allow_nan = True, self._fills
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = self._takes_gaps
         return tags
 
 
+def _holds_text(X: Any) -> bool:
+    is_objects = getattr(X, "dtype", None) == np.dtype(object)
+    return is_objects and any(isinstance(value, str) for value in X.flat)
+
+
 class Searching(Estimator):
-    """An estimator with `alphas`, `alpha_min_ratio`, `cv` and `rule`."""
+    """An estimator that cross-validates, with `alphas`, `alpha_min_ratio`, `cv` and `rule`."""
 
     alphas: Any
     alpha_min_ratio: float | None
@@ -123,32 +138,34 @@ class Searching(Estimator):
     __metadata_request__fit: ClassVar = {"groups": UNUSED}
 
     def _search(self, call: Call, groups: Any, params: dict[str, Any]) -> Search:
-        inputs, alphas, cv = call.options(Inputs), self.alphas, 5 if self.cv is None else self.cv
-        given, count = (None, alphas) if isinstance(alphas, Real) else (alphas, 1)
-        grid = check_grid(
-            given,
-            count,
-            self.alpha_min_ratio,
-            names=("alphas", "alphas", "alpha_min_ratio"),
-        )
-        params = params if groups is None else params | {"groups": groups}
+        """Set up the grid, the folds and the jobs. `params` are further metadata of the fit."""
+        names = ("alphas", "alphas", "alpha_min_ratio")
+        if isinstance(self.alphas, Real):  # A single number is how many candidates there are.
+            grid = check_grid(None, self.alphas, self.alpha_min_ratio, names=names)
+        else:
+            grid = check_grid(self.alphas, 1, self.alpha_min_ratio, names=names)
+
+        if groups is not None:
+            params = params | {"groups": groups}
         if get_config()["enable_metadata_routing"]:
             params = process_routing(self, "fit", **params).splitter.split
+        return Search(grid, self._folds(call, params), call.options(Jobs))
+
+    def _folds(self, call: Call, split_params: dict[str, Any]) -> Folds:
+        """Let a splitter make the folds, or else leave it to the search to draw so many."""
+        cv = 5 if self.cv is None else self.cv
         if not isinstance(cv, Real):
+            inputs = call.options(Inputs)
             rows = np.arange(len(inputs.x))
-            splits = check_cv(cv).split(inputs.x, np.ravel(inputs.y), **params)
-            folds = Folds(
-                given=[Split(rows[test], len(rows), rows[train]) for train, test in splits]
-            )
-        elif params:
-            raise ValueError(
-                f"{', '.join(params)} needs a splitter that uses it. Set cv=GroupKFold(), say."
-            )
-        else:
-            folds = call.options(Folds, count=integer("cv", cv, 2))
-        return Search(grid, folds, call.options(Jobs))
+            pairs = check_cv(cv).split(inputs.x, np.ravel(inputs.y), **split_params)
+            return Folds(given=[Split(rows[test], len(rows), rows[train]) for train, test in pairs])
+        if split_params:
+            names = ", ".join(split_params)
+            raise ValueError(f"{names} needs a splitter that uses it. Set cv=GroupKFold(), say.")
+        return call.options(Folds, count=integer("cv", cv, 2))
 
     def _record(self, scores: Scores) -> None:
+        """Keep the scores of the candidates, under the names that ``GridSearchCV`` uses."""
         self.alphas_ = scores.grid
         self.cv_results_ = {
             "param_alpha": scores.grid,
@@ -175,15 +192,18 @@ class Searching(Estimator):
 
 
 class Classifying(ClassifierMixin):
+    """A classifier whose y may be categorical, and may have missing labels."""
+
     def _response(self, X: Any, y: Any) -> Any:
-        """scikit-learn takes ``classes_`` to be sorted, and refuses fractions."""
+        """Set ``classes_``, which scikit-learn takes to be sorted and never to be fractions."""
         labels = per_row("y", y, X, len(X))
         if isinstance(labels.dtype, pd.CategoricalDtype):
-            labels = pd.Series(labels).cat.as_unordered()
-            y = labels = labels.cat.reorder_categories(
-                np.asarray(pd.factorize(labels.cat.categories.to_numpy(), sort=True)[1])
-            )
-        self.classes_ = labelled("y", labels[~np.asarray(pd.isna(labels))])[1]
+            unordered = pd.Series(labels).cat.as_unordered()
+            # Unlike a plain sort, this can order labels of mixed types.
+            _, categories = pd.factorize(unordered.cat.categories.to_numpy(), sort=True)
+            labels = unordered.cat.reorder_categories(np.asarray(categories))
+            y = labels
+        _, self.classes_ = labelled("y", labels[~np.asarray(pd.isna(labels))])
         if self.classes_.dtype.kind == "f":
             check_classification_targets(self.classes_)
         return y
@@ -207,9 +227,9 @@ class Classifying(ClassifierMixin):
         """
         predicted = self.predict(X)
         labels = np.asarray(per_row("y", y, X, len(predicted), missing=True), object)
-        known = ~pd.isna(labels)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(np.average(predicted[known] == labels[known], weights=weights))
+        is_known = ~pd.isna(labels)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[is_known]
+        return float(np.average(predicted[is_known] == labels[is_known], weights=weights))
 
 
 class Selecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -239,13 +259,18 @@ class Projector(Selecting):
     """A transformer whose scores come from a Reduction."""
 
     def _keep(self, reduction: Reduction, eigenvalues: Floats) -> None:
-        self._reduction, self.eigenvalues_, prepared = reduction, eigenvalues, reduction.preparation
-        self._columns, self.support_ = prepared.columns, prepared.support
-        self.mean_ = prepared.mean
-        self.scale_ = prepared.unit
+        """Keep a reduction, and show its parts as fitted attributes."""
+        preparation = reduction.preparation
+        self._reduction = reduction
+        self._columns = preparation.columns
+        self.support_ = preparation.support
+        self.mean_ = preparation.mean
+        self.scale_ = preparation.unit
+        self.knots_ = None if preparation.knots is None else preparation.knots.values
         self.components_ = reduction.components
-        self.knots_ = None if prepared.knots is None else prepared.knots.values
-        self.n_components_ = self._n_features_out = len(reduction.components)
+        self.eigenvalues_ = eigenvalues
+        self.n_components_ = len(reduction.components)
+        self._n_features_out = self.n_components_
 
     def transform(self, X: Any) -> Floats:
         """Project rows on the directions.
@@ -259,8 +284,8 @@ class Projector(Selecting):
         array, rows × directions
             The scores.
         """
-        values = self._new_rows(X)
-        return self._reduction(values)
+        x = self._new_rows(X)
+        return self._reduction(x)
 
     @property
     def feature_importances_(self) -> Floats:

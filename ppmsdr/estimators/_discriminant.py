@@ -103,12 +103,16 @@ class CopulaDiscriminant(Classifying, Searching, home="ppmsdr.estimators"):
                 raise ValueError(
                     f"Only binary classification is supported. y has {len(self.classes_)} classes."
                 )
-            model = Discriminant(problem := check_problem(call, MIN_TUNING_ROWS))
+            problem = check_problem(call, MIN_TUNING_ROWS)
+            model = Discriminant(problem)
             scores = tuned(problem, model, self._search(call, groups, params), measure)
-            fit = fit_result(problem, model, scores.choose(RULES.index(rule)), scores, call="")
+            lambda_ = scores.choose(standard_errors=1 if rule == "1se" else 0)
+            fit = fit_result(problem, model, lambda_, scores, call="")
             self._record(scores)
-            self._columns, self.alpha_ = problem.x.columns, fit.lambda_
-            self.coef_, self.rule_ = fit.coef[None], fit.rule
+            self._columns = problem.x.columns
+            self.alpha_ = fit.lambda_
+            self.coef_ = fit.coef[None]
+            self.rule_ = fit.rule
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -138,8 +142,8 @@ class CopulaDiscriminant(Classifying, Searching, home="ppmsdr.estimators"):
         array
             The most probable class of each row.
         """
-        later = self.decision_function(X) > 0
-        return self.classes_[later.astype(np.intp)]
+        is_second = self.decision_function(X) > 0
+        return self.classes_[np.where(is_second, 1, 0)]
 
     def predict_proba(self, X: Any) -> Floats:
         """Give the probability of each of ``classes_``.

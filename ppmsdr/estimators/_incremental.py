@@ -10,10 +10,9 @@ from .._help import documented
 from .._input.arguments import integer
 from .._input.call import Call
 from .._input.data import Inputs
-from .._input.preparation import Reduction
-from .._stream.fit import Pending, PPMStream, StreamPlan, ppm_stream, read_batches
+from .._stream.fit import Pending, PPMStream, SolvedStream, StreamPlan, ppm_stream, read_batches
 from .._stream.moments import Moments
-from .._types import Floats
+from .._types import Floats, Mask
 from ._base import Selecting
 
 
@@ -98,8 +97,8 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
             The fitted estimator.
         """
         with self._fitting(X, y) as call:
-            self._add(call, None)
-            _ = self.result_  # so that an error is raised here
+            self._add(call, earlier=None)
+            self._solve()  # Unlike a partial fit, this raises its errors at once.
         return self
 
     def partial_fit(self, X: Any, y: Any) -> Any:
@@ -117,36 +116,65 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
         if hasattr(self, "n_samples_seen_"):
             self._add(self._call(self._validated(X, reset=False), y), self._stream.moments)
             return self
-        with self._fitting(X, y, least=1) as call:
-            self._add(call, None)
+        with self._fitting(X, y, min_rows=1) as call:
+            self._add(call, earlier=None)
         return self
 
     def _add(self, call: Call, earlier: Moments | None) -> None:
-        wanted = integer("n_components", self.n_components, 1)
+        """Add the call's rows to the moments of any earlier batches."""
+        d = integer("n_components", self.n_components, 1)
         options = self.get_params() | {"lambda_": self.alpha}
-        if earlier is not None and any(
-            not np.array_equal(options[k], self._stream.options[k])
-            for k in ("cutoffs", "loss", "response")
-        ):
-            raise ValueError(
-                "cutoffs, loss and response cannot change between batches. Call fit to start again."
-            )
+        if earlier is not None:
+            self._require_same_bins(options)
         inputs = call.options(Inputs)
         moments = read_batches([(inputs.x, inputs.y)], None, StreamPlan(options), earlier)
-        self._stream: Pending = Pending(moments, options, wanted)
+        self._stream: Pending = Pending(moments, options, d)
         self._columns = moments.columns
         self.n_samples_seen_ = moments.n
 
-    def _solved(self) -> tuple[PPMStream, Reduction]:
+    def _require_same_bins(self, options: dict[str, Any]) -> None:
+        """Refuse new values of the options that decide how y is binned in the moments."""
+        for name in ("cutoffs", "loss", "response"):
+            if not np.array_equal(options[name], self._stream.options[name]):
+                raise ValueError(
+                    "cutoffs, loss and response cannot change between batches. "
+                    "Call fit to start again."
+                )
+
+    def _solve(self) -> SolvedStream:
+        """Solve the machines for the batches so far, unless that has been done."""
         check_is_fitted(self)
         return self._stream.solved
 
-    result_ = property(lambda self: self._solved()[0])
-    alpha_ = property(lambda self: self.result_.lambda_)
-    support_ = property(lambda self: self._solved()[1].preparation.support)
-    mean_ = property(lambda self: self._solved()[1].preparation.mean)
-    components_ = property(lambda self: self._solved()[1].components)
-    n_components_ = _n_features_out = property(lambda self: len(self.components_))
+    # The fitted attributes are properties, so that a run of partial fits solves nothing.
+
+    @property
+    def result_(self) -> PPMStream:
+        return self._solve().result
+
+    @property
+    def alpha_(self) -> float:
+        return self.result_.lambda_
+
+    @property
+    def support_(self) -> Mask:
+        return self._solve().reduction.preparation.support
+
+    @property
+    def mean_(self) -> Floats:
+        return self._solve().reduction.preparation.mean
+
+    @property
+    def components_(self) -> Floats:
+        return self._solve().reduction.components
+
+    @property
+    def n_components_(self) -> int:
+        return len(self.components_)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_
 
     def transform(self, X: Any) -> Floats:
         """Project rows on the directions.
@@ -160,4 +188,4 @@ class IncrementalPrincipalMachine(Selecting, home="ppmsdr.estimators"):
         array, rows × directions
             The scores.
         """
-        return self._solved()[1](self._new_rows(X))
+        return self._solve().reduction(self._new_rows(X))

@@ -77,11 +77,13 @@ class KernelPrincipalMachine(Selecting, home="ppmsdr.estimators"):
         """
         with self._fitting(X, y, weights=sample_weight, lambda_=self.alpha) as call:
             wanted = integer("n_components", self.n_components, 1)
-            fit = self.result_ = kernel_result(call)
+            fit = kernel_result(call)
+            self.result_ = fit
             self._columns = fit.preparation.columns
             self.feature_importances_ = fit.relevance.to_numpy()
             self.support_ = self.feature_importances_ > 0
-            self.n_components_ = self._n_features_out = min(wanted, fit.rank)
+            self.n_components_ = min(wanted, fit.rank)
+            self._n_features_out = self.n_components_
         return self
 
     def transform(self, X: Any) -> Floats:

@@ -14,6 +14,8 @@ from ._reduction import Reduced, reduce_dimension
 
 @dataclass(eq=False, repr=False)
 class _Machine(Projector):
+    """The parameters of the machines, other than the strength of the penalty."""
+
     n_components: int = 2
     _: KW_ONLY
     loss: str | Loss = "auto"
@@ -34,7 +36,9 @@ class _Machine(Projector):
 
     def _keep_fit(self, fit: Reduced) -> None:
         self._keep(fit.reduction, fit.eigenvalues)
-        self.loss_, self.response_, self.n_iter_ = fit.loss, fit.response, fit.n_iter
+        self.loss_ = fit.loss
+        self.response_ = fit.response
+        self.n_iter_ = fit.n_iter
 
 
 @documented

@@ -120,8 +120,8 @@ def warn_of_fit(
     lambda_: float,
     earlier: Counter[str] | None = None,
     name: str = "lambda_",
-) -> Solution:
-    """Give the warnings for a final fit, and return it.
+) -> None:
+    """Give the warnings for a final fit.
 
     They also cover the outcomes of `earlier` fits in the same call. `name` is the caller's word
     for λ.
@@ -129,4 +129,3 @@ def warn_of_fit(
     if earlier or solution.status == "max.iter" or solution.in_r:
         warn_of_outcomes(outcomes_of(solution) + (earlier or Counter()), settings)
     _warn_if_empty(solution, lambda_, name)
-    return solution
