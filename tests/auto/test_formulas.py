@@ -13,8 +13,10 @@ from scipy.spatial.distance import cdist
 from ppmsdr import Surv, ppm_auto
 from ppmsdr._auto import budgets
 from ppmsdr._auto.model.likelihoods import Multinomial, interval_likelihood
+from ppmsdr._auto.model.link_fit import LinkModel
 from ppmsdr._auto.model.spline import Basis
 from ppmsdr._auto.search.selection import Blocks, Thresholds
+from ppmsdr._auto.search.vote import Ballot, _voted_dimension
 from ppmsdr._input.censoring import concordance
 from ppmsdr._input.data import Inputs, read_any
 from ppmsdr._input.target import Target
@@ -151,3 +153,20 @@ def test_a_kernels_distances_are_scipys(metric, columns):
     a, b, scales = Points(x[:30], x[:30]), Points(x[20:], x[20:]), np.arange(1, x.shape[1] + 1) / 9
     expected = cdist(a.radial * scales, b.radial * scales, metric)
     assert_allclose(Kernel(scales, metric)(a, b) - VAGUE, np.exp(-expected), atol=1e-12)
+
+
+def test_a_normal_y_has_about_the_same_evidence_on_both_of_its_scales():
+    target = Target(NOISE, UNITS)
+    models = [
+        LinkModel(interval_likelihood(target, ranks), UNITS.weights) for ranks in (True, False)
+    ]
+    on_ranks, on_own_scale = (model.log_evidence(model.constant) for model in models)
+    assert on_own_scale == pytest.approx(on_ranks, abs=60)
+
+
+@pytest.mark.parametrize(
+    ("d", "of_folds", "voted"),
+    [(1, [2, 2, 2, 2, 1], 2), (3, [1, 2, 2, 2, 3], 2), (2, [1, 1, 1, 2, 3], 2), (2, [0] * 5, 1)],
+)
+def test_d_is_the_median_of_the_folds_and_of_two_votes_for_all_rows(d, of_folds, voted):
+    assert _voted_dimension(d, [Ballot(each, {}) for each in of_folds]) == voted

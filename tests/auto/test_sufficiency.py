@@ -1,6 +1,7 @@
 """The smoother, and what it says of the directions."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,10 +11,12 @@ from oracles import sample
 from scipy.spatial.distance import cdist
 
 from ppmsdr import ppm_auto
+from ppmsdr._auto.prediction.smoother import _level_effects
+from ppmsdr._input.data import Inputs, read_any
 from ppmsdr._input.units import SamplingUnits
 from ppmsdr._kernels.similarity import add_similarities
 from ppmsdr._smoothing.kernel import Embedding, Kernel
-from ppmsdr._smoothing.kernel_ridge import solve_ridge
+from ppmsdr._smoothing.kernel_ridge import fit_kernel_ridge, solve_ridge
 from ppmsdr._smoothing.tuning import TrainingRows
 
 X = sample(300, 5)[0]
@@ -99,3 +102,40 @@ def test_the_ridges_sample_of_many_columns_does_not_depend_on_their_order(monkey
     assert fit.ridge.columns.sum() == 40
     assert fit.accuracy["fit"] > 0.6
     assert_allclose(fit.predict(x + 0.1), other.predict(x[:, ::-1] + 0.1), atol=1e-6)
+
+
+def test_the_ridge_learns_to_ignore_idle_columns():
+    rng = default_rng(0)
+    x = rng.standard_normal((400, 15))
+    y = np.sin(2 * x[:, 0]) + x[:, 1] ** 2 + 0.1 * rng.standard_normal(400)
+    fit = ppm_auto(x, y, d=0, n_fold=2)
+    assert fit.accuracy["ridge"] > 0.85
+    for kernel in fit.ridge.ridge.kernels:
+        assert kernel.scales[:2].min() > 3 * np.median(kernel.scales[2:])
+
+
+def test_left_out_fits_of_noise_do_not_mirror_it():
+    """Leaving a row out moves the mean away from it, which would look like a perfect signal."""
+    correlations = []
+    for rng in map(default_rng, range(10)):
+        data = read_any(Inputs(rng.standard_normal((60, 3)), rng.standard_normal(60)))
+        left_out = fit_kernel_ridge(data, data.y[:, None]).left_out[:, 0]
+        correlations.append(np.corrcoef(left_out, data.y)[0, 1])
+    assert min(correlations) > -0.5
+
+
+def test_far_beyond_the_training_rows_a_prediction_stops_borrowing():
+    fit = ppm_auto(X, BENT, d=1, n_fold=2)
+    alone = replace(fit, borrowed=0.0)
+    rows = np.zeros((2, 5))
+    rows[1, 0] = X[:, 0].max() + 0.9 * np.ptp(X[:, 0])
+    inside, outside = np.abs(fit.predict(rows) - alone.predict(rows))
+    assert outside < inside / 3
+
+
+def test_a_level_that_is_one_cluster_does_not_predict_its_own_rows():
+    codes = np.arange(600) // 5
+    y = default_rng(0).standard_normal(120)[codes, None]
+    effects, left_out = _level_effects(codes, 120, y, SamplingUnits(600, None, codes))
+    assert effects.std() > 0.9
+    assert not left_out.any()
