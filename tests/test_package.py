@@ -77,8 +77,9 @@ def test_a_function_with_cpu_dispatch_is_defined_before_its_first_use():
             assert not re.search(rf"\b{definition[1]}\b", code[: definition.start()])
 
 
-def test_each_class_name_has_one_meaning():
+@pytest.mark.parametrize("pattern", [r"^(?:cdef )?class (\w+)", r"^([A-Z][A-Z_0-9]+) = "])
+def test_the_name_of_each_class_and_constant_has_one_meaning(pattern):
     sources = Path(ppmsdr.__file__).parent.rglob("*.py*")
     texts = (path.read_text(encoding="utf-8") for path in sources if path.suffix in (".py", ".pyx"))
-    names = Counter(re.findall(r"^(?:cdef )?class (\w+)", "\n".join(texts), re.MULTILINE))
+    names = Counter(re.findall(pattern, "\n".join(texts), re.MULTILINE))
     assert [name for name, count in names.items() if count > 1] == []

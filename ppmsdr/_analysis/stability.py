@@ -41,7 +41,7 @@ from .resampling import MAX_RESAMPLES, Resampling, refits
 from .stability_result import PPMStability
 
 # λ is tuned on so many folds, and half-samples need as many rows or clusters as those do.
-TUNING_FOLDS = 5
+STABILITY_FOLDS = 5
 # The exact solver stops here on half-samples, whose own spread is far larger.
 HALF_SAMPLE_TOL = 1e-4
 # With auto, these arguments go on to ppm_auto, these steer the resampling, and these may be in
@@ -167,7 +167,7 @@ def ppm_stability(
     outcomes = Counter[str]()
     if lambda_ is None:
         search = Search(
-            Grid(default_ratios=R_GRID_RATIOS), Folds(TUNING_FOLDS, random_state), halves.jobs
+            Grid(default_ratios=R_GRID_RATIOS), Folds(STABILITY_FOLDS, random_state), halves.jobs
         )
         scores = settings.solver.cross_validate(data, settings, d, search)
         lambda_ = settings.solver.best_lambda(scores, settings)
@@ -200,11 +200,11 @@ def ppm_stability(
 
 def _require_halves(data: Data) -> None:
     units = data.units
-    if units.is_clustered and units.count < TUNING_FOLDS:
+    if units.is_clustered and units.count < STABILITY_FOLDS:
         raise ValueError(
-            f"Half-samples need at least {TUNING_FOLDS} clusters; there are {units.count}."
+            f"Half-samples need at least {STABILITY_FOLDS} clusters; there are {units.count}."
         )
-    fewest_rows = TUNING_FOLDS * MIN_FOLD_ROWS
+    fewest_rows = STABILITY_FOLDS * MIN_FOLD_ROWS
     if data.n < fewest_rows:
         raise ValueError(f"Half-samples need at least {fewest_rows} rows of x; it has {data.n}.")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._input.arguments import flag, integer, number, one_of
 from .._input.call import option
-from .._input.preparation import MARGINS
+from .._input.preparation import COLUMN_MARGINS
 
 DEFAULT_LEVEL = 0.05
 
@@ -26,7 +26,7 @@ class Plan:
     d: int | None = None
     level: float = option(DEFAULT_LEVEL, partial(number, below=1))
     keep: Sequence[Any] = ()  # once checked, the positions of the predictors that must stay
-    margins: str = option("none", one_of(*MARGINS))
+    margins: str = option("none", one_of(*COLUMN_MARGINS))
     n_fold: int = option(5, _fold_count)
     borrow: bool = option(True, flag)
     random_state: Any = 0  # once checked, a seed

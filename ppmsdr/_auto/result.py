@@ -264,7 +264,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
     @property
     def _prediction_preparation(self) -> Preparation:
-        """That of the columns which a prediction needs: all of them, if it borrows."""
+        """The preparation of the columns that a prediction needs: all, if it borrows."""
         return self.preparation if self.ridge is None else self.ridge.preparation
 
     def _read(self, x_new: Any, name: str = "x_new") -> CodedMatrix:
@@ -456,9 +456,9 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         """
         # Importing these imports matplotlib, which is an extra.
         from .display.effect_figures import draw_effects
-        from .display.figures import PLOTS
+        from .display.figures import AUTO_PLOTS
 
-        kind = choice("kind", kind, ["effects", *PLOTS])
+        kind = choice("kind", kind, ["effects", *AUTO_PLOTS])
         if kind == "effects":
             return draw_effects(self, x, ax)
-        return PLOTS[kind](self, d, ax)
+        return AUTO_PLOTS[kind](self, d, ax)

@@ -21,7 +21,7 @@ ALWAYS_ALLOWED_LEVELS = 5
 # With more different numbers than this, labels that are numbers are probably measurements.
 MOST_NUMBERED_LABELS = 10
 # Numbers are believed to be the labels of classes only if they occur so often.
-MIN_CLASS_ROWS = 3
+NUMBERED_CLASS_ROWS = 3
 
 # What becomes of a level that the training rows lacked.
 Unseen = Literal["refused", "reported", "ignored"]
@@ -157,7 +157,7 @@ def require_no_measurements(labels: np.ndarray, counts: np.ndarray) -> None:
         return
     texts = [str(label).strip() for label in labels]
     numberings = [set(map(str, range(first, first + len(texts)))) for first in (0, 1)]
-    if set(texts) in numberings and np.count_nonzero(counts < MIN_CLASS_ROWS) <= 1:
+    if set(texts) in numberings and np.count_nonzero(counts < NUMBERED_CLASS_ROWS) <= 1:
         return
     numeric = [text for text in texts if re.fullmatch(f"{_NUMBER}{_UNIT}?", text)]
     if len(numeric) > len(texts) / 2:

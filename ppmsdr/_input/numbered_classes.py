@@ -6,7 +6,7 @@ from scipy.special import chdtri
 from .._types import Floats, Indices
 from .arrays import chunks, group_sums
 from .copies import find_copies
-from .factors import MIN_CLASS_ROWS
+from .factors import NUMBERED_CLASS_ROWS
 from .matrix import CodedMatrix
 from .scaling import mean_filled, standardised
 from .units import SamplingUnits
@@ -44,7 +44,7 @@ def are_class_labels(y: Floats, x: CodedMatrix, units: SamplingUnits) -> bool:
 
     copies = find_copies(x.with_level_codes(), y)
     records = codes if copies is None else codes[np.unique(copies, return_index=True)[1]]
-    n_rare = np.count_nonzero(np.bincount(records) < MIN_CLASS_ROWS)
+    n_rare = np.count_nonzero(np.bincount(records) < NUMBERED_CLASS_ROWS)
     if n_rare > len(values) / 2:
         return False
     if len(values) == 3:

@@ -19,7 +19,7 @@ from .outliers import caps, tail_caps
 from .scaling import standardised_matrix, units
 from .table import MIN_SPAN, ROUNDING_SPAN, Predictors, steadied
 
-MARGINS = ("none", "rank")
+COLUMN_MARGINS = ("none", "rank")
 # Slopes for a column with less spread than this could overflow, so it counts as constant.
 NO_SPREAD = 1e-240
 

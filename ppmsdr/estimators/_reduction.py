@@ -9,7 +9,7 @@ import numpy as np
 from .._input.arguments import choice, integer, number, one_of
 from .._input.call import Call, option
 from .._input.data import Data
-from .._input.preparation import MARGINS, Preparation, Reduction, prepare
+from .._input.preparation import COLUMN_MARGINS, Preparation, Reduction, prepare
 from .._machines.arguments import check_settings
 from .._machines.fit import solve
 from .._machines.model.data import check_data, with_robust_y
@@ -27,7 +27,7 @@ from ..exceptions import warn
 @dataclass
 class _ReductionOptions:
     n_components: int = option(2, partial(integer, least=1))
-    margins: str = option("none", one_of(*MARGINS))
+    margins: str = option("none", one_of(*COLUMN_MARGINS))
     alpha: float = option(0.05, number)
     rule: str = option("best", one_of(*RULES))
     loss: Any = "auto"

@@ -183,7 +183,7 @@ def outcome_label(fit: PPMAuto) -> str:
     return style.plain(text[0].upper() + text[1:])
 
 
-PLOTS = {
+AUTO_PLOTS = {
     "scores": draw_scores,
     "check": draw_check,
     "loadings": draw_loadings,

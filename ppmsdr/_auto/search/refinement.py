@@ -9,7 +9,7 @@ from ..model.forward import IndexFit
 from ..model.link_fit import WARM, Effort
 from .criterion import Criterion
 
-MAX_ROUNDS = 25
+REFINEMENT_ROUNDS = 25
 # Refinement ends on a round that gains less than this, or less than this much for each slope. By
 # chance alone a slope gains 1.
 SMALL_ROUND = 3
@@ -39,7 +39,7 @@ def refine(criterion: Criterion, fit: IndexFit, rival: IndexFit | None = None) -
     not pursued.
     """
     model = criterion.model
-    for _ in range(MAX_ROUNDS):
+    for _ in range(REFINEMENT_ROUNDS):
         n_selected = len(criterion.blocks.of(fit.columns))
         report_progress(f"{criterion.data.n:,} rows, d = {fit.d}, {n_selected} selected")
         worthwhile = 0 if rival is None else max(HOPEFUL * criterion.shortfall(fit, rival), 0)

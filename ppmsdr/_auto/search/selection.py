@@ -36,7 +36,7 @@ class Blocks:
 
     @cached_property
     def _starts(self) -> Indices:
-        """Where each block starts in `_columns_by_block`, and where the last ends."""
+        """The start of each block in `_columns_by_block`, and the end of the last."""
         return np.r_[0, np.bincount(self.owners).cumsum()]
 
     def widths(self, blocks: Indices) -> Indices:
