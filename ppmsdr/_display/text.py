@@ -25,8 +25,8 @@ def selection_lines(names: list[str], p: int, most: int | None = None) -> list[s
 def r_table(table: pd.DataFrame, any_units: bool = False) -> Table:
     """Lay out a table as R does, rounded to four decimals.
 
-    With `any_units`, a whole row may be too small for that. The table then gets four significant
-    digits instead.
+    `any_units` says that each row is in its own predictor's units. If some row is then too small
+    to show in four decimals, the whole table gets four significant digits instead.
     """
     values = table.to_numpy()
     # Adding 0 turns −0 into 0.

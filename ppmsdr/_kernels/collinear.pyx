@@ -7,7 +7,11 @@ cdef double ROUNDING = 1e-6
 
 
 def collinear_columns(const double[:, :] x, const double[:] y):
-    """Return the indices of the columns of x (n × p) that equal a + b·y for some b ≠ 0."""
+    """Return the indices of the columns of x (n × p) that equal a + b·y for some b ≠ 0.
+
+    This is only a screen. Its tolerance is relative to |x|, so a column that varies little around
+    a large value, such as a timestamp, passes whatever y is.
+    """
     return [j for j in range(x.shape[1]) if is_collinear(x[:, j], y)]
 
 
@@ -35,7 +39,7 @@ cdef bint is_collinear(const double[:] x, const double[:] y) noexcept nogil:
         else:
             middle = i
 
-        position = 0
+        position = 0  # of the middle row's y, from 0 at the lowest to 1 at the highest
         if y[high] > y[low]:
             if x[high] == x[low]:
                 return False

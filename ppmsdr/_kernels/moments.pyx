@@ -64,7 +64,7 @@ def add_batch(
                     key = hash_row(n_hashed, &x[i, 0], x_stride)
                 else:
                     key = <uint32_t> ((seen + i) * GOLDEN_32)
-                fold = (key * n_folds) >> 32
+                fold = (key * n_folds) >> 32  # This is ⌊n_folds·key/2³²⌋.
                 y_bin = bins[i - start]
                 stratum = y_bin if n_strata > 1 else 0
 

@@ -228,7 +228,7 @@ def ppm_path(
     warn_of_outcomes(sum(map(outcomes_of, solutions), Counter()), settings)
 
     columns = data.x.columns
-    is_used = np.any(theta[:, :, 1:], axis=1)  # grid × columns
+    is_used = np.any(theta[:, :, 1:], axis=1)  # grid × columns, with a column for each level
     exact = [solution for solution in solutions if isinstance(solution, ExactSolution)]
     return PPMPath(
         lambda_=grid,

@@ -333,12 +333,12 @@ def ppm_tune(
     """
     call = Call(ppm_tune, locals())
     data, settings = check_call(call)
-    requested = integer("d", d, 1)
+    requested_d = integer("d", d, 1)
     jobs = call.options(Jobs)
-    top = _first_lambda(lambda_max, settings)
-    candidates = check_grid(lambda_, nlambda, lambda_min_ratio, top)
+    largest_lambda = _first_lambda(lambda_max, settings)
+    candidates = check_grid(lambda_, nlambda, lambda_min_ratio, largest_lambda)
     candidates = replace(candidates, default_ratios=R_GRID_RATIOS)
-    d = min(requested, most_directions(data, settings))
+    d = min(requested_d, most_directions(data, settings))
     division = check_folds(n_fold, folds, random_state, x, data.units.n_given_rows, MIN_FOLD_ROWS)
     if folds is None and n_fold * MIN_FOLD_ROWS > data.n:
         raise ValueError(
@@ -362,7 +362,8 @@ def ppm_tune(
         fit_1se = fit_result(data, settings, lambda_1se, solution_1se, text, fit.x)
 
     _warn_if_at_end(opt_lambda, scores.grid, candidates)
-    of_folds = departures.of_tuning(data, settings, scores, is_capped=d < min(requested, data.p))
+    is_capped = d < min(requested_d, data.p)
+    tuning_departures = departures.of_tuning(data, settings, scores, is_capped)
     return PPMTuneResult(
         opt_lambda=opt_lambda,
         lambda_=scores.grid,
@@ -376,7 +377,7 @@ def ppm_tune(
         dcor_se=scores.standard_error,
         lambda_1se=lambda_1se,
         fit_1se=fit_1se,
-        departures=departures.joined(of_folds, fit.departures),
+        departures=departures.joined(tuning_departures, fit.departures),
         **settings.recorded_in(PPMTuneResult),
     )
 

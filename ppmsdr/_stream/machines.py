@@ -52,7 +52,7 @@ class StreamMachines:
         self.settings = settings
         self.grouping = grouping
         self.given_cutoffs = cutoffs
-        self.shape = (moments.n, len(moments.origin) - 2)  # z also holds a 1 and y.
+        self.shape = (moments.n, len(moments.origin) - 2)  # The origin is that of (1, x, y).
 
         if not moments.is_classes:
             self.y = moments.keys

@@ -80,6 +80,7 @@ class Reader:
 
         if earlier is None:
             by_content = _equal_rows_are_copies(values, y)
+            # The sums are those of z = (1, x, y) − origin, so the origin's first entry is 0.
             origin = np.r_[0, np.median(values[:ORIGIN_ROWS], axis=0), np.median(y[:ORIGIN_ROWS])]
         else:
             by_content = earlier.by_content

@@ -74,7 +74,8 @@ def _read_on_workers(reader: Reader, x: Any, y: Any, earlier: Moments | None) ->
     # The workers need only the layout of the earlier sums, so the sums are not sent.
     layout = replace(earlier, grams=earlier.grams[:0], sums=earlier.sums[:0])
     shared_layout = delayed(layout, traverse=False)
-    # The partitions' lengths are unknown. Their numbers make each start dealing at another place.
+    # `n_seen` sets the fold of a partition's first row. The true count is unknown, so the index k
+    # stands in for it. That keeps the partitions from all starting with the same fold.
     parts = [
         read(reader, x_part, y_part, earlier=shared_layout, n_seen=earlier.n + k)
         for k, (x_part, y_part) in enumerate(partitions)

@@ -91,7 +91,8 @@ class PPMSummary(Stored, Comparable, home="ppmsdr"):
             report.append("Estimated basis of the central subspace:")
             basis = self.basis if self.printed is None else self.basis.iloc[self.printed]
             if not basis.empty:
-                report.append(r_table(basis, any_units=self.printed is not None))
+                is_standardised = self.printed is not None  # Only such a fit leaves rows out.
+                report.append(r_table(basis, any_units=is_standardised))
             report.append("")
         return [*report, *selection_lines(self.selected_names, self.p), *self._departure_line()]
 

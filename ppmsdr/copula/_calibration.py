@@ -60,7 +60,7 @@ def platt(u: Floats, positive: Mask, *, fit_shift: bool) -> tuple[Floats, Floats
             centre = step_at_centre = np.zeros(n_columns)
         gradient = (residuals * (u - centre)).sum(axis=0)
         curvature = (weights * (u - centre) ** 2).sum(axis=0)
-        slope_step = np.maximum(gradient / (curvature + TINY), -slope)
+        slope_step = np.maximum(gradient / (curvature + TINY), -slope)  # It keeps slope ≥ 0.
         shift_step = step_at_centre - centre * slope_step
 
         # Where most probabilities are near 0 or 1, a whole step can overshoot. So it may move the

@@ -173,8 +173,10 @@ def fit_result(
         if not beta.any():
             _warn_of_empty_model(model, lambda_, nu)
 
-    rule, slopes = model.rules(beta[None])
-    calibration = Calibration(slope=slopes.item(), shift=0.0)
+    # The rule gives the score u, and the log-odds are slope·u + shift plus the log prior odds.
+    # The model's own slope serves unless the held-out rows call for another.
+    rule, model_slopes = model.rules(beta[None])
+    calibration = Calibration(slope=model_slopes.item(), shift=0.0)
     if scores is not None and beta.any():
         calibration = _held_out_calibration(problem, scores, lambda_) or calibration
     prior_log_odds = math.log(problem.priors[1] / problem.priors[0])

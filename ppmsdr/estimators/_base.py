@@ -195,7 +195,10 @@ class Classifying(ClassifierMixin):
     """A classifier whose y may be categorical, and may have missing labels."""
 
     def _response(self, X: Any, y: Any) -> Any:
-        """Set ``classes_``, which scikit-learn takes to be sorted and never to be fractions."""
+        """Set ``classes_`` to the sorted labels, and return y with its categories in that order.
+
+        Labels that are fractions raise an error, since scikit-learn reads them as a regression.
+        """
         labels = per_row("y", y, X, len(X))
         if isinstance(labels.dtype, pd.CategoricalDtype):
             unordered = pd.Series(labels).cat.as_unordered()

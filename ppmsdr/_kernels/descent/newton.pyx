@@ -365,7 +365,7 @@ cdef class NewtonModel(QuadraticModel):
         cdef double* b = &self.b[0]
         cdef double* hessian = &self.cholesky[0]
         cdef double* squares = &self.trial_norms[0]  # ‖Θ̂_g‖², in space that is idle until later
-        self.sum_by_group(squares, hessian)
+        self.sum_by_group(squares, hessian)  # `hessian` holds the sums of K, and then (3).
         for i in range(n):
             g = self.active_groups[i]
             b[i] = self.penalty.slope(g, eta[i]) / eta[i]
@@ -407,6 +407,10 @@ cdef class NewtonModel(QuadraticModel):
 
         A walk starts at η and heads for η + direction. The first norm that reaches 0 is held
         there, `direction` becomes Newton's step under that constraint, and the walk goes on.
+
+        A norm is held by a Lagrange multiplier, its `force`. The step changes by the force times
+        a `response`, which is that norm's column of the inverse of (3), with the norms that are
+        already held eliminated.
         """
         cdef blas_int n = self.n_active
         cdef blas_int one = 1

@@ -61,11 +61,13 @@ cdef inline inlined set_terms(
     cdef double max_series_width = 1e-3
 
     log_scale = max(min(log_scale, MAX_LOG_SCALE), MIN_LOG_SCALE)
+    # This is e^(−log σ), written so that `exp_negative` gets no positive argument.
     cdef double inverse_scale = exp_negative(MIN_LOG_SCALE - log_scale) / MIN_SCALE
     cdef double a = (low - centre) * inverse_scale
     cdef double b = (high - centre) * inverse_scale
 
-    # An end splits the distribution into a body, of chance at least ½, and a tail.
+    # An end splits the distribution into a body, of chance at least ½, and a tail. The odds are
+    # the tail's, e^(−|end|).
     cdef double odds_a = exp_negative(-min(fabs(a), max_end))
     cdef double body_a = 1 / (1 + odds_a)
     cdef double odds_b = exp_negative(-min(fabs(b), max_end))

@@ -160,7 +160,8 @@ def solve_with_priors(gram, moments, blas_int q, blas_int k, double precision, d
 
     - the prior precision of each coefficient;
     - the root R of the posterior precision RᵀR;
-    - twice the log of the prior's volume over the posterior's;
+    - log det(posterior precision) − log det(prior precision) of all but the constants.
+      This is twice the log of the prior's volume over the posterior's;
     - the effective degrees of freedom of the slopes, Σ (1 − precision·posterior variance).
     """
     cdef double[:, ::1] matrix = gram

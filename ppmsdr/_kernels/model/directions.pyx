@@ -69,6 +69,9 @@ cdef inline bint is_selected(const double[:, ::1] theta, Py_ssize_t j) noexcept 
 def orient(double[:, ::1] vectors, const double[::1] singular):
     """Give each direction v the sign that makes the largest entry of Uᵀv positive, in place.
 
+    R's signs are LAPACK's, and can flip with the last digit of M. This rule is stable, and nearly
+    always gives R's sign.
+
     The rows of `vectors` are the eigenvectors of M = FᵀF, where F = diag(singular)·vectors. U
     reduces M to tridiagonal form by Householder reflections, as LAPACK does for R. The reflections
     are applied to F, whose rows thereby become positive multiples of Uᵀv.

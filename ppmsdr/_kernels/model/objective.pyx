@@ -203,7 +203,7 @@ cdef class SmoothPart:
         const double[:] intercept_step,
         double length,
     ):
-        """Return the first and the second derivative in t, at t = `length`, along a line.
+        """Return the smooth part's first and second derivative along a line, at t = `length`.
 
         The line is scores + t·score_step, with intercepts + t·intercept_step.
         """
@@ -213,6 +213,7 @@ cdef class SmoothPart:
         cdef double* moved = &objective.scratch[SCORES, 0]
         cdef double* firsts = &objective.scratch[VALUES, 0]
         cdef double* seconds = &objective.scratch[CURVATURES, 0]
+        # Each row adds loss_factor·(L + ridge·score²/2), whose second term is the variance's.
         cdef double ridge = 2 * objective.variance_factor / objective.loss_factor
         cdef double first = 0
         cdef double second = 0

@@ -2,6 +2,8 @@
 
 Lanczos's method builds an orthonormal basis U of b, Ab, A²b, …, in which T = UᵀAU is tridiagonal.
 Once the basis is large enough, φ(A)b = ‖b‖·U φ(T) e₁.
+
+φ acts on each eigenvalue μ. It is 1, √μ, 1/√μ, or the damped √μ/(√μ + ρ), where ρ is the `ridge`.
 """
 
 import numpy as np
@@ -109,7 +111,7 @@ cdef class Lanczos:
         cdef double beta = 0  # and the newest entry beside it
         cdef double largest_alpha = 0
         cdef double pivot = 1  # the last in Gauss's elimination of T
-        cdef double residual = 1
+        cdef double residual = 1  # ‖b − Ax‖/‖b‖ for the x of conjugate gradients in this basis
         cdef blas_int size
         for size in range(1, m + 1):
             last = &self.basis[size - 1, 0]
@@ -141,7 +143,8 @@ cdef class Lanczos:
     cdef bint apply_by_series(self, Spectral function, int size) noexcept nogil:
         """Set `coefficients` to φ(T) e₁ by the binomial series, and return whether that worked.
 
-        It works if T = c·(I + E) for a number c and a small enough E.
+        With T = c·(I + E) for a number c, a power T^a is c^a·Σ_k binom(a, k) E^k. That converges
+        if the eigenvalues of E lie within ±1, and is quick if those of T are close together.
         """
         cdef double* diagonal = &self.series_space[0, 0]  # of T, and then of E
         cdef double* off_diagonal = &self.series_space[1, 1]  # The entry before it stays 0.

@@ -43,7 +43,10 @@ def _two_classes(y: np.ndarray, units: SamplingUnits, loss: LossEntry) -> Target
 
 
 def _require_suited(target: Target, loss: LossEntry, any_table: bool) -> None:
-    """Raise an error if an unweighted loss cannot be fitted to this y."""
+    """Raise an error if an unweighted loss cannot be fitted to this y.
+
+    `any_table` is False for R's solver, which takes no classes under such a loss.
+    """
     if target.classes is None:
         low, high = target.range
         if loss.fits_y and high - low < MIN_SPAN:

@@ -125,12 +125,13 @@ class Loss(Stored, home="ppmsdr"):
         rounding = 1e-7 * (np.abs(before) + np.abs(after))
         is_large = rise > np.maximum(1e-3 * interval_rise, rounding)
 
-        # A true jump keeps its height however closely it is seen. The derivative of |u|^1.2 at 0
-        # keeps 0.16 of its rise between these two widths, and Newton's method copes with that.
+        # Compare the rise over ±1e-14 with that over ±1e-10. Their ratio is 1 at a true jump, and
+        # 1e-4^(a − 1) for the loss |u|^a at 0. Newton's method copes with a = 1.2, which gives
+        # 0.16, so only a higher ratio counts as a kink.
         wider_rise = derivative(high + 1e-10) - derivative(low - 1e-10)
         is_true_jump = rise > 0.999 * wider_rise
         is_too_steep = rise > 0.17 * wider_rise
-        # What is steeper, such as |u|^1.1, is solved as a jump across a few difference steps.
+        # A kink that is no true jump, as in |u|^1.1, is taken as one across four difference steps.
         before = np.where(is_true_jump, before, derivative(high - 2 * DIFFERENCE_STEP))
         after = np.where(is_true_jump, after, derivative(high + 2 * DIFFERENCE_STEP))
         return np.c_[high.round(13), before, after][is_large & is_too_steep]

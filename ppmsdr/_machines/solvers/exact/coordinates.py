@@ -71,6 +71,7 @@ class Coordinates:
         self.spread = np.concatenate([[1], preparation.spread * self.scale])[self.order]
 
         # As is usual for a group lasso, λ is multiplied by the root of a group's free slopes.
+        # The intercept comes first, as a group of its own with no penalty.
         group_df = np.bincount(grouping.groups, free_slopes(preparation.spread, columns))
         self.groups = Groups(
             starts=np.concatenate([[0, 1], 1 + np.bincount(column_groups).cumsum()]),

@@ -82,7 +82,8 @@ class TaylorModel:
     ) -> Floats:
         """Minimise the model plus the penalty, to a `tolerance` for each group. Return the new Θ.
 
-        The model is centred at `theta`, where its `gradient` is Xᵀ times the `residuals`.
+        The model is centred at `theta`, where its `gradient` is Xᵀ times the `residuals`. Those
+        are not y − f, but each row's derivative of the smooth part, as in `residuals_at`.
         """
         theta = theta.copy()
         if self.hessians is None:
@@ -167,7 +168,8 @@ class TaylorModel:
             violation = model.sweep()
             if violation <= 1:
                 return True
-            # The rate is kept positive, since an infinite budget times 0 is NaN.
+            # The log of the violation falls by `rate` a sweep, so reaching 0 takes
+            # log(first_violation)/rate sweeps. The rate is kept positive, since ∞·0 is NaN.
             rate = max(math.log(first_violation / violation), 1e-9) / n_sweeps
             is_too_slow = n_sweeps >= TRIAL_SWEEPS and math.log(first_violation) > budget * rate
             if n_sweeps > budget or is_too_slow:

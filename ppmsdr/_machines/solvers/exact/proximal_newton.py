@@ -102,7 +102,8 @@ class ProximalNewton:
             target = model.minimiser(point.theta, residuals, gradient, penalty, model_tolerance)
             moved = self._line_search(smooth, point, target, penalty)
             if moved is None:
-                # Under a concave penalty that target may lie uphill. One under its tangent cannot.
+                # Under a concave penalty the step may point uphill. The penalty's tangent is a
+                # convex upper bound, so the step under that one always points downhill.
                 tangent = penalty.tangent(point.theta)
                 target = model.minimiser(point.theta, residuals, gradient, tangent, model_tolerance)
                 moved = self._line_search(smooth, point, target, penalty)

@@ -231,14 +231,17 @@ class ExactSolver:
         """Minimise Q from a `start`. Return the best iterate, and its Q after each iteration."""
         tol = self.settings.tol
         scale = self.gradient_scale
+        # Violations are measured in units of λ plus the ridge, kept near each gradient's scale.
         units = np.clip(penalty.lambda_ + penalty.ridge, SMALLEST_VIOLATION_UNIT * scale, scale)
         assessor = Assessor(self.groups.under(penalty), units)
         schedule = Schedule(tol, self.smooth.kinked)
         current = assessor.assess(start)
         best = current
 
-        # The start counts as an iteration if it is the answer, or the lasso's for SCAD or MCP.
-        values = [] if penalty.convex and best.optimality >= tol else [best.value]
+        # The start counts as the first iteration if it is already optimal. It also does for SCAD
+        # and MCP, where it is the lasso's solution at this λ.
+        start_is_ignored = penalty.convex and best.optimality >= tol
+        values = [] if start_is_ignored else [best.value]
         while best.optimality >= tol and len(values) < self.settings.max_iter:
             working, is_complete = self._working_set(current, assessor.penalty, penalty.lambda_)
             if len(working) < len(units):

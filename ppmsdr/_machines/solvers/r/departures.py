@@ -78,7 +78,9 @@ def of_tuning(data: Data, settings: Settings, scores: Scores, is_capped: bool) -
     if causes:
         reasons["D2"] = f"{ANOTHER_LAMBDA} {'; '.join(causes)}."
 
-    if not np.isnan(scores.table("score_in_r")).all():
+    # A fit has a score in R only if R's own fit is another one.
+    some_fits_differ = not np.isnan(scores.table("score_in_r")).all()
+    if some_fits_differ:
         is_another = r_picks_another_lambda(scores)
         opening = ANOTHER_LAMBDA if is_another else "R picks this lambda too, though"
         reasons["D4"] = f"{opening} its fits to some folds differ (D4)."

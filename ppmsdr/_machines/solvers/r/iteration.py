@@ -34,6 +34,7 @@ class RIteration:
             gain=settings.C if rule.scales_targets else 1,
             needs_roots=rule.phi != "identity",
         )
+        # In the update that `rules` states, the rate is C/n, the inertia is c and kappa is κ.
         rate = settings.C / problem.n
         self.iteration = Iteration(
             surrogate,

@@ -37,7 +37,7 @@ def search_lambda_max(solve: Callable[[float], Solution]) -> float:
         if selects(far) != guess_selects:
             break
         near = far
-    else:
+    else:  # No stride changed the outcome, so there is no bracket.
         return guess
 
     low, high = sorted([near, far])

@@ -48,9 +48,9 @@ def surrogate_for(problem: Problem, gain: float, needs_roots: bool) -> Surrogate
     if n >= m and problem.h * m * m <= gram_allowance(n, m):
         return GramSurrogate(problem.objective, recipe)
     if not needs_roots:
-        return ResidualSurrogate(problem.objective, recipe, None, None)
+        return ResidualSurrogate(problem.objective, recipe, reduced=None, basis=None)
     if n >= m - 1:
-        return ResidualSurrogate(problem.objective, recipe, problem.design, None)
+        return ResidualSurrogate(problem.objective, recipe, reduced=problem.design, basis=None)
     # With more predictors than rows, A acts within the n-dimensional span of the rows.
     basis, coordinates = qr(problem.design.array[1:], mode="economic", check_finite=False)
     reduced = Design(np.ascontiguousarray(np.vstack([np.ones(n), coordinates])))
@@ -62,8 +62,9 @@ def _recipe(problem: Problem, gain: float) -> Recipe:
     settings = problem.settings
     loss = settings.loss
     rule = R_RULES[loss.name]
-    is_quadratic = loss.shape == "quadratic"
+    is_piecewise_quadratic = loss.shape == "quadratic"
     increments_size = STEPS_KEPT_FOR_INCREMENTS * problem.h * (problem.n + problem.m**2)
+    increments_fit = increments_size <= gram_allowance(problem.n, problem.m)
     return Recipe(
         variance=rule.s(settings.penalty, problem.n, settings.C),
         ridge=settings.ridge or 0,
@@ -71,8 +72,8 @@ def _recipe(problem: Problem, gain: float) -> Recipe:
         gain=gain,
         function=rule.phi,
         fixed=loss.constant_curvature,
-        stepwise=is_quadratic,
-        by_increments=not is_quadratic and increments_size <= gram_allowance(problem.n, problem.m),
+        stepwise=is_piecewise_quadratic,
+        by_increments=increments_fit and not is_piecewise_quadratic,
     )
 
 
