@@ -110,8 +110,8 @@ def ppm_stability(
         The share of half-samples that an interval covers.
     {H} {C} {gamma} {max_iter} {line_search} {max_halving} {ridge} {eps}
     solver : {"r", "exact"}, optional
-        If it is left out it is "exact", unless `lambda_` is given: that λ then carries over from
-        `ppm` and R's solver.
+        If it is left out it is "exact", unless `lambda_`, `line_search`, `ridge` or `eps` is
+        given: those then carry over from `ppm` and R's solver.
     tol : float, optional
         The distance from stationarity at which the exact solver stops. If it is left out it is
         1e-6, and 1e-4 on the halves.
@@ -239,6 +239,7 @@ def _of_auto(
     prepared = training.prepared
     weighted_scores = full.scores.T * prepared.units.effective_weights
     covariances = prepared.x.matrix.cross(weighted_scores) * preparation.unit[:, None]
+    # The weights do not sum to 1, so each is divided by its score's own sum of squares.
     covariances /= np.einsum("jk,jk->k", covariances, basis)
 
     bases = halves.run(data, partial(_auto_basis, plan, preparation.columns), prefer="processes")

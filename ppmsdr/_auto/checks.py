@@ -23,7 +23,7 @@ from .plan import DEFAULT_LEVEL, Plan
 class CheckedInput(NamedTuple):
     data: Data  # with weights of mean 1, and with copies as clusters
     plan: Plan
-    ignored: dict[str, str]  # the predictors that cannot be selected, each with the reason
+    ignored: dict[str, str]  # the predictors that no direction can use, each with the reason
 
 
 def check_auto(inputs: Inputs, plan: Plan) -> CheckedInput:

@@ -128,7 +128,7 @@ def ppm_auto(
 
 
 class _Finished(NamedTuple):
-    """What is made from the final model. Without folds, only the first two can be."""
+    """What is made from the final model. Without folds, only a predictor and intervals are."""
 
     predictor: Predictor
     intervals: Intervals | None
@@ -252,7 +252,7 @@ def _result(model: MultiIndexModel, finished: _Finished, fold_d: list[int], **mo
         criterion=pd.Series(directions.criterion, name="criterion").rename_axis("d"),
         method=directions.method,
         scores=reduction(data.x.matrix, capped=True),
-        # Prediction.
+        # Prediction. These are public names, which are older than those of their classes.
         link=predictor.link,
         edges=predictor.training_range,
         ridge=predictor.smoother,

@@ -162,8 +162,8 @@ def _rows_that_count(weights: Floats | None, counts: Indices | None, y: Any) -> 
     """Find the rows with a weight, a count and a y. None means that each row is used once."""
     conditions = [amounts > 0 for amounts in (weights, counts) if amounts is not None]
     if y is not None:
-        is_censored = getattr(y.dtype, "names", None) is not None
-        conditions.append(~np.asarray(pd.isna(y["time"] if is_censored else y)))
+        is_survival = getattr(y.dtype, "names", None) is not None
+        conditions.append(~np.asarray(pd.isna(y["time"] if is_survival else y)))
     if not conditions:
         return None
     is_kept = np.logical_and.reduce(conditions)

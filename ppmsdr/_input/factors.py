@@ -196,7 +196,8 @@ def level_codes(
         raise ValueError(
             f"{message} Declare all levels in a categorical type; in Dask, by categorize()."
         )
-    # A column without any known level is a mistake, unless it holds new subjects of a panel.
+    # A column without any known level is taken for a mistake. In a wide factor, such as the
+    # subjects of a panel, new levels are to be expected.
     if (is_unseen | is_missing).all() and len(levels) <= MANY_LEVELS:
         raise ValueError(message)
     warn(f"{message} They get the factor's average effect.")

@@ -37,7 +37,7 @@ class Filler(Stored, home="ppmsdr"):
     ends: Floats  # the lowest and the highest value of each column, without its outliers
     mean: Floats
     unit: Floats
-    targets: Indices  # the columns with a regression, in increasing order
+    targets: Indices  # the columns that are regressed on others, in increasing order
     neighbours: Indices  # for each target, itself and then the columns that it is regressed on
     covariances: Floats  # targets × neighbours × neighbours, of the standardised columns
 

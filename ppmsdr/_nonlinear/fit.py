@@ -134,8 +134,7 @@ def kernel_result(call: Call) -> PPMKernel:
             features = KernelMap(used, trained.stretch[used], trained.landmarks, trained.whitener)
             data = replace(data, x=unnamed(features(data.x.values)))
             if lambda_ is None:
-                # The best ridge on a sum of losses stays the same, so that on their mean falls with
-                # n.
+                # λ penalises the mean loss, so it is scaled to keep n·λ as it was on the sample.
                 on_sample = _tuned_ridge(data.take(sample), settings, trained.fit.ridge, search)
                 lambda_ = on_sample * len(sample) / data.n
             solution = solve(data, settings, lambda_)
@@ -211,7 +210,7 @@ def _choose_kernel(
         varies = data.x.columns.total(data.x.values.any(axis=0)) > 0
         return varies.astype(float), metric.best(varies.astype(float), stretches)
 
-    # ppm_auto decides whether there is any signal, and what it selects is sure to be tried.
+    # ppm_auto decides whether there is any signal, and what it selects gets a head start.
     _, projection = find_directions(data, Plan())
     support = projection.reduction.preparation.support
     relevance = metric.relevance(support)

@@ -237,7 +237,8 @@ def _is_finished(scores: Floats, sizes: Floats | list[int], n_planned: int, n: i
     Within the planned grid, stop once the model has outgrown its best one, the n rows or the p
     columns. From the planned end on, stop once the last stride has gained too little.
     """
-    scores = np.fmax(scores, -1)  # A barred candidate has NaN, which argmax would pick.
+    # A barred candidate has NaN, which argmax would pick. No adaptive search scores below −1.
+    scores = np.fmax(scores, -1)
     best = int(scores.argmax())
     if len(scores) >= n_planned:
         if len(scores) <= STRIDE:

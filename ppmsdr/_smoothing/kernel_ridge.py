@@ -18,8 +18,9 @@ from .tuning import FIRST_RIDGE, KERNEL_REACH, TrainingRows, TunedKernel
 
 # The kernels are tuned on so many rows.
 TUNING_ROWS = 500
-# Up to so many rows the ridge is solved exactly. With more, the second number serve as centres.
+# Up to so many rows the ridge is solved exactly.
 EXACT_ROWS = 2500
+# With more, so many of the rows serve as centres.
 CENTRES = 1000
 # With fewer units for each predictor, a learnt metric would only flatter the left-out error.
 UNITS_PER_PREDICTOR = 5
@@ -54,7 +55,7 @@ class KernelRidge(Stored, home="ppmsdr"):
 
 class RidgeFit(NamedTuple):
     ridge: KernelRidge
-    left_out: Floats  # each row's fit from the tuning rows, without its own unit
+    left_out: Floats  # each row's fit from the tuning rows, less its own unit if it is one of them
     relevance: Floats  # each column's share of the squared gradient
 
 

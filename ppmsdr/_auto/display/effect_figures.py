@@ -49,6 +49,7 @@ def draw_effects(fit: PPMAuto, x: Any, ax: Any) -> Axes:
         forecasts = predictor(CodedMatrix(rows))
         if fit.times is None:
             return family.means(forecasts)
+        # The figure shows what predict gives, which runs up to the last event and not the horizon.
         return family.predictions(forecasts)[:, None]
 
     outcome = (

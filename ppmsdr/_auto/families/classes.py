@@ -17,13 +17,15 @@ from ..model.likelihoods import FAR, Likelihood, Multinomial, interval_likelihoo
 from ..model.links import Linear, LinkFunction, constant_link, fit_spline
 from .base import ProbabilityFamily
 
-# Each row has an information matrix of classes × classes. The link sees so many rows that these
-# have as many cells as this many numbers for each of the finishing rows, but at least the second.
+# Each row has an information matrix of classes × classes, so more classes allow fewer rows. The
+# link sees FINISHING_ROWS · CELLS_PER_FINISHING_ROW / classes² of them, but at least
+# LEAST_LINK_ROWS.
 CELLS_PER_FINISHING_ROW = 20
 LEAST_LINK_ROWS = 4000
-# A logit rises about 4 times as fast as its probability does at 1/2. So this is the prior guess for
-# the factor from a least-squares fit to a logit. Its logarithm may move by up to the second number.
+# A logit rises 4 times as fast as its probability does at 1/2. So this is the prior guess for the
+# factor from a least-squares fit to a logit.
 LOGIT_SLOPE = 4
+# The logarithm of that factor may move this far from the guess.
 MAX_LOG_FACTOR = 5
 
 

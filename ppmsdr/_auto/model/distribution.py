@@ -86,7 +86,8 @@ def fit_distribution(
     )
 
     # The logistic shape is only nearly right, so the mean of the predictions is set to that of y.
-    # Scaling from the lowest value keeps them above it.
+    # Scaling from the lowest value keeps them above it. The factor is near 1, and is left out of
+    # the slopes and the variances, which are rough.
     fitted = unadjusted.mean(scores)
     lowest = values[0]
     factor = weights @ (y - lowest) / (weights @ (fitted - lowest) or 1)

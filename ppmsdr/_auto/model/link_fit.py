@@ -1,5 +1,6 @@
 """Fits the link: the outputs η of a likelihood, as smooth functions of given scores z."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..._types import Floats, Indices
 from .likelihoods import Likelihood
-from .spline import Basis, Prior, Smooth, scoring_step
+from .spline import CHOOSE_ROUGHNESS, Basis, Prior, Smooth, scoring_step
 
 # Fisher scoring ends on a sweep that gains less than this, in twice the log-likelihood.
 SMALL_SWEEP = 2
@@ -39,10 +40,10 @@ class Effort(NamedTuple):
     """The most sweeps that a link gets, and how many of the first ones choose its roughness."""
 
     sweeps: int
-    choosing_sweeps: int
+    choosing_sweeps: float
 
 
-COLD = Effort(sweeps=12, choosing_sweeps=24)  # from a constant, choosing throughout
+COLD = Effort(sweeps=12, choosing_sweeps=math.inf)  # from a constant
 WARM = Effort(sweeps=5, choosing_sweeps=2)  # from a similar link
 TRIAL = Effort(sweeps=3, choosing_sweeps=2)  # for a start that may be dropped
 
@@ -132,9 +133,11 @@ class LinkModel:
         """
         eta = self.likelihood.start if near is None else near.eta
         if near is None or len(near.z) == 0:
-            priors = [Prior() for _ in self.likelihood.parts]
+            priors = [Prior(1.0, CHOOSE_ROUGHNESS) for _ in self.likelihood.parts]
         else:
-            priors = [Prior(smooth.next_prior.of_slopes) for smooth in near.smooths]
+            priors = [
+                Prior(smooth.next_prior.of_slopes, CHOOSE_ROUGHNESS) for smooth in near.smooths
+            ]
 
         if len(priors) == 1:
             smooths, eta, log_likelihood = self._fit_classes(basis, eta, priors[0], effort)
@@ -159,7 +162,10 @@ class LinkModel:
                 eta[part] = new_eta
                 priors[k] = _next_prior(smooth, sweep, effort)
                 smooths.append(smooth)
-                if leverage is None:  # That of the centre's first step serves for all sweeps.
+                if leverage is None:
+                    # A fitted centre leans towards each row, which makes the scale look too small.
+                    # The correction is the leverage of a whole row, so it takes no weights. That of
+                    # the centre's first step serves for all sweeps.
                     leverage = np.minimum(information[0] * basis.variances(smooth.covariance), 1)
             if progress < SMALL_SWEEP:
                 break
@@ -275,5 +281,5 @@ class LinkModel:
 def _next_prior(smooth: Smooth, sweep: int, effort: Effort) -> Prior:
     """Return the prior for the next sweep, which chooses its roughness anew only early on."""
     if sweep + 1 < effort.choosing_sweeps:
-        return Prior(smooth.next_prior.of_slopes)
+        return Prior(smooth.next_prior.of_slopes, CHOOSE_ROUGHNESS)
     return smooth.next_prior

@@ -23,6 +23,8 @@ MOST_PRECISION = 1e3
 WARP_RADIUS = 3
 # A row whose squared distance from the centre is below this lies at the centre, but for rounding.
 AT_CENTRE = 1e-12
+# As a roughness, this asks for the one with the highest marginal likelihood.
+CHOOSE_ROUGHNESS = 0.0
 
 
 @dataclass(frozen=True)
@@ -131,8 +133,8 @@ class Basis:
 class Prior(NamedTuple):
     """The precisions of the independent normal priors on a smooth function's coefficients."""
 
-    of_slopes: float = 1.0
-    roughness: float = 0.0  # that of the spline's, where 0 asks for the one with most evidence
+    of_slopes: float
+    roughness: float  # the precision of the spline's coefficients
 
 
 @dataclass(frozen=True)

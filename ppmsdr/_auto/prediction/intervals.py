@@ -16,7 +16,7 @@ STORED_QUANTILES = 500
 
 @dataclass(frozen=True)
 class Intervals(Stored, home="ppmsdr"):
-    """The model error = scale · ratio.
+    """Models each error as a scale times a ratio.
 
     The scale is the error's expected size, given the forecast.
     """
@@ -60,7 +60,6 @@ def _features(forecasts: NumericForecasts, centre: float) -> Floats:
     above_centre = offsets.clip(min=0)
     below_centre = -offsets.clip(max=0)
     constant = np.ones(len(offsets))
-    # The order of the sum over the features follows their layout in memory, which is by column.
     return np.array([constant, forecasts.sd, forecasts.disagreement, above_centre, below_centre]).T
 
 
@@ -78,9 +77,9 @@ def _fit_scale(
 ) -> Floats:
     """Return slopes b ≥ 0 for which ``_scales(features @ b)`` is the expected size of an error.
 
-    Each step multiplies b by the root of observed over expected sizes, which climbs Laplace's
-    likelihood. It starts with equal parts for all features and stops after √n steps, so that few
-    rows leave b near that start, as a prior would.
+    Each step multiplies b by the root of observed over expected sizes, which climbs the
+    double-exponential likelihood. It starts with equal parts for all features and stops after √n
+    steps, so that few rows leave b near that start, as a prior would.
     """
     weights = target.units.weights
     # The floors keep the slopes positive where the fit is exact.

@@ -13,7 +13,7 @@ from ..model.forward import ForwardModel, IndexFit
 from ..model.likelihoods import Likelihood
 from ..model.link_fit import LinkModel
 from ..plan import Plan
-from .design_effects import ExpectedEffects, column_effects
+from .design_effects import ExpectedDesignEffects, column_design_effects
 from .linear import LinearFits
 from .screening import discoveries, score_test_p_values
 from .selection import Blocks, Thresholds
@@ -32,7 +32,7 @@ class Screened(NamedTuple):
     x: CodedMatrix  # its columns, centred and arranged for products
     blocks: Blocks
     is_associated: Mask  # whether each block is associated with y by itself
-    expected_effects: ExpectedEffects
+    expected_design_effects: ExpectedDesignEffects
     expected_of_columns: Floats
 
 
@@ -70,7 +70,7 @@ class Criterion:
             return value
         # Where the scores lie more between the clusters than was assumed, the link gains more by
         # chance. So each of its degrees of freedom is charged for the excess, as in AIC.
-        of_scores = self.screened.expected_effects(CodedMatrix(fit.link.z.T)).max()
+        of_scores = self.screened.expected_design_effects(CodedMatrix(fit.link.z.T)).max()
         excess = max(of_scores / self.design_effect - 1, 0)
         return value - 2 * excess * sum(smooth.df - 1 for smooth in fit.link.smooths)
 
@@ -117,7 +117,7 @@ class Criterion:
         with a filled gap is worth less, now that it is known how much its column matters.
         """
         links = self.model.links
-        of_scores = self.screened.expected_effects(CodedMatrix(fit.link.z.T))
+        of_scores = self.screened.expected_design_effects(CodedMatrix(fit.link.z.T))
         return _tempered(
             self.screened,
             self.plan,
@@ -131,8 +131,9 @@ class Criterion:
     def _worth_after_filling(self, fit: IndexFit) -> Floats | float:
         """Return what each row is worth, given the errors of its filled cells.
 
-        Those errors raise the variance of y's noise by a factor. The row's weight is divided by its
-        square, because an error is no mere noise: other columns predict it.
+        Those errors raise the variance of y's noise by a factor, for which a weight of 1/factor
+        would allow. But an error also follows the columns that its fill was made from, and could
+        get those selected. So the weight is 1/factor², which is a precaution and is not derived.
         """
         variances = self.data.imputation_variance
         if variances is None:
@@ -162,9 +163,11 @@ def criterion_for(
     p_values = score_test_p_values(x, blocks, residuals, units, shares / shares.sum())
     is_associated = discoveries(p_values, int(np.count_nonzero(blocks.df)), plan.level)
 
-    expected_effects = ExpectedEffects.of(residuals, units)
-    expected_of_columns = expected_effects(x)
-    screened = Screened(data, x, blocks, is_associated, expected_effects, expected_of_columns)
+    expected_design_effects = ExpectedDesignEffects.of(residuals, units)
+    expected_of_columns = expected_design_effects(x)
+    screened = Screened(
+        data, x, blocks, is_associated, expected_design_effects, expected_of_columns
+    )
     # The first direction is most likely to resemble the block with the least p-value.
     of_likeliest = expected_of_columns[blocks.owners == p_values.argmin()].max()
     if not by_ranks:
@@ -189,7 +192,9 @@ def _tempered(
     design_effect = max(expected_effect, of_weights_alone)
     links = LinkModel(likelihood, weights / design_effect)
 
-    of_columns = column_effects(x, residuals, units, screened.expected_of_columns) / design_effect
+    of_columns = (
+        column_design_effects(x, residuals, units, screened.expected_of_columns) / design_effect
+    )
     of_blocks = np.bincount(blocks.owners, of_columns) / np.bincount(blocks.owners)
     thresholds = Thresholds(
         blocks, screened.is_associated, of_blocks, plan.level, links.n, units.n_rows

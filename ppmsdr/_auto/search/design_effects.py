@@ -14,7 +14,9 @@ from ..._input.units import SamplingUnits
 from ..._types import Floats
 
 
-def observed_effects(x: CodedMatrix, units: SamplingUnits, residual: Floats | float = 1) -> Floats:
+def observed_design_effects(
+    x: CodedMatrix, units: SamplingUnits, residual: Floats | float = 1
+) -> Floats:
     """Estimate the design effect of each column's score from its own terms."""
     terms = units.weights * residual
     if units.is_clustered:
@@ -25,7 +27,7 @@ def observed_effects(x: CodedMatrix, units: SamplingUnits, residual: Floats | fl
     return variances / (x.squared.cross(terms * residual) + 1e-300)
 
 
-class ExpectedEffects(NamedTuple):
+class ExpectedDesignEffects(NamedTuple):
     """Moulton's formula for a design effect, which is steadier than one observed on few clusters.
 
     It goes by the share of a column that lies between the clusters. A column that varies only
@@ -41,19 +43,19 @@ class ExpectedEffects(NamedTuple):
     between_for_ones: float
 
     @classmethod
-    def of(cls, residuals: Floats, units: SamplingUnits) -> "ExpectedEffects":
+    def of(cls, residuals: Floats, units: SamplingUnits) -> "ExpectedDesignEffects":
         """Learn the two ends of the formula from the residuals of a fit."""
         weights = units.weights
         squares = np.square(residuals).sum(axis=0) + 1e-300  # All residuals may be 0.
         within = squares @ weights**2 / (squares @ weights)
-        between = max(observed_effects(CodedMatrix(residuals.T), units).max(), within)
+        between = max(observed_design_effects(CodedMatrix(residuals.T), units).max(), within)
         constant = CodedMatrix(np.ones((units.n_rows, 1)))
         return cls(
             units,
             within,
             between,
             within_for_ones=weights @ weights / weights.sum(),
-            between_for_ones=observed_effects(constant, units)[0],
+            between_for_ones=observed_design_effects(constant, units)[0],
         )
 
     def __call__(self, x: CodedMatrix) -> Floats:
@@ -62,11 +64,11 @@ class ExpectedEffects(NamedTuple):
             return np.full(x.n_columns, self.within)
         # The floor allows for clusters that are nearly all single rows.
         span = max(self.between_for_ones - self.within_for_ones, 1e-9)
-        share_between = (observed_effects(x, self.units) - self.within_for_ones) / span
+        share_between = (observed_design_effects(x, self.units) - self.within_for_ones) / span
         return self.within + (self.between - self.within) * share_between.clip(max=1)
 
 
-def column_effects(
+def column_design_effects(
     x: CodedMatrix, residuals: Floats, units: SamplingUnits, expected: Floats
 ) -> Floats:
     """Return each column's observed design effect, or its `expected` one where that is larger.
@@ -75,5 +77,5 @@ def column_effects(
     """
     if not units.is_clustered and (units.weights == 1).all():
         return np.ones(x.n_columns)
-    observed = [observed_effects(x, units, residual) for residual in residuals[:2]]
+    observed = [observed_design_effects(x, units, residual) for residual in residuals[:2]]
     return np.max([*observed, expected], axis=0)

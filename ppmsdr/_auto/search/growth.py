@@ -104,7 +104,8 @@ def _add_direction(criterion: Criterion, fit: IndexFit, is_forced: bool) -> Inde
     larger = max((model.climb(trial, TRIAL_STEPS) for trial in trials[:n_climbing]), key=criterion)
     if is_forced:
         return refine(criterion, larger)
-    # So many slopes could go on to fit the spread to the rows that the centre fits by chance.
+    # With so many slopes, refining could overfit by shrinking the scale wherever the residuals
+    # happen to be small. So a fit that is already behind is not refined.
     if is_large and criterion(larger) < criterion(fit):
         return larger
     return refine(criterion, larger, rival=fit)

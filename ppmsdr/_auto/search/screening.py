@@ -22,6 +22,8 @@ def score_test_p_values(
     n = x.n_rows
     equal_shares = np.full(n, 1 / n)
     if np.ptp(units.weights):
+        # The weighted residuals sum to 0, so no shift of a column changes its score. The floor on
+        # the variance below is that under a permutation of the rows, which needs the plain mean.
         x = x.centred(equal_shares)
     column_variances = x.squared.cross(equal_shares)
 
@@ -35,8 +37,8 @@ def score_test_p_values(
     variances = np.maximum(variances, if_independent)
 
     # A squared score over its variance cannot exceed the number of units, so over that number it is
-    # like an r². Bartlett's form of Student's test turns that into a χ². The two small constants
-    # allow for a constant column and for r² = 1.
+    # like an r². With m units, Bartlett's −(m − 1.5)·log(1 − r²) is χ². The two small
+    # constants allow for a constant column and for r² = 1.
     r_squared = np.square(x.cross(terms).T) / (variances + 1e-300) / units.count
     by_column = (1.5 - units.count) * np.log1p(-r_squared.clip(max=1 - 1e-9))
 

@@ -12,8 +12,8 @@ from scipy.special import chdtri
 from ..._kernels.forward.stepwise import ASSOCIATED, FREE, OTHER, Costs, Stepwise
 from ..._types import Floats, Indices, Mask
 
-# The associated blocks were picked by y, so a handful of them count as a family of this size.
-LEAST_FAMILY = 10
+# The associated blocks were picked by y, so a handful of them count as a tier of this size.
+LEAST_TIER = 10
 # However many blocks are in, the next is tested at no higher level than this.
 HIGHEST_LEVEL = 0.5
 
@@ -62,7 +62,7 @@ class Thresholds:
     """The χ² that blocks must add to twice the log-likelihood.
 
     The k-th of p blocks is tested at the level αk/(p + 1 − (1 − α)k) of Benjamini and Gavrilov's
-    (2009) multiple-stage procedure. Two families each get half of `level` as their α. Blocks that
+    (2009) multiple-stage procedure. Two tiers each get half of `level` as their α. Blocks that
     are associated with y by themselves have already been picked out of the many, so their p counts
     only such blocks. For the others it counts all.
     """
@@ -82,17 +82,17 @@ class Thresholds:
         return self._costs_by_d[d]
 
     def _tabulate(self, d: int) -> Costs:
-        """Sum the thresholds of the first k blocks, for each family and each size of block."""
+        """Sum the thresholds of the first k blocks, for each tier and each size of block."""
         df = self.blocks.df
         alpha = self.level / 2
-        family = np.full(self.blocks.count, OTHER, np.intp)
-        family[self.is_associated] = ASSOCIATED
+        tiers = np.full(self.blocks.count, OTHER, np.intp)
+        tiers[self.is_associated] = ASSOCIATED
         is_free = self.blocks.is_kept | (df == 0)
-        family[is_free] = FREE
+        tiers[is_free] = FREE
 
         n_tested = int(np.count_nonzero(~is_free))
-        n_associated = int(np.count_nonzero(family == ASSOCIATED))
-        n_associated = min(max(n_associated, LEAST_FAMILY), n_tested)
+        n_associated = int(np.count_nonzero(tiers == ASSOCIATED))
+        n_associated = min(max(n_associated, LEAST_TIER), n_tested)
         distinct_df, df_codes = np.unique(df.clip(min=1), return_inverse=True)
         # No more blocks than rows can be in. The table runs two further, for one that would enter.
         k = np.arange(1, min(n_tested, self.effective_rows) + 3)
@@ -104,15 +104,16 @@ class Thresholds:
             sums[code, :, 1:] = thresholds.cumsum(axis=1)
 
         # The kept blocks are in anyway, but a direction must earn its slopes on them in one test.
+        # Together they cost d times the χ² quantile on their df, which is shared out by df.
         kept_df = max(df[is_free].sum(), 1)
-        per_kept_slope = d * chdtri(kept_df, alpha) / kept_df
+        per_kept_df = d * chdtri(kept_df, alpha) / kept_df
         return Costs(
             sums,
-            family,
+            tiers,
             df_codes,
             df,
             self.design_effects,
-            per_kept_slope,
+            per_kept_df,
             self.effective_rows,
             self.n_rows,
             d,

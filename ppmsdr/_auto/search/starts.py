@@ -18,10 +18,11 @@ from .linear import LinearFits, Start
 # Standardised columns and scores are clipped here before they are multiplied, so that no row
 # decides alone.
 FACTOR_LIMIT = 3
-# All columns are tried in pairs and in slices if the pairs take no more multiplications than this,
-# where fewer rows than the second number count as so many. Otherwise only the most promising are.
+# All columns are tried in pairs and in slices if columns² · rows is at most this.
 PAIRING_WORK = 1e8
+# In that product the rows count as at least so many.
 PAIRING_ROWS = 1000
+# Otherwise only so many of the most promising columns are tried.
 PROMISING_COLUMNS = 40
 # Around the best pair, a curvature start also takes so many of its partners, and so many of the
 # columns whose squares are best by themselves.

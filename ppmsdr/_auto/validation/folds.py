@@ -82,7 +82,7 @@ def search_with_folds(
 
 
 def _run_job(data: Data, family: Family, plan: Plan, task: Callable[..., Any]) -> Any:
-    """Run one task. The data are bound here, so that a cluster is sent them only once."""
+    """Run one task. The data are bound here, so that a Dask cluster is sent them only once."""
     return task(data, family, plan)
 
 

@@ -41,8 +41,9 @@ def held_out_predictions(
 def _for_callers_rows(data: Data, predictions: Floats) -> Floats:
     units = data.units
     if units.has_repeats:
-        # Counted rows with the same x lie in several folds, which differ only in the y that each
-        # has left out. That is no prediction, so they are averaged.
+        # Counted rows with the same x lie in several folds. Their predictions differ only by which
+        # y was left out, and so run against their own y. Their average is free of that, although it
+        # is no longer strictly held out.
         table = pd.DataFrame(data.x.matrix.with_level_codes())
         cells = pd.util.hash_pandas_object(table, index=False)
         means = pd.DataFrame(predictions).groupby(cells).transform("mean")
