@@ -17,7 +17,7 @@ class Costs:
     def __init__(
         self,
         sums: Floats,
-        family: Indices,
+        tier: Indices,
         size: Indices,
         df: Indices,
         effects: Floats,

@@ -9,7 +9,7 @@ from libc.math cimport INFINITY
 from .sweep import set_statistics, sweep
 
 cpdef enum:
-    # The families of blocks. Each has its own thresholds.
+    # The tiers of blocks. Each has its own thresholds.
     OTHER
     ASSOCIATED  # with y, by themselves
     FREE  # They are kept in any case, and never leave.
@@ -34,7 +34,7 @@ BlockSubset.__doc__ = "Some blocks, their gain net of costs, and their slopes as
 
 cdef struct Tally:
     # What the costs depend on, for the blocks that are inside.
-    Py_ssize_t counts[3]  # of the blocks in each family
+    Py_ssize_t counts[3]  # of the blocks in each tier
     Py_ssize_t df  # their free slopes in one direction
     double inflation  # the factor on all thresholds
 
@@ -42,24 +42,24 @@ cdef struct Tally:
 cdef class Costs:
     """The thresholds that blocks must add to twice the log-likelihood of d directions.
 
-    Block j belongs to ``family[j]``, has ``df[j]`` free slopes in each direction, and has the
-    design effect ``effects[j]``. ``sums[family[j], size[j], k]`` is the sum of the first k
-    thresholds in its family, for blocks of its size. A FREE block pays `pooled` for each of its
+    Block j belongs to ``tier[j]``, has ``df[j]`` free slopes in each direction, and has the
+    design effect ``effects[j]``. ``sums[tier[j], size[j], k]`` is the sum of the first k
+    thresholds in its tier, for blocks of its size. A FREE block pays `pooled` for each of its
     degrees of freedom instead.
 
     `n` is the number of `rows` over their design effect.
     """
 
     cdef const double[:, :, ::1] sums
-    cdef const Py_ssize_t[::1] family, size, df
+    cdef const Py_ssize_t[::1] tier, size, df
     cdef const double[::1] effects
     cdef double pooled, n, rows
     cdef readonly Py_ssize_t d
     cdef tuple arguments  # for pickling
 
-    def __init__(self, sums, family, size, df, effects, pooled, n, rows, d):
+    def __init__(self, sums, tier, size, df, effects, pooled, n, rows, d):
         self.sums = sums
-        self.family = family
+        self.tier = tier
         self.size = size
         self.df = df
         self.effects = effects
@@ -67,7 +67,7 @@ cdef class Costs:
         self.n = n
         self.rows = rows
         self.d = d
-        self.arguments = (sums, family, size, df, effects, pooled, n, rows, d)
+        self.arguments = (sums, tier, size, df, effects, pooled, n, rows, d)
 
     def __reduce__(self):
         return Costs, self.arguments
@@ -80,9 +80,9 @@ cdef class Costs:
         cdef Py_ssize_t i, block
         for i in range(inside.shape[0]):
             block = inside[i]
-            tally.counts[self.family[block]] += 1
+            tally.counts[self.tier[block]] += 1
             tally.df += self.df[block]
-            if self.family[block] == FREE:
+            if self.tier[block] == FREE:
                 kept_df += self.df[block]
         # Each slope uses up a row, after which chance gains more in the likelihood. The kept ones
         # need only enough real rows, whatever the design effect.
@@ -93,36 +93,36 @@ cdef class Costs:
 
     cdef double threshold(self, Tally* tally, Py_ssize_t block, bint is_inside) noexcept:
         """Return about how much a block adds to the total, if it is the last to enter."""
-        cdef Py_ssize_t family = self.family[block]
+        cdef Py_ssize_t tier = self.tier[block]
         cdef Py_ssize_t size = self.size[block]
-        cdef Py_ssize_t k = tally.counts[family]
+        cdef Py_ssize_t k = tally.counts[tier]
         if not is_inside:
             k += 1
         k = min(k, self.sums.shape[2] - 1)
-        cdef double kth_threshold = self.sums[family, size, k] - self.sums[family, size, k - 1]
+        cdef double kth_threshold = self.sums[tier, size, k] - self.sums[tier, size, k - 1]
         return kth_threshold * self.effects[block] * tally.inflation
 
     cpdef double total(self, const Py_ssize_t[::1] inside):
-        """Return the cost of the blocks `inside`. Each pays the mean threshold of its family."""
+        """Return the cost of the blocks `inside`. Each pays the mean threshold of its tier."""
         cdef Tally tally = self.tally(inside)
         cdef double total = 0
         cdef double cost
-        cdef Py_ssize_t i, block, family, k
+        cdef Py_ssize_t i, block, tier, k
         for i in range(inside.shape[0]):
             block = inside[i]
-            family = self.family[block]
-            if family == FREE:
+            tier = self.tier[block]
+            if tier == FREE:
                 cost = self.pooled * self.df[block]
             else:
-                k = min(tally.counts[family], self.sums.shape[2] - 1)
-                cost = self.sums[family, self.size[block], k] / k
+                k = min(tally.counts[tier], self.sums.shape[2] - 1)
+                cost = self.sums[tier, self.size[block], k] / k
             total += self.effects[block] * cost
         return total * tally.inflation
 
     def entry_thresholds(self, const Py_ssize_t[::1] inside):
         """Return the threshold that each of all blocks must pass to join those `inside`."""
         cdef Tally tally = self.tally(inside)
-        thresholds = np.empty(self.family.shape[0])
+        thresholds = np.empty(self.tier.shape[0])
         cdef double[::1] out = thresholds
         cdef Py_ssize_t block
         for block in range(out.shape[0]):
@@ -254,7 +254,7 @@ cdef class Stepwise:
             if leaving:
                 gain = threshold - statistics[j]
                 is_allowed = (
-                    self.costs.family[block] != FREE
+                    self.costs.tier[block] != FREE
                     and tally.df - self.costs.df[block] >= self.costs.d
                     and statistics[j] <= (1 + LOOK_AHEAD) * threshold
                 )
