@@ -1,9 +1,10 @@
 """Tunes a kernel ridge on some rows: the ridge by left-out errors, and the metric by gradients.
 
 Learning how far a kernel reaches along each column from the gradients of its own fit is the
-diagonal recursive feature machine of Radhakrishnan and others (Science, 2024).
+recursive feature machine of Radhakrishnan and others (Science, 2024).
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ KERNEL_REACH = 3
 # The metric is learnt in so many rounds, from up to so many mixtures of the targets.
 METRIC_ROUNDS = 2
 METRIC_MIXTURES = 9
+# Learning its axes too takes so many rounds.
+AXES_ROUNDS = 4
 
 
 class TunedKernel(NamedTuple):
@@ -126,15 +129,13 @@ class TrainingRows:
         mean_squared_distance = 2 * shares @ self.points.radial.var(axis=0)
         return np.sqrt(shares / (mean_squared_distance or 1)) / KERNEL_REACH
 
-    def squared_gradients(self, shares: Floats, n_mixtures: int) -> Floats:
-        """Return the mean squared slope of a Laplace kernel's fit along each column.
+    def _gradients(self, points: Floats, n_mixtures: int) -> Iterator[Floats]:
+        """Fit a Laplace kernel on these points u, and yield its gradients as rows × coordinates.
 
-        The fit Σⱼ aⱼ·exp(−rⱼ), with rⱼ = ‖u − uⱼ‖, has the gradient Σⱼ aⱼ·exp(−rⱼ)·(uⱼ − u)/rⱼ. Its
-        squares are summed over the leading mixtures of the targets. The ridge is not tuned, since a
-        large one would hide the bends that are to be found.
+        The fit Σⱼ aⱼ·exp(−rⱼ), with rⱼ = ‖u − uⱼ‖, has the gradient Σⱼ aⱼ·exp(−rⱼ)·(uⱼ − u)/rⱼ.
+        There is one for each of the leading mixtures of the targets. The ridge is not tuned, since
+        a large one would hide the bends that are to be found.
         """
-        scales = self.laplace_scales(shares)
-        points = self.points.radial * scales
         n = len(points)
         similarities = np.zeros((n, n))
         add_similarities(points, points, "euclidean", 1, False, similarities)
@@ -144,19 +145,44 @@ class TrainingRows:
         # The kernel has a cusp at r = 0, where a similarity of 1e-300 stands for no slope.
         similarities[similarities > 1 - 1e-6] = 1e-300
         factors = np.divide(similarities, np.log(similarities), out=similarities)  # −exp(−r)/r
-        squares = np.zeros(len(scales))
         for mixture in (mixtures * sizes).T[:n_mixtures]:
-            gradients = (
-                factors @ (mixture[:, None] * points) - (factors @ mixture)[:, None] * points
-            )
+            yield factors @ (mixture[:, None] * points) - (factors @ mixture)[:, None] * points
+
+    def squared_gradients(self, shares: Floats, n_mixtures: int) -> Floats:
+        """Return the mean squared slope along each column, of a Laplace kernel with some shares."""
+        scales = self.laplace_scales(shares)
+        squares = np.zeros(len(scales))
+        for gradients in self._gradients(self.points.radial * scales, n_mixtures):
             squares += self.units.weights @ np.square(gradients)
-        return squares * scales**2 / n
+        return squares * scales**2 / self.units.n_rows
 
     def learn_metric(self, shares: Floats) -> Floats:
         """Return the `squared_gradients` after some rounds, in which their roots are the shares."""
         for _ in range(METRIC_ROUNDS):
             shares = self.squared_gradients(shares, METRIC_MIXTURES) ** 0.5
         return self.squared_gradients(shares, METRIC_MIXTURES)
+
+    def gradient_axes(self) -> tuple[Floats, Floats]:
+        """Find the directions along which the targets change most, for uncorrelated columns.
+
+        They are the eigenvectors of the mean outer product of the gradients (Xia and others, 2002).
+        This is `learn_metric` with the whole of that matrix. Return the eigenvalues as shares of
+        the largest, in falling order, and the eigenvectors as columns.
+        """
+        p = self.points.radial.shape[1]
+        sizes = np.ones(p)
+        axes = np.eye(p)
+        for _ in range(AXES_ROUNDS):
+            # The floor lets a direction that one round has missed come back in the next.
+            stretch = axes * (sizes + 1e-4) ** 0.25
+            points = self.points.radial @ stretch
+            points /= KERNEL_REACH * (np.sqrt(2 * points.var(axis=0).sum()) or 1)
+            outer_product = np.zeros((p, p))
+            for gradients in self._gradients(points, METRIC_MIXTURES):
+                outer_product += gradients.T * self.units.weights @ gradients
+            values, axes = np.linalg.eigh(stretch @ outer_product @ stretch.T)
+            sizes = values.clip(min=0) / (values[-1] or 1)
+        return sizes[::-1], axes[:, ::-1]
 
 
 def _next_ridge(ridge: float, errors: Floats, derivatives: Floats) -> float:
