@@ -35,6 +35,7 @@ class IndexFit:
     B: Floats  # columns × directions, whose scores are uncorrelated and have variance 1
     link: LinkFit
     is_shrunk: Mask  # whether each of the columns is under the prior
+    n_pooled: int = 0  # how many of the last columns have entered together, on one test
 
     @property
     def d(self) -> int:
@@ -143,21 +144,12 @@ class ForwardModel:
     ) -> ProfileScore:
         """Return the score and the information of some columns' slopes, with the link profiled out.
 
-        The fit's own columns must come first, and the others have the slope 0. With the information
-        H at a fixed link, the cross information C with the link's coefficients, and their
-        covariance V, the profile information is H − C·V·Cᵀ.
+        The fit's own columns must come first, and the others have the slope 0.
         """
         n_columns = len(columns)
         d = fit.d
-        blocks = self._information_at_fixed_link(columns, sensitivity.information)
-        information = blocks.reshape(n_columns * d, n_columns * d)  # a view of the same numbers
-
-        link_shifts = []
-        for by_row, smooth in zip(sensitivity.cross_information, fit.link.smooths, strict=True):
-            cross = self._cross_information(columns, by_row, fit.link.basis.terms)
-            shift = cross @ smooth.covariance
-            information -= shift @ cross.T
-            link_shifts.append(shift)
+        information, link_shifts = self._profile_information(fit, columns, sensitivity)
+        blocks = information.reshape(n_columns, d, n_columns, d)  # a view of the same numbers
 
         # Mixing the directions among themselves changes no fit, so the information is singular that
         # way. A large penalty bars such steps.
@@ -172,6 +164,44 @@ class ForwardModel:
         diagonal = np.arange(n_columns)
         blocks[diagonal, :, diagonal] += priors + 1e-9 * size * np.eye(d)
         return ProfileScore(self._score(fit, columns, sensitivity), information, link_shifts)
+
+    def _profile_information(
+        self, fit: IndexFit, columns: Indices, sensitivity: Sensitivity
+    ) -> tuple[Floats, list[Floats]]:
+        """Return the likelihood's own information about some slopes, and the `link_shifts`.
+
+        With the information H at a fixed link, the cross information C with the link's
+        coefficients, and their covariance V, it is H − C·V·Cᵀ.
+        """
+        size = len(columns) * fit.d
+        at_fixed_link = self._information_at_fixed_link(columns, sensitivity.information)
+        information = at_fixed_link.reshape(size, size)
+        link_shifts = []
+        for by_row, smooth in zip(sensitivity.cross_information, fit.link.smooths, strict=True):
+            cross = self._cross_information(columns, by_row, fit.link.basis.terms)
+            shift = cross @ smooth.covariance
+            information -= shift @ cross.T
+            link_shifts.append(shift)
+        return information, link_shifts
+
+    def occam_factor(self, fit: IndexFit, df: int) -> float:
+        """Return what integrating over B costs twice the log marginal likelihood.
+
+        The columns have `df` free slopes in each direction, and all directions are equally likely a
+        priori. That prior is nearly normal, with the covariance Σ = BᵀB/df for each row of B. With
+        the information H, Laplace's approximation then costs log det(I + H·Σ) + d·(df − d).
+        """
+        if df <= fit.d:
+            return 0.0
+        n_columns, d = fit.B.shape
+        sensitivity = self.links.sensitivity(fit.link)
+        information, _ = self._profile_information(fit, fit.columns, sensitivity)
+        # Only the span of B counts, so the information about mixing the directions is left out.
+        covariances = self.x.products(fit.columns, self.links.shares, fit.link.z)
+        outside = np.eye(n_columns) - fit.B @ covariances.T
+        prior = np.kron(outside @ outside.T, fit.B.T @ fit.B / df)
+        _, log_determinant = np.linalg.slogdet(np.eye(fit.B.size) + information @ prior)
+        return float(log_determinant) + d * (df - d)
 
     def _information_at_fixed_link(self, columns: Indices, of_z: Floats) -> Floats:
         """Return Σᵢ xᵢⱼ·xᵢₖ·of_z[a, b, i], as an array with the axes j, a, k and b."""
