@@ -31,4 +31,3 @@ class Plan:
     borrow: bool = option(True, flag)
     random_state: Any = 0  # once checked, a seed
     within_clusters: bool = False  # whether the clusters are too few to compare with one another
-    share_of_rows: float = 1  # below 1 in a fold

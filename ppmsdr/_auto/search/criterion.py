@@ -1,13 +1,16 @@
 """The criterion G by which fits are compared, with all that it needs to know of one set of rows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtri, gammaln
 
 from ..._input.data import Data
 from ..._input.matrix import CodedMatrix
-from ..._types import Floats, Mask
+from ..._input.scaling import whitener
+from ..._types import Floats, Indices, Mask
 from ..families.base import Family
 from ..model.forward import ForwardModel, IndexFit
 from ..model.likelihoods import Likelihood
@@ -21,8 +24,13 @@ from .starts import Starts
 
 # This share of a test's level goes to y's centre, and the rest to its spread.
 CENTRE_SHARE = 0.8
-# A further direction must raise G by so many standard errors.
-DIRECTION_MARGIN = 2
+# All columns are tried together if they have at most so many free slopes.
+MAX_JOINT_DF = 100
+# That also takes so many effective rows for each of those slopes.
+ROWS_PER_JOINT_DF = 2
+# A joint test of many columns has this share of the level. It is small, since a false pass brings
+# in all of them.
+JOINT_SHARE = 0.1
 
 
 class Screened(NamedTuple):
@@ -34,6 +42,7 @@ class Screened(NamedTuple):
     is_associated: Mask  # whether each block is associated with y by itself
     expected_design_effects: ExpectedDesignEffects
     expected_of_columns: Floats
+    centre_residuals: Floats  # those of y's centre or classes, without predictors
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,8 @@ class Criterion:
     Weights, clusters and copies make the rows worth less than their number. So the likelihood is
     tempered: each row's weight is divided by one `design_effect`. A block whose own design effect
     differs from that has its threshold scaled to match.
+
+    Blocks that have entered together pay one joint threshold in place of their own.
     """
 
     screened: Screened
@@ -64,8 +75,11 @@ class Criterion:
 
     def __call__(self, fit: IndexFit) -> float:
         """Return G."""
-        inside = self.blocks.of(fit.columns)
-        value = fit.link.gain - self.thresholds.total(inside, max(fit.d, 1))
+        n_single = len(fit.columns) - fit.n_pooled
+        single = self.blocks.of(fit.columns[:n_single])
+        value = fit.link.gain - self.thresholds.total(single, max(fit.d, 1))
+        if fit.n_pooled:
+            value -= self.joint_threshold(single, self.blocks.of(fit.columns[n_single:]), fit.d)
         if not self.data.units.is_clustered or fit.d == 0:
             return value
         # Where the scores lie more between the clusters than was assumed, the link gains more by
@@ -74,29 +88,87 @@ class Criterion:
         excess = max(of_scores / self.design_effect - 1, 0)
         return value - 2 * excess * sum(smooth.df - 1 for smooth in fit.link.smooths)
 
+    @cached_property
+    def joint_blocks(self) -> Indices:
+        """The blocks that can be tried all together. There are none if they are too many."""
+        df = self.blocks.df
+        blocks = np.flatnonzero((df > 0) & (df <= MAX_JOINT_DF))
+        most = min(MAX_JOINT_DF, self.model.links.n / ROWS_PER_JOINT_DF)
+        return blocks if 2 <= df[blocks].sum() <= most else blocks[:0]
+
+    def joint_quantile(self, pooled: Indices, d: int) -> float:
+        """Return the critical value of a joint test of some blocks' slopes in d directions."""
+        df = self.blocks.df[pooled]
+        design_effect = np.average(self.thresholds.design_effects[pooled], weights=df)
+        return chdtri(d * df.sum(), JOINT_SHARE * self.plan.level) * design_effect
+
+    def joint_threshold(self, single: Indices, pooled: Indices, d: int) -> float:
+        """Return what fitting the `pooled` blocks must gain, beside some `single` ones."""
+        return self.joint_quantile(pooled, d) / self.share_of_rows_left(np.r_[single, pooled], d)
+
+    def share_of_rows_left(self, inside: Indices, d: int) -> float:
+        """Return (n − slopes)/n, for a fit of some blocks in d directions.
+
+        As in least squares, a fit understates the noise by this factor, and so overstates any χ².
+        """
+        n_slopes = d * (self.blocks.df[inside].sum() - d)
+        return max(1 - n_slopes / self.model.links.n, 1e-3)  # None may be left.
+
+    def log_bayes_factor(self, fit: IndexFit) -> float:
+        """Return twice the log of the odds of a fit's columns against a constant, with B unknown.
+
+        G takes a slope to gain χ² by chance, as it does in a direction that is really there. In one
+        that is not, the link and many slopes bend to the noise together, and gain several times
+        that. Integrating over B allows for this: whatever the search, noise gives odds of k with
+        a chance of at most 1/k.
+        """
+        inside = self.blocks.of(fit.columns)
+        df = self.blocks.df[inside]
+        if not df.any():
+            return fit.link.gain
+        design_effect = np.average(self.thresholds.design_effects[inside], weights=df)
+        return fit.link.gain - max(design_effect, 1) * self.model.occam_factor(fit, df.sum())
+
     def shows_signal(self, fit: IndexFit) -> bool:
-        """Test a fit against chance.
+        """Test for any signal: by the score tests of single blocks or of all, or else by a fit.
 
-        There is a signal if some block is associated with y by itself. A set can also be clear when
-        none of its members is: then G must exceed 2·log(1/level), even without the row that adds
-        most. A link can bend to one row far out in a long tail, which χ² does not allow for.
+        A fit's G and its Bayes factor must both exceed 2·log(1/level), even without the row that
+        adds most. A link can bend to one row far out in a long tail, which neither allows for.
         """
-        if self.screened.is_associated.any():
+        if self.screened.is_associated.any() or self._passes_joint_test():
             return True
+        # Each set of s among the p blocks is as likely a priori as any other of its size.
+        is_optional = (self.blocks.df > 0) & ~self.blocks.is_kept
+        p = np.count_nonzero(is_optional)
+        s = np.count_nonzero(is_optional[self.blocks.of(fit.columns)])
+        log_sets = gammaln(p + 1) - gammaln(s + 1) - gammaln(p - s + 1)
+
+        evidence = min(self(fit), self.log_bayes_factor(fit) - 2 * log_sets)
         of_best_row = self._row_gains(fit, self.model.empty).max()
-        return bool(self(fit) - of_best_row > -2 * np.log(self.plan.level))
+        return bool(evidence - of_best_row > -2 * np.log(self.plan.level))
 
-    def shortfall(self, larger: IndexFit, fit: IndexFit) -> float:
-        """Return what G lacks for the further direction of a `larger` fit to count.
+    def _passes_joint_test(self) -> bool:
+        """Test all the `joint_blocks` at once for a linear relation to y's centre.
 
-        G must rise by two standard errors, since another local optimum alone often gains one. A
-        fold votes on what all the rows would show, so it needs less, by the root of its share.
+        This is Bartlett's test of their canonical correlations with the residuals, which for one
+        residual is nearly the F test. The largest design effect among them is allowed for.
         """
-        gains = self._row_gains(larger, fit)
-        deviations = self.data.units.total(gains - gains.sum() * self.model.links.shares)
-        standard_error = float(np.linalg.norm(deviations))
-        margin = DIRECTION_MARGIN * self.plan.share_of_rows**0.5 * standard_error
-        return margin - (self(larger) - self(fit))
+        blocks = self.joint_blocks
+        if not len(blocks):
+            return False
+        linear = self.linear
+        columns = self.blocks.columns(blocks)
+        residuals = linear.centred(self.screened.centre_residuals)
+        residuals = linear.whitening(residuals).T @ residuals
+        whitening = whitener(linear.covariances(columns))
+        correlations = whitening.T @ linear.x.products(columns, linear.shares, residuals)
+
+        s, r = correlations.shape
+        rho = np.linalg.svd(correlations, compute_uv=False)
+        unexplained = (1 - rho**2).clip(min=1e-12)  # An exact fit leaves nothing.
+        statistic = -(linear.n - (s + r + 3) / 2) * np.log(unexplained).sum()
+        design_effect = max(self.thresholds.design_effects[blocks].max(), 1)
+        return bool(statistic / design_effect > chdtri(s * r, JOINT_SHARE * self.plan.level))
 
     def _row_gains(self, fit: IndexFit, other: IndexFit) -> Floats:
         """Return what each row adds to twice the log-likelihood of one fit over another's."""
@@ -166,7 +238,13 @@ def criterion_for(
     expected_design_effects = ExpectedDesignEffects.of(residuals, units)
     expected_of_columns = expected_design_effects(x)
     screened = Screened(
-        data, x, blocks, is_associated, expected_design_effects, expected_of_columns
+        data,
+        x,
+        blocks,
+        is_associated,
+        expected_design_effects,
+        expected_of_columns,
+        residuals[likelihood.parts[0]],
     )
     # The first direction is most likely to resemble the block with the least p-value.
     of_likeliest = expected_of_columns[blocks.owners == p_values.argmin()].max()

@@ -13,12 +13,15 @@ from ..model.forward import IndexFit
 from ..model.link_fit import COLD, WARM, LinkModel
 from ..model.sandwich import standard_errors
 from .criterion import Criterion
+from .dense import unclear_columns
+from .growth import evidence_along
 
 # A score follows y clearly if its covariance with y is so many standard errors.
 CLEAR_TREND = 3
 # A loading is a ratio to its direction's length, and is near normal only if that length is sure.
 # As for a weak instrument (Staiger and Stock, 1997), that takes so much χ² for each slope.
 STRONG_DIRECTION = 10
+NO_COLUMNS = np.arange(0)
 
 
 class Directions(NamedTuple):
@@ -28,10 +31,11 @@ class Directions(NamedTuple):
     B: Floats  # columns × directions, whose scores are uncorrelated and have variance 1
     se: Floats
     gains: Floats  # what each direction adds to twice the log-likelihood
-    criterion: Floats  # G for d = 0, 1, …
+    criterion: Floats  # the evidence for d = 0, 1, …
     method: str
     by_ranks: bool = True  # whether y was fitted on the scale of its normal scores
     row_weights: Floats | None = None  # those of the forward model, if it saw every row
+    unclear: Indices = NO_COLUMNS  # the columns that are in only because they entered together
 
     @property
     def d(self) -> int:
@@ -109,15 +113,12 @@ def forward_directions(
         B=fit.B,
         se=se,
         gains=gains,
-        criterion=criterion_along(criterion, path),
+        criterion=evidence_along(criterion, path),
         method="forward likelihood",
         by_ranks=criterion.by_ranks,
         row_weights=model.links.weights,
+        unclear=unclear_columns(criterion, path[d]),
     )
-
-
-def criterion_along(criterion: Criterion, path: list[IndexFit]) -> Floats:
-    return np.array([criterion(fit) for fit in path])
 
 
 def _along_principal_axes(links: LinkModel, fit: IndexFit) -> tuple[IndexFit, Floats]:

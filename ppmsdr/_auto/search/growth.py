@@ -1,7 +1,5 @@
 """Adds directions one at a time. A path is the list of the best fits for d = 0, 1, 2 and so on."""
 
-import itertools
-
 import numpy as np
 
 from ..._types import Floats
@@ -51,22 +49,41 @@ def extend_path(criterion: Criterion, path: list[IndexFit], wanted: int | None) 
         if wanted is None and best_on_path(criterion, path) is not path[-1]:
             break
         is_forced = wanted is not None or path[-1].d == 0
-        larger = _add_direction(criterion, path[-1], is_forced)
+        larger = add_direction(criterion, path[-1], is_forced)
         if larger is None:
             break
         path = [*path, larger]
     return path
 
 
+def evidence_along(criterion: Criterion, path: list[IndexFit]) -> Floats:
+    """Return the evidence for each d on a path.
+
+    Up to d = 1 it is G. A larger fit adds to the best before it the lesser of its rise in G and its
+    rise in the Bayes factor, since G alone is too kind to a direction that is not there.
+    """
+    values = [criterion(fit) for fit in path]
+    evidence = np.array(values)
+    best = 1
+    for d in range(2, len(path)):
+        rise = values[d] - values[best]
+        if rise > 0:
+            of_best = criterion.log_bayes_factor(path[best])
+            rise = min(rise, criterion.log_bayes_factor(path[d]) - of_best)
+        evidence[d] = evidence[best] + rise
+        if rise > 0:
+            best = d
+    return evidence
+
+
 def best_on_path(criterion: Criterion, path: list[IndexFit]) -> IndexFit:
-    """Return the last fit before one whose further direction does not count.
+    """Return the fit with the most evidence.
 
     The first direction always counts here, since it has a test of its own against chance.
     """
-    for fit, larger in itertools.pairwise(path[1:]):
-        if criterion.shortfall(larger, fit) >= 0:
-            return fit
-    return path[-1]
+    if len(path) <= 2:
+        return path[-1]
+    return path[1 + int(np.argmax(evidence_along(criterion, path)[1:]))]
 
 
 def refit_path(model: ForwardModel, path: list[IndexFit]) -> list[IndexFit]:
@@ -80,12 +97,15 @@ def refit_path(model: ForwardModel, path: list[IndexFit]) -> list[IndexFit]:
     return refits
 
 
-def _add_direction(criterion: Criterion, fit: IndexFit, is_forced: bool) -> IndexFit | None:
-    """Find the best fit with one more direction. Unless that is forced, a start must show one."""
+def add_direction(criterion: Criterion, fit: IndexFit, is_forced: bool) -> IndexFit | None:
+    """Find the best fit with one more direction.
+
+    Unless that is forced, a hopeless one is left rough.
+    """
     model = criterion.model
     starts = criterion.starts(_leading_residuals(model, fit), fit.link.z)
-    if not is_forced:
-        starts = [start for start in starts if start.gain > 0]
+    if not is_forced:  # Those that pass their own tests are enough, if there are any.
+        starts = [start for start in starts if start.gain > 0] or starts
 
     trials = []
     for start in starts[:TRIED_STARTS]:

@@ -13,8 +13,9 @@ from ..model.forward import IndexFit
 from ..plan import Plan
 from . import inverse
 from .criterion import Criterion, criterion_for
-from .directions import Directions, criterion_along, no_directions
-from .growth import best_on_path, extend_path, refit_path, start_path
+from .dense import with_gradient_starts, with_others_pooled
+from .directions import Directions, no_directions
+from .growth import best_on_path, evidence_along, extend_path, refit_path, start_path
 from .refinement import refine
 from .terms import Terms, terms_of
 
@@ -30,7 +31,8 @@ class ForwardSearch(NamedTuple):
     """The best forward fits for d = 0, 1, …, and the criterion on the rows that they saw last."""
 
     criterion: Criterion
-    path: list[IndexFit]
+    path: list[IndexFit]  # with the predictors that have entered one by one
+    pooled_path: list[IndexFit]  # the same, with any others that then enter together
 
 
 class InverseSearch(NamedTuple):
@@ -101,20 +103,30 @@ def search_forward(
     criterion, path = start_path(criterion, family)
     path = extend_path(criterion, path, plan.d)
 
-    if first_rows < min(data.n, budgets.DEEPENING_ROWS):
-        rows = _sample(data, budgets.DEEPENING_ROWS)
-        criterion, path = _revisit(criterion, path, family, rows)
-        path = extend_path(criterion, path, plan.d)
-    elif _needs_reweighting(data) and len(path) > 1:
+    has_more_rows = first_rows < min(data.n, budgets.DEEPENING_ROWS)
+    if not has_more_rows and _needs_reweighting(data) and len(path) > 1:
         criterion, path = _revisit(criterion, path, family, new_rows=None)
-        path = extend_path(criterion, path, plan.d)
+    path, dense_starts = with_gradient_starts(criterion, path, family)
+    path = extend_path(criterion, path, plan.d)
 
+    if has_more_rows:
+        best_so_far = path[: _best_dimension(criterion, path) + 1]
+        rows = _sample(data, budgets.DEEPENING_ROWS)
+        criterion, path = _revisit(criterion, best_so_far, family, rows)
+        path = extend_path(criterion, path, plan.d)
     if min(data.n, budgets.FINISHING_ROWS) > budgets.DEEPENING_ROWS:
+        with_next = path[: _best_dimension(criterion, path) + 2]
         rows = _sample(data, budgets.FINISHING_ROWS)
-        criterion, path = _revisit(criterion, path, family, rows)
+        criterion, path = _revisit(criterion, with_next, family, rows)
     if plan.d:  # A refit may have lost a direction.
         path = extend_path(criterion, path, plan.d)
-    return ForwardSearch(criterion, path)
+
+    pooled_path = [with_others_pooled(criterion, fit, dense_starts.get(fit.d)) for fit in path]
+    return ForwardSearch(criterion, path, pooled_path)
+
+
+def _best_dimension(criterion: Criterion, path: list[IndexFit]) -> int:
+    return path[-1].d if criterion.plan.d else best_on_path(criterion, path).d
 
 
 def _needs_reweighting(data: Data) -> bool:
@@ -124,20 +136,20 @@ def _needs_reweighting(data: Data) -> bool:
 
 def _revisit(
     criterion: Criterion, path: list[IndexFit], family: Family, new_rows: Data | None
-) -> ForwardSearch:
+) -> tuple[Criterion, list[IndexFit]]:
     """Refit a path, on any new rows and with any better weights, and refine its best fit."""
     plan = criterion.plan
-    d = path[-1].d if plan.d else best_on_path(criterion, path).d
+    d = _best_dimension(criterion, path)
     if new_rows is not None:
         criterion = criterion_for(new_rows, criterion.blocks, family, plan, criterion.by_ranks)
-        path = refit_path(criterion.model, path[: d + 1])
+        path = refit_path(criterion.model, path)
     if _needs_reweighting(criterion.data):
         criterion = criterion.reweighted(path[-1])
         path = refit_path(criterion.model, path)
     if 0 < d < len(path):
         # A fit's basis is large. Popping the fit lets it be freed as soon as there is a better one.
         path.insert(d, refine(criterion, path.pop(d)))
-    return ForwardSearch(criterion, path)
+    return criterion, path
 
 
 def _sample(data: Data, n_rows: int) -> Data:
@@ -154,13 +166,13 @@ def _sample(data: Data, n_rows: int) -> Data:
 
 def _best_of(forward: ForwardSearch, family: Family, plan: Plan) -> IndexFit | Directions:
     """Choose d on the path, test the fit against chance, and let inverse regression add to it."""
-    criterion, path = forward
+    criterion, _, path = forward
     fit = path[min(plan.d, len(path) - 1)] if plan.d else best_on_path(criterion, path)
     if fit.d == 0 or not (plan.d or criterion.shows_signal(fit)):
-        return no_directions(criterion_along(criterion, path))
+        return no_directions(evidence_along(criterion, path))
     if plan.d:
         return fit
     of_normal_columns = inverse.of_normal_columns(criterion, family, fit)
     if of_normal_columns is None:
         return fit
-    return of_normal_columns._replace(criterion=criterion_along(criterion, path))
+    return of_normal_columns._replace(criterion=evidence_along(criterion, path))

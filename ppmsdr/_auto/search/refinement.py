@@ -42,7 +42,7 @@ def refine(criterion: Criterion, fit: IndexFit, rival: IndexFit | None = None) -
     for _ in range(REFINEMENT_ROUNDS):
         n_selected = len(criterion.blocks.of(fit.columns))
         report_progress(f"{criterion.data.n:,} rows, d = {fit.d}, {n_selected} selected")
-        worthwhile = 0 if rival is None else max(HOPEFUL * criterion.shortfall(fit, rival), 0)
+        worthwhile = 0 if rival is None else max(HOPEFUL * (criterion(rival) - criterion(fit)), 0)
 
         reselected = _reselect(criterion, fit)
         if reselected is not None:

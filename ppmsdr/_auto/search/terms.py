@@ -44,7 +44,10 @@ class Terms(NamedTuple):
         conversion[:, is_trend] = trends[prepared]
         B = conversion @ directions.B
         se = np.sqrt(conversion**2 @ directions.se**2)
-        return directions._replace(columns=prepared, B=B, se=se)
+        # A factor is unclear only if its trend is too.
+        is_clear = conversion[:, ~np.isin(columns, directions.unclear)].any(axis=1)
+        unclear = prepared[~np.isin(owners[prepared], owners[prepared[is_clear]])]
+        return directions._replace(columns=prepared, B=B, se=se, unclear=unclear)
 
 
 def terms_of(data: Data, unit: Floats, plan: Plan) -> Terms:

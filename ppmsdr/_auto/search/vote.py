@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ..._input.data import Data
+from .. import budgets
 from ..model.forward import IndexFit
 from . import inverse
 from .criterion import Criterion
-from .directions import Directions, criterion_along, forward_directions, no_directions
-from .growth import extend_path
+from .dense import with_others_pooled
+from .directions import Directions, forward_directions, no_directions
+from .growth import add_direction, evidence_along, extend_path
 from .procedure import SearchResult, has_many_directions, search_forward
 from .refinement import fit_with_kept, refine
 from .terms import Terms
@@ -31,7 +33,10 @@ def ballot_of(result: SearchResult) -> Ballot:
     terms = result.terms
     path = [] if result.forward is None else result.forward.path
     bases = {}
-    for fit in [*path[1:], result.best]:
+    fits: list[IndexFit | Directions] = [*path[1:]]
+    if isinstance(result.best, Directions):
+        fits.append(result.best)
+    for fit in fits:
         slopes = fit.B / terms.unit[fit.columns, None]
         bases[fit.d] = pd.DataFrame(slopes, terms.data.x.columns.coded_labels[fit.columns])
     return Ballot(result.best.d, bases)
@@ -81,14 +86,23 @@ def _with_dimension(
         if has_many_directions(directions, plan):
             return directions
 
-    criterion, path = forward or search_forward(terms, family, plan, of_classes)
+    criterion, path, pooled_path = forward or search_forward(terms, family, plan, of_classes)
     path = extend_path(criterion, path, d)
     d = min(d, path[-1].d)
     if d == 0:
-        return no_directions(criterion_along(criterion, path))
-    path = [*path[:d], _best_optimum(criterion, terms, path[d], ballots), *path[d + 1 :]]
+        return no_directions(evidence_along(criterion, path))
+    if ballots and plan.d is None and d == path[-1].d < budgets.MAX_DIRECTIONS:
+        # The folds have raised d, and the summary is to show the evidence for the next one too.
+        larger = add_direction(criterion, path[d], is_forced=False)
+        path = path if larger is None else [*path, larger]
+
+    new_fits = [with_others_pooled(criterion, fit) for fit in path[len(pooled_path) :]]
+    pooled_path = [*pooled_path, *new_fits]
+    best = _best_optimum(criterion, terms, path[d], ballots)
+    if best is not path[d]:
+        pooled_path[d] = max(pooled_path[d], with_others_pooled(criterion, best), key=criterion)
     # Without their clusters, the rows would give errors that are too small.
-    return forward_directions(criterion, path, d, with_se and not plan.within_clusters)
+    return forward_directions(criterion, pooled_path, d, with_se and not plan.within_clusters)
 
 
 def _best_optimum(

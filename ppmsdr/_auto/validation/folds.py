@@ -1,7 +1,6 @@
 """Runs the pipeline in each fold, and beside those the search on all rows."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -118,7 +117,6 @@ def _fit_fold(
     """Follow the whole pipeline without some rows, fit the ridge too, and forecast those rows."""
     train = np.flatnonzero((sampling_weights > 0) & ~is_held_out)
     test = np.flatnonzero((sampling_weights > 0) & is_held_out)
-    plan = replace(plan, share_of_rows=1 - float(is_held_out.mean()))
 
     rows = Subsample(train, sampling_weights[train]).of(data)
     training, result = prepare_and_search(rows, family, plan)

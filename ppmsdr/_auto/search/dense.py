@@ -1,0 +1,170 @@
+"""Finds signals that are spread over many columns, of which few or none stand out by themselves.
+
+A kernel ridge's gradients give starts that use all columns. And the predictors that a fit lacks may
+enter together, on one test. Both need the `joint_blocks` of the criterion, and so few columns.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtrc
+
+from ..._input.scaling import centred, whitener
+from ..._search.rows import subsample
+from ..._smoothing.kernel import Points
+from ..._smoothing.kernel_ridge import TUNING_ROWS
+from ..._smoothing.tuning import TrainingRows
+from ..._types import Floats, Indices
+from .. import budgets
+from ..families.base import Family
+from ..model.forward import IndexFit
+from ..model.link_fit import COLD, WARM
+from .criterion import Criterion
+from .refinement import fit_with_kept, refine
+from .screening import discoveries
+
+# An axis of the gradients is tried if its eigenvalue is over this share of the first.
+LEAST_AXIS = 0.05
+# A start on all columns climbs so many steps before it is judged.
+DENSE_TRIAL_STEPS = 3
+# The predictors that a fit lacks are tried if they promise this share of their joint threshold.
+PROMISING_SHARE = 0.5
+
+# For some d, directions on all columns that may be worth another try. Each B has all their rows.
+DenseStarts = dict[int, Floats]
+
+
+def with_gradient_starts(
+    criterion: Criterion, path: list[IndexFit], family: Family
+) -> tuple[list[IndexFit], DenseStarts]:
+    """Improve and extend a path, from the first d axes of a kernel ridge's gradients.
+
+    Each d has a start of its own, so this looks past a step at which G does not rise.
+    """
+    columns = criterion.blocks.columns(criterion.joint_blocks)
+    if not len(columns):
+        return path, {}
+    model = criterion.model
+    sizes, axes = _gradient_axes(criterion, columns, family)
+    n_axes = criterion.plan.d or max(int(np.count_nonzero(sizes > LEAST_AXIS)), path[-1].d - 1)
+
+    path = list(path)
+    dense_starts = {}
+    for d in range(1, min(n_axes, len(sizes), budgets.MAX_DIRECTIONS) + 1):
+        B = np.zeros((model.x.n_columns, d))
+        B[columns] = axes[:, :d]
+        dense = fit_with_kept(criterion, columns, B, model.empty, COLD)
+        if dense is None:
+            break
+        dense = model.climb(dense, DENSE_TRIAL_STEPS)
+        if d < len(path) and dense.link.gain < path[d].link.gain:
+            continue  # Even with every column it fits worse.
+        dense = model.climb(model.with_new_knots(dense))
+
+        pruned = refine(criterion, dense, rival=max(path[: d + 1], key=criterion))
+        if d == len(path):
+            path.append(pruned)
+        elif criterion(pruned) > criterion(path[d]):
+            path[d] = pruned
+        lost = dense.link.gain - path[d].link.gain
+        if lost > PROMISING_SHARE * _threshold_of_others(criterion, path[d]):
+            dense_starts[d] = _on_all_columns(dense, model.x.n_columns)
+
+    # A last fit that is worse than a smaller one grew from an old start, and is to be grown anew.
+    while criterion.plan.d is None and len(path) > 2 and path[-1].link.gain < path[-2].link.gain:
+        path.pop()
+    return path, dense_starts
+
+
+def _gradient_axes(criterion: Criterion, columns: Indices, family: Family) -> tuple[Floats, Floats]:
+    """Return the sizes of the gradients' axes, and the axes as slopes of these columns."""
+    target = criterion.data.target
+    if target.kind == "numbers":  # Least squares would follow an outlier.
+        target = replace(target, values=target.winsorised)
+    targets, _ = centred(family.ridge_targets(target), target.units.weights)
+    whitening = whitener(criterion.linear.covariances(columns))
+    x = criterion.model.x.column_vectors(columns).T @ whitening
+    rows = TrainingRows(Points(radial=x, linear=x), targets, target.units)
+    sizes, axes = rows.take(subsample(target, TUNING_ROWS)).gradient_axes()
+    return sizes, whitening @ axes
+
+
+def with_others_pooled(
+    criterion: Criterion, fit: IndexFit, dense_start: Floats | None = None
+) -> IndexFit:
+    """Let in all the predictors that a fit lacks, if together they pass their joint threshold.
+
+    They start at the slope 0, unless a score test shows nothing there, and at any `dense_start`.
+    So many slopes can bend to the noise, most of all through y's spread. So their gain needs a
+    witness that cannot: the score test, which fits nothing, or the Bayes factor.
+    """
+    model = criterion.model
+    threshold = _threshold_of_others(criterion, fit)
+    if threshold == np.inf:
+        return fit
+    lacking = _lacking_blocks(criterion, fit)
+    others = criterion.blocks.columns(lacking)
+    columns = np.r_[fit.columns, others]
+
+    starts = [] if dense_start is None else [dense_start]
+    score, information, _ = model.profile_score(fit, columns, model.links.sensitivity(fit.link))
+    score_statistic = float(score @ np.linalg.solve(information, score))
+    if score_statistic > PROMISING_SHARE * threshold:
+        starts.append(_on_all_columns(fit, model.x.n_columns))
+
+    trials = [model.fit_at(columns, B[columns], fit.link, WARM) for B in starts]
+    climbed = [model.climb(trial, DENSE_TRIAL_STEPS) for trial in trials if trial is not None]
+    if not climbed:
+        return fit
+    best = max(climbed, key=lambda trial: trial.log_posterior)
+    pooled = replace(model.climb(model.with_new_knots(best)), n_pooled=len(others))
+    if criterion(pooled) <= criterion(fit):
+        return fit
+    if score_statistic > criterion.joint_quantile(lacking, fit.d):
+        return pooled
+    return pooled if criterion.log_bayes_factor(pooled) > criterion(fit) else fit
+
+
+def _lacking_blocks(criterion: Criterion, fit: IndexFit) -> Indices:
+    return np.setdiff1d(criterion.joint_blocks, criterion.blocks.of(fit.columns))
+
+
+def _threshold_of_others(criterion: Criterion, fit: IndexFit) -> float:
+    """Return what the blocks that a fit lacks must gain together, or ∞ if they cannot so enter."""
+    lacking = _lacking_blocks(criterion, fit)
+    if fit.d == 0 or len(lacking) < 2:  # One alone has had its own test.
+        return np.inf
+    return criterion.joint_threshold(criterion.blocks.of(fit.columns), lacking, fit.d)
+
+
+def _on_all_columns(fit: IndexFit, n_columns: int) -> Floats:
+    B = np.zeros((n_columns, fit.d))
+    B[fit.columns] = fit.B
+    return B
+
+
+def unclear_columns(criterion: Criterion, fit: IndexFit) -> Indices:
+    """List the columns that are in a fit only because they entered together.
+
+    A block is clear by itself if its Wald test, given all the others, passes Benjamini and
+    Hochberg's procedure at the plan's level.
+    """
+    if not fit.n_pooled:
+        return fit.columns[:0]
+    model = criterion.model
+    blocks = criterion.blocks
+    _, information, _ = model.profile_score(fit, fit.columns, model.links.sensitivity(fit.link))
+    covariance = np.linalg.inv(information)
+    slopes = fit.B.ravel()
+    owners = np.repeat(blocks.owners[fit.columns], fit.d)
+
+    inside = blocks.of(fit.columns)
+    statistics = np.empty(len(inside))
+    for k, block in enumerate(inside):
+        part = np.flatnonzero(owners == block)
+        statistics[k] = slopes[part] @ np.linalg.solve(covariance[np.ix_(part, part)], slopes[part])
+    statistics *= criterion.share_of_rows_left(inside, fit.d)
+    statistics /= criterion.thresholds.design_effects[inside]
+    p_values = chdtrc(fit.d * blocks.df[inside].clip(min=1), statistics.clip(min=0))
+    is_clear = discoveries(p_values, len(inside), criterion.plan.level)
+    return blocks.columns(inside[~is_clear & ~blocks.is_kept[inside]])
