@@ -186,8 +186,10 @@ def _from_format_2(name: str, state: State, part: Part) -> None:
 
 
 def _from_format_3(name: str, state: State, part: Part) -> None:
-    """Rename some fields of release 0.4.0."""
+    """Rename some fields of release 0.4.0, in which no predictors entered together."""
     match name:
+        case "PPMAuto":
+            state["unclear"] = []
         case "Spline" | "KernelMap":
             state["coefficients"] = state.pop("heights")
         case "KernelRidge":

@@ -17,6 +17,7 @@ from . import budgets
 from .checks import check_auto
 from .families import family_of
 from .inference.effects import Effects, estimate_effects
+from .inference.jackknife import jackknife_errors
 from .inference.serial_correlation import warn_of_serial_correlation
 from .inference.shapes import shapes_of
 from .inference.sufficiency import Sufficiency, check_sufficiency
@@ -54,7 +55,8 @@ def ppm_auto(
     """Choose the predictors and the number of directions, and predict from them.
 
     y is modelled as a smooth function of a few sparse linear scores of x. A predictor or a
-    direction enters only on clear evidence, and the whole procedure is then cross-validated.
+    direction enters only on clear evidence, and weak predictors may enter together. The whole
+    procedure is then cross-validated.
 
     Parameters
     ----------
@@ -128,10 +130,11 @@ def ppm_auto(
 
 
 class _Finished(NamedTuple):
-    """What is made from the final model. Without folds, only a predictor and intervals are."""
+    """What is made from the final model. Without folds, only the first three have content."""
 
     predictor: Predictor
     intervals: Intervals | None
+    se: Floats  # of the directions, as coded columns × d
     accuracy: dict[str, float]
     frequency: Floats  # the share of the folds that selected each predictor
     shapes: dict[str, str]
@@ -188,6 +191,7 @@ def _with_folds(
     return _Finished(
         predictor=predictor,
         intervals=intervals,
+        se=_standard_errors(model, folds),
         accuracy=validation.accuracy,
         frequency=np.mean(supports, axis=0),
         shapes=shapes_of(model, predictor),
@@ -195,6 +199,16 @@ def _with_folds(
         effects=effects,
         held_out=held_out_predictions(data, family, folds, validation),
     )
+
+
+def _standard_errors(model: MultiIndexModel, folds: list[Fold]) -> Floats:
+    """Return for each selected slope the larger of its sandwich's error and its jackknife's."""
+    directions = model.directions
+    se = directions.in_units(directions.se, model.training.preparation.unit)
+    if folds and directions.d:
+        selected = directions.columns
+        se[selected] = np.maximum(se[selected], jackknife_errors(model, folds)[selected])
+    return se
 
 
 def _final_smoother(model: MultiIndexModel, full: FullSearch) -> Smoother:
@@ -210,6 +224,7 @@ def _without_folds(model: MultiIndexModel) -> _Finished:
     return _Finished(
         predictor=predictor,
         intervals=_training_intervals(model, predictor) if model.family.has_intervals else None,
+        se=_standard_errors(model, []),
         accuracy=dict.fromkeys(["fit", "directions", "ridge", "null"], np.nan),
         frequency=np.full(model.training.given.p, np.nan),
         shapes={},
@@ -247,10 +262,11 @@ def _result(model: MultiIndexModel, finished: _Finished, fold_d: list[int], **mo
         preparation=preparation,
         d=directions.d,
         basis=basis_frame(reduction.components.T, columns.coded_names),
-        se=basis_frame(directions.in_units(directions.se, preparation.unit), columns.coded_names),
+        se=basis_frame(finished.se, columns.coded_names),
         strength=pd.Series(directions.strength, direction_names(directions.d), name="strength"),
         criterion=pd.Series(directions.criterion, name="criterion").rename_axis("d"),
         method=directions.method,
+        unclear=[columns.names[j] for j in np.unique(columns.owners[directions.unclear])],
         scores=reduction(data.x.matrix, capped=True),
         # Prediction. These are public names, which are older than those of their classes.
         link=predictor.link,

@@ -47,6 +47,9 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         The number of directions. 0 means that no predictor has clear evidence.
     selected_names : list of str
         The names of the predictors in use.
+    unclear : list of str
+        If the signal is spread out, the selected predictors that entered only together with others,
+        and are not clear by themselves. Otherwise it is empty.
     loadings : DataFrame
         The change in each score, in its standard deviations, for one standard deviation of each
         selected predictor. The most influential come first.
@@ -70,8 +73,9 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     basis : DataFrame, columns × d
         The directions in the units of x, with zeros for the predictors that were dropped.
     se : DataFrame, columns × d
-        The standard errors of the basis. They ignore that the predictors were chosen, and are NaN
-        for a direction that is too weak for an honest one, or with over 500 loadings.
+        The standard errors of the basis. They allow for the choice of predictors through the folds,
+        so with ``n_fold=0`` they can be too small. They are NaN for a direction that is too weak
+        for an honest one, or with over 500 loadings.
     strength : Series
         The share of the fit's log-likelihood that each direction adds to those before it.
     accuracy : Series
@@ -90,7 +94,8 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         Those of the training rows, with outliers capped. They are uncorrelated and have variance 1.
         Each rises with y if it clearly follows y, and otherwise with its largest loading.
     criterion : Series
-        The best value of the criterion G for each number of directions.
+        The evidence for each number of directions that was tried, on the scale of twice a
+        log-likelihood. It is G, or less where a further direction has a lower Bayes factor.
     mean : array
         The mean of each column.
     method : str
@@ -200,6 +205,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     n_clusters: int | None
     ignored: dict[str, str]
     kept: list[str]
+    unclear: list[str]
     fold_d: list[int]
     events: Mask | None
     times: Floats | None
@@ -413,7 +419,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         return report.printout(self)
 
     def summary(self, d: int | None = None) -> PPMSummary:
-        """Give all the effects, and all the loadings with their standard errors.
+        """Give the evidence for each d, all the effects, and all the loadings with their errors.
 
         Parameters
         ----------
@@ -437,22 +443,24 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
 
         Parameters
         ----------
-        kind : {"scores", "effects", "check", "loadings", "criterion"}, default="scores"
+        kind : {"scores", "pairs", "effects", "check", "loadings", "criterion"}, default="scores"
             "scores" draws y against the first score with the link: for classes their probabilities,
-            and for censored times Kaplan–Meier curves by thirds. "effects" draws the accumulated
-            local effect of each leading predictor on `predict`. "check" draws y against `held_out`,
-            or a calibration curve. Loadings come with 95% intervals.
+            and for censored times Kaplan–Meier curves by thirds. "pairs" draws the scores
+            against each other and against y. "effects" draws the accumulated local effect of each
+            leading predictor on `predict`. "check" draws y against `held_out`, or a calibration
+            curve. Loadings come with 95% intervals.
         x : array or DataFrame, optional
             For "effects", the rows to average over, such as those that were fitted.
         d : int, optional
-            How many directions the scores and the loadings show. Scores take 1 or 2.
+            How many directions the scores, the pairs and the loadings show. Scores take 1 or 2.
         ax : matplotlib Axes, optional
-            Where to draw. Without it a new figure is made. "effects" takes one for each predictor.
+            Where to draw. Without it a new figure is made. "effects" takes one for each predictor,
+            and "pairs" an array of d × d.
 
         Returns
         -------
         matplotlib Axes
-            Those that were drawn on, or for "effects" the first of them.
+            Those that were drawn on, or the first of several.
         """
         # Importing these imports matplotlib, which is an extra.
         from .display.effect_figures import draw_effects

@@ -9,7 +9,7 @@ from ..families.base import Gain
 from ..pipeline import MultiIndexModel
 from ..validation.folds import Fold
 
-# The directions are said to fall short only by more than this, in R², log loss or concordance.
+# The directions hold unless they fall short by more than this, in R², log loss or concordance.
 LEAST_SHORTFALL = 0.01
 # Only the so many predictors that the ridge uses most can be named.
 NAMED_PREDICTORS = 20
