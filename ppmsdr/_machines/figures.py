@@ -1,4 +1,4 @@
-"""The four figures of a principal machine."""
+"""The figures of a principal machine."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._display.figures import curves, predictors, rows
+from .._display.figures.pairs import pairs as draw_pairs
 from .._display.figures.style import require_selection
 from .._display.text import LOADING
 from .._input.arguments import integer
@@ -22,6 +23,17 @@ def scores(fit: Fit, d: int | None, ax: Axes | None) -> Axes:
     d = _n_directions(fit, d, default=2 if by_class else 1)
     d = integer("d", d, least=1, most=2)
     return rows.scores(fit.x @ fit._basis(d), fit.y, fit.y_name, by_class, fit.classes, ax)
+
+
+def pairs(fit: Fit, d: int | None, ax: Any) -> Axes:
+    """Draw the scores against each other and against y: by default those of three directions."""
+    d = _n_directions(fit, d, default=3)
+    classes = None
+    if fit.ytype != "continuous":
+        classes = (
+            [f"{value:g}" for value in np.unique(fit.y)] if fit.classes is None else fit.classes
+        )
+    return draw_pairs(fit.x @ fit._basis(d), fit.y, fit.y_name, classes, ax)
 
 
 def loadings(fit: Fit, d: int | None, ax: Axes | None) -> Axes:
@@ -70,4 +82,4 @@ def _numbered(values: Floats, name: str) -> pd.DataFrame:
     return pd.DataFrame({name: values}, index=pd.RangeIndex(1, len(values) + 1, name=name))
 
 
-PLOTS = {plot.__name__: plot for plot in (scores, loadings, eigenvalues, objective)}
+PLOTS = {plot.__name__: plot for plot in (scores, pairs, loadings, eigenvalues, objective)}

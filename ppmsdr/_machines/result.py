@@ -281,18 +281,18 @@ class PPMResult(Fitted, Comparable, home="ppmsdr"):
 
         Parameters
         ----------
-        kind : {"scores", "loadings", "eigenvalues", "objective"}, default="scores"
-            What to draw.
+        kind : {"scores", "pairs", "loadings", "eigenvalues", "objective"}, default="scores"
+            What to draw. "pairs" draws the scores against each other and against y.
         d : int, optional
-            How many directions the first two kinds show. Scores take 1 or 2: if it is left out, the
-            first against a continuous y, and the first two by class.
+            How many directions the first three kinds show. Scores take 1 or 2: if it is left out,
+            the first against a continuous y, and the first two by class. Pairs then show three.
         ax : matplotlib Axes, optional
-            Where to draw. Without it a new figure is made.
+            Where to draw. Without it a new figure is made. "pairs" takes an array of d × d.
 
         Returns
         -------
         matplotlib Axes
-            Those that were drawn on.
+            Those that were drawn on, or the first of several.
         """
         from .figures import PLOTS  # It needs matplotlib, which is an extra.
 

@@ -9,7 +9,17 @@ from matplotlib.text import Text
 from numpy.testing import assert_allclose
 from oracles import sample
 
-from ppmsdr import coda, coda_tune, ppm, ppm_dimension, ppm_path, ppm_stability, ppm_tune
+from ppmsdr import (
+    Surv,
+    coda,
+    coda_tune,
+    ppm,
+    ppm_auto,
+    ppm_dimension,
+    ppm_path,
+    ppm_stability,
+    ppm_tune,
+)
 
 X, Y = sample(300, 30)
 # As a formula, each name would stop matplotlib with a syntax error.
@@ -138,3 +148,37 @@ def test_a_rare_class_shows_and_y_has_its_name():
 
 def test_a_wide_path_labels_only_the_first_few():
     assert len(ppm_path(*sample(100, 400), nlambda=10).plot().texts) == 12
+
+
+def test_pairs_hold_each_score_against_the_later_ones_and_y():
+    fit = dense()
+    scores = fit.transform(X, 3)
+    figure = fit.plot("pairs").figure
+    figure.savefig(io.BytesIO())
+    grid = np.reshape(figure.axes, (3, 3))
+    for row, up in enumerate([scores[:, 1], scores[:, 2], Y]):
+        for column in range(row + 1):
+            across, drawn = grid[row, column].collections[0].get_offsets().T
+            assert np.corrcoef(across, scores[:, column])[0, 1] == pytest.approx(1)
+            assert np.corrcoef(drawn, up)[0, 1] == pytest.approx(1)
+    assert [ax.get_xlabel() for ax in grid[-1]] == ["Dir1", "Dir2", "Dir3"]
+    assert not grid[0, 1].axison
+
+
+@pytest.mark.parametrize("kind", ["numbers", "classes", "times"])
+def test_pairs_show_every_direction_of_ppm_auto_on_the_given_axes(kind):
+    x = X[:, :4]
+    y = x[:, 0] + x[:, 1] * x[:, 2]
+    responses = {
+        "numbers": y,
+        "classes": np.array([r"$\a^^$", "_b", "c", "d"])[np.digitize(y, [-1, 0, 1])],
+        "times": Surv(np.exp(y), X[:, 5] < 1),
+    }
+    fit = ppm_auto(x, responses[kind], d=3, n_fold=0)
+    figure, grid = pyplot.subplots(3, 3)
+    assert fit.plot("pairs", ax=grid) is grid[0, 0]
+    figure.savefig(io.BytesIO())
+    assert sum(ax.has_data() for ax in grid.flat) == 6
+    assert (grid[0, 2].get_legend() is None) == (kind == "numbers")
+    with pytest.raises(ValueError, match="ax must hold 2 × 2 Axes"):
+        fit.plot("pairs", d=2, ax=grid)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..._display.figures import curves, predictors, rows, style
+from ..._display.figures.pairs import pairs
 from ..._display.text import LOADING
 from ..._input.arguments import integer
 from ..._input.censoring import kaplan_meier, survival_band
@@ -28,8 +29,8 @@ CURVE_POINTS = 150
 
 
 def draw_criterion(fit: PPMAuto, d: int | None, ax: Axes | None) -> Axes:
-    """Draw G against the number of directions."""
-    label = "Criterion G of the best predictors"
+    """Draw the evidence against the number of directions."""
+    label = "Evidence, as twice a log-likelihood"
     return curves.sequences(fit.criterion.to_frame(), label, ax, mark=fit.d)
 
 
@@ -58,6 +59,13 @@ def draw_scores(fit: PPMAuto, d: int | None, ax: Axes | None) -> Axes:
         return _draw_link(fit, ax)
     by_class = fit.classes is not None
     return rows.scores(fit.scores[:, :2], fit.y, fit.y_name, by_class, fit.classes, ax)
+
+
+def draw_pairs(fit: PPMAuto, d: int | None, ax: Any) -> Axes:
+    """Draw the scores against each other and against y."""
+    style.require_selection(fit.d)
+    scores = fit.scores if d is None else fit.scores[:, : wanted_directions(d, fit.d)]
+    return pairs(scores, fit.y, fit.y_name, fit.classes, ax, fit.events)
 
 
 def _draw_link(fit: PPMAuto, ax: Axes | None) -> Axes:
@@ -185,6 +193,7 @@ def outcome_label(fit: PPMAuto) -> str:
 
 AUTO_PLOTS = {
     "scores": draw_scores,
+    "pairs": draw_pairs,
     "check": draw_check,
     "loadings": draw_loadings,
     "criterion": draw_criterion,

@@ -39,7 +39,7 @@ def scores(
         distinct, codes = np.unique(y, return_inverse=True)
         labels = [f"{name} = {value:g}" for value in distinct] if classes is None else list(classes)
         if has_two_directions:
-            points_by_class(ax, values, codes, labels)
+            legend(ax, points_by_class(ax, values, codes), labels)
         else:
             histograms_by_class(ax, values, codes, labels)
     elif has_two_directions:
@@ -50,16 +50,19 @@ def scores(
     return ax
 
 
-def points_by_class(ax: Axes, values: Floats, codes: Indices, classes: Sequence[Any]) -> None:
-    """Draw two columns against each other, with a colour and a marker for each class."""
+def points_by_class(ax: Axes, values: Floats, codes: Indices) -> list[PathCollection]:
+    """Draw two columns against each other, with a colour and a marker for each class.
+
+    Return each class's points, for a legend.
+    """
     handles = []
     for k, size in enumerate(np.bincount(codes)):
         across, up = values[codes == k].T
         # The markers shift each time the colours run out, so that the pairs stay distinct.
         shape = marker(k + k // len(COLOURS))
-        rare_on_top = 1 + 1 / size
+        rare_on_top = 1 + 1 / max(size, 1)
         handles.append(points(ax, across, up, color=colour(k), marker=shape, zorder=rare_on_top))
-    legend(ax, handles, classes)
+    return handles
 
 
 def histograms_by_class(ax: Axes, values: Floats, codes: Indices, classes: Sequence[Any]) -> None:

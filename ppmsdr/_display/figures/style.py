@@ -84,13 +84,18 @@ def panels(ax: Any, count: int) -> list[Any]:
 
 
 def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[Any]) -> None:
-    """Add a legend where it covers nothing: above the axes, or beside them if it is long."""
+    """Add a legend where it covers nothing: above the axes, or beside them if it is long.
+
+    Axes that are switched off have room for it inside.
+    """
     labels = list(map(plain, names[:MAX_NAMES]))
     place: dict[str, Any]
-    if sum(len(label) + SYMBOL_WIDTH for label in labels) <= LEGEND_WIDTH:
+    n_columns = 1 + len(labels) // LEGEND_ROWS
+    if not ax.axison:
+        place = {"loc": "upper left", "ncols": n_columns}
+    elif sum(len(label) + SYMBOL_WIDTH for label in labels) <= LEGEND_WIDTH:
         place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": len(labels)}
     else:
-        n_columns = 1 + len(labels) // LEGEND_ROWS
         place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": n_columns}
     # A legend drops labels that start with an underscore, so it is built with stand-ins.
     box = ax.legend(
