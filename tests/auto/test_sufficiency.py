@@ -1,6 +1,7 @@
 """The smoother, and what it says of the directions."""
 
 import pickle
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -63,7 +64,8 @@ def test_nystroms_fit_solves_its_normal_equations():
 def test_sufficient_directions_are_said_to_be():
     samples = (sample(200, 6, seed=seed) for seed in range(6))
     fits = [ppm_auto(x, np.sinh(x[:, 0] - x[:, 1]) + NOISE[:200] / 2) for x, _ in samples]
-    assert sum("hold all that could be found" in " ".join(str(fit).split()) for fit in fits) >= 5
+    texts = [" ".join(str(fit).split()) for fit in fits]
+    assert sum(bool(re.search(r"hold (all|9[89]%) of the signal", text)) for text in texts) >= 5
 
 
 def test_what_the_directions_miss_is_measured_and_named():
@@ -72,7 +74,10 @@ def test_what_the_directions_miss_is_measured_and_named():
     assert not check.holds
     assert check.missed == pytest.approx(accuracy["fit"] - accuracy["directions"])
     assert set(check.leans_on) == {"x2", "x3", "x4"} - set(fit.selected_names)
-    assert f"The directions miss {check.missed:.3f} (s.e. {check.se:.3f})" in str(fit)
+    share = (accuracy["directions"] - accuracy["null"]) / (accuracy["fit"] - accuracy["null"])
+    text = " ".join(str(fit).split())
+    assert f"The directions hold {share:.0%} of the signal that could be explained." in text
+    assert f"A kernel ridge gains {check.missed:.3f} (s.e. {check.se:.3f}). It leans" in text
     assert "predict borrows" in fit.plot().get_xlabel()
     shares = [ppm_auto(X, BENT, d=1, random_state=seed).borrowed for seed in (1, 2)]
     assert np.ptp([fit.borrowed, *shares]) < 0.25

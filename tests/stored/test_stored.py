@@ -102,6 +102,14 @@ def test_release_0_4_0_opens_whole(case):
     stored, expected = FORMAT_3[case]
     found, expected = answers(pickle.loads(stored), TABLES[case[1]]), dict(expected)
     assert_includes(found.get("updated"), expected.pop("updated", None), 1e-6)
+    if case[0].startswith("auto") and "summary text" in expected:
+        # Some sentences are reworded, and the summary has one more table. The rest is as it was.
+        del expected["text"]
+        earlier = expected.pop("summary text").split("\n\n")
+        for paragraph in earlier:
+            if "Held-out" in paragraph or "Selected variables" in paragraph:
+                paragraph = paragraph.splitlines()[0]
+            assert paragraph in found["summary text"]
     assert_includes(found, expected, 1e-6 if "incremental" in case[0] else 1e-8)
 
 

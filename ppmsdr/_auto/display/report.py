@@ -14,7 +14,6 @@ from ...r._printing import wrap
 from ..budgets import MAX_DIRECTIONS
 from ..inference.shapes import roles
 from ..inference.sufficiency import Sufficiency
-from ..validation.judgement import BORROWING_PRICE
 
 if TYPE_CHECKING:
     from ..result import PPMAuto
@@ -26,8 +25,6 @@ PRINTED_NAMES = 20
 TABLE_LINES = 3
 # A table is not worth printing with fewer rows than this.
 FEWEST_TABLE_ROWS = 2
-# A gain of the ridge below this is not worth giving in figures.
-NOTABLE_GAIN = 0.002
 
 
 def printout(fit: PPMAuto) -> Report:
@@ -55,8 +52,10 @@ def printout(fit: PPMAuto) -> Report:
 
 
 def summary_tables(fit: PPMAuto, d: int) -> dict[str, pd.DataFrame]:
-    """Write all the effects, and all the loadings of d directions, each under its title."""
+    """Write the evidence, all the effects, and the loadings of d directions, under their titles."""
     tables = {}
+    if len(fit.criterion) > 1:
+        tables["Evidence for each d, as twice a log-likelihood:"] = _evidence_cells(fit)
     effects = fit.estimates
     if effects is not None and effects.terms:
         sentences = [f"Effects on {_outcome(fit)}, for one unit or against the first level"]
@@ -97,12 +96,13 @@ def heading(fit: PPMAuto) -> list[str]:
 
 def _selection(fit: PPMAuto) -> list[str]:
     """List the selected predictors, in groups by how many of the folds chose them too."""
-    if not len(fit.selected) or not (fit.n_fold or fit.kept):
+    if not len(fit.selected) or not (fit.n_fold or fit.kept or fit.unclear):
         return selection_lines(fit.selected_names, fit.p, PRINTED_NAMES)
     n_choosing = (fit.frequency * fit.n_fold).round()  # It is NaN without folds.
     chosen = n_choosing.iloc[fit.selected]
-    chosen = chosen[~chosen.index.isin(fit.kept)]
-    is_borderline = chosen < fit.n_fold
+    chosen = chosen[~chosen.index.isin([*fit.kept, *fit.unclear])]
+    is_borderline = (chosen > 0) & (chosen < fit.n_fold)
+    is_in_no_fold = chosen == 0
     others = n_choosing.drop(fit.selected_names)
 
     def with_counts(counts: pd.Series) -> list[str]:
@@ -112,8 +112,10 @@ def _selection(fit: PPMAuto) -> list[str]:
     firm_title = "Firm, in every fold" if fit.n_fold else "Chosen"
     groups = {
         "Forced in": fit.kept,
-        firm_title: list(chosen.index[~is_borderline]),
+        firm_title: list(chosen.index[~is_borderline & ~is_in_no_fold]),
         "Borderline": with_counts(chosen[is_borderline]),
+        "Doubtful, in no fold": list(chosen.index[is_in_no_fold]),
+        "Clear only together, as the signal is spread out": fit.unclear,
         "Not selected, but in most folds": with_counts(others[others > fit.n_fold / 2]),
     }
     lines = [f"Selected variables ({len(fit.selected)} of {fit.p})"]
@@ -136,8 +138,11 @@ def _dimension(fit: PPMAuto) -> list[str]:
         return wrap(f"{text}.")
 
     clauses = _direction_clauses(fit)
-    if clauses:
-        text += f". {'; '.join(clauses)}."
+    sentences = [f"{'; '.join(clauses)}."] if clauses else []
+    if fit.fold_d.count(0) > fit.n_fold / 2:
+        sentences.insert(0, "Most folds found no direction at all, so this could be chance.")
+    if sentences:
+        text += f". {' '.join(sentences)}"
     if fit.method == "forward likelihood" and fit.d == MAX_DIRECTIONS:
         text += f" The search stops at {MAX_DIRECTIONS} directions, so there may be more."
     lines = wrap(text)
@@ -175,7 +180,7 @@ def _validation(fit: PPMAuto) -> list[str]:
     values = [f"{name} {_fixed(value)}" for name, value in fit.accuracy.dropna().items()]
     sentences = []
     if fit.sufficiency is not None:
-        sentences.append(_verdict(fit.sufficiency, measure, has_directions=fit.d > 0))
+        sentences.append(_verdict(fit, fit.sufficiency))
     if fit.borrowed:
         sentences.append(
             f"Predictions borrow {fit.borrowed:.0%} from the ridge, and need every column."
@@ -183,21 +188,37 @@ def _validation(fit: PPMAuto) -> list[str]:
     return wrap(f"Held-out {measure}: {', '.join(values)}") + wrap(" ".join(sentences))
 
 
-def _verdict(check: Sufficiency, measure: str, has_directions: bool) -> str:
-    """Say whether the directions suffice."""
+def _verdict(fit: PPMAuto, check: Sufficiency) -> str:
+    """Say how much of what could be explained the directions hold.
+
+    That is what they gain over a constant, out of what their best blend with the ridge gains.
+    """
+    family = fit._family
     gain = f"{_fixed(check.missed)} (s.e. {_fixed(check.se)})"
-    if not check.holds:
-        subject = "The directions miss" if has_directions else "A constant misses"
-        text = f"{subject} {gain} in {measure} that a kernel ridge finds."
-        if check.leans_on:
-            text += f" It leans on {_listed(check.leans_on)}, not selected."
-        return text
-    if check.missed > BORROWING_PRICE:
-        return f"Something may be missed: a kernel ridge gains {gain}, which could be chance."
-    text = "The directions hold all that could be found" if has_directions else "Nothing is missed"
-    if check.missed >= NOTABLE_GAIN:
-        text += f": a kernel ridge gains only {gain}"
-    return f"{text}."
+    is_clear = check.missed > 2 * check.se
+    leaning = ""
+    if check.leans_on and not check.holds:
+        leaning = f" It leans on {_listed(check.leans_on)}, not selected."
+
+    if fit.d == 0:
+        if not check.holds:
+            return (
+                f"A constant misses {gain} in {family.measure} that a kernel ridge finds.{leaning}"
+            )
+        return "A kernel ridge on all columns finds no clear signal either."
+
+    held = fit.accuracy["directions"] - fit.accuracy["null"]
+    if family.is_loss:
+        held = -held
+    if not held > 0:
+        return "The directions predict held-out rows no better than a constant does."
+    share = held / (held + max(check.missed, 0))
+    if not is_clear and round(share, 2) == 1:
+        return "The directions hold all of the signal that could be explained."
+    text = f"The directions hold {min(share, 0.99):.0%} of the signal that could be explained."
+    if is_clear:
+        return f"{text} A kernel ridge gains {gain}.{leaning}"
+    return f"{text} A kernel ridge gains {gain}, which could be chance."
 
 
 def notes(fit: PPMAuto) -> list[str]:
@@ -215,6 +236,18 @@ def notes(fit: PPMAuto) -> list[str]:
     if len(fit.capped):
         texts.append(f"Outliers capped while fitting: {_counted(fit.capped)}")
     return [line for text in texts for line in wrap(text)]
+
+
+def _evidence_cells(fit: PPMAuto) -> pd.DataFrame:
+    """Write the evidence for each d that was tried, and how many folds chose it."""
+    most = max([len(fit.criterion) - 1, *fit.fold_d])
+    evidence = fit.criterion.reindex(range(most + 1))
+    cells = evidence.map(lambda value: "" if np.isnan(value) else f"{value + 0.0:.1f}").to_frame(
+        "evidence"
+    )
+    if fit.n_fold:
+        cells["folds"] = [str(fit.fold_d.count(d)) for d in cells.index]
+    return cells.set_axis([f"d = {d} (chosen)" if d == fit.d else f"d = {d}" for d in cells.index])
 
 
 def _effect_cells(fit: PPMAuto, predictors: list[int], most: int | None) -> pd.DataFrame:
@@ -235,7 +268,8 @@ def _effect_cells(fit: PPMAuto, predictors: list[int], most: int | None) -> pd.D
     cells["p"] = table["p_value"].map(_p_value)
     has_joint_test = n_terms[owners] > 1
     if has_joint_test.any():
-        is_first_term = np.diff(owners, prepend=-1) != 0
+        terms = rows % len(fit.estimates.terms)
+        is_first_term = np.diff(fit.estimates.owners, prepend=-1)[terms] != 0
         cells["joint p"] = (
             table["joint_p_value"].where(has_joint_test & is_first_term).map(_p_value)
         )

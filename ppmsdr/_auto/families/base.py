@@ -33,6 +33,7 @@ class Family(ABC, Generic[Forecasts]):
     """
 
     measure: ClassVar[str]  # the name of what `accuracy` gives
+    is_loss: ClassVar[bool] = False  # whether less of that is better
     null_prediction: ClassVar[str]  # the name of what is predicted without predictors
     has_own_scale: ClassVar[bool] = True  # whether y's values say more than their order
     has_intervals: ClassVar[bool] = False

@@ -33,6 +33,7 @@ class Classes(ProbabilityFamily):
     """Classes with these `labels`, for which y holds these increasing `values`."""
 
     measure = "log loss"
+    is_loss = True
     null_prediction = "shares of the classes"
     has_own_scale = False
 
