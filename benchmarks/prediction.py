@@ -116,7 +116,7 @@ def covered(seed, draw, setting):
         "keep": {"keep": rng.choice(len(B), 3, replace=False)},
         "10 clusters": {"clusters": rng.integers(10, size=len(y))},
     }
-    fit = ppm_auto(x, y, n_fold=0, **options[setting])
+    fit = ppm_auto(x, y, **options[setting])
     true = np.intersect1d(np.flatnonzero(B.any(axis=1)), fit.selected)
     target = B @ np.linalg.lstsq((x - x.mean(axis=0)) @ B, fit.scores, rcond=None)[0]
     target /= (x @ target).std(axis=0, ddof=1)

@@ -53,17 +53,28 @@ def folds(x, y, count):
 
 def accuracy(k, rows):
     """R² over four folds. For classes it is that of the probabilities, Brier's skill score."""
-    x, y = load(name := NAMES[k], rows)
+    name = NAMES[k]
+    x, y = load(name, rows)
     is_numeric = y.dtype.kind == "f"
     wanted = y if is_numeric else 1.0 * (y[:, None] == np.unique(y))
-    method, errors, shares = "predict" if is_numeric else "predict_proba", np.zeros(2), []
+    method = "predict" if is_numeric else "predict_proba"
+    errors = np.zeros(3)
+    fits = []
     for train, test in folds(x, y, 4):
-        fit, rival = ours(x.iloc[train], y[train]), boosted(coded(x)[train], y[train])
-        guesses = getattr(fit, method)(x.iloc[test]), getattr(rival, method)(coded(x)[test])
+        fit = ours(x.iloc[train], y[train])
+        alone = ours(x.iloc[train], y[train], borrow=False)
+        rival = boosted(coded(x)[train], y[train])
+        guesses = [getattr(each, method)(x.iloc[test]) for each in (fit, alone)]
+        guesses.append(getattr(rival, method)(coded(x)[test]))
         errors += [np.sum((guess - wanted[test]) ** 2) for guess in guesses]
-        shares.append(fit.borrowed)
-    found = 1 - errors / np.sum((wanted - wanted.mean(axis=0)) ** 2)
-    return {"table": name, "ours": found[0], "LightGBM": found[1], "borrowed": np.mean(shares)}
+        fits.append(fit)
+    r2 = 1 - errors / np.sum((wanted - wanted.mean(axis=0)) ** 2)
+    return {
+        "table": name,
+        **dict(zip(["ours", "directions alone", "LightGBM"], r2, strict=True)),
+        "d": np.mean([fit.d for fit in fits]),
+        "borrowed": np.mean([fit.borrowed for fit in fits]),
+    }
 
 
 def steadiness(k, rows, count=4):
