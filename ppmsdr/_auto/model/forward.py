@@ -21,6 +21,10 @@ SMALL_STEP = 0.3
 STEP_SIZES = (1, 0.4)
 # With more slopes than this, a climb keeps its first information matrix.
 FEW_SLOPES = 100
+# With so many rows for each slope, a climb does not overfit, and saves the work of checking.
+SAFE_ROWS_PER_SLOPE = 20
+# A step loses probability if twice its log falls by this much, which is by a factor of e.
+NOTABLE_LOSS = 2
 
 
 @dataclass(frozen=True)
@@ -109,10 +113,17 @@ class ForwardModel:
         return replace(fit, link=link) if link.gain > fit.link.gain else fit
 
     def climb(self, fit: IndexFit, steps: int = 8, least_gain: float = 0) -> IndexFit:
-        """Take Gauss–Newton steps in B, until the log posterior rises by under `least_gain`."""
+        """Take Gauss–Newton steps in B, until the log posterior rises by under `least_gain`.
+
+        With many slopes the posterior has needles: B can line up a few rows, for which the link
+        then bends or the scale shrinks. Such a peak is high but holds almost no probability. So the
+        climb also ends at a step that loses probability.
+        """
         if len(fit.columns) <= fit.d:  # The directions already span their columns.
             return fit
         least_gain = max(least_gain, SMALL_STEP)
+        has_needles = fit.B.size * SAFE_ROWS_PER_SLOPE > self.links.n
+        mass = self._log_mass(fit) if has_needles else None
         for count in range(steps):
             sensitivity = self.links.sensitivity(fit.link)
             if count == 0 or fit.B.size <= FEW_SLOPES:
@@ -126,10 +137,20 @@ class ForwardModel:
             if not promised_gain > least_gain:
                 break
             before = fit.log_posterior
-            fit = self._stepped(fit, step.reshape(-1, fit.d))
+            moved = self._stepped(fit, step.reshape(-1, fit.d))
+            if mass is not None:
+                least_mass = mass - NOTABLE_LOSS
+                mass = self._log_mass(moved)
+                if mass < least_mass:
+                    break
+            fit = moved
             if fit.log_posterior < before + least_gain:
                 break
         return fit
+
+    def _log_mass(self, fit: IndexFit) -> float:
+        """Return twice the log of the posterior probability around a fit, but for a constant."""
+        return fit.link.gain - self.occam_factor(fit, len(fit.columns))
 
     def _stepped(self, fit: IndexFit, step: Floats) -> IndexFit:
         """Take the longest part of a step that raises the posterior, or else stay."""
