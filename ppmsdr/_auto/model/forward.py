@@ -39,7 +39,8 @@ class IndexFit:
     B: Floats  # columns × directions, whose scores are uncorrelated and have variance 1
     link: LinkFit
     is_shrunk: Mask  # whether each of the columns is under the prior
-    n_pooled: int = 0  # how many of the last columns have entered together, on one test
+    # If some columns have entered together on one test, this is the fit of those before them.
+    before_pooling: "IndexFit | None" = None
 
     @property
     def d(self) -> int:

@@ -75,10 +75,10 @@ class Criterion:
 
     def __call__(self, fit: IndexFit) -> float:
         """Return G."""
-        n_single = len(fit.columns) - fit.n_pooled
+        n_single = len((fit.before_pooling or fit).columns)
         single = self.blocks.of(fit.columns[:n_single])
         value = fit.link.gain - self.thresholds.total(single, max(fit.d, 1))
-        if fit.n_pooled:
+        if fit.before_pooling is not None:
             value -= self.joint_threshold(single, self.blocks.of(fit.columns[n_single:]), fit.d)
         if not self.data.units.is_clustered or fit.d == 0:
             return value

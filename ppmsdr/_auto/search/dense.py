@@ -117,7 +117,7 @@ def with_others_pooled(
     if not climbed:
         return fit
     best = max(climbed, key=lambda trial: trial.log_posterior)
-    pooled = replace(model.climb(model.with_new_knots(best)), n_pooled=len(others))
+    pooled = replace(model.climb(model.with_new_knots(best)), before_pooling=fit)
     if criterion(pooled) <= criterion(fit):
         return fit
     if score_statistic > criterion.joint_quantile(lacking, fit.d):
@@ -149,7 +149,7 @@ def unclear_columns(criterion: Criterion, fit: IndexFit) -> Indices:
     A block is clear by itself if its Wald test, given all the others, passes Benjamini and
     Hochberg's procedure at the plan's level.
     """
-    if not fit.n_pooled:
+    if fit.before_pooling is None:
         return fit.columns[:0]
     model = criterion.model
     blocks = criterion.blocks

@@ -59,21 +59,29 @@ def extend_path(criterion: Criterion, path: list[IndexFit], wanted: int | None) 
 def evidence_along(criterion: Criterion, path: list[IndexFit]) -> Floats:
     """Return the evidence for each d on a path.
 
-    Up to d = 1 it is G. A larger fit adds to the best before it the lesser of its rise in G and its
-    rise in the Bayes factor, since G alone is too kind to a direction that is not there.
+    Up to d = 1 it is G. A larger fit adds its `_rise` over the best before it. Pooled predictors
+    can only add to that, so the fit without them is asked too.
     """
-    values = [criterion(fit) for fit in path]
-    evidence = np.array(values)
+    evidence = np.array([criterion(fit) for fit in path])
     best = 1
     for d in range(2, len(path)):
-        rise = values[d] - values[best]
-        if rise > 0:
-            of_best = criterion.log_bayes_factor(path[best])
-            rise = min(rise, criterion.log_bayes_factor(path[d]) - of_best)
+        versions = [path[d], path[d].before_pooling]
+        rise = max(_rise(criterion, path[best], fit) for fit in versions if fit is not None)
         evidence[d] = evidence[best] + rise
         if rise > 0:
             best = d
     return evidence
+
+
+def _rise(criterion: Criterion, smaller: IndexFit, larger: IndexFit) -> float:
+    """Return the rise in G from one fit to another, or that in the Bayes factor if it is less.
+
+    G alone is too kind to a direction that is not there. If G falls, the matter is settled.
+    """
+    rise = criterion(larger) - criterion(smaller)
+    if rise <= 0:
+        return rise
+    return min(rise, criterion.log_bayes_factor(larger) - criterion.log_bayes_factor(smaller))
 
 
 def best_on_path(criterion: Criterion, path: list[IndexFit]) -> IndexFit:
