@@ -95,15 +95,12 @@ def with_others_pooled(
     """Let in all the predictors that a fit lacks, if together they pass their joint threshold.
 
     They start at the slope 0, unless a score test shows nothing there, and at any `dense_start`.
-    So many slopes can bend to the noise, most of all through y's spread. So their gain needs a
-    witness that cannot: the score test, which fits nothing, or the Bayes factor.
     """
     model = criterion.model
     threshold = _threshold_of_others(criterion, fit)
     if threshold == np.inf:
         return fit
-    lacking = _lacking_blocks(criterion, fit)
-    others = criterion.blocks.columns(lacking)
+    others = criterion.blocks.columns(_lacking_blocks(criterion, fit))
     columns = np.r_[fit.columns, others]
 
     starts = [] if dense_start is None else [dense_start]
@@ -118,11 +115,7 @@ def with_others_pooled(
         return fit
     best = max(climbed, key=lambda trial: trial.log_posterior)
     pooled = replace(model.climb(model.with_new_knots(best)), before_pooling=fit)
-    if criterion(pooled) <= criterion(fit):
-        return fit
-    if score_statistic > criterion.joint_quantile(lacking, fit.d):
-        return pooled
-    return pooled if criterion.log_bayes_factor(pooled) > criterion(fit) else fit
+    return pooled if criterion(pooled) > criterion(fit) else fit
 
 
 def _lacking_blocks(criterion: Criterion, fit: IndexFit) -> Indices:
