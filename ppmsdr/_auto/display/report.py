@@ -141,6 +141,8 @@ def _dimension(fit: PPMAuto) -> list[str]:
     sentences = [f"{'; '.join(clauses)}."] if clauses else []
     if fit.fold_d.count(0) > fit.n_fold / 2:
         sentences.insert(0, "Most folds found no direction at all, so this could be chance.")
+    elif fit.criterion.get(fit.d, np.inf) <= 0:
+        sentences.insert(0, "The evidence for these particular predictors is weak.")
     if sentences:
         text += f". {' '.join(sentences)}"
     if fit.method == "forward likelihood" and fit.d == MAX_DIRECTIONS:
@@ -217,8 +219,8 @@ def _verdict(fit: PPMAuto, check: Sufficiency) -> str:
         return "The directions hold all of the signal that could be explained."
     text = f"The directions hold {min(share, 0.99):.0%} of the signal that could be explained."
     if is_clear:
-        return f"{text} A kernel ridge gains {gain}.{leaning}"
-    return f"{text} A kernel ridge gains {gain}, which could be chance."
+        return f"{text} Blending in a kernel ridge gains {gain}.{leaning}"
+    return f"{text} Blending in a kernel ridge gains {gain}, which could be chance."
 
 
 def notes(fit: PPMAuto) -> list[str]:
