@@ -212,3 +212,15 @@ def test_the_folds_widen_the_errors_where_near_twins_take_turns():
             ratios.extend(with_folds.se.iloc[rows, 0] / without.se.iloc[rows, 0])
     assert min(ratios) > 0.98
     assert max(ratios) > 3
+
+
+@pytest.mark.parametrize("seed", [10_011, 10_013])
+def test_idle_columns_are_not_pooled_beside_a_product(seed):
+    """In these samples, 200 free slopes and the link gain more than their χ² threshold."""
+    rng = default_rng(seed)
+    x = rng.standard_normal((500, 100))
+    for j in range(1, 100):
+        x[:, j] = 0.5 * x[:, j - 1] + 0.75**0.5 * x[:, j]
+    y = x[:, :3].sum(axis=1) * np.exp(x[:, 10:13].sum(axis=1) / 2)
+    fit = ppm_auto(x, y + 0.2 * rng.standard_normal(500), n_fold=0)
+    assert len(fit.selected) == 6

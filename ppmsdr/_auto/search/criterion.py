@@ -96,12 +96,15 @@ class Criterion:
         most = min(MAX_JOINT_DF, self.model.links.n / ROWS_PER_JOINT_DF)
         return blocks if 2 <= df[blocks].sum() <= most else blocks[:0]
 
-    def joint_threshold(self, single: Indices, pooled: Indices, d: int) -> float:
-        """Return the χ² that the `pooled` blocks must add together, beside some `single` ones."""
+    def joint_quantile(self, pooled: Indices, d: int) -> float:
+        """Return the critical value of a joint test of some blocks' slopes in d directions."""
         df = self.blocks.df[pooled]
-        quantile = chdtri(d * df.sum(), JOINT_SHARE * self.plan.level)
         design_effect = np.average(self.thresholds.design_effects[pooled], weights=df)
-        return quantile * design_effect / self.share_of_rows_left(np.r_[single, pooled], d)
+        return chdtri(d * df.sum(), JOINT_SHARE * self.plan.level) * design_effect
+
+    def joint_threshold(self, single: Indices, pooled: Indices, d: int) -> float:
+        """Return what fitting the `pooled` blocks must gain, beside some `single` ones."""
+        return self.joint_quantile(pooled, d) / self.share_of_rows_left(np.r_[single, pooled], d)
 
     def share_of_rows_left(self, inside: Indices, d: int) -> float:
         """Return (n − slopes)/n, for a fit of some blocks in d directions.

@@ -95,12 +95,15 @@ def with_others_pooled(
     """Let in all the predictors that a fit lacks, if together they pass their joint threshold.
 
     They start at the slope 0, unless a score test shows nothing there, and at any `dense_start`.
+    So many slopes can bend to the noise, most of all through y's spread. So their gain needs a
+    witness that cannot: the score test, which fits nothing, or the Bayes factor.
     """
     model = criterion.model
     threshold = _threshold_of_others(criterion, fit)
     if threshold == np.inf:
         return fit
-    others = criterion.blocks.columns(_lacking_blocks(criterion, fit))
+    lacking = _lacking_blocks(criterion, fit)
+    others = criterion.blocks.columns(lacking)
     columns = np.r_[fit.columns, others]
 
     starts = [] if dense_start is None else [dense_start]
@@ -115,7 +118,13 @@ def with_others_pooled(
         return fit
     best = max(climbed, key=lambda trial: trial.log_posterior)
     pooled = replace(model.climb(model.with_new_knots(best)), before_pooling=fit)
-    return pooled if criterion(pooled) > criterion(fit) else fit
+    if criterion(pooled) <= criterion(fit):
+        return fit
+    # The link's degrees of freedom make the noise look smaller, and so the score look larger.
+    share_left = 1 - sum(smooth.df for smooth in fit.link.smooths) / model.links.n
+    if score_statistic * share_left > criterion.joint_quantile(lacking, fit.d):
+        return pooled
+    return pooled if criterion.log_bayes_factor(pooled) > criterion(fit) else fit
 
 
 def _lacking_blocks(criterion: Criterion, fit: IndexFit) -> Indices:
