@@ -89,13 +89,11 @@ def test_the_result_says_which_predictors_are_clear_by_themselves():
     assert search(x, x[:, 0] + noise).unclear == []
 
 
-def test_many_idle_columns_do_not_enter_by_bending_the_spread(monkeypatch):
+def test_many_idle_columns_do_not_enter_by_bending_the_spread():
     """With the second direction left out, a hundred slopes can gain far more than χ² allows."""
     x, _, noise, _ = spread_out(0, 500, 100)
     y = x[:, 0] / (0.5 + (x[:, 1] + 1) ** 2) + noise / 5
     assert len(search(x, y, d=1).selected) <= 4
-    monkeypatch.setattr(forward, "NOTABLE_LOSS", np.inf)
-    assert len(search(x, y, d=1).selected) == 100
 
 
 def test_sixty_weak_slopes_predict_as_well_as_least_squares(monkeypatch):

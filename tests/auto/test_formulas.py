@@ -16,7 +16,7 @@ from ppmsdr._auto.model.likelihoods import Multinomial, interval_likelihood
 from ppmsdr._auto.model.link_fit import LinkModel
 from ppmsdr._auto.model.spline import Basis
 from ppmsdr._auto.search.selection import Blocks, Thresholds
-from ppmsdr._auto.search.vote import Ballot, _voted_dimension
+from ppmsdr._auto.search.vote import _best_on_average
 from ppmsdr._input.censoring import concordance
 from ppmsdr._input.data import Inputs, read_any
 from ppmsdr._input.target import Target
@@ -165,8 +165,14 @@ def test_a_normal_y_has_about_the_same_evidence_on_both_of_its_scales():
 
 
 @pytest.mark.parametrize(
-    ("d", "of_folds", "voted"),
-    [(1, [2, 2, 2, 2, 1], 2), (3, [1, 2, 2, 2, 3], 2), (2, [1, 1, 1, 2, 3], 2), (2, [0] * 5, 1)],
+    ("paths", "voted"),
+    [
+        ([[50, 60], [50, 48], [50, 49], [50, 49]], 2),  # One clear gain outweighs near misses.
+        ([[50, 52, 40], [50, 40], [50, 45], [50, 51]], 1),
+        ([[2000, 2040], [2000, 1990], [2000, 1995], [2000, 2005]], 1),  # trivial, and erratic
+        ([[2000, 2010], [2000, 2008], [2000, 2012], [2000, 2009]], 2),  # trivial, but agreed on
+        ([[-5], [-3, -8], [-1]], 1),
+    ],
 )
-def test_d_is_the_median_of_the_folds_and_of_two_votes_for_all_rows(d, of_folds, voted):
-    assert _voted_dimension(d, [Ballot(each, {}) for each in of_folds]) == voted
+def test_d_has_the_most_evidence_on_average_unless_its_gain_is_trivial_and_erratic(paths, voted):
+    assert _best_on_average([np.array(path, float) for path in paths]) == voted

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..._input.data import Data
+from ..._types import Floats
 from .. import budgets
 from ..model.forward import IndexFit
 from . import inverse
@@ -19,11 +20,15 @@ from .procedure import SearchResult, has_many_directions, search_forward
 from .refinement import fit_with_kept, refine
 from .terms import Terms
 
+# A direction that adds less than this share of the evidence counts only if the fits agree on it.
+TRIVIAL_SHARE = 0.01
+
 
 class Ballot(NamedTuple):
     """What a fold tells the search on all rows."""
 
     d: int
+    evidence: Floats  # for d = 1, 2 and so on, as far as the forward model was tried
     # These are its best slopes for each d, in the columns' own units and by their `coded_labels`.
     bases: dict[int, pd.DataFrame]
 
@@ -39,7 +44,13 @@ def ballot_of(result: SearchResult) -> Ballot:
     for fit in fits:
         slopes = fit.B / terms.unit[fit.columns, None]
         bases[fit.d] = pd.DataFrame(slopes, terms.data.x.columns.coded_labels[fit.columns])
-    return Ballot(result.best.d, bases)
+    return Ballot(result.best.d, _evidence(result), bases)
+
+
+def _evidence(result: SearchResult) -> Floats:
+    if result.forward is None:
+        return np.empty(0)
+    return evidence_along(result.forward.criterion, result.forward.pooled_path)[1:]
 
 
 def vote(
@@ -53,7 +64,7 @@ def vote(
     best = result.best
     d = best.d
     if d > 0:
-        d = result.plan.d or _voted_dimension(d, ballots)
+        d = result.plan.d or _voted_dimension(result, ballots)
     if isinstance(best, Directions) and best.d == d:
         directions = best
     else:
@@ -65,13 +76,37 @@ def vote(
     return directions.whitened(data).signed(data)
 
 
-def _voted_dimension(d: int, ballots: Sequence[Ballot]) -> int:
-    """Take the median of the folds' dimensions and of two votes for that of all rows.
+def _voted_dimension(result: SearchResult, ballots: Sequence[Ballot]) -> int:
+    """Choose d from the search on all rows and those of the folds.
 
-    A fold that found nothing votes for 1. Of two middle values, the one nearer to d wins.
+    Inverse regression has no evidence to average. There d is the median of the folds' dimensions
+    and of two votes for that of all rows, and of two middle values the one nearer to that.
     """
-    votes = [d, d, *(max(ballot.d, 1) for ballot in ballots)]
-    return min(max(d, median_low(votes)), median_high(votes))
+    d = result.best.d
+    if isinstance(result.best, Directions):
+        votes = [d, d, *(max(ballot.d, 1) for ballot in ballots)]
+        return min(max(d, median_low(votes)), median_high(votes))
+    of_folds = [ballot.evidence for ballot in ballots if len(ballot.evidence)]
+    if len(of_folds) <= 2:  # Half of the rows see much less than all do.
+        return d
+    return _best_on_average([_evidence(result), *of_folds])
+
+
+def _best_on_average(paths: list[Floats]) -> int:
+    """Return the d with the most evidence on average over some fits.
+
+    On a real table, the last directions add little, and each fit finds another local optimum for
+    them. One row could then decide d. So a smaller d stands if what it loses is trivial, and is
+    also less than its standard deviation between the fits.
+    """
+    length = max(map(len, paths))
+    # A search that has stopped found nothing more.
+    evidence = np.array([np.pad(path, (0, length - len(path)), mode="edge") for path in paths])
+    best = int(evidence.mean(axis=0).argmax())
+    losses = evidence[:, [best]] - evidence[:, : best + 1]
+    trivial = TRIVIAL_SHARE * max(evidence[:, best].mean(), 0) * np.arange(best, -1, -1)
+    is_enough = losses.mean(axis=0) <= np.minimum(trivial, losses.std(axis=0))
+    return 1 + int(is_enough.argmax())
 
 
 def _with_dimension(
