@@ -64,6 +64,10 @@ class Columns(Stored, home="ppmsdr"):
             endings[j] = ["[NA]" if level is None else f"[{level}]" for level in levels]
         return [name + end for j, name in enumerate(self.names) for end in endings.get(j, [""])]
 
+    def coded_of(self, predictor: int) -> Indices:
+        """Return the coded columns of one predictor."""
+        return np.arange(*self.owners.searchsorted([predictor, predictor + 1]))
+
     def total(self, values: Any) -> Floats:
         """Sum a value for each coded column over the columns of each predictor."""
         return np.bincount(self.owners, values, len(self.names)).astype(float)

@@ -10,7 +10,7 @@ from .._kernels.neighbours import keep_largest
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .matrix import CodedMatrix
-from .outliers import tail_caps
+from .outliers import median_filled, tail_caps
 from .units import SamplingUnits
 
 # A column is regressed on at most so many others.
@@ -150,8 +150,7 @@ def fit_filler(x: CodedMatrix, units: SamplingUnits, targets: Indices) -> Filler
 def _mean_filler(values: Floats, units: SamplingUnits, targets: Indices) -> Filler:
     """Learn each column's range, mean and spread from its observed cells, with outliers capped."""
     is_missing = np.isnan(values)
-    # A gap takes an observed value of its column, so that it has no say in what is an outlier.
-    capped = np.where(is_missing, _upper_medians(values, is_missing), values)
+    capped = median_filled(values)
     capped = capped.clip(*tail_caps(capped, units.weights_or_none))
 
     weights = units.weights
@@ -166,19 +165,6 @@ def _mean_filler(values: Floats, units: SamplingUnits, targets: Indices) -> Fill
         neighbours=targets[:, None],
         covariances=np.ones((len(targets), 1, 1)),
     )
-
-
-def _upper_medians(values: Floats, is_missing: Mask) -> Floats:
-    """Return the middle observed value of each column with gaps.
-
-    Any other or empty column has 0.
-    """
-    columns = np.flatnonzero(is_missing.any(axis=0))
-    n_observed = len(values) - is_missing[:, columns].sum(axis=0)
-    ascending = np.sort(values[:, columns], axis=0)  # NaN sorts last.
-    medians = np.zeros(values.shape[1])
-    medians[columns] = ascending[n_observed // 2, np.arange(len(columns))]
-    return np.nan_to_num(medians)
 
 
 def _neighbours(Z: Floats, targets: Indices, n: float) -> tuple[Indices, Mask]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Floats
+from .._types import Floats, Mask
 from .arrays import chunks
 
 # The bulk of a column lies between the quantiles that leave this share in each tail.
@@ -63,6 +63,26 @@ def tail_caps(x: Floats, weights: Floats | None) -> Floats:
         bounds[0, j] = -_extended_cap(-x[:, j], -lowest, -high, -low)
         bounds[1, j] = _extended_cap(x[:, j], highest, low, high)
     return bounds
+
+
+def gross_errors(x: Floats, weights: Floats | None) -> Mask:
+    """Find the cells beyond the `tail_caps`, in columns that may have gaps."""
+    low, high = tail_caps(median_filled(x), weights)
+    return (x < low) | (x > high)
+
+
+def median_filled(x: Floats) -> Floats:
+    """Give each gap the middle observed value of its column, so that it makes no outlier.
+
+    An empty column gets 0.
+    """
+    is_missing = np.isnan(x)
+    columns = np.flatnonzero(is_missing.any(axis=0))
+    n_observed = len(x) - is_missing[:, columns].sum(axis=0)
+    ascending = np.sort(x[:, columns], axis=0)  # NaN sorts last.
+    medians = np.zeros(x.shape[1])
+    medians[columns] = ascending[n_observed // 2, np.arange(len(columns))]
+    return np.where(is_missing, np.nan_to_num(medians), x)
 
 
 def _extended_cap(column: Floats, cap: float, low: float, high: float) -> float:

@@ -103,6 +103,11 @@ class SamplingUnits:
         """Return the weighted mean of a value for each row."""
         return float(np.average(values, weights=self.weights_or_none))
 
+    def is_constant_within(self, values: Floats) -> Mask:
+        """Check for each column whether its observed values are the same throughout each unit."""
+        by_unit = pd.DataFrame(values).groupby(self.clusters)
+        return ~(by_unit.max() > by_unit.min()).any().to_numpy()
+
     def clusters_by_size(self) -> list[Indices]:
         """List for each size above 1 the rows of all such clusters, as clusters × that size."""
         if not self.is_clustered:
