@@ -186,10 +186,13 @@ def _from_format_2(name: str, state: State, part: Part) -> None:
 
 
 def _from_format_3(name: str, state: State, part: Part) -> None:
-    """Rename some fields of release 0.4.0, in which no predictors entered together."""
+    """Rename some fields of release 0.4.0, and add those of dense signals and of curves."""
     match name:
         case "PPMAuto":
             state["unclear"] = []
+        case "Effects":
+            state |= {"tests": state["owners"], "curves": None, "interactions": [], "formulas": []}
+            state |= {"n_sampled": None, "n_gross_errors": 0}
         case "Spline" | "KernelMap":
             state["coefficients"] = state.pop("heights")
         case "KernelRidge":

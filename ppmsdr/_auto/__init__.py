@@ -2,7 +2,8 @@
 
 `pipeline` has the recipe that the folds and the final fit share: prepare, search, vote and link.
 `families` hold all that differs by the kind of y, `model` fits given predictors, and `search`
-chooses them. Once there is a model come `prediction`, `validation`, `inference` and `display`.
+chooses them. Once there is a model come `prediction`, `validation`, `inference`, `effects` and
+`display`.
 
 The field uses "score" in three senses, and so does this code:
 

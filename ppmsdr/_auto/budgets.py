@@ -34,5 +34,3 @@ MAX_GRAM_COLUMNS = 3000
 RIDGE_COLUMNS = 10_000
 # Filling compares at most so many pairs of columns.
 FILLING_PAIRS = 30_000_000
-# The effects of so many predictors are adjusted for the bends that the folds have found.
-ADJUSTED = 100

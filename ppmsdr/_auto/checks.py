@@ -11,6 +11,7 @@ from .._input.aliases import aliases
 from .._input.arguments import integer
 from .._input.arrays import listing
 from .._input.data import Data, Inputs, read_any
+from .._input.dummies import dummy_sets
 from .._input.factors import MANY_LEVELS
 from .._input.frames import as_pandas, label_text
 from .._input.grouping import positions
@@ -41,7 +42,8 @@ def check_auto(inputs: Inputs, plan: Plan) -> CheckedInput:
     kept = _kept_predictors(plan.keep, names)
     d = None if plan.d is None else integer("d", plan.d, least=1 if kept else 0)
     (seed,) = spawn_seeds(1, plan.random_state)
-    plan = replace(plan, d=d, keep=kept, random_state=seed)
+    sets = dummy_sets(data.x) if plan.n_fold else []
+    plan = replace(plan, d=d, keep=kept, random_state=seed, dummy_sets=sets)
 
     repeats = aliases(data.x, kept)
     ignored = {names[j]: f"repeats {names[original]}" for j, original in sorted(repeats.items())}
@@ -129,9 +131,8 @@ def _has_few_clusters(data: Data) -> bool:
 
 def _constant_within_clusters(data: Data) -> list[int]:
     """List the predictors that vary, but only between the clusters."""
-    rows = pd.DataFrame(data.x.matrix.to_dense())
-    by_cluster = rows.groupby(data.units.clusters)
+    values = data.x.matrix.to_dense()
     columns = data.x.columns
-    varies = columns.total(rows.max() > rows.min()) > 0
-    varies_within = columns.total((by_cluster.max() > by_cluster.min()).any()) > 0
+    varies = columns.total(np.fmax.reduce(values) > np.fmin.reduce(values)) > 0
+    varies_within = columns.total(~data.units.is_constant_within(values)) > 0
     return np.flatnonzero(varies & ~varies_within).tolist()

@@ -15,11 +15,11 @@ from .._subspace.basis import basis_frame, direction_names
 from .._types import Floats, Indices, RandomState
 from . import budgets
 from .checks import check_auto
+from .effects.estimate import estimate_effects
+from .effects.result import Effects
 from .families import family_of
-from .inference.effects import Effects, estimate_effects
 from .inference.jackknife import jackknife_errors
 from .inference.serial_correlation import warn_of_serial_correlation
-from .inference.shapes import shapes_of
 from .inference.sufficiency import Sufficiency, check_sufficiency
 from .pipeline import MultiIndexModel, fit_link, settle_directions
 from .plan import Plan
@@ -180,7 +180,7 @@ def _with_folds(
         warn_of_serial_correlation(data, validation.rows, residuals)
 
     fold_predictors = [fold.predictor for fold in folds]
-    effects = estimate_effects(model, fold_of_each_row(folds, data.n), fold_predictors)
+    effects, shapes = estimate_effects(model, fold_of_each_row(folds, data.n), fold_predictors)
     supports = [predictor.reduction.preparation.support for predictor in fold_predictors]
     intervals = None
     if family.has_intervals:
@@ -194,7 +194,7 @@ def _with_folds(
         se=_standard_errors(model, folds),
         accuracy=validation.accuracy,
         frequency=np.mean(supports, axis=0),
-        shapes=shapes_of(model, predictor),
+        shapes=shapes,
         sufficiency=check_sufficiency(model, folds, validation.gain),
         effects=effects,
         held_out=held_out_predictions(data, family, folds, validation),

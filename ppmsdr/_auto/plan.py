@@ -31,3 +31,4 @@ class Plan:
     borrow: bool = option(True, flag)
     random_state: Any = 0  # once checked, a seed
     within_clusters: bool = False  # whether the clusters are too few to compare with one another
+    dummy_sets: Sequence[list[int]] = ()  # the predictors that are the levels of one factor

@@ -19,11 +19,11 @@ from .._types import Axes, Floats, Indices, Mask
 from ..exceptions import NotValidatedError
 from ..storage import derived
 from .display import report
+from .effects.result import Effects
 from .families.base import Family
 from .families.classes import Classes
 from .families.numbers import Numbers
 from .families.survival import Survival
-from .inference.effects import Effects
 from .inference.sufficiency import Sufficiency
 from .model.links import LinkFunction
 from .prediction.intervals import Intervals
@@ -59,14 +59,15 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         ends of a 95% interval, its ``p_value``, and the ``joint_p_value`` of all of a factor's
         levels. For two classes it is the change in the probability of the second, and for more
         there are rows for each class. For censored times it is that in the mean survival up to
-        `horizon`. They are those of least squares unless the folds find bends, which are then
-        adjusted for too. These are adjusted associations, and are causal only by the study's
+        `horizon`. They come from least squares with splines of the other predictors and any clear
+        interactions. These are adjusted associations, and are causal only by the study's
         design. A term that the others determine has NaN. With under three rows for each column,
         only the selected and kept predictors are there, and a selected one's interval ignores its
         selection.
     shapes : dict
-        The selected predictors that a slope does not describe, so that it may be 0: each is "bent",
-        or lies in the "spread".
+        The numbers that a slope does not describe, so that it may be 0. One is "bent" if its spline
+        fits clearly better than its line. A selected one that leaves the mean of y alone may show
+        in y's "spread".
     held_out : array or None
         For each of the caller's rows, the prediction of the fold that did not see it, or for
         classes the probabilities. A row that was left out has NaN.
@@ -117,8 +118,8 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     kept : list of str
         The predictors that had to stay.
     fold_d : list of int
-        The d of each validation fit. `d` is the median of those and of two votes for the d of all
-        rows.
+        The d of each validation fit. `d` has the most evidence on average over those fits and the
+        one on all rows.
     ignored : dict
         The predictors that could not be selected, each with the reason.
     events : array of bool or None
@@ -250,12 +251,16 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     @property
     def effects(self) -> pd.DataFrame:
         """The change in y for one unit of each predictor, given the others."""
+        return self._estimates.table(self._family.outcome_labels())
+
+    @property
+    def _estimates(self) -> Effects:
         if self.estimates is None:
             raise NotValidatedError(
                 "This fit has no effects, which come from the validation folds. It was made with "
                 "n_fold=0, on too few rows or clusters, or by an earlier release. Refit it."
             )
-        return self.estimates.table(self._family.outcome_labels())
+        return self.estimates
 
     def _standardised(self, table: pd.DataFrame) -> pd.DataFrame:
         """Turn the basis into loadings, or its errors into theirs, by falling influence."""
@@ -446,11 +451,11 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         kind : {"scores", "pairs", "effects", "check", "loadings", "criterion"}, default="scores"
             "scores" draws y against the first score with the link: for classes their probabilities,
             and for censored times Kaplan–Meier curves by thirds. "pairs" draws the scores
-            against each other and against y. "effects" draws the accumulated local effect of each
-            leading predictor on `predict`. "check" draws y against `held_out`, or a calibration
-            curve. Loadings come with 95% intervals.
+            against each other and against y. "effects" draws the curve or the levels of each
+            leading predictor, from the regression behind `effects`. "check" draws y against
+            `held_out`, or a calibration curve. Effects and loadings come with 95% intervals.
         x : array or DataFrame, optional
-            For "effects", the rows to average over, such as those that were fitted.
+            For "effects", rows whose values are marked below each curve.
         d : int, optional
             How many directions the scores, the pairs and the loadings show. Scores take 1 or 2.
         ax : matplotlib Axes, optional

@@ -79,9 +79,7 @@ def test_survival_is_calibrated_on_yearly_times():
 
 
 @pytest.mark.filterwarnings("ignore:The value")
-def test_a_capped_training_row_is_predicted_as_it_was_fitted_and_counts_in_full_for_effects():
+def test_a_capped_training_row_is_predicted_as_it_was_fitted():
     mammals = data("MASS", "mammals")
     fit, largest = ppm_auto(mammals[["body"]], mammals.brain, borrow=False), mammals.body.argmax()
     assert fit.predict(mammals)[largest] >= fit.link(fit.scores)[largest, 0] - 1e-6
-    line = np.polyfit(mammals.body, mammals.brain, 1)[0]
-    assert fit.effects.lower["body"] < line < fit.effects.upper["body"]

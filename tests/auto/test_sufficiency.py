@@ -74,10 +74,11 @@ def test_what_the_directions_miss_is_measured_and_named():
     assert not check.holds
     assert check.missed == pytest.approx(accuracy["fit"] - accuracy["directions"])
     assert set(check.leans_on) == {"x2", "x3", "x4"} - set(fit.selected_names)
-    share = (accuracy["directions"] - accuracy["null"]) / (accuracy["fit"] - accuracy["null"])
+    share = (accuracy["directions"] - accuracy["null"]) / (accuracy.max() - accuracy["null"])
     text = " ".join(str(fit).split())
     assert f"The directions hold {share:.0%} of the signal that could be explained." in text
-    assert f"a kernel ridge gains {check.missed:.3f} (s.e. {check.se:.3f}). It leans" in text
+    assert f"a kernel ridge gains {check.missed:.3f} (s.e. {check.se:.3f}). " in text
+    assert "The ridge leans on x" in text
     assert "predict borrows" in fit.plot().get_xlabel()
     shares = [ppm_auto(X, BENT, d=1, random_state=seed).borrowed for seed in (1, 2)]
     assert np.ptp([fit.borrowed, *shares]) < 0.25

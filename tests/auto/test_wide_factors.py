@@ -11,7 +11,8 @@ from numpy.random import default_rng
 from numpy.testing import assert_allclose
 
 from ppmsdr import Surv, ppm_auto, ppm_stability, summary
-from ppmsdr._auto.inference.regression import LeastSquares
+from ppmsdr._auto.effects.least_squares import Absorbed, LeastSquares
+from ppmsdr._auto.effects.robust import Contrasts, Regression
 from ppmsdr._input.matrix import CodedMatrix
 from ppmsdr._input.table import predictors
 from ppmsdr._input.units import SamplingUnits
@@ -112,7 +113,11 @@ def test_the_search_finds_what_it_finds_in_dense_columns(name, never_dense, monk
     fit = pickle.loads(pickle.dumps(ppm_auto(x, y, n_fold=2, **options)))
     assert "site" in fit.selected_names
     assert "batch" not in fit.selected_names
-    assert fit.plot("effects", x.iloc[:300]) is not None
+    if fit.selected_names == ["site"]:
+        with pytest.raises(ValueError, match="too many levels"):
+            fit.plot("effects")
+    else:
+        assert fit.plot("effects", x.iloc[:300]).has_data()
     assert_allclose(fit.transform(x), fit.scores, atol=1e-9)
     quick = ppm_auto(x, y, n_fold=0, **options)
     method = "predict" if quick.classes is None else "predict_proba"
@@ -136,15 +141,18 @@ def test_effects_are_adjusted_for_the_levels_and_say_so(never_dense):
     "clusters", [None, np.arange(N) // 4, pd.factorize(X["site"], sort=True)[0] // 2]
 )
 def test_absorbed_factors_give_the_slopes_and_about_the_errors_of_their_columns(clusters):
-    weights, y, first = 0.5 + np.arange(N) % 3, Y[:, None], np.array([0])
+    units = SamplingUnits(N, 0.5 + np.arange(N) % 3, clusters)
+
+    def first_slope(x, factors):
+        ols = LeastSquares(x, Absorbed(units, factors))
+        fit = Regression.of(ols, ols.absorbed.roots * Y[:, None])
+        return Contrasts(fit, ols.influence()[:, :1])
+
     factors = [pd.factorize(X[name])[0] for name in ("site", "batch")]
-    fits = (
-        LeastSquares(X[["dose", "noise"]].to_numpy(), SamplingUnits(N, weights, clusters), factors),
-        LeastSquares(np.delete(DENSE, [121, 122], axis=1), SamplingUnits(N, weights, clusters)),
-    )
-    (slope, se, _), (dense, dense_se, _) = (fit.slopes(first, y, fit.residuals(y)) for fit in fits)
-    assert_allclose(slope, dense, rtol=1e-7)
-    assert_allclose(se, dense_se, rtol=0.02)
+    found = first_slope(X[["dose", "noise"]].to_numpy(), factors)
+    expected = first_slope(np.delete(DENSE, [121, 122], axis=1), [])
+    assert_allclose(found.slopes, expected.slopes, rtol=1e-7)
+    assert_allclose(np.sqrt(found.covariances), np.sqrt(expected.covariances), rtol=0.02)
 
 
 def test_an_unseen_level_has_the_mean_effect_and_an_unused_factor_need_not_be_given(never_dense):

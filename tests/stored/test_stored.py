@@ -126,6 +126,15 @@ def test_the_fixture_of_0_4_0_has_effects_borrowing_flagged_gaps_and_a_wide_fact
     assert "dose" in fit.effects.index
 
 
+def test_a_fit_of_0_4_0_draws_its_effects_from_its_table():
+    fit = pickle.loads(FORMAT_3["auto, numbers", "panel"][0])
+    panels = {ax.get_xlabel(): ax for ax in fit.plot("effects", TABLES["panel"]).figure.axes}
+    across, up = panels["dose (its slope alone)"].lines[0].get_data()
+    assert (up[-1] - up[0]) / (across[-1] - across[0]) == pytest.approx(fit.effects.estimate.dose)
+    with pytest.raises(ValueError, match="pass its rows"):
+        fit.plot("effects")
+
+
 def test_each_migration_runs_only_on_the_formats_before_it(monkeypatch):
     seen = []
     monkeypatch.setattr(storage, "STEPS", [*storage.STEPS, lambda name, *_: seen.append(name)])

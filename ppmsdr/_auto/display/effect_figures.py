@@ -1,8 +1,8 @@
-"""Draws how the predictions of ppm_auto change along each of its leading predictors."""
+"""Draws the effects of the leading predictors of ppm_auto, with their 95% bands."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,63 +10,70 @@ from matplotlib.lines import Line2D
 
 from ..._display.figures import style
 from ..._input.arrays import evenly_spaced
-from ..._input.columns import Columns
 from ..._input.matrix import CodedMatrix
 from ..._types import Axes, Floats
 from .. import budgets
-from ..inference.shapes import local_effects
-from .figures import outcome_label
+from ..effects.result import Curve, Effects, margins_of_error
 
 if TYPE_CHECKING:
     from ..result import PPMAuto
 
 # So many predictors are drawn, and kept ones come first in up to half of those panels.
 MAX_PANELS = 6
-# A curve has so many steps, and is averaged over at most so many rows.
-CURVE_STEPS = 30
-CURVE_ROWS = 4000
 DRAWN_LEVELS = 20
-# The names of levels stand upright if they have more characters than this in all.
+# The names of levels slant if they have more characters than this in all.
 AXIS_CHARACTERS = 24
-
-Predict = Callable[[Floats], Floats]  # from dense coded rows to rows × outcomes
+LABEL_CHARACTERS = 28
+# The points of several classes stand side by side, within this share of a level's room.
+CLASS_SPREAD = 0.5
 
 
 def draw_effects(fit: PPMAuto, x: Any, ax: Any) -> Axes:
-    """Draw a panel for each leading predictor, averaged over the rows x. Return the first panel."""
-    if x is None:
-        raise ValueError('A fit need not keep its rows, so pass them: fit.plot("effects", x).')
-    columns = fit.preparation.columns
-    coded = fit._prediction_preparation.read(x, "x")
-    values = coded.take(evenly_spaced(np.arange(coded.n_rows), CURVE_ROWS)).to_dense()
-    leading = _leading_predictors(fit)
-    style.require_selection(len(leading))
+    """Draw a panel for each leading predictor, above the values of any rows x. Return the first."""
+    effects = fit._estimates
+    coded = None if x is None else fit.preparation.read(x, "x")
+    curves = _leading_curves(fit, effects, coded)
+    if not curves:
+        style.require_selection(len(fit.selected))
+        raise ValueError(
+            "No selected predictor has an effect to draw: each has too many levels, or the others "
+            'determine it. Try plot("loadings").'
+        )
 
-    predictor = fit._predictor
-    family = predictor.family
-
-    def predict(rows: Floats) -> Floats:
-        forecasts = predictor(CodedMatrix(rows))
-        if fit.times is None:
-            return family.means(forecasts)
-        # The figure shows what predict gives, which runs up to the last event and not the horizon.
-        return family.predictions(forecasts)[:, None]
-
-    outcome = (
-        outcome_label(fit) if fit.times is None else f"Mean survival up to {fit.times[-1]:.4g}"
-    )
-    panels = style.panels(ax, min(len(leading), MAX_PANELS))
-    for panel, j in zip(panels, leading, strict=False):
-        draw = _draw_factor if j in columns.levels else _draw_number
-        handles = draw(panel, predict, values, columns, j)
+    outcome = style.plain(fit._family.outcome_text(fit.y_name))
+    panels = style.panels(ax, min(len(curves), MAX_PANELS))
+    for panel, curve in zip(panels, curves, strict=False):
+        if curve.levels is None:
+            handles = _draw_bands(panel, curve)
+            _draw_gaps(panel, curve, effects)
+            if coded is not None:
+                _draw_rug(panel, curve, _values_of(fit, coded, curve.predictors[0]))
+        else:
+            handles = _draw_levels(panel, curve, curve.levels)
+        if curve.followers:
+            _note(panel, f"With {', '.join(curve.followers)} following it")
         panel.axhline(0, color=style.GREY, linewidth=0.8, zorder=0)
-        panel.set_xlabel(style.plain(columns.names[j]))
+        panel.set_xlabel(style.plain(curve.name))
+
         is_first = panel is panels[0]
         if is_first or (ax is None and panel.get_subplotspec().is_first_col()):
-            panel.set_ylabel(f"{outcome}\nless its average")
-        if is_first and len(handles) > 1:
-            style.legend(panel, handles, family.outcome_labels())
+            panel.set_ylabel(textwrap.fill(f"Change in {outcome}", LABEL_CHARACTERS))
+
+    if len(handles) > 1:
+        style.legend(panels[0], handles, fit._family.outcome_labels())
+        if ax is None and len(panels) > 1:
+            style.share_legend(panels[0])
     return panels[0]
+
+
+def _leading_curves(fit: PPMAuto, effects: Effects, coded: CodedMatrix | None) -> list[Curve]:
+    leading = _leading_predictors(fit)
+    curves = effects.curves
+    if curves is None:
+        curves = [_from_table(fit, effects, j, coded) for j in leading if j in effects.owners]
+    # A computed column may have brought in its source, and several dummies share a curve.
+    positions = [k for j in leading for k, curve in enumerate(curves) if j in curve.predictors]
+    return [curves[k] for k in dict.fromkeys(positions)]
 
 
 def _leading_predictors(fit: PPMAuto) -> list[int]:
@@ -74,7 +81,7 @@ def _leading_predictors(fit: PPMAuto) -> list[int]:
     columns = fit.preparation.columns
     squared_loadings = np.square(fit.basis.to_numpy() * fit.preparation.spread[:, None])
     influence = columns.total(squared_loadings @ fit.strength)
-    selected = np.argsort(-influence, kind="stable")[: np.count_nonzero(influence)].tolist()
+    selected = fit.selected[np.argsort(-influence[fit.selected], kind="stable")].tolist()
 
     favoured = fit.kept[: MAX_PANELS // 2]
     leading = [j for j in selected if columns.names[j] in favoured]
@@ -84,62 +91,78 @@ def _leading_predictors(fit: PPMAuto) -> list[int]:
     return leading
 
 
-def _draw_factor(
-    panel: Axes, predict: Predict, values: Floats, columns: Columns, j: int
-) -> list[Line2D]:
-    """Draw the mean prediction if every row had each level in turn."""
-    of_factor = np.flatnonzero(columns.owners == j)
-    drawn = of_factor[:DRAWN_LEVELS]
-    rows = evenly_spaced(values, budgets.SUMMARY_ROWS).copy()
-    means = []
-    for level in drawn:
-        rows[:, of_factor] = of_factor == level
-        means.append(predict(rows).mean(axis=0))
-    shares = values[:, drawn].mean(axis=0)
-    effects = np.array(means) - shares @ np.array(means) / shares.sum()
-    handles = _draw_outcomes(panel, np.arange(len(drawn)), effects, "o")
+def _from_table(fit: PPMAuto, effects: Effects, j: int, coded: CodedMatrix | None) -> Curve:
+    """Draw up the levels or the straight line of predictor j, for a fit without curves."""
+    is_own = effects.owners == j
+    slopes = effects.estimates[is_own]
+    margins = margins_of_error(effects.se[is_own], effects.freedom[is_own, None])
+    name = fit.feature_names[j]
+    if j in fit.levels:
+        levels = ["NA" if level is None else str(level) for level in fit.levels[j]]
+        heights, margins = np.pad([slopes, margins], ((0, 0), (1, 0), (0, 0)))
+        return Curve(name, [j], np.arange(len(levels), dtype=float), levels, heights, margins, [])
 
-    levels = columns.levels[j][:DRAWN_LEVELS]
-    names = ["NA" if level is None else style.plain(level) for level in levels]
-    is_crowded = sum(map(len, names)) > AXIS_CHARACTERS
-    panel.set_xticks(range(len(drawn)), names, rotation=90 if is_crowded else 0)
-    panel.set_xlim(-0.5, len(drawn) - 0.5)
-    if len(drawn) < len(of_factor):
-        panel.set_title(f"The first {len(drawn)} of {len(of_factor)} levels", fontsize="small")
+    values = np.empty(0) if coded is None else _values_of(fit, coded, j)
+    if not len(values):
+        raise ValueError('This fit is from release 0.4.0, so pass its rows: plot("effects", x).')
+    positions = np.array([values.min(), values.mean(), values.max()])
+    offsets = positions[:, None] - values.mean()
+    name += " (its slope alone)"
+    return Curve(name, [j], positions, None, offsets * slopes[0], np.abs(offsets) * margins[0], [])
+
+
+def _values_of(fit: PPMAuto, coded: CodedMatrix, j: int) -> Floats:
+    """Return the observed values of a number."""
+    (values,) = coded.column_vectors(fit.preparation.columns.coded_of(j)[:1])
+    return values[~np.isnan(values)]
+
+
+def _draw_bands(panel: Axes, curve: Curve) -> list[Line2D]:
+    handles = []
+    for k, (heights, margins) in enumerate(zip(curve.heights.T, curve.margins.T, strict=True)):
+        colour = style.colour(k)
+        handles += panel.plot(curve.positions, heights, color=colour, linewidth=2)
+        band = (heights - margins, heights + margins)
+        panel.fill_between(curve.positions, *band, color=colour, alpha=0.18, linewidth=0)
     return handles
 
 
-def _draw_number(
-    panel: Axes, predict: Predict, values: Floats, columns: Columns, j: int
-) -> list[Line2D]:
-    """Draw the accumulated local effect of a number, above a rug of its values."""
-    of_predictor = np.flatnonzero(columns.owners == j)  # the number, and any flag for its gaps
-    column = of_predictor[0]
-    ends, curves, _ = local_effects(predict, values, column, CURVE_STEPS)
-    handles = _draw_outcomes(panel, ends, curves, "-")
+def _draw_gaps(panel: Axes, curve: Curve, effects: Effects) -> None:
+    """Draw the effect of a number's being missing, if that is its second term."""
+    of_flag = effects.estimates[effects.owners == curve.predictors[0]][1:]
+    for k, height in enumerate(of_flag.ravel()):
+        panel.plot(curve.positions[[0, -1]], [height, height], ":", color=style.colour(k))
+        _note(panel, "Dotted: where it is missing")
 
-    rug = evenly_spaced(values[:, column], budgets.SUMMARY_ROWS)
-    rug = rug[(ends[0] <= rug) & (rug <= ends[-1])]
+
+def _draw_rug(panel: Axes, curve: Curve, values: Floats) -> None:
+    rug = evenly_spaced(values, budgets.SUMMARY_ROWS)
+    rug = rug[(curve.positions[0] <= rug) & (rug <= curve.positions[-1])]
     marks: dict[str, Any] = {"color": "black", "alpha": 0.25, "markersize": 12}
     panel.plot(rug, np.zeros(len(rug)), "|", transform=panel.get_xaxis_transform(), **marks)
 
-    is_missing = np.isnan(values[:, column])
-    if j in columns.flagged and is_missing.any():
-        # A gap has no place on the axis. Its rows are compared with themselves, given other rows'
-        # values.
-        with_gaps = values[is_missing]
-        observed = values[~is_missing][:, of_predictor]
-        without_gaps = with_gaps.copy()
-        without_gaps[:, of_predictor] = np.resize(observed, (len(with_gaps), len(of_predictor)))
-        effect = np.mean(predict(with_gaps) - predict(without_gaps), axis=0)
-        _draw_outcomes(panel, ends[[0, -1]], np.array([effect, effect]), ":")
-        panel.set_title("Dotted: where it is missing", fontsize="small")
-    return handles
 
-
-def _draw_outcomes(panel: Axes, across: np.ndarray, effects: Floats, mark: str) -> list[Line2D]:
-    """Draw each column of `effects` in the colour of its outcome."""
+def _draw_levels(panel: Axes, curve: Curve, levels: list[str]) -> list[Line2D]:
+    """Draw each level against the first, as a point with its interval."""
+    names = list(map(style.plain, levels[:DRAWN_LEVELS]))
+    n_outcomes = curve.heights.shape[1]
+    offsets = CLASS_SPREAD * (np.arange(n_outcomes) - (n_outcomes - 1) / 2) / n_outcomes
     handles = []
-    for k, effect in enumerate(effects.T):
-        handles += panel.plot(across, effect, mark, color=style.colour(k), linewidth=2)
+    for k, offset in enumerate(offsets):
+        across = np.arange(len(names)) + offset
+        heights = curve.heights[:DRAWN_LEVELS, k]
+        margins = curve.margins[:DRAWN_LEVELS, k]
+        handles += panel.plot(across, heights, "o", color=style.colour(k))
+        panel.vlines(across, heights - margins, heights + margins, color=style.colour(k))
+
+    panel.set_xticks(range(len(names)), names)
+    if sum(map(len, names)) > AXIS_CHARACTERS:
+        panel.set_xticks(range(len(names)), names, rotation=35, ha="right", fontsize="small")
+    panel.set_xlim(-0.5, len(names) - 0.5)
+    if len(names) < len(levels):
+        _note(panel, f"The first {len(names)} of {len(levels)} levels")
     return handles
+
+
+def _note(panel: Axes, text: str) -> None:
+    panel.set_title(style.plain(text), fontsize="small")

@@ -12,7 +12,8 @@ from ..._display.text import LOADINGS, selection_lines
 from ..._types import Indices
 from ...r._printing import wrap
 from ..budgets import MAX_DIRECTIONS
-from ..inference.shapes import roles
+from ..effects.result import Effects
+from ..inference.roles import roles
 from ..inference.sufficiency import Sufficiency
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 SCREEN_LINES = 24
 PRINTED_DIRECTIONS = 4
 PRINTED_NAMES = 20
+PRINTED_LEADS = 3
 # Beside its rows, a table takes a blank line, a title and a line for the names of its columns.
 TABLE_LINES = 3
 # A table is not worth printing with fewer rows than this.
@@ -36,10 +38,10 @@ def printout(fit: PPMAuto) -> Report:
     footer = notes(fit)
     room = SCREEN_LINES - len(report) - len(footer)
     if fit.kept and fit.estimates is not None:
-        kept = [fit.feature_names.index(name) for name in fit.kept]
-        cells = _effect_cells(fit, kept, most=max(room // 2 - TABLE_LINES, FEWEST_TABLE_ROWS))
-        report += ["", *wrap(f"Effects of kept predictors on {_outcome(fit)}:"), Table(cells)]
-        room -= TABLE_LINES + len(cells)
+        title, cells = _kept_cells(fit, most=max(room - TABLE_LINES - 1, FEWEST_TABLE_ROWS))
+        if len(cells):
+            report += ["", *wrap(title), Table(cells)]
+            room -= TABLE_LINES + len(cells)
 
     n_loadings = room - TABLE_LINES - 1  # One line is for the pointer to the summary.
     if fit.d and n_loadings >= FEWEST_TABLE_ROWS:
@@ -55,22 +57,13 @@ def summary_tables(fit: PPMAuto, d: int) -> dict[str, pd.DataFrame]:
     """Write the evidence, all the effects, and the loadings of d directions, under their titles."""
     tables = {}
     if len(fit.criterion) > 1:
-        tables["Evidence for each d, as twice a log-likelihood:"] = _evidence_cells(fit)
+        title = "Evidence for each d, as twice a log-likelihood"
+        if fit.n_fold and 0 < fit.d != fit.criterion.idxmax():
+            title += ". The folds' evidence counts too"
+        tables[f"{title}:"] = _evidence_cells(fit)
     effects = fit.estimates
     if effects is not None and effects.terms:
-        sentences = [f"Effects on {_outcome(fit)}, for one unit or against the first level"]
-        if not effects.is_whole:
-            sentences.append(
-                "With so few rows only the selected and kept predictors have one, and a "
-                "selected one's interval ignores its selection"
-            )
-        if effects.absorbed:
-            names = ", ".join(effects.absorbed)
-            sentences.append(f"They are adjusted for {names}, whose levels are too many to list")
-        if (np.isnan(effects.se) & ~np.isnan(effects.estimates)).any():
-            sentences.append("An estimate without an error rests on a single row or cluster")
-        title = "\n".join(wrap(". ".join(sentences) + ":"))
-        tables[title] = _effect_cells(fit, list(range(fit.p)), most=None)
+        tables[_effects_title(fit, effects)] = _effect_cells(fit, np.arange(len(fit.effects)))
     if d:
         title, cells = _loading_cells(fit, d, most=None)
         tables[title] = cells
@@ -193,34 +186,44 @@ def _validation(fit: PPMAuto) -> list[str]:
 def _verdict(fit: PPMAuto, check: Sufficiency) -> str:
     """Say how much of what could be explained the directions hold.
 
-    That is what they gain over a constant, out of what their best blend with the ridge gains.
+    That is what they gain over a constant, out of what the ridge or their blend with it gains.
     """
     family = fit._family
     gain = f"{_fixed(check.missed)} (s.e. {_fixed(check.se)})"
     is_clear = check.missed > 2 * check.se
-    leaning = ""
-    if check.leans_on and not check.holds:
-        leaning = f" It leans on {_listed(check.leans_on)}, not selected."
+    leads = "" if check.holds else _leads(fit, check)
 
     if fit.d == 0:
         if not check.holds:
-            return (
-                f"A constant misses {gain} in {family.measure} that a kernel ridge finds.{leaning}"
-            )
+            return f"A constant misses {gain} in {family.measure} that a kernel ridge finds.{leads}"
         return "A kernel ridge on all columns finds no clear signal either."
 
-    held = fit.accuracy["directions"] - fit.accuracy["null"]
-    if family.is_loss:
-        held = -held
+    gains = (fit.accuracy - fit.accuracy["null"]) * (-1 if family.is_loss else 1)
+    held = gains["directions"]
     if not held > 0:
         return "The directions predict held-out rows no better than a constant does."
-    share = held / (held + max(check.missed, 0))
+    share = held / np.nanmax([held, held + check.missed, gains["ridge"]])
     if not is_clear and round(share, 2) == 1:
         return "The directions hold all of the signal that could be explained."
     text = f"The directions hold {min(share, 0.99):.0%} of the signal that could be explained."
     if is_clear:
-        return f"{text} Blending in a kernel ridge gains {gain}.{leaning}"
+        return f"{text} Blending in a kernel ridge gains {gain}.{leads}"
+    if check.missed == 0:
+        return f"{text} The rest is too little to borrow."
     return f"{text} Blending in a kernel ridge gains {gain}, which could be chance."
+
+
+def _leads(fit: PPMAuto, check: Sufficiency) -> str:
+    """Say what the directions may have missed: interactions, bends, or other predictors."""
+    text = ""
+    if fit.estimates is not None and fit.estimates.interactions:
+        text += f" Interactions: {_listed(_interactions(fit.estimates), PRINTED_LEADS)}."
+    bent = [name for name, shape in fit.shapes.items() if shape == "bent"]
+    if bent:
+        text += f" Bent: {_listed(bent, PRINTED_LEADS)}."
+    if check.leans_on:
+        text += f" The ridge leans on {_listed(check.leans_on)}, not selected."
+    return text
 
 
 def notes(fit: PPMAuto) -> list[str]:
@@ -252,29 +255,71 @@ def _evidence_cells(fit: PPMAuto) -> pd.DataFrame:
     return cells.set_axis([f"d = {d} (chosen)" if d == fit.d else f"d = {d}" for d in cells.index])
 
 
-def _effect_cells(fit: PPMAuto, predictors: list[int], most: int | None) -> pd.DataFrame:
-    """Write the effects of some predictors as text, in at most so many rows."""
-    assert fit.estimates is not None
-    table = fit.effects
-    n_terms = np.bincount(fit.estimates.owners, minlength=fit.p)
-    owners = np.resize(fit.estimates.owners, len(table))  # The terms repeat for each class.
-    rows: Indices = np.flatnonzero(np.isin(owners, predictors))
-    if most is not None:  # The predictors with the fewest terms come first.
-        rows = np.sort(rows[np.argsort(n_terms[owners[rows]], kind="stable")[:most]])
-    table = table.iloc[rows]
-    owners = owners[rows]
+def _effects_title(fit: PPMAuto, effects: Effects) -> str:
+    """Say what the effects are, and what they rest on."""
+    sentences = [f"Effects on {_outcome(fit)}, for one unit or against the first level"]
+    if not effects.is_whole:
+        sentences.append(
+            "With so few rows only the selected and kept predictors have one, and a "
+            "selected one's interval ignores its selection"
+        )
+    if effects.n_sampled is not None:
+        sentences.append(f"They rest on a sample of {effects.n_sampled:,} of the {fit.n:,} rows")
+    if effects.n_gross_errors:
+        sentences.append(f"Cells far beyond the rest are left out: {effects.n_gross_errors}")
+    if effects.absorbed:
+        names = ", ".join(effects.absorbed)
+        sentences.append(f"They are adjusted for {names}, whose levels are too many to list")
+    if effects.formulas:
+        sentences.append(
+            f"Computed from other columns, and fitted as given: {_listed(effects.formulas)}"
+        )
+    if effects.interactions:
+        sentences.append(
+            f"Interactions: {_listed(_interactions(effects))}. "
+            "Each of those effects is at its partner's mean"
+        )
+    if (np.isnan(effects.se) & ~np.isnan(effects.estimates)).any():
+        sentences.append("An estimate without an error rests on a single row or cluster")
+    return "\n".join(wrap(". ".join(sentences) + ":"))
 
+
+def _interactions(effects: Effects) -> list[str]:
+    return [f"{left} with {right}" for left, right in effects.interactions]
+
+
+def _kept_cells(fit: PPMAuto, most: int) -> tuple[str, pd.DataFrame]:
+    """Write a title, and at most so many effects of the kept predictors.
+
+    The predictors with the fewest terms come first, and among their rows the clearest.
+    """
+    effects = fit._estimates
+    p_values = fit.effects["p_value"].to_numpy()
+    owners = np.resize(effects.owners, len(p_values))  # The terms repeat for each class.
+    rows = np.flatnonzero(np.isin(owners, [fit.feature_names.index(name) for name in fit.kept]))
+    title = f"Effects of kept predictors on {_outcome(fit)}"
+    if len(rows) > most:
+        title += f", {most} of {len(rows)}"
+        n_terms = np.bincount(effects.owners)[owners[rows]]
+        rows = np.sort(rows[np.lexsort((p_values[rows], n_terms))[:most]])
+    return f"{title}:", _effect_cells(fit, rows)
+
+
+def _effect_cells(fit: PPMAuto, rows: Indices) -> pd.DataFrame:
+    """Write some rows of the effects as text."""
+    table = fit.effects.iloc[rows]
     cells = table[["estimate", "se", "lower", "upper"]].map(_significant)
     cells = cells.rename(columns={"lower": "2.5%", "upper": "97.5%"})
     cells.loc[table["estimate"].isna().to_numpy(), "estimate"] = "aliased"
     cells["p"] = table["p_value"].map(_p_value)
-    has_joint_test = n_terms[owners] > 1
+    tests = fit._estimates.tests
+    terms = rows % max(len(tests), 1)
+    has_joint_test = np.bincount(tests)[tests[terms]] > 1
     if has_joint_test.any():
-        terms = rows % len(fit.estimates.terms)
-        is_first_term = np.diff(fit.estimates.owners, prepend=-1)[terms] != 0
-        cells["joint p"] = (
-            table["joint_p_value"].where(has_joint_test & is_first_term).map(_p_value)
-        )
+        first_rows = rows - terms + tests.searchsorted(tests[terms])
+        is_first_shown = np.diff(first_rows, prepend=-1) != 0
+        shown = table["joint_p_value"].where(has_joint_test & is_first_shown)
+        cells["joint p"] = shown.map(_p_value)
     shapes = [fit.shapes.get(term, "") for term in table.index.get_level_values("term")]
     if any(shapes):
         cells["shape"] = shapes

@@ -111,10 +111,6 @@ class Family(ABC, Generic[Forecasts]):
         """Return the expected outcomes, as rows × outcomes."""
 
     @abstractmethod
-    def spreads(self, forecasts: Forecasts) -> Floats:
-        """Return the standard deviation of y, or 0 where that follows from the means."""
-
-    @abstractmethod
     def outcomes(self, target: Target) -> Callable[[Forecasts, Indices], Floats]:
         """Return a function from held-out forecasts, and their rows, to those rows' outcomes."""
 
@@ -159,6 +155,3 @@ class ProbabilityFamily(Family[Floats]):
 
     def concatenate(self, parts: Sequence[Floats]) -> Floats:
         return np.concatenate(parts)
-
-    def spreads(self, forecasts: Floats) -> Floats:
-        return np.zeros(len(forecasts))

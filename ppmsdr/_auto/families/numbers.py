@@ -141,9 +141,6 @@ class Numbers(Family[NumericForecasts]):
     def means(self, forecasts: NumericForecasts) -> Floats:
         return forecasts.mean[:, None]
 
-    def spreads(self, forecasts: NumericForecasts) -> Floats:
-        return forecasts.sd
-
     def outcomes(self, target: Target) -> Callable[[NumericForecasts, Indices], Floats]:
         return lambda _, rows: target.values[rows, None]
 

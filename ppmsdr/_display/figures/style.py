@@ -109,3 +109,20 @@ def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[Any]) -> None:
     )
     for text, label in zip(box.get_texts(), labels, strict=True):
         text.set_text(label)
+
+
+def share_legend(ax: Axes) -> None:
+    """Move the legend of one panel above all those of its figure, so that no panel makes room."""
+    box = ax.get_legend()
+    assert box is not None
+    labels = [text.get_text() for text in box.get_texts()]
+    shared = ax.figure.legend(
+        box.legend_handles,
+        ["-"] * len(labels),
+        loc="outside upper center",
+        frameon=False,
+        ncols=max(LEGEND_WIDTH // (max(map(len, labels)) + SYMBOL_WIDTH), 3),
+    )
+    for text, label in zip(shared.get_texts(), labels, strict=True):
+        text.set_text(label)
+    box.remove()
