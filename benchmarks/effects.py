@@ -138,8 +138,8 @@ def of_a_linear_y(seed):
     """What is found where y is linear in some real columns."""
     rng = np.random.default_rng(80_000 + seed)
     x = real_columns(*list(TABLES.values())[seed % len(TABLES)], most_rows=300)[:, :8]
-    slopes = np.zeros(8)
-    slopes[rng.permutation(8)[:3]] = 0.5
+    slopes = np.zeros(x.shape[1])
+    slopes[rng.permutation(x.shape[1])[:3]] = 0.5
     y = x @ slopes + rng.standard_normal(len(x))
     fit = ppm_auto(x, y)
     held = []
