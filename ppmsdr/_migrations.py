@@ -190,6 +190,8 @@ def _from_format_3(name: str, state: State, part: Part) -> None:
     match name:
         case "PPMAuto":
             state["unclear"] = []
+        case "Filler":
+            state["centres"] = np.zeros(state["neighbours"].shape)
         case "Effects":
             state |= {"tests": state["owners"], "curves": None, "interactions": [], "formulas": []}
             state |= {"n_sampled": None, "n_gross_errors": 0}

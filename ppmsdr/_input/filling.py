@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from .._kernels.neighbours import keep_largest
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
+from .arrays import chunks
 from .matrix import CodedMatrix
 from .outliers import median_filled, tail_caps
 from .units import SamplingUnits
@@ -39,7 +40,9 @@ class Filler(Stored, home="ppmsdr"):
     unit: Floats
     targets: Indices  # the columns that are regressed on others, in increasing order
     neighbours: Indices  # for each target, itself and then the columns that it is regressed on
-    covariances: Floats  # targets × neighbours × neighbours, of the standardised columns
+    # These are the moments of the standardised neighbours, in the rows that have the target.
+    centres: Floats  # targets × neighbours
+    covariances: Floats  # targets × neighbours × neighbours
 
     def __call__(self, x: CodedMatrix) -> Filled:
         """Fill the gaps of some rows. No fill lies outside the training range."""
@@ -57,6 +60,7 @@ class Filler(Stored, home="ppmsdr"):
             unit=x.of_dense(self.unit),
             targets=x.slots(self.targets),
             neighbours=x.slots(self.neighbours),
+            centres=self.centres,
             covariances=self.covariances,
         )
 
@@ -68,6 +72,7 @@ class Filler(Stored, home="ppmsdr"):
 
         A cell is regressed on those of its neighbours that its row has. With their covariances S,
         and their covariances c with its column, the slopes are S⁻¹c and the variance is 1 − cᵀS⁻¹c.
+        The line passes through the means of the rows in which the column is observed.
         """
         is_missing = np.isnan(Z)
         observed = np.where(is_missing, 0, Z)
@@ -83,7 +88,8 @@ class Filler(Stored, home="ppmsdr"):
             neighbour_cells = (rows[:, None], self.neighbours[regressions, 1:])
             slopes, explained = self._slopes(regressions, ~is_missing[neighbour_cells])
             columns = self.targets[regressions]
-            filled[rows, columns] = np.einsum("ck,ck->c", slopes, observed[neighbour_cells])
+            deviations = observed[neighbour_cells] - self.centres[regressions, 1:]
+            filled[rows, columns] = np.einsum("ck,ck->c", slopes, deviations)
             variances[rows, columns] = (1 - explained).clip(0, 1)
         return filled, variances
 
@@ -111,27 +117,28 @@ class Filler(Stored, home="ppmsdr"):
 def fit_filler(x: CodedMatrix, units: SamplingUnits, targets: Indices) -> Filler:
     """Learn a regression for each of the `targets`. The time grows with their number times p.
 
-    The covariances are first estimated with each gap at its mean, and then once more from that
-    fill, as in a step of the EM algorithm. A sparse level says too little of any column to be a
-    neighbour.
+    Each is fitted to the rows that have its target, so the gaps may depend on the neighbours. Those
+    have their own gaps at their means at first, and then once more as filled. A sparse level says
+    too little of any column to be a neighbour.
     """
     of_means = _mean_filler(x.dense, units, x.slots(targets))
     Z = of_means._standardised(x.dense)
     is_missing = np.isnan(Z)
     filled = np.where(is_missing, 0, Z)
-    roots = np.sqrt(units.weights / units.weights.sum())
+    shares = units.weights / units.weights.sum()
     n = units.effective_rows
-    neighbours, is_neighbour = _neighbours(filled * roots[:, None], of_means.targets, n)
+    neighbours, is_neighbour = _neighbours(filled * np.sqrt(shares)[:, None], of_means.targets, n)
 
     def regressions(filled: Floats, variances: np.ndarray) -> Filler:
-        covariances = _covariances(filled * roots[:, None], neighbours)
-        covariances *= is_neighbour[:, :, None] & is_neighbour[:, None]
-        # A fill varies less than the true value, by the variance of its error. The ridge is added
-        # too.
-        additions = roots**2 @ variances + RIDGE_ROWS / n
+        moments = _observed_moments(filled, variances, is_missing, shares, neighbours)
+        covariances = moments.covariances * (is_neighbour[:, :, None] & is_neighbour[:, None])
+        # A fill varies less than the true value, by the variance of its error.
+        ridges = RIDGE_ROWS / (n * moments.shares[:, None])
         diagonal = np.arange(neighbours.shape[1])
-        covariances[:, diagonal, diagonal] += additions[neighbours]
-        return replace(of_means, neighbours=neighbours, covariances=covariances)
+        covariances[:, diagonal, diagonal] += moments.error_variances + ridges
+        return replace(
+            of_means, neighbours=neighbours, centres=moments.means, covariances=covariances
+        )
 
     filler = regressions(filled, is_missing)
     if is_missing.any():
@@ -143,6 +150,7 @@ def fit_filler(x: CodedMatrix, units: SamplingUnits, targets: Indices) -> Filler
         unit=x.for_all(filler.unit, fill=1),
         targets=targets,
         neighbours=x.dense_columns[neighbours],
+        centres=filler.centres,
         covariances=filler.covariances,
     )
 
@@ -163,6 +171,7 @@ def _mean_filler(values: Floats, units: SamplingUnits, targets: Indices) -> Fill
         unit=np.where(spread > 0, spread, 1),
         targets=targets,
         neighbours=targets[:, None],
+        centres=np.zeros((len(targets), 1)),
         covariances=np.ones((len(targets), 1, 1)),
     )
 
@@ -193,6 +202,46 @@ def _neighbours(Z: Floats, targets: Indices, n: float) -> tuple[Indices, Mask]:
     is_neighbour[:, 0] = True
     longest = is_neighbour.sum(axis=1).max(initial=1)
     return neighbours[:, :longest], is_neighbour[:, :longest]
+
+
+class _Moments(NamedTuple):
+    """For each target, those of its neighbours in the rows that have the target."""
+
+    shares: Floats  # of those rows
+    means: Floats
+    covariances: Floats
+    error_variances: Floats  # the mean variance of the errors of their fills
+
+
+def _observed_moments(
+    Z: Floats, variances: np.ndarray, is_missing: Mask, shares: Floats, neighbours: Indices
+) -> _Moments:
+    """Take the sums over all rows, and subtract those over the few in which a target is missing."""
+    observed = np.ones(len(neighbours))
+    sums = (shares @ Z)[neighbours]
+    errors = (shares @ variances)[neighbours]
+    products = _covariances(Z * np.sqrt(shares)[:, None], neighbours)
+
+    all_targets, all_rows = np.nonzero(is_missing.T[neighbours[:, 0]])
+    counts = np.bincount(all_targets, minlength=len(neighbours))
+    starts = counts.cumsum() - counts
+    for count in np.unique(counts[counts > 0]):  # Targets with equally many gaps form one array.
+        alike = np.flatnonzero(counts == count)
+        for part in chunks(len(alike), count * neighbours.shape[1]):
+            targets = alike[part]
+            rows = all_rows[starts[targets, None] + np.arange(count)]
+            cells = (rows[:, :, None], neighbours[targets, None])
+            values = Z[cells]
+            weighted = values * shares[rows, None]
+            observed[targets] -= shares[rows].sum(axis=1)
+            sums[targets] -= weighted.sum(axis=1)
+            errors[targets] -= np.einsum("tr,trk->tk", shares[rows], variances[cells])
+            products[targets] -= weighted.swapaxes(1, 2) @ values
+
+    observed = observed.clip(min=1e-6)  # A column may be empty.
+    means = sums / observed[:, None]
+    covariances = products / observed[:, None, None] - means[:, :, None] * means[:, None]
+    return _Moments(observed, means, covariances, errors / observed[:, None])
 
 
 def _covariances(Z: Floats, neighbours: Indices) -> Floats:
