@@ -62,7 +62,7 @@ def ppm_auto(
     ----------
     x : array or DataFrame, n × p
         The predictors, in any units, with factors, and with p far above n if need be. A missing
-        number is filled from the other columns, and in a factor it is a level.
+        number or level is filled from the other columns.
     y : vector of length n
         Numbers, ordered categories, classes, or ``Surv(time, event)``. Rows with none are left out.
     d : int, optional
@@ -291,7 +291,7 @@ def _result(model: MultiIndexModel, finished: _Finished, fold_d: list[int], **mo
         n_left_out=units.n_left_out,
         n_clusters=units.count if units.is_clustered else None,
         has_copies=units.are_copies,
-        filled=nonzero_by_predictor(data.x.matrix.gap_counts(), "filled"),
+        filled=nonzero_by_predictor(data.x.matrix.gap_counts() * columns.is_first, "filled"),
         capped=nonzero_by_predictor(_outlier_counts(data, preparation), "capped"),
         # The response.
         y=data.y,

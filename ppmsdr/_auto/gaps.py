@@ -56,7 +56,7 @@ def informative_gaps(
     """
     x = data.x.matrix
     n_gaps = x.gap_counts()
-    columns = np.flatnonzero((n_gaps > 0) & (n_gaps < data.n))
+    columns = np.flatnonzero((n_gaps > 0) & (n_gaps < data.n) & data.x.columns.is_first)
     if not len(columns):
         return []
     flags = np.isnan(x.select(columns).dense[order]).T.astype(float)

@@ -64,6 +64,8 @@ def code_frame(
             block = dense[:, starts[j] : starts[j] + len(levels)]
             block[np.arange(len(codes)), codes] = 1
             block[codes < 0] = 1 / len(levels)
+            if missing and columns.fills_levels and levels[-1] is not None:
+                block[column.isna().to_numpy()] = np.nan
 
     require_finite(name, dense, list(compress(columns.coded_names, ~is_sparse)), missing)
     if not patterns:

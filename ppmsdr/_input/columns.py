@@ -20,29 +20,32 @@ from .matrix import CodedMatrix
 class Columns(Stored, home="ppmsdr"):
     """The names and the kinds of the predictors, which are numbered by their position.
 
-    A number has one coded column, and a factor a 0/1 column for each level. A flagged number has a
-    second column, which is 1 where the number is missing.
+    A number has one coded column, and a factor a 0/1 column for each level. A gap is NaN in all of
+    those. A flagged predictor has one more column, which is 1 where it is missing.
+
+    A wide factor is stored sparsely and can hold no NaN, so its gaps are a last level, None.
     """
 
     names: list[str]
     named: bool  # If not, the names are x1, x2, and so on.
-    levels: dict[int, list[Any]]  # of each factor; a last level None stands for a missing value
+    levels: dict[int, list[Any]]  # of each factor
     declared: dict[int, list[Any]] = field(default_factory=dict)  # the levels that no row had
     ordered: list[int] = field(default_factory=list)  # the factors whose levels have an order
     flagged: list[int] = field(default_factory=list)
+    fills_levels: bool = True  # Up to release 0.4.0, a new row's missing level was an unseen one.
 
     @cached_property
     def owners(self) -> Indices:
         """The predictor that each coded column belongs to."""
         widths = np.ones(len(self.names), dtype=np.intp)
         widths[list(self.levels)] = [len(levels) for levels in self.levels.values()]
-        widths[self.flagged] = 2
+        widths[self.flagged] += 1
         return np.repeat(np.arange(len(widths)), widths)
 
     @cached_property
     def is_level(self) -> Mask:
         """Whether each coded column is a level of a factor."""
-        return np.isin(self.owners, list(self.levels))
+        return np.isin(self.owners, list(self.levels)) & ~self.is_flag
 
     @cached_property
     def wide(self) -> list[int]:
@@ -59,14 +62,25 @@ class Columns(Stored, home="ppmsdr"):
         """The names of the coded columns, such as "age", "age is missing" and "town[north]"."""
         if not self.levels and not self.flagged:
             return self.names
-        endings = {j: ["", " is missing"] for j in self.flagged}
+        endings = {}
         for j, levels in self.levels.items():
             endings[j] = ["[NA]" if level is None else f"[{level}]" for level in levels]
+        for j in self.flagged:
+            endings[j] = [*endings.get(j, [""]), " is missing"]
         return [name + end for j, name in enumerate(self.names) for end in endings.get(j, [""])]
 
     def coded_of(self, predictor: int) -> Indices:
         """Return the coded columns of one predictor."""
         return np.arange(*self.owners.searchsorted([predictor, predictor + 1]))
+
+    def levels_of(self, factor: int) -> Indices:
+        """Return the coded columns of a factor's levels, without any flag."""
+        return self.coded_of(factor)[: len(self.levels[factor])]
+
+    @cached_property
+    def is_first(self) -> Mask:
+        """Whether each coded column is the first of its predictor."""
+        return np.diff(self.owners, prepend=-1) != 0
 
     def total(self, values: Any) -> Floats:
         """Sum a value for each coded column over the columns of each predictor."""
@@ -81,6 +95,7 @@ class Columns(Stored, home="ppmsdr"):
             levels={k: self.levels[j] for k, j in renumbered if j in self.levels},
             declared={k: self.declared[j] for k, j in renumbered if j in self.declared},
             flagged=np.flatnonzero(np.isin(predictors, self.flagged)).tolist(),
+            fills_levels=self.fills_levels,
         )
 
     # Each fit chooses which gaps to flag, so a fold may have other coded columns than the final
@@ -88,8 +103,9 @@ class Columns(Stored, home="ppmsdr"):
 
     @cached_property
     def is_flag(self) -> Mask:
-        """Whether each coded column is the flag of a number."""
-        return (np.diff(self.owners, prepend=-1) == 0) & ~self.is_level
+        """Whether each coded column is a flag."""
+        is_last = np.diff(self.owners, append=-1) != 0
+        return is_last & np.isin(self.owners, self.flagged)
 
     @cached_property
     def coded_labels(self) -> pd.Index:
@@ -101,11 +117,11 @@ class Columns(Stored, home="ppmsdr"):
         """Insert the flags into rows that were coded without any."""
         if not self.flagged:
             return x
-        # Each flag follows its number, and has moved the later columns one place on.
+        # Each flag follows its predictor, and has moved the later columns one place on.
         flags = np.flatnonzero(self.is_flag)
-        numbers = flags - 1 - np.arange(len(flags))
-        is_missing = np.isnan(x.dense[:, x.slots(numbers)])
-        order = np.insert(np.arange(x.n_columns), numbers + 1, x.n_columns + np.arange(len(flags)))
+        before = flags - 1 - np.arange(len(flags))
+        is_missing = np.isnan(x.dense[:, x.slots(before)])
+        order = np.insert(np.arange(x.n_columns), before + 1, x.n_columns + np.arange(len(flags)))
         return x.append(is_missing).select(order)
 
     def recoded(self, x: CodedMatrix, other: "Columns") -> CodedMatrix:
@@ -138,7 +154,7 @@ class Columns(Stored, home="ppmsdr"):
         """Code new rows in these columns, or in those of the `needed` predictors alone.
 
         An unseen level is refused, unless `in_use` says which predictors the fit uses. With
-        `missing`, a missing number stays NaN. With `sparse`, wide factors are stored sparsely.
+        `missing`, a gap stays NaN. With `sparse`, wide factors are stored sparsely.
         """
         wanted = self if needed is None else self.of(needed)
         table = matching_columns(x, name, self, wanted, needed, missing)

@@ -1,4 +1,4 @@
-"""Fills a missing number with its regression on the columns that are most like its own."""
+"""Fills a gap with its regression on the columns that are most like its own."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from .._kernels.neighbours import keep_largest
 from .._types import Floats, Indices, Mask
 from ..storage import Stored
 from .arrays import chunks
+from .columns import Columns
 from .matrix import CodedMatrix
 from .outliers import median_filled, tail_caps
 from .units import SamplingUnits
@@ -44,12 +45,23 @@ class Filler(Stored, home="ppmsdr"):
     centres: Floats  # targets × neighbours
     covariances: Floats  # targets × neighbours × neighbours
 
-    def __call__(self, x: CodedMatrix) -> Filled:
-        """Fill the gaps of some rows. No fill lies outside the training range."""
+    def __call__(self, x: CodedMatrix, columns: Columns) -> Filled:
+        """Fill the gaps of some rows. No fill lies outside the training range.
+
+        A factor gets a share of each level, and those sum to 1.
+        """
         filler = self._for_dense_columns(x)
         standard, variances = filler._fill_standard(filler._standardised(x.dense))
         fills = (filler.mean + filler.unit * standard).clip(*filler.ends)
-        values = np.where(np.isnan(x.dense), fills, x.dense)
+        is_missing = np.isnan(x.dense)
+        values = np.where(is_missing, fills, x.dense)
+
+        has_gaps = x.for_all(is_missing.any(axis=0))
+        for factor in np.unique(columns.owners[has_gaps & columns.is_level]):
+            slots = x.slots(columns.levels_of(factor))
+            cells = np.ix_(is_missing[:, slots[0]], slots)
+            shares = values[cells] + 1e-12  # Each level's regression may have given 0.
+            values[cells] = shares / shares.sum(axis=1, keepdims=True)
         return Filled(x.with_dense(values), x.zeros_beside(variances))
 
     def _for_dense_columns(self, x: CodedMatrix) -> "Filler":

@@ -68,7 +68,7 @@ def _factors_with_as_many_levels(x: Predictors, classes: Indices) -> Iterator[tu
     for j, levels in x.columns.levels.items():
         numbers = np.array([np.nan if level is None else k for k, level in enumerate(levels)])
         if np.isfinite(numbers).sum() == classes.max() + 1:
-            yield j, numbers[x.level_numbers(j)]
+            yield j, np.append(numbers, np.nan)[x.level_numbers(j)]
 
 
 def _numbers_constant_in_a_class(x: Predictors, classes: Indices) -> Iterator[tuple[int, Floats]]:

@@ -296,16 +296,23 @@ class CodedMatrix:
     def for_products(self, is_level: Mask) -> "CodedMatrix":
         """Arrange the matrix for many products: by column, and with all levels sparse if that pays.
 
-        Each column that `is_level` must hold two values, of which the commoner is nearer to 0.
+        The commoner value of each column that `is_level` must be nearer to 0. One that has more
+        than two values, because its gaps were filled, stays dense.
         """
         by_column = CodedMatrix(np.asfortranarray(self.dense), self.levels)
         if np.count_nonzero(is_level) < FEW_LEVELS:
             return by_column
 
-        is_dense_level = self.of_dense(is_level)
-        values = self.dense[:, is_dense_level]
+        values = self.dense[:, self.of_dense(is_level)]
         low = values.min(axis=0)
         high = values.max(axis=0)
+        is_two_valued = ((values == low) | (values == high)).all(axis=0)
+        if not is_two_valued.all():
+            is_level = is_level.copy()
+            is_level[self.dense_columns[self.of_dense(is_level)][~is_two_valued]] = False
+            return self.for_products(is_level)
+
+        is_dense_level = self.of_dense(is_level)
         common = np.where(-low < high, low, high)
         rare = np.where(-low < high, high, low)
         is_entry = values != common

@@ -68,8 +68,8 @@ class Preparation(Stored, home="ppmsdr"):
         to 0, so that column has twice the slope.
         """
         owners = self.columns.owners
-        has_two_columns = np.bincount(owners)[owners] == 2
-        first, second = np.flatnonzero(has_two_columns & self.columns.is_level).reshape(-1, 2).T
+        has_two_levels = self.columns.total(self.columns.is_level)[owners] == 2
+        first, second = np.flatnonzero(has_two_levels & self.columns.is_level).reshape(-1, 2).T
         scale = np.array(self.spread)
         scale[first] = 0
         scale[second] *= 2
@@ -91,7 +91,7 @@ class Preparation(Stored, home="ppmsdr"):
             x,
             name,
             in_use=self.support,
-            missing=self.filler is not None,
+            missing=self.filler is not None or self._uses_only_level_codes(),
             sparse=is_sparse,
         )
         if np.all(self.support):
@@ -108,6 +108,12 @@ class Preparation(Stored, home="ppmsdr"):
         is_given = np.isin(columns.owners, needed)
         return _among_missing_columns(coded, is_given, columns.is_wide & is_sparse)
 
+    def _uses_only_level_codes(self) -> bool:
+        """Check whether nothing in use needs a filler, since each factor's gaps can be a level."""
+        columns = self.columns
+        has_gap_level = any(None in levels[-1:] for levels in columns.levels.values())
+        return has_gap_level and bool(columns.is_level[self.used].all())
+
     def ranked(self, x: CodedMatrix) -> CodedMatrix:
         """Copy the columns in use, fill their gaps, and take normal scores if the fit did so."""
         used = np.flatnonzero(self.used)
@@ -115,7 +121,7 @@ class Preparation(Stored, home="ppmsdr"):
         if self.filler is not None:
             rows = np.flatnonzero(np.isnan(copy.dense).any(axis=1))
             if len(rows):
-                copy.dense[rows] = self.filler(x.take(rows)).values.select(used).dense
+                copy.dense[rows] = self.filler(x.take(rows), self.columns).values.select(used).dense
         if self.knots is not None:
             is_numeric = copy.of_dense(~self.columns.is_level[used])
             copy.dense[:, is_numeric] = self.knots(copy.dense[:, is_numeric])
@@ -159,7 +165,7 @@ def prepare(
     x = data.x.matrix
     imputation_variance = None
     if filler is not None:
-        x, imputation_variance = filler(x)
+        x, imputation_variance = filler(x, columns)
     # Ranks square nothing, so for them no column is too small.
     least_span = 0 if margins == "rank" else MIN_SPAN
     x = steadied(Predictors(x, columns), least_span).matrix
@@ -170,6 +176,12 @@ def prepare(
         x = Preparation(columns, knots=knots).ranked(x)
 
     low, high = tail_caps(x.dense, weights) if keeps_tails else caps(x.dense, weights)
+    if filler is not None:
+        # A rare level is no outlier, although the small shares of its fills may make it seem one.
+        is_as_filled = x.of_dense(columns.is_level) | (knots is None)
+        lowest, highest = x.of_dense(filler.ends)
+        low = np.where(is_as_filled, np.minimum(low, lowest), low)
+        high = np.where(is_as_filled, np.maximum(high, highest), high)
     bounds = np.array([x.for_all(low, fill=-np.inf), x.for_all(high, fill=np.inf)])
     x = x.with_dense(x.dense.clip(low, high, order="F"))
     x, mean, spread = standardised_matrix(x, weights, columns, in_place=True)

@@ -51,7 +51,8 @@ def units(spread: Floats, columns: Columns | None) -> Floats:
     rare level is not blown up, and two levels act as one 0/1 column does.
     """
     if columns is not None and columns.levels:
-        shared = np.sqrt(columns.total(np.square(spread)) / free_slopes(spread, columns))
+        of_levels = np.where(columns.is_level, spread, 0)
+        shared = np.sqrt(columns.total(np.square(of_levels)) / free_slopes(of_levels, columns))
         spread = np.where(columns.is_level, shared[columns.owners], spread)
     return np.where(spread > 0, spread, 1)
 

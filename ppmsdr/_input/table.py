@@ -11,7 +11,7 @@ from .._types import Floats, Indices
 from .arrays import as_array, as_floats, require_finite
 from .coding import ARRAY_CURE, COLUMN_CURE, code_frame
 from .columns import Columns
-from .factors import is_factor, levels_of, without_blanks
+from .factors import MANY_LEVELS, is_factor, levels_of, without_blanks
 from .frames import as_pandas, label_text
 from .matrix import CodedMatrix
 
@@ -46,9 +46,10 @@ class Predictors:
         return Predictors(CodedMatrix(values), self.columns)
 
     def level_numbers(self, factor: int) -> Indices:
-        """Return the position of each row's level in a factor whose columns are still 0/1."""
-        levels = self.matrix.select(np.flatnonzero(self.columns.owners == factor))
-        return levels.times(np.arange(levels.n_columns, dtype=float)).astype(np.intp)
+        """Return the position of each row's level in a factor that is still 0/1. A gap has −1."""
+        levels = self.matrix.select(self.columns.levels_of(factor))
+        positions = levels.times(np.arange(levels.n_columns, dtype=float))
+        return np.nan_to_num(positions, nan=-1).astype(np.intp)
 
 
 def unnamed(values: Floats) -> Predictors:
@@ -124,7 +125,7 @@ def _columns_of(x: pd.DataFrame, name: str, factors: Factors, cure: str, missing
             declared[j] = categories[~categories.isin(levels[j])].tolist()
             if factor.cat.ordered:
                 ordered.append(j)
-        if missing and factor.hasnans:
+        if missing and factor.hasnans and not 0 < len(levels[j]) <= MANY_LEVELS:
             levels[j].append(None)
 
     if faults:

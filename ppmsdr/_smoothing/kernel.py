@@ -55,6 +55,9 @@ class Embedding(Stored, home="ppmsdr"):
         # that. The levels of a factor already share a unit.
         is_binary = ((x == low) | (x == high)).all(axis=0)
         size = np.where(is_binary & ~is_level, np.minimum(2 / span, 1), 1.0)
+        # A level whose gaps were filled is treated as it would be without them.
+        iqr = np.where(is_level & ~is_binary, span, iqr)
+        is_binary |= is_level
 
         # A column with two values keeps its span, and any other gets the variance 1 again.
         drawn_in = np.arcsinh((x - median) / iqr)

@@ -54,7 +54,7 @@ def test_any_kind_of_gap_in_any_table():
     plain = pd.DataFrame(columns).assign(empty=np.nan)
     fit = ppm_auto(plain, y)
     assert (fit.n, fit.n_left_out, fit.selected_names) == (593, 7, ["u", "town"])
-    assert fit.loadings["Dir1"][1:].idxmax() == "town[NA]"
+    assert fit.loadings["Dir1"][1:].idxmax() == "town is missing"
     for x in (
         plain.convert_dtypes(),
         plain.astype(object),
@@ -289,7 +289,8 @@ def test_among_too_many_columns_with_gaps_those_that_y_follows_get_a_regression(
         x[:, 700] + 0.1 * rng.standard_normal(100),
         np.where(rng.random(x.shape) < 0.1, np.nan, x),
     )
-    filler = ppm_auto(gappy, y, n_fold=0).preparation.filler
-    assert len(filler.targets) == 300
+    preparation = ppm_auto(gappy, y, n_fold=0).preparation
+    assert len(preparation.filler.targets) == 300
+    filled = preparation.filler(CodedMatrix(gappy), preparation.columns).values.dense
     rows = np.isnan(gappy[:, 700]) & ~np.isnan(gappy[:, 1])
-    assert_allclose(filler(CodedMatrix(gappy)).values.dense[rows, 700], x[rows, 700], atol=0.6)
+    assert_allclose(filled[rows, 700], x[rows, 700], atol=0.6)

@@ -90,7 +90,9 @@ def test_blank_text_is_missing(dtype):
     for y in (answer, answer.tolist(), answer.to_numpy(str)):
         fit = search(X, y)
         assert (list(fit.classes), fit.n_left_out) == (["no", "yes"], 6)
-    assert search(X.assign(said=answer), Y).levels == {3: ["no", "yes", None]}
+    fit = search(X.assign(said=answer), Y)
+    assert fit.levels == {3: ["no", "yes"]}
+    assert fit.filled["said"] > 0
     with pytest.raises(ValueError, match="missing value in row 0, column 'said'"):
         ppm(X.assign(said=answer), Y, solver="exact")
     assert PrincipalMachineClassifier(n_fold=0).fit(X, answer).score(X, answer) > 0.8

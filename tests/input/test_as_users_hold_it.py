@@ -115,7 +115,9 @@ def test_declared_orders_and_nulls_of_polars_and_arrow():
     assert [list(ppmsdr.coda(X, y).classes) for y in (enum, dictionary)] == [order, order]
     sites = pa.table(X.assign(site=pd.Categorical([None, *[30, 10] * 74, 10], [30, 10])))
     for x in (sites, sites.to_pandas(types_mapper=pd.ArrowDtype)):
-        assert ppm_auto(x, Y, n_fold=0).levels == {3: [30, 10, None]}
+        fit = ppm_auto(x, Y, n_fold=0)
+    assert fit.levels == {3: [30, 10]}
+    assert len(fit.filled) == 1
         with pytest.raises(ValueError, match="missing"):
             ppm(x, Y, **EXACT)
 

@@ -164,8 +164,8 @@ def _axis(
         levels = [each.removeprefix(_shared_start(names)) for each in names]
         return name, np.arange(len(levels), dtype=float), levels
     if not variable.is_number:
-        labels = columns.levels[variable.predictors[0]]
-        levels = [str(level) for level in labels if level is not None]
+        levels = [str(level) for level in columns.levels[variable.predictors[0]]]
+        levels += ["is missing"] * variable.is_flagged
         return name, np.arange(len(levels), dtype=float), levels
 
     values = design.given[:, variable.slots[0]]

@@ -68,7 +68,7 @@ def additive_design(data: Data, variables: Variables) -> Design:
     bends = {k: bends[k].first(count) for k, count in testable.items() if count}
 
     def fitted(counts: dict[int, int]) -> Design:
-        lines, ols = _fit(data, members, given, excesses, bends, counts, [], absorbed)
+        lines, ols = _fit(members, given, excesses, bends, counts, [], absorbed)
         return Design(members, given, lines, excesses, formulas, bends, counts, [], ols)
 
     design = fitted({k: count for k, count in counts.items() if count})
@@ -82,20 +82,19 @@ def additive_design(data: Data, variables: Variables) -> Design:
     return design if free == design.n_fitted_bends else fitted(free)
 
 
-def with_interactions(data: Data, design: Design, outcomes: Floats) -> Design:
+def with_interactions(design: Design, outcomes: Floats) -> Design:
     """Add the products that some outcomes, times the roots of the weights, clearly follow."""
     members = design.variables
     sides = [
         side
         for k in _flexible(members, design.formulas)
         if len(members[k].slots) <= MAX_INTERACTING_SLOPES
-        for side in sides_of(k, members[k], design.given, design.lines, data.units)
+        for side in sides_of(k, members[k], design.given, design.lines, design.ols.absorbed.units)
     ]
     interactions = clear_interactions(design.ols, outcomes, sides)
     if not interactions:
         return design
     lines, ols = _fit(
-        data,
         members,
         design.given,
         design.excesses,
@@ -108,7 +107,6 @@ def with_interactions(data: Data, design: Design, outcomes: Floats) -> Design:
 
 
 def _fit(
-    data: Data,
     members: list[Variable],
     given: Floats,
     excesses: Floats,
@@ -125,10 +123,10 @@ def _fit(
     columns = np.column_stack([given, *curved, *products, excesses])
 
     if np.isnan(given).any():
-        # A flag is constant where its number is missing, so no row could show how they are related.
+        # A flag is constant where its variable is observed, so no row shows their relation.
         is_informative = np.arange(columns.shape[1]) < columns.shape[1] - excesses.shape[1]
         for variable in members:
-            is_informative[variable.slots] = ~data.x.columns.is_flag[variable.columns]
+            is_informative[variable.slots[-1]] = not variable.is_flagged
         columns[:, is_informative] = filled_by_regression(columns[:, is_informative], absorbed)
         given = columns[:, : given.shape[1]].copy()
     return given, LeastSquares(columns, absorbed)
@@ -140,13 +138,9 @@ def _values_of(data: Data, members: list[Variable]) -> Floats:
     coded = np.concatenate([np.empty(0, np.intp), *(variable.columns for variable in members)])
     values = x.select(coded).dense
     for variable in members:
-        if variable.reference is None:
-            continue
-        first = x.dense[:, x.slots(np.array(variable.reference))]
-        if len(variable.predictors) == 2 and first.any():
-            # The second of two dummies repeats the first, and so the fit has set it to 0.
-            values[:, variable.slots[0]] = 1 - first
-        values[np.ix_(first + values[:, variable.slots].sum(axis=1) == 0, variable.slots)] = np.nan
+        # The second of two dummies repeats the first, and so the fit may have set it to 0.
+        if len(variable.predictors) == 2 and not values[:, variable.slots].any():
+            values[:, variable.slots] = 1 - x.select(np.array([variable.reference])).dense
     return values
 
 

@@ -70,7 +70,7 @@ def estimate_effects(
     design = additive_design(data, variables)
     held_out = HeldOutMeans(data, design, model.family, folds[sample.rows], predictors)
     outcomes = design.ols.absorbed.roots * (held_out.outcomes - held_out.outcomes[0])
-    design = with_interactions(data, design, outcomes)
+    design = with_interactions(design, outcomes)
 
     fit = Regression.of(design.ols, outcomes)
     # A user who has written out the terms gets least squares on those.
@@ -131,7 +131,7 @@ def _finding(fitted: _Fitted, k: int) -> _Finding:
     is_repeated = (
         fitted.is_numeric
         and not variable.is_number
-        and is_repeated_measure(design.lines[:, variable.slots], fitted.fit.units)
+        and is_repeated_measure(design.lines[:, variable.value_slots], fitted.fit.units)
     )
     slopes = slopes_of(fit, influence, part, has_floor=not is_repeated)
 

@@ -46,10 +46,8 @@ def sides_of(
     k: int, variable: Variable, given: Floats, lines: Floats, units: SamplingUnits
 ) -> list[Side]:
     """List the sides that a variable offers. The first level has one too, so no label has a say."""
-    mixtures = np.eye(len(variable.slots))
-    if variable.is_number:
-        mixtures = mixtures[:1]
-    elif len(mixtures) > 1:
+    mixtures = np.eye(len(variable.value_slots), len(variable.slots))
+    if len(mixtures) > 1:
         mixtures = np.vstack([mixtures, -mixtures.sum(axis=0)])
 
     weights = units.weights_or_none

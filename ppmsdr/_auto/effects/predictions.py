@@ -73,7 +73,7 @@ class HeldOutMeans:
         coded = variable.columns
         if variable.reference is not None:  # The levels of a row must still sum to 1.
             coded = np.r_[coded, variable.reference]
-            shifts = np.c_[shifts, -shifts[:, ~self._columns.is_flag[variable.columns]].sum(axis=1)]
+            shifts = np.c_[shifts, -shifts[:, : len(variable.value_slots)].sum(axis=1)]
         labels = self._columns.coded_labels[coded]
 
         means = self.means.copy()
@@ -100,9 +100,11 @@ def _filled_rows(x: CodedMatrix, design: Design, rows: Indices) -> CodedMatrix:
     is_missing = np.isnan(design.given[rows])
     for variable in design.variables if is_missing.any() else []:
         with_gaps = np.flatnonzero(is_missing[:, variable.slots[0]])
-        if variable.reference is None:
-            fills = design.lines[rows[with_gaps]][:, variable.slots]
-            copy.dense[np.ix_(with_gaps, x.slots(variable.columns))] = fills
+        fills = design.lines[np.ix_(rows[with_gaps], variable.slots)]
+        copy.dense[np.ix_(with_gaps, x.slots(variable.columns))] = fills
+        if variable.reference is not None:
+            of_others = fills[:, : len(variable.value_slots)].sum(axis=1)
+            copy.dense[with_gaps, x.slots(np.array(variable.reference))] = 1 - of_others
     return copy
 
 

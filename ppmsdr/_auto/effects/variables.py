@@ -26,9 +26,10 @@ class Variable(NamedTuple):
     """A number, a factor, or a full set of dummies. It has one joint test and one panel."""
 
     predictors: list[int]
-    columns: Indices  # the coded columns that get a slope; a number's second is its flag for gaps
+    columns: Indices  # the coded columns that get a slope; the last may be a flag for gaps
     reference: int | None  # the coded column of a first level, which gets none
     slots: Indices  # the places of those slopes in the design
+    is_flagged: bool
     is_reported: bool  # If not, it is only adjusted for.
     is_selected: bool
     is_leading: bool
@@ -36,6 +37,11 @@ class Variable(NamedTuple):
     @property
     def is_number(self) -> bool:
         return self.reference is None
+
+    @property
+    def value_slots(self) -> Indices:
+        """The slots of its value or of its levels, without any flag."""
+        return self.slots[:-1] if self.is_flagged else self.slots
 
 
 class Variables(NamedTuple):
@@ -60,7 +66,6 @@ def choose_variables(model: MultiIndexModel, n_rows: int) -> Variables:
 
     sets = {group[0]: group for group in model.plan.dummy_sets if is_used[group].all()}
     without_own_variable = {*columns.wide, *(j for group in sets.values() for j in group[1:])}
-    is_of_missing_level = [name.endswith("[NA]") for name in columns.coded_names]
     members = []
     n_slopes = 0
     for j in np.flatnonzero(is_used).tolist():
@@ -70,16 +75,15 @@ def choose_variables(model: MultiIndexModel, n_rows: int) -> Variables:
         coded = np.concatenate([columns.coded_of(each) for each in predictors])
         reference = None
         if j in sets or j in columns.levels:
-            coded = np.array([c for c in coded if not is_of_missing_level[c]], np.intp)
-            if not len(coded):
-                continue
             reference = int(coded[0])
             coded = coded[1:]
         slots = n_slopes + np.arange(len(coded))
         n_slopes += len(coded)
-        flags = [bool(mask[predictors].any()) for mask in (is_reported, is_selected, is_leading)]
+        marks = [bool(mask[predictors].any()) for mask in (is_reported, is_selected, is_leading)]
         if len(coded):
-            members.append(Variable(predictors, coded, reference, slots, *flags))
+            members.append(
+                Variable(predictors, coded, reference, slots, j in columns.flagged, *marks)
+            )
     return Variables(members, [j for j in columns.wide if is_used[j]], has_every_predictor)
 
 

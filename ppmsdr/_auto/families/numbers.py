@@ -180,11 +180,16 @@ def _variance_of_unseen_levels(link: Distribution, reduction: Reduction, x: Code
     if not is_level.any():
         return np.zeros(x.n_rows)
     squared_effects = np.where(is_level, link.explained @ np.square(reduction.components), 0)
-    variances = columns.total(squared_effects) / np.bincount(columns.owners)
+    n_levels = columns.total(columns.is_level).clip(min=1)
+    variances = columns.total(squared_effects) / n_levels
     # A row's squared indicators of one factor sum to 1 if its level is known, and otherwise to
-    # about 0.
+    # about 0. A gap counts as known here, since its fill has a variance of its own.
     levels = np.flatnonzero(is_level)
-    of_known = x.select(levels).mapped(np.square).times(variances[columns.owners[levels]])
+    factors = columns.owners[levels]
+    squares = x.select(levels).mapped(
+        lambda cells, count: np.where(np.isnan(cells), 1 / count, cells**2), n_levels[factors]
+    )
+    of_known = squares.times(variances[factors])
     return (variances.sum() - of_known).clip(min=0)
 
 
@@ -195,5 +200,6 @@ def _variance_of_gaps(link: Distribution, reduction: Reduction, x: CodedMatrix) 
     rows = np.flatnonzero(np.isnan(x.dense[:, x.of_dense(preparation.used)]).any(axis=1))
     if len(rows) and preparation.filler is not None:
         per_unit_variance = link.explained @ np.square(reduction.components * preparation.unit)
-        variances[rows] = preparation.filler(x.take(rows)).variances.times(per_unit_variance)
+        filled = preparation.filler(x.take(rows), preparation.columns)
+        variances[rows] = filled.variances.times(per_unit_variance)
     return variances

@@ -67,8 +67,9 @@ def build_predictor(
     """
     preparation = model.training.preparation
     is_used = model.reduction.preparation.used
-    is_numeric = ~preparation.columns.is_level
-    to_fill = is_numeric if may_have_gaps is None else is_numeric & may_have_gaps
+    to_fill = ~preparation.columns.is_wide
+    if may_have_gaps is not None:
+        to_fill = to_fill & may_have_gaps
     if smoother is None:
         to_fill = to_fill & is_used
 
@@ -82,7 +83,7 @@ def build_predictor(
     reduction = replace(model.reduction, preparation=selected)
 
     # Normal scores are bounded, so under ranks no cell can lie far out.
-    is_unbounded = is_numeric if preparation.knots is None else np.zeros_like(is_numeric)
+    is_unbounded = ~preparation.columns.is_level & (preparation.knots is None)
     x = model.training.given.x.matrix
     training_range = TrainingRange.of(x, np.flatnonzero(is_used & is_unbounded))
     return Predictor(model.family, reduction, model.link, training_range, smoother, borrowed)
