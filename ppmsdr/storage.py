@@ -39,6 +39,12 @@ class Stored:
             return super().__reduce_ex__(protocol)
         return restore, (self._home, type(self).__name__), self.__getstate__()
 
+    def __copy__(self) -> Any:
+        # The state for a pickle has its tables taken apart, and a shallow copy would keep them so.
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy
+
     def __getstate__(self) -> dict[str, Any]:
         """Return the attributes and the format, without the cached properties."""
         state = {

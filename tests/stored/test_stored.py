@@ -1,5 +1,6 @@
 """What users pickled with a release opens whole, and new pickles outlive any later move."""
 
+import copy
 import gzip
 import inspect
 import io
@@ -167,6 +168,12 @@ def test_new_pickles_hold_a_format_and_need_nothing_but_numpy(todays):
         assert result.__getstate__()["_format"] == storage.FORMAT
         loaded = PlainOnly(io.BytesIO(pickle.dumps(result))).load()
         assert_includes(answers(loaded, x), answers(result, x))
+
+
+@pytest.mark.parametrize("copier", [copy.copy, copy.deepcopy])
+def test_a_copy_answers_as_its_original_does(todays, copier):
+    for x, result in todays[::3]:
+        assert_includes(answers(copier(result), x), answers(result, x))
 
 
 def test_settings_given_as_pandas_objects_are_stored_plainly():
