@@ -25,6 +25,8 @@ FEW_SLOPES = 100
 SAFE_ROWS_PER_SLOPE = 20
 # A step loses probability if twice its log falls by this much, which is by a factor of e.
 NOTABLE_LOSS = 2
+# A score that needs larger slopes than this is the rounding error between two twin columns.
+LARGEST_SLOPE = 1e5
 
 
 @dataclass(frozen=True)
@@ -104,9 +106,12 @@ class ForwardModel:
             return None
         # Of all whitenings the symmetric one turns z least, so the near link stays a good start.
         whitening = axes / np.sqrt(variances) @ axes.T
+        B = B @ whitening
+        if np.abs(B).max() > LARGEST_SLOPE:
+            return None
         knot_rows = near.basis.knot_rows if same_knots else None
         link = self.links.fit(whitening @ z, near, effort, knot_rows)
-        return IndexFit(columns, B @ whitening, link, ~self.is_kept[columns])
+        return IndexFit(columns, B, link, ~self.is_kept[columns])
 
     def with_new_knots(self, fit: IndexFit) -> IndexFit:
         """Return the better of a fit and the same with knots that suit its present scores."""
