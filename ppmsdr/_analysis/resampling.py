@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -35,12 +35,12 @@ class Resampling(NamedTuple):
         self,
         data: Data,
         fit: Callable[[Data, Indices], Kept],
-        prefer: Literal["threads", "processes"] = "threads",
+        holds_gil: bool = False,
     ) -> list[Kept]:
         """Return ``fit(data, rows)`` for the rows of each resample."""
         tasks = [(seed,) for seed in spawn_seeds(self.n_resamples, self.random_state)]
         job = partial(_fit_resample, data, fit, self.is_bootstrap)
-        return self.jobs.run(job, tasks, "Resamples", prefer)
+        return self.jobs.run(job, tasks, "Resamples", holds_gil)
 
 
 def _fit_resample(

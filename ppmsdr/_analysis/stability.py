@@ -242,7 +242,7 @@ def _of_auto(
     # The weights do not sum to 1, so each is divided by its score's own sum of squares.
     covariances /= np.einsum("jk,jk->k", covariances, basis)
 
-    bases = halves.run(data, partial(_auto_basis, plan, preparation.columns), prefer="processes")
+    bases = halves.run(data, partial(_auto_basis, plan, preparation.columns), holds_gil=True)
     samples = [_aligned(sample, covariances) for sample in bases]
     return PPMStability(
         **_intervals(training.given, basis, samples, preparation, level),

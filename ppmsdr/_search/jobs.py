@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 from uuid import uuid4
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -177,13 +177,15 @@ class Jobs:
         function: Callable[..., Result],
         tasks: Sequence[tuple[Any, ...]],
         label: str,
-        prefer: Literal["threads", "processes"] = "threads",
+        holds_gil: bool = False,
     ) -> list[Result]:
         """Return ``function(*task)`` for each task, in order.
 
         Bind large data to `function`, which a cluster receives once, and keep the tasks small.
-        Threads suit a job that stays in a kernel, and processes one that often takes the GIL.
+        Threads suit a job that stays in a kernel. One that often `holds_gil` gets joblib's default,
+        which is processes unless the caller has configured it otherwise.
         """
+        prefer = None if holds_gil else "threads"
         batch = _Batch(function)
         backend, _ = get_active_backend(prefer)
         # A generator lets the bar advance as the results arrive.

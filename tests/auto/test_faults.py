@@ -22,3 +22,12 @@ def test_twin_columns_give_one_direction_even_if_two_are_asked_for(group):
         v = np.exp(2 * rng.normal(size=40))
         times = Surv(np.exp(v.clip(-5, 5)) * rng.exponential(size=40), rng.random(40) < 0.5)
         assert ppm_auto(np.c_[v, v + 1e9], times, d=2, group=group, n_fold=0).d == 1
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_fits_run_where_joblib_requires_shared_memory(n_jobs):
+    x = normal_table(default_rng(0), 100, "abc")
+    y = x["a"] + x.pop("c") / 2
+    with joblib.parallel_config(require="sharedmem"):
+        assert ppm_auto(x, y, n_fold=2, n_jobs=n_jobs).selected_names == ["a"]
+        assert ppm_stability(x, y, auto=True, n_resamples=2, n_jobs=n_jobs).frequency["a"] == 1

@@ -67,7 +67,7 @@ def search_with_folds(
 
     def run(tasks: list[Callable[..., Any]]) -> list[Any]:
         job = partial(_run_job, data, family, plan)
-        return jobs.run(job, [(task,) for task in tasks], "Fits", prefer="processes")
+        return jobs.run(job, [(task,) for task in tasks], "Fits", holds_gil=True)
 
     if jobs.count > 1:
         # The longest job starts first. It also fits the ridge, which would otherwise run alone
