@@ -2,8 +2,14 @@
 
 import inspect
 import warnings
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
 
 __all__ = ["ConvergenceWarning", "DivergenceError", "EmptyModelWarning", "RDepartureWarning"]
+
+Held = list[tuple[str, type[Warning]]]  # some warnings, each as its message and its category
+_held: ContextVar[Held | None] = ContextVar("held", default=None)
 
 
 class DivergenceError(RuntimeError):
@@ -28,9 +34,32 @@ class NotValidatedError(ValueError, AttributeError):
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn, pointing at the first line outside this package."""
+    held = _held.get()
+    if held is not None:
+        held.append((message, category))
+        return
     frame = inspect.currentframe()
     stacklevel = 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith("ppmsdr."):
         frame = frame.f_back
         stacklevel += 1
     warnings.warn(message, category, stacklevel=stacklevel)
+
+
+def with_warnings_held(function: Callable[..., Any], *arguments: Any) -> tuple[Any, Held]:
+    """Call a function on a worker, and return our warnings with its result.
+
+    The caller would not see them if the worker is another process.
+    """
+    held: Held = []
+    token = _held.set(held)
+    try:
+        return function(*arguments), held
+    finally:
+        _held.reset(token)
+
+
+def release_warnings(held: Held) -> None:
+    """Give each different one of some held warnings."""
+    for message, category in dict.fromkeys(held):
+        warn(message, category)

@@ -18,6 +18,7 @@ from tqdm import tqdm
 from .._input.arguments import flag, integer
 from .._input.call import option
 from .._kernels import interrupt
+from ..exceptions import Held, release_warnings, with_warnings_held
 
 Result = TypeVar("Result")
 _current_bar: ContextVar[tqdm | None] = ContextVar("bar", default=None)
@@ -108,13 +109,13 @@ class _Batch:
         return 2**20
 
 
-def _run_job(batch: _Batch, *task: Any) -> Any:
+def _run_job(batch: _Batch, *task: Any) -> tuple[Any, Held]:
     """Run one task on a worker. The kernels stop it if its batch is abandoned."""
     interrupt.current.batch = batch.name
     try:
         interrupt.require_wanted()
         with one_blas_thread():
-            return batch.function(*task)
+            return with_warnings_held(batch.function, *task)
     finally:
         interrupt.current.batch = None
 
@@ -191,15 +192,16 @@ class Jobs:
         # A generator lets the bar advance as the results arrive.
         return_as = "generator" if backend.supports_return_generator else "list"
         results = []
+        all_held: Held = []
         try:
             with one_blas_thread(), self.stage(label, len(tasks)) as advance:
                 # The count is resolved first, because preferring threads would make joblib forget
                 # the n_jobs of its parallel_config.
                 parallel = Parallel(self.count, prefer=prefer, return_as=return_as)
-                for result in parallel(delayed(_run_job)(batch, *task) for task in tasks):
+                for result, held in parallel(delayed(_run_job)(batch, *task) for task in tasks):
                     results.append(result)
+                    all_held += held
                     advance()
-            return results
         except BaseException:
             # joblib kills processes, but leaves threads and a Dask cluster's workers running.
             _abandon(batch.name)
@@ -207,3 +209,5 @@ class Jobs:
             if dask_client:
                 dask_client.run(_abandon, batch.name, on_error="ignore")
             raise
+        release_warnings(all_held)
+        return results

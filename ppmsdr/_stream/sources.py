@@ -8,6 +8,7 @@ import numpy as np
 
 from .._input.frames import batches_of, is_table
 from .._search.jobs import Jobs, one_blas_thread
+from ..exceptions import Held, release_warnings, with_warnings_held
 from .moments import Moments, merged
 from .reading import Reader
 
@@ -67,7 +68,8 @@ def _read_on_workers(reader: Reader, x: Any, y: Any, earlier: Moments | None) ->
     # The first partition with rows sets the columns and levels, as a first batch does.
     while earlier is None and partitions:
         x_part, y_part = partitions.pop(0)
-        earlier = read(reader, x_part, y_part, earlier=None, n_seen=0).compute()
+        earlier, held = read(reader, x_part, y_part, earlier=None, n_seen=0).compute()
+        release_warnings(held)
     if earlier is None or not partitions:
         return earlier
 
@@ -81,9 +83,11 @@ def _read_on_workers(reader: Reader, x: Any, y: Any, earlier: Moments | None) ->
         for k, (x_part, y_part) in enumerate(partitions)
     ]
     while len(parts) > 1:
-        pairs = itertools.zip_longest(parts[::2], parts[1::2])
-        parts = [delayed(merged)(first, second) for first, second in pairs]
-    return merged(earlier, parts[0].compute())
+        pairs = itertools.zip_longest(parts[::2], parts[1::2], fillvalue=(None, []))
+        parts = [delayed(_merged_partitions)(first, second) for first, second in pairs]
+    later, held = parts[0].compute()
+    release_warnings(held)
+    return merged(earlier, later)
 
 
 def _paired_partitions(x: Any, y: Any) -> list[tuple[Any, Any]]:
@@ -114,6 +118,14 @@ def _partitions(collection: Any, optimize: bool) -> list[Any]:
 
 def _read_partition(
     reader: Reader, x: Any, y: Any, earlier: Moments | None, n_seen: int
-) -> Moments | None:
+) -> tuple[Moments | None, Held]:
     with one_blas_thread():
-        return reader.read(x, y, earlier, n_seen)
+        return with_warnings_held(reader.read, x, y, earlier, n_seen)
+
+
+def _merged_partitions(
+    first: tuple[Moments | None, Held], second: tuple[Moments | None, Held]
+) -> tuple[Moments | None, Held]:
+    first_sums, first_held = first
+    second_sums, second_held = second
+    return merged(first_sums, second_sums), first_held + second_held

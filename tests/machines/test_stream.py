@@ -138,6 +138,14 @@ def test_bad_input(arguments, message):
         ppm_stream(**arguments)
 
 
+@pytest.mark.parametrize("first_row", [0, 5000])
+def test_a_warning_on_a_worker_reaches_the_caller(first_row, cluster):
+    table = TABLE.copy()
+    table.loc[first_row : first_row + 20, "c"] = 999
+    with pytest.warns(UserWarning, match="999 in c"):
+        ppm_stream(dd.from_pandas(table, npartitions=5), "y", cutoffs=CUTOFFS, lambda_=0.02)
+
+
 def test_x_and_y_of_one_dask_frame_stay_paired(tmp_path):
     table, options = TABLE[:1200].assign(key=range(1200)), {"lambda_": 0.01, "cutoffs": CUTOFFS}
     names, expected = list("abcdefgh"), ppm_stream([TABLE[:1200]], "y", **options).theta

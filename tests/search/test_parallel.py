@@ -15,7 +15,8 @@ import ppmsdr
 from ppmsdr import DivergenceError, coda_tune, ppm, ppm_dimension, ppm_stability, ppm_tune
 from ppmsdr._input.table import Predictors
 from ppmsdr._machines.solvers.r.iteration import RIteration
-from ppmsdr._search.jobs import one_blas_thread
+from ppmsdr._search.jobs import Jobs, one_blas_thread
+from ppmsdr.exceptions import warn
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best lambda")
 X, Y = sample(300, 6)
@@ -209,3 +210,9 @@ def test_a_search_reports_its_rounds_within_a_step_of_the_bar(monkeypatch):
     monkeypatch.setattr(tqdm, "set_postfix_str", lambda bar, text, **_: shown.append((bar.n, text)))
     ppmsdr.ppm_auto(X, Y, n_fold=0, verbose=True)
     assert (0, "300 rows, d = 2, 2 selected") in shown
+
+
+def test_a_warning_in_another_process_reaches_the_caller_once():
+    with pytest.warns(UserWarning, match="Look") as caught:
+        Jobs(n_jobs=2).run(warn, [("Look.",), ("Look.",)], "Jobs", holds_gil=True)
+    assert [each.filename for each in caught] == [__file__]
