@@ -41,7 +41,8 @@ def dput(value: Any, file: Any = None) -> None:
     value : array, table or result
         A table becomes a data frame, and a categorical a factor. An index names the rows, unless
         it is of integers. The result of `ppm`, `ppm_tune` or `summary` becomes a list with R's
-        field names, in which positions count from 1. A mapping of such values becomes a list too.
+        field names, in which positions count from 1. A mapping of such values becomes a list too,
+        and so does a list that mixes text with numbers. A `Surv` becomes R's.
     file : path or open text file, optional
         Where to write. If it is left out, the source is printed.
 
@@ -72,12 +73,39 @@ def _source(value: Any) -> str:
         return _structure(_list(value.values()), {"names": _labels(value)})
     if isinstance(value, Matrix):
         return _matrix(value)
+    if isinstance(value, np.ndarray) and value.dtype.names is not None:
+        return _surv(value)
+    if isinstance(value, list | tuple) and _is_mixed(value):
+        return _list(value)
     value = as_pandas(value)
     if isinstance(value, pd.DataFrame):
         return _data_frame(value)
     if isinstance(value, pd.Series):
         return _structure(_array(value.array, value.name), {"names": _index_names(value.index)})
     return _array(value)
+
+
+def _surv(records: np.ndarray) -> str:
+    """Write censored times as the survival package holds them."""
+    if set(records.dtype.names or ()) != {"event", "time"}:
+        raise TypeError("dput writes no structured array but a Surv. Make it a DataFrame.")
+    status = np.where(np.isnan(records["time"]), np.nan, records["event"])
+    matrix = Matrix(np.c_[records["time"], status], None, ["time", "status"])
+    return _structure(_matrix(matrix), {"type": '"right"', "class": '"Surv"'})
+
+
+def _is_mixed(values: list[Any] | tuple[Any, ...]) -> bool:
+    """Check whether some values form no array, because they differ in shape or mix in text."""
+    if any(isinstance(value, Mapping) or hasattr(value, "_report") for value in values):
+        return True
+    parts = [value for value in values if isinstance(value, list | tuple)]
+    if any(map(_is_mixed, parts)):
+        return True
+    arrays = [np.asarray(value, dtype=object) for value in values]
+    are_texts = {
+        isinstance(cell, str) for array in arrays for cell in array.flat if not pd.isna(cell)
+    }
+    return len({array.shape for array in arrays}) > 1 or len(are_texts) > 1
 
 
 def _matrix(matrix: Matrix) -> str:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from oracles import sample
 from recorded import FOLDER
 
-from ppmsdr import ppm, ppm_auto, ppm_tune
+from ppmsdr import Surv, ppm, ppm_auto, ppm_tune
 from ppmsdr.r import dput, runif, set_seed
 
 
@@ -69,3 +69,23 @@ def test_what_r_cannot_hold_is_refused_and_leaves_no_file(make, message, tmp_pat
     with pytest.raises((TypeError, ValueError), match=message):
         dput(make(), tmp_path / "x.R")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("value", "source"),
+    [
+        ([2.0, "lssvm"], 'list(2, "lssvm")'),
+        (([1, 2], [3]), "list(c(1L, 2L), 3L)"),
+        ([["a", 1], ["b", 2]], 'list(list("a", 1L), list("b", 2L))'),
+        ([{"a": 1}], 'list(structure(list(1L), names = "a"))'),
+        (["a", None], 'c("a", NA_character_)'),
+        (
+            Surv([5, 8], [1, 0]),
+            "structure(structure(structure(c(5, 8, 1, 0), dim = c(2L, 2L)), "
+            'dimnames = list(NULL, c("time", "status"))), type = "right", class = "Surv")',
+        ),
+    ],
+)
+def test_mixed_lists_and_censored_times_are_written(value, source, capsys):
+    dput(value)
+    assert " ".join(capsys.readouterr().out.split()) == source
