@@ -190,6 +190,8 @@ def _from_format_3(name: str, state: State, part: Part) -> None:
     match name:
         case "PPMAuto":
             state["unclear"] = []
+        case "CODASummary":
+            state |= {"selected": None, "selected_names": list(state["coefficients"].index)}
         case "Columns":
             state["fills_levels"] = False
         case "Filler":

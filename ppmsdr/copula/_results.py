@@ -184,6 +184,8 @@ class CODAResult(Stored, Printed, home="ppmsdr"):
         n_wrong = np.count_nonzero(_predicted_labels(self.log_odds) != self.y)
         return CODASummary(
             coefficients=table.sort_values("per_sd", key=abs, ascending=False, kind="stable"),
+            selected=self.selected,
+            selected_names=self.selected_names,
             training_error=n_wrong / self.n,
             heading=[
                 "Copula Discriminant Analysis (CODA) summary",
@@ -243,6 +245,10 @@ class CODASummary(Stored, Printed, home="ppmsdr"):
     coefficients : DataFrame
         For each of them, its β as "coef", and as "per_sd" the change in the log-odds for one
         standard deviation of the mapped feature.
+    selected : array of int
+        Their positions, counted from 0. A summary that was stored before release 0.5.0 has None.
+    selected_names : list of str
+        Their names, in the same order.
     training_error : float
         The share of the training rows that are misclassified.
     legend : str
@@ -259,6 +265,8 @@ class CODASummary(Stored, Printed, home="ppmsdr"):
     """
 
     coefficients: pd.DataFrame
+    selected: Indices | None
+    selected_names: list[str]
     training_error: float
     heading: list[str]
     legend: str
