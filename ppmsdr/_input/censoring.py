@@ -37,14 +37,28 @@ def kaplan_meier(times: Floats, events: Mask, weights: Floats) -> tuple[Floats, 
 
 
 def survival_band(times: Floats, events: Mask, weights: Floats) -> tuple[Floats, Floats]:
-    """Return Greenwood's 95% band around `kaplan_meier`, made on the scale of log(−log S)."""
+    """Return a 95% band around `kaplan_meier`, made on the scale of log(−log S).
+
+    The variance of log S is the infinitesimal jackknife's, Σ (wᵢ·∂ log S/∂wᵢ)². So only the ratios
+    of the weights count, and if they are equal it is Greenwood's.
+    """
+    weights = weights / weights.mean()
     table = risk_table(times, events, weights)
     _, survival = kaplan_meier(times, events, weights)
     # The three limits keep the band finite where the curve is 1 or has reached 0.
     survival = survival.clip(1e-12, 1 - 1e-12)
-    n_surviving = (table.n_at_risk - table.n_events).clip(min=1e-3)
-    se_of_log = np.sqrt(np.r_[0, np.cumsum(table.n_events / table.n_at_risk / n_surviving)])
-    power = np.exp((1.96 * se_of_log / -np.log(survival)).clip(max=30))
+    n_surviving = np.r_[1, (table.n_at_risk - table.n_events).clip(min=1e-6)]
+
+    # A row that is still followed has the derivative Σ events/(at risk·surviving). That stays as it
+    # is once the row has left, but for a last step down if it leaves by an event.
+    if_followed = np.cumsum(np.r_[0, table.n_events / table.n_at_risk] / n_surviving)
+    last_steps = table.times.searchsorted(times, "right")
+    on_leaving = if_followed[last_steps] - events / n_surviving[last_steps]
+    of_left = np.bincount(last_steps, np.square(weights * on_leaving), len(survival)).cumsum()
+    leaving = np.bincount(last_steps, weights**2, len(survival))
+    of_followed = (leaving.sum() - leaving.cumsum()).clip(min=0) * if_followed**2
+
+    power = np.exp((1.96 * np.sqrt(of_left + of_followed) / -np.log(survival)).clip(max=30))
     return survival**power, survival ** (1 / power)
 
 

@@ -11,7 +11,7 @@ from ppmsdr import Surv, ppm_auto
 from ppmsdr._auto.families import family_of
 from ppmsdr._auto.pipeline import find_directions
 from ppmsdr._auto.plan import Plan
-from ppmsdr._input.censoring import survival_band
+from ppmsdr._input.censoring import kaplan_meier, survival_band
 from ppmsdr._input.data import Inputs, read_any
 
 
@@ -72,6 +72,21 @@ def test_the_band_of_a_survival_curve_is_scipys():
     at = np.unique(times[events])
     assert_allclose(lower[1:], expected.low.evaluate(at), atol=1e-4)
     assert_allclose(upper[1:], expected.high.evaluate(at), atol=1e-4)
+
+
+def test_the_band_of_a_weighted_survival_curve_is_the_infinitesimal_jackknifes():
+    rng = default_rng(0)
+    times = rng.exponential(size=60).round(1)
+    events = (rng.random(60) < 0.7) & (times < times.max())
+    weights = rng.lognormal(size=60)
+
+    def log_log(weights):
+        return np.log(-np.log(kaplan_meier(times, events, weights)[1][1:]))
+
+    rises = [log_log(weights * (1 + 1e-6 * row)) - log_log(weights) for row in np.eye(60)]
+    margins = 1.96 * np.linalg.norm(rises, axis=0) / 1e-6
+    lower, _ = survival_band(times, events, 7 * weights)
+    assert_allclose(lower[1:], np.exp(-np.exp(log_log(weights) + margins)), atol=1e-5)
 
 
 def test_a_row_counts_for_less_if_an_important_cell_was_filled():
