@@ -145,9 +145,14 @@ def cluster_codes(labels: Any) -> Indices | None:
     """Number the clusters from 0, and return None if each row has a label of its own."""
     if labels is None:
         return None
-    codes = pd.factorize(labels)[0]
+    codes, distinct = pd.factorize(labels)
     require_complete("clusters", codes < 0)
-    n_clusters = codes.max() + 1
+    n_clusters = len(distinct)
+    if n_clusters == len(codes) and isinstance(distinct[0], tuple):
+        raise ValueError(
+            "clusters has several levels, as a panel's index does, and together they give each row "
+            "a label of its own. Pass the level of the subjects, as in index.get_level_values(0)."
+        )
     if n_clusters == 1:
         raise ValueError("clusters has only one label, so there are no independent units.")
     return None if n_clusters == len(codes) else codes

@@ -31,3 +31,15 @@ def test_fits_run_where_joblib_requires_shared_memory(n_jobs):
     with joblib.parallel_config(require="sharedmem"):
         assert ppm_auto(x, y, n_fold=2, n_jobs=n_jobs).selected_names == ["a"]
         assert ppm_stability(x, y, auto=True, n_resamples=2, n_jobs=n_jobs).frequency["a"] == 1
+
+
+def test_a_panels_whole_index_is_refused_as_clusters():
+    index = pd.MultiIndex.from_product([range(20), range(5)], names=["unit", "period"])
+    x = normal_table(default_rng(0), 100, "ab").set_axis(index)
+    y = x["a"] + x.pop("b")
+    for clusters in (index, index.to_flat_index(), index.to_series()):
+        with pytest.raises(ValueError, match="get_level_values"):
+            ppm_auto(x, y, clusters=clusters, n_fold=0)
+    with pytest.raises(ValueError, match="get_level_values"):
+        ppm_stability(x, y, clusters=index, solver="exact")
+    assert ppm_auto(x, y, clusters=index.get_level_values(0), n_fold=0).n_clusters == 20
