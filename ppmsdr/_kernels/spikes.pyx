@@ -1,4 +1,6 @@
-"""Finds the columns whose lowest or highest value repeats, and stands apart from the others."""
+"""Finds the columns whose lowest or highest value may be a code for a missing value."""
+
+from libc.math cimport fabs, floor
 
 import numpy as np
 
@@ -40,11 +42,21 @@ cdef bint has_spike(const Tail* upper, const Tail* lower) noexcept nogil:
     return lower.count > 1 and lower_gap > inner_range
 
 
+cdef bint is_like_a_code(double value) noexcept nogil:
+    """Return whether a value is −9 to −6, or ±96 to ±99, ±996 to ±999 and so on."""
+    cdef double size = fabs(value)
+    cdef double power = 10 if value < 0 else 100
+    while power <= size and power < 1e12:
+        power *= 10
+    return size == floor(size) and 1 <= power - size <= 4
+
+
 def spiked_columns(const double[:, :] x):
     """Return the indices of the columns of x (n × p) that have a spike at either end.
 
     A spike is a repeated extreme whose gap to the next value exceeds the range of the values
-    between the two extremes. A column with fewer than three distinct values has none.
+    between the two extremes. A column with fewer than three distinct values has none. One
+    code can hide the gap of another, so an extreme that looks like a code counts too.
     """
     cdef Py_ssize_t n = x.shape[0]
     cdef Py_ssize_t p = x.shape[1]
@@ -60,4 +72,10 @@ def spiked_columns(const double[:, :] x):
                 for i in range(start, min(start + PANEL_ROWS, n)):
                     update_tail(&upper[j], x[i, j])
                     update_tail(&lower[j], -x[i, j])
-    return [j for j in range(p) if has_spike(&upper[j], &lower[j])]
+    return [
+        j
+        for j in range(p)
+        if has_spike(&upper[j], &lower[j])
+        or is_like_a_code(upper[j].extreme)
+        or is_like_a_code(-lower[j].extreme)
+    ]

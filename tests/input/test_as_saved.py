@@ -51,6 +51,15 @@ def test_a_code_for_a_missing_value_is_named(call):
     assert "9 in yes" in told(call, X.assign(yes=np.where(FIRST, 9, AGE % 2)), Y)
 
 
+@pytest.mark.parametrize("codes", [(98, 99), (97, 98, 99), (77, 88, 99), (-999, -998), (-9, -8)])
+def test_codes_side_by_side_are_named(codes):
+    grades = 1.0 + AGE % 4
+    grades[: 2 * len(codes) - 1] = np.resize(codes, 2 * len(codes) - 1)
+    expected = ", ".join(f"'{code} in grade'" for code in codes)
+    assert expected in told(search, X.assign(grade=grades), Y)
+    assert told(search, X.assign(percent=np.arange(200) % 100), Y) == ""
+
+
 def test_a_code_in_y_is_named_but_an_honest_spike_is_not():
     assert "500 in score" in told(search, X, Y.mask(FIRST, 500))
     honest = X.assign(
