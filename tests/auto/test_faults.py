@@ -43,3 +43,14 @@ def test_a_panels_whole_index_is_refused_as_clusters():
     with pytest.raises(ValueError, match="get_level_values"):
         ppm_stability(x, y, clusters=index, solver="exact")
     assert ppm_auto(x, y, clusters=index.get_level_values(0), n_fold=0).n_clusters == 20
+
+
+def test_a_kept_factor_has_slopes_that_sum_to_0_and_the_loading_of_a_free_one():
+    trial = data("medicaldata", "strep_tb")
+    x = trial[["arm", "gender", "baseline_condition", "baseline_temp", "baseline_cavitation"]]
+    y = trial["rad_num"]
+    kept = ppm_auto(x, y, keep=["arm", "baseline_condition"], n_fold=0)
+    assert_allclose(kept.basis.groupby(kept.preparation.columns.owners).sum(), 0, atol=1e-9)
+    free = ppm_auto(x, y, n_fold=0)
+    loadings = [fit.loadings.loc["arm[Streptomycin]", "Dir1"] for fit in (kept, free)]
+    assert loadings[0] == pytest.approx(loadings[1], abs=0.1)

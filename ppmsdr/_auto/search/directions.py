@@ -58,6 +58,21 @@ class Directions(NamedTuple):
         x = data.x.matrix
         return x.times(self.in_units(self.B, unit=np.ones(x.n_columns)))
 
+    def with_levels_centred(self, data: Data) -> "Directions":
+        """Make the slopes of each factor's levels sum to 0, which changes no score.
+
+        The prior sees to that, but a kept factor has none.
+        """
+        columns = data.x.columns
+        occurs = data.x.matrix.select(self.columns).column_squares() > 0
+        is_level = columns.is_level[self.columns] & occurs
+        factors = columns.owners[self.columns]
+        B = self.B.copy()
+        for factor in np.unique(factors[is_level]):
+            rows = is_level & (factors == factor)
+            B[rows] -= B[rows].mean(axis=0)
+        return self._replace(B=B)
+
     def whitened(self, data: Data) -> "Directions":
         """Make the scores uncorrelated on all rows, since the search may have seen only some."""
         scores = self.scores(data)

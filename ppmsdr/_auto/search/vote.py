@@ -73,6 +73,8 @@ def vote(
     directions = result.terms.without_trends(directions)
     if directions.row_weights is not None and len(directions.row_weights) < data.n:
         directions = directions._replace(row_weights=None)
+    if result.plan.keep:
+        directions = directions.with_levels_centred(data)
     return directions.whitened(data).signed(data)
 
 
