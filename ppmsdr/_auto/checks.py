@@ -20,6 +20,9 @@ from ..r._random import spawn_seeds
 from . import budgets
 from .plan import DEFAULT_LEVEL, Plan
 
+# A factor is nested if this share of the rows have a level that no other cluster has.
+NESTED_SHARE = 0.9
+
 
 class CheckedInput(NamedTuple):
     data: Data  # with weights of mean 1, and with copies as clusters
@@ -47,7 +50,7 @@ def check_auto(inputs: Inputs, plan: Plan) -> CheckedInput:
 
     repeats = aliases(data.x, kept)
     ignored = {names[j]: f"repeats {names[original]}" for j, original in sorted(repeats.items())}
-    data = _with_constants(data, list(repeats))
+    data = data.with_constants(list(repeats))
     data = data.with_relative_weights().with_copies_clustered()
 
     if data.units.are_declared and _has_few_clusters(data):
@@ -60,6 +63,10 @@ def check_auto(inputs: Inputs, plan: Plan) -> CheckedInput:
                 f"tried: {listing(unjudged)}."
             )
         ignored |= dict.fromkeys(unjudged, "too few clusters to judge it")
+    elif data.units.are_declared:
+        nested = [j for j in _nested_factors(data) if j not in kept and j not in repeats]
+        plan = replace(plan, untried=nested)
+        ignored |= {names[j]: "nested in the clusters" for j in nested}
     return CheckedInput(data, plan, ignored)
 
 
@@ -110,15 +117,6 @@ def _weights_may_be_counts(data: Data, given_weights: Any) -> bool:
     return not pd.DataFrame(np.transpose(variables)).duplicated().any()
 
 
-def _with_constants(data: Data, predictors: list[int]) -> Data:
-    """Set some predictors to 0. They keep their positions, and no stage counts a constant."""
-    if not predictors:
-        return data
-    is_dropped = np.isin(data.x.columns.owners, predictors)
-    matrix = data.x.matrix.mapped(lambda cells, drops: np.where(drops, 0.0, cells), is_dropped)
-    return data.with_matrix(matrix)
-
-
 def _has_few_clusters(data: Data) -> bool:
     """Check whether no predictor could pass its threshold by comparing the clusters.
 
@@ -136,3 +134,20 @@ def _constant_within_clusters(data: Data) -> list[int]:
     varies = columns.total(np.fmax.reduce(values) > np.fmin.reduce(values)) > 0
     varies_within = columns.total(~data.units.is_constant_within(values)) > 0
     return np.flatnonzero(varies & ~varies_within).tolist()
+
+
+def _nested_factors(data: Data) -> list[int]:
+    """List the factors whose levels each lie in one cluster, as the subjects themselves do.
+
+    No cluster can confirm what another shows of such a level, and a new cluster has none of them.
+    """
+    if not data.units.is_clustered:
+        return []
+    nested = []
+    for j in data.x.columns.levels:
+        levels = data.x.level_numbers(j)
+        clusters = pd.Series(data.units.clusters[levels >= 0])
+        is_private = clusters.groupby(levels[levels >= 0]).transform("nunique") == 1
+        if is_private.mean() >= NESTED_SHARE:
+            nested.append(j)
+    return nested

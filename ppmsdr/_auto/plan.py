@@ -32,3 +32,4 @@ class Plan:
     random_state: Any = 0  # once checked, a seed
     within_clusters: bool = False  # whether the clusters are too few to compare with one another
     dummy_sets: Sequence[list[int]] = ()  # the predictors that are the levels of one factor
+    untried: Sequence[int] = ()  # predictors that the search leaves out, but the effects do not

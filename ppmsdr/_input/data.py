@@ -1,5 +1,6 @@
 """The checked data of a fit, and how they are read from the caller's arguments."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -68,6 +69,14 @@ class Data:
 
     def with_matrix(self, matrix: CodedMatrix) -> "Data":
         return replace(self, x=Predictors(matrix, self.x.columns))
+
+    def with_constants(self, predictors: Sequence[int]) -> "Data":
+        """Set some predictors to 0. They keep their positions, and no stage counts a constant."""
+        if not predictors:
+            return self
+        is_dropped = np.isin(self.x.columns.owners, predictors)
+        matrix = self.x.matrix.mapped(lambda cells, drops: np.where(drops, 0.0, cells), is_dropped)
+        return self.with_matrix(matrix)
 
     def with_y(self, y: Floats) -> "Data":
         return replace(self, target=replace(self.target, values=y))

@@ -54,3 +54,30 @@ def test_a_kept_factor_has_slopes_that_sum_to_0_and_the_loading_of_a_free_one():
     free = ppm_auto(x, y, n_fold=0)
     loadings = [fit.loadings.loc["arm[Streptomycin]", "Dir1"] for fit in (kept, free)]
     assert loadings[0] == pytest.approx(loadings[1], abs=0.1)
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_noise_is_noise_beside_one_huge_cluster(size):
+    clusters = np.repeat(np.arange(51), [150] + [size] * 50)
+    found = 0
+    for rng in map(default_rng, range(30)):
+        x = rng.normal(size=(len(clusters), 3))
+        y = rng.normal(size=51)[clusters] + 0.5 * rng.normal(size=len(clusters))
+        found += ppm_auto(x, y, clusters=clusters, n_fold=0).d > 0
+    assert found <= 4
+    assert ppm_auto(x, y + x[:, 0], clusters=clusters).selected_names == ["x1"]
+
+
+@pytest.mark.parametrize("n_schools", [30, 60])
+def test_a_factor_nested_in_the_clusters_is_not_selected_but_is_adjusted_for(n_schools):
+    rng = default_rng(0)
+    rooms = np.arange(2 * n_schools).repeat(10)
+    of_rooms = 2 * rng.standard_normal(2 * n_schools)[rooms]
+    x = normal_table(rng, len(rooms), "ab").assign(room=pd.Categorical(rooms))
+    x["a"] += of_rooms / 2
+    y = x["a"] + of_rooms + rng.standard_normal(len(x))
+    fit = ppm_auto(x, y, clusters=rooms // 2, n_fold=2)
+    assert fit.selected_names == ["a"]
+    assert fit.ignored == {"room": "nested in the clusters"}
+    assert fit.effects["estimate"]["a"] == pytest.approx(1, abs=0.15)
+    assert "room" in ppm_auto(x, y, clusters=rooms // 2, keep="room", n_fold=0).selected_names

@@ -56,7 +56,7 @@ class SearchResult(NamedTuple):
 def search(data: Data, unit: Floats, family: Family, plan: Plan) -> SearchResult:
     """Search prepared data, whose columns were divided by `unit`."""
     terms = terms_of(data, unit, plan)
-    if plan.d == 0 or not _can_show_anything(data, terms):
+    if plan.d == 0 or not _can_show_anything(terms):
         return SearchResult(terms, family, plan, no_directions())
 
     of_classes = None
@@ -71,8 +71,9 @@ def search(data: Data, unit: Floats, family: Family, plan: Plan) -> SearchResult
     return SearchResult(terms, family, plan, _best_of(forward, family, plan), forward, of_classes)
 
 
-def _can_show_anything(data: Data, terms: Terms) -> bool:
+def _can_show_anything(terms: Terms) -> bool:
     """Check that some column varies, that y varies, and that there are enough rows."""
+    data = terms.data
     has_rows = data.units.effective_rows >= budgets.FEWEST_ROWS_TO_FIT
     return bool(terms.blocks.df.any() and np.ptp(data.target.ordering) > 0 and has_rows)
 

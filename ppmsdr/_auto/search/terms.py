@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..._input.arrays import group_sums
 from ..._input.data import Data
@@ -52,6 +53,7 @@ class Terms(NamedTuple):
 
 def terms_of(data: Data, unit: Floats, plan: Plan) -> Terms:
     """Add the trends to prepared data, and divide the columns into blocks."""
+    data = data.with_constants(plan.untried)
     columns = data.x.columns
     groups = np.arange(data.p) if data.grouping is None else data.grouping.groups
     n_groups = groups.max() + 1
@@ -106,9 +108,19 @@ def _within_clusters(data: Data) -> Data:
 
     This is for clusters that are too few to compare. Their own effects on y cannot mimic what
     varies within them. The result is dense, since a level's column then has many values.
+
+    A cluster in which nothing varies is left out, as a single row is. Its scores would all be 0,
+    by which a link could tell it from the others and fit its own effect.
     """
-    units = data.units
     values = data.x.matrix.to_dense()
+    by_cluster = pd.DataFrame(values).groupby(data.units.clusters)
+    has_variation = (by_cluster.max() > by_cluster.min()).any(axis=1).to_numpy()
+    if has_variation.any() and not has_variation.all():
+        rows = np.flatnonzero(has_variation[data.units.clusters])
+        data = data.take(rows)
+        values = values[rows]
+
+    units = data.units
     sums = group_sums(values.T, units.clusters, units.weights)
     means = sums / np.bincount(units.clusters, units.weights)
     deviations = values - means.T[units.clusters]
