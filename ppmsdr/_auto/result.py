@@ -26,7 +26,7 @@ from .families.numbers import Numbers
 from .families.survival import Survival
 from .inference.sufficiency import Sufficiency
 from .model.links import LinkFunction
-from .prediction.intervals import Intervals
+from .prediction.intervals import Intervals, prediction_intervals
 from .prediction.predictor import Predictor
 from .prediction.smoother import Smoother
 
@@ -418,7 +418,7 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
             raise ValueError("y is censored, so its upper tail is unknown. Use predict_survival.")
         if self.errors is None:
             raise ValueError("This fit is from release 0.2.0, which had no intervals. Refit it.")
-        return self.errors.interval(self._predictor(x), level)
+        return prediction_intervals(self.errors, self._predictor, x, level)
 
     def _report(self) -> Report:
         return report.printout(self)

@@ -1,6 +1,6 @@
 """Judges the cells of new rows that lie beyond the range of the training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -62,6 +62,21 @@ class TrainingRange(Stored, home="ppmsdr"):
         """Return how many ranges each row's furthest cell lies outside. Most rows have 0."""
         furthest = self._ranges_beyond(self._cells(x)).max(axis=1, initial=0)
         return furthest.clip(max=MAX_DISTANCE)
+
+    def doubts(self, x: CodedMatrix) -> Floats:
+        """Rate from 0 to 1 how open it is whether each row's furthest cell is true or mistyped.
+
+        Doubt begins half a range outside, and is whole where a cell may be taken for mistyped.
+        """
+        cells = self._cells(x)
+        lowest, highest = self.reach
+        is_mistyped = ((cells < lowest) | (cells > highest)).any(axis=1)
+        return np.where(is_mistyped, 1, (2 * self.distances(x) - 1).clip(0, 1))
+
+    def readings(self) -> tuple["TrainingRange", "TrainingRange"]:
+        """Return a range that believes every cell, and one that believes none outside it."""
+        everything = np.broadcast_to([[-np.inf], [np.inf]], self.ends.shape)
+        return replace(self, reach=everything), replace(self, reach=self.ends)
 
     def without_mistyped_cells(self, x: CodedMatrix) -> CodedMatrix:
         """Set each implausible cell to the nearer end of its column's range."""

@@ -81,3 +81,17 @@ def test_a_factor_nested_in_the_clusters_is_not_selected_but_is_adjusted_for(n_s
     assert fit.ignored == {"room": "nested in the clusters"}
     assert fit.effects["estimate"]["a"] == pytest.approx(1, abs=0.15)
     assert "room" in ppm_auto(x, y, clusters=rooms // 2, keep="room", n_fold=0).selected_names
+
+
+@pytest.mark.filterwarnings("ignore:The value")
+@pytest.mark.parametrize("borrow", [False, True])
+def test_an_interval_far_out_covers_both_the_trend_and_a_typing_error(borrow):
+    rng = default_rng(0)
+    x = normal_table(rng, 300, "u").assign(year=np.arange(2000, 2020).repeat(15))
+    y = 3 * (x["year"] - 2000) + x["u"] + 2 * rng.standard_normal(300)
+    years = np.arange(2020, 2080)
+    fit = ppm_auto(x, y, borrow=borrow, n_fold=2)
+    low, high = fit.predict_interval(pd.DataFrame({"u": 0.0, "year": years})).T
+    assert (np.diff(high - low) > 0).all()
+    assert (high > 3 * (years - 2000)).all()
+    assert (low[years >= 2038] < 57).all()

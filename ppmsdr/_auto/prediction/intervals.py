@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
+from ..._input.matrix import CodedMatrix
 from ..._input.target import Target
 from ..._types import Floats
 from ...storage import Stored
 from ..families.numbers import NumericForecasts
 from ..model.distribution import sign_limits
+from .predictor import Predictor
 
 STORED_QUANTILES = 500
 
@@ -109,3 +111,29 @@ def _quantiles_by_log_odds(values: Floats, weights: Floats) -> tuple[Floats, Flo
     log_odds = logit(ranks / (len(values) + 1))
     grid = np.linspace(log_odds[0], log_odds[-1], STORED_QUANTILES)
     return grid, np.interp(grid, log_odds, values[order])
+
+
+def prediction_intervals(
+    errors: Intervals, predictor: Predictor, x: CodedMatrix, level: float
+) -> Floats:
+    """Return the intervals of some rows. That of a cell far out covers both readings of it.
+
+    Such a cell may be true, so that the trend goes on, or mistyped, so that the row is ordinary.
+    """
+    bounds = errors.interval(predictor(x), level)
+    training_range = predictor.training_range
+    if training_range is None:
+        return bounds
+    doubts = training_range.doubts(x)
+    rows = np.flatnonzero(doubts)
+    if not len(rows):
+        return bounds
+
+    believing, doubting = training_range.readings()
+    far = x.take(rows)
+    if_true = errors.interval(predictor._replace(training_range=believing)(far), level)
+    if_mistyped = errors.interval(predictor(doubting.without_mistyped_cells(far)), level)
+    ends = np.c_[bounds[rows], if_true, if_mistyped]
+    widest = np.c_[ends.min(axis=1), ends.max(axis=1)]
+    bounds[rows] += doubts[rows, None] * (widest - bounds[rows])
+    return bounds
