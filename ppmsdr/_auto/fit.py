@@ -1,5 +1,6 @@
 """ppm_auto: the call, and its steps in order."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -187,7 +188,8 @@ def _with_folds(
         intervals = Intervals.of(validation.forecasts, validation.target)
 
     smoother = _final_smoother(model, full) if validation.borrowed else None
-    predictor = build_predictor(model, smoother, validation.borrowed)
+    tempered = replace(model, link=validation.tempered(model.link))
+    predictor = build_predictor(tempered, smoother, validation.borrowed)
     return _Finished(
         predictor=predictor,
         intervals=intervals,

@@ -95,3 +95,16 @@ def test_an_interval_far_out_covers_both_the_trend_and_a_typing_error(borrow):
     assert (np.diff(high - low) > 0).all()
     assert (high > 3 * (years - 2000)).all()
     assert (low[years >= 2038] < 57).all()
+
+
+@pytest.mark.parametrize("n_levels", [80, 120])
+def test_many_small_levels_give_honest_probabilities(n_levels):
+    rng = default_rng(1)
+    sites = rng.integers(n_levels, size=3600)
+    x = normal_table(rng, 3600, "a").assign(site=pd.Categorical(sites))
+    y = rng.random(3600) < expit(1.5 * rng.standard_normal(n_levels)[sites] + x["a"].to_numpy())
+    chances = ppm_auto(x[:600], y[:600], borrow=False).predict_proba(x[600:])
+    is_right = chances.argmax(axis=1) == y[600:]
+    is_sure = chances.max(axis=1) > 0.95
+    assert np.count_nonzero(~is_right[is_sure]) < 0.05 * max(is_sure.sum(), 100)
+    assert chances.max(axis=1).mean() == pytest.approx(is_right.mean(), abs=0.05)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -23,6 +24,18 @@ class Gain(NamedTuple):
 
     estimate: float
     se: float
+
+
+@dataclass(frozen=True)
+class Tempering(Generic[Forecasts]):
+    """A correction for links, and the held-out forecasts once they have had it."""
+
+    of_link: Callable[[LinkFunction], LinkFunction]
+    held_out: Forecasts
+
+    @classmethod
+    def none(cls, held_out: Forecasts) -> "Tempering[Forecasts]":
+        return cls(lambda link: link, held_out)
 
 
 class Family(ABC, Generic[Forecasts]):
@@ -73,6 +86,10 @@ class Family(ABC, Generic[Forecasts]):
     @abstractmethod
     def calibration(self, left_out: Floats, target: Target) -> LinkFunction:
         """Fit the map from the ridge's fits to the outputs, on its fits for left-out rows."""
+
+    def tempering(self, held_out: Forecasts, target: Target) -> Tempering[Forecasts]:
+        """Learn from its held-out forecasts how to make a link no surer than it should be."""
+        return Tempering.none(held_out)
 
     # Forecasts.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from ..._search.rows import subsample
 from ..._types import Floats, Indices, Mask
 from .. import budgets
 from ..model.likelihoods import FAR, Likelihood, Multinomial, interval_likelihood
-from ..model.links import Linear, LinkFunction, constant_link, fit_spline
-from .base import ProbabilityFamily
+from ..model.links import Linear, LinkFunction, Tempered, constant_link, fit_spline
+from .base import ProbabilityFamily, Tempering
 
 # Each row has an information matrix of classes × classes, so more classes allow fewer rows. The
 # link sees FINISHING_ROWS · CELLS_PER_FINISHING_ROW / classes² of them, but at least
@@ -82,32 +83,38 @@ class Classes(ProbabilityFamily):
         return np.equal.outer(target.values, np.unique(target.values)).astype(float)
 
     def calibration(self, left_out: Floats, target: Target) -> LinkFunction:
-        """Fit each class's logit as log(share) + shift + factor·(fit − share).
-
-        The factor is 4·exp(θ₀), and the shifts are the other θ. Each θ has a standard normal prior.
-        """
+        """Fit each class's logit as log(share) + shift + factor·(fit − share)."""
         indicators = self.ridge_targets(target)
         weights = target.units.effective_weights
         # The floor keeps the logarithm finite for a class whose weight is next to nothing.
         shares = (weights @ indicators / weights.sum()).clip(min=1e-12)
         deviations = left_out - shares
 
-        def loss_and_gradient(theta: Floats) -> tuple[float, Floats]:
-            factor = LOGIT_SLOPE * np.exp(theta[0])
-            logits = np.log(shares) + theta[1:] + factor * deviations
-            log_probabilities = log_softmax(logits, axis=1)
-            log_likelihood = weights @ (log_probabilities * indicators).sum(axis=1)
-            residuals = weights[:, None] * (np.exp(log_probabilities) - indicators)
-            gradient = np.r_[factor * np.vdot(residuals, deviations), residuals.sum(axis=0)]
-            return theta @ theta / 2 - log_likelihood, gradient + theta
-
-        bounds = [(-MAX_LOG_FACTOR, MAX_LOG_FACTOR), *[(None, None)] * len(shares)]
-        theta = minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x
-        factor = LOGIT_SLOPE * np.exp(theta[0])
-        intercept = np.log(shares) + theta[1:] - factor * shares
+        factor, shifts = _rescaled(LOGIT_SLOPE * deviations, np.log(shares), indicators, weights)
+        factor *= LOGIT_SLOPE
+        intercept = np.log(shares) + shifts - factor * shares
         to_all, of_absent = self._embedding(target)
         no_ends = np.array([[-np.inf], [np.inf]])
         return Linear(no_ends, factor * to_all, intercept @ to_all + of_absent)
+
+    def tempering(self, held_out: Floats, target: Target) -> Tempering[Floats]:
+        """Shrink the logits towards those of the classes' shares, as far as held-out rows ask.
+
+        Many slopes, as for a factor of small levels, fit their own rows better than new ones.
+        """
+        indicators = np.equal.outer(target.values, self.values).astype(float)
+        # A class that a fold lacked says nothing of how sure that fold was of the others.
+        is_known = (held_out * indicators).sum(axis=1) > 0
+        weights = target.units.weights * (target.units.effective_rows / target.units.weights.sum())
+        log_shares = np.log((weights @ indicators / weights.sum()).clip(min=1e-12))
+        logits = np.log(held_out.clip(min=1e-300))  # The floor is for such a class.
+
+        factor, shifts = _rescaled(logits - log_shares, log_shares, indicators, weights * is_known)
+        if factor >= 1:
+            return Tempering.none(held_out)
+        shifts = shifts + (1 - factor) * log_shares
+        tempered = np.where(held_out > 0, softmax(factor * logits + shifts, axis=1), 0)
+        return Tempering(partial(Tempered, factor=factor, shifts=shifts), tempered)
 
     def forecasts(self, outputs: Floats) -> Floats:
         return softmax(outputs, axis=1)
@@ -154,6 +161,27 @@ class Classes(ProbabilityFamily):
 
     def accuracy(self, forecasts: Floats, target: Target, folds: Indices) -> float:
         return target.units.mean(self.losses(forecasts, target))
+
+
+def _rescaled(
+    deviations: Floats, offsets: Floats, indicators: Floats, weights: Floats
+) -> tuple[float, Floats]:
+    """Fit the logits offsets + shifts + factor·deviations, and return the factor and the shifts.
+
+    The factor is exp(θ₀), and the shifts are the other θ. Each θ has a standard normal prior.
+    """
+
+    def loss_and_gradient(theta: Floats) -> tuple[float, Floats]:
+        factor = np.exp(theta[0])
+        log_probabilities = log_softmax(offsets + theta[1:] + factor * deviations, axis=1)
+        log_likelihood = weights @ (log_probabilities * indicators).sum(axis=1)
+        residuals = weights[:, None] * (np.exp(log_probabilities) - indicators)
+        gradient = np.r_[factor * np.vdot(residuals, deviations), residuals.sum(axis=0)]
+        return theta @ theta / 2 - log_likelihood, gradient + theta
+
+    bounds = [(-MAX_LOG_FACTOR, MAX_LOG_FACTOR), *[(None, None)] * len(offsets)]
+    theta = minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+    return float(np.exp(theta[0])), theta[1:]
 
 
 def _linear_discriminant(scores: Floats, codes: Indices, weights: Floats) -> Linear:

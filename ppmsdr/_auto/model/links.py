@@ -85,6 +85,18 @@ class Standardised(Stored, home="ppmsdr"):
         return self.link((scores[:, : len(self.mean)] - self.mean) / self.spread)
 
 
+@dataclass(frozen=True)
+class Tempered(Stored, home="ppmsdr"):
+    """A link to the logits of classes, made less sure of itself."""
+
+    link: LinkFunction
+    factor: float  # below 1
+    shifts: Floats
+
+    def __call__(self, scores: Floats) -> Floats:
+        return self.factor * self.link(scores) + self.shifts
+
+
 def fit_spline(scores: Floats, likelihood: Likelihood, weights: Floats, outputs: Floats) -> Spline:
     """Fit a link to be stored. Its outputs are the likelihood's η times the matrix `outputs`."""
     z = np.ascontiguousarray(scores.T)

@@ -30,7 +30,8 @@ def held_out_predictions(
         others = np.setdiff1d(fold.rows, validation.rows, assume_unique=True)
         if not len(others):
             continue
-        predictor = fold.predictor._replace(borrowed=validation.borrowed)
+        link = validation.tempered(fold.predictor.link)
+        predictor = fold.predictor._replace(link=link, borrowed=validation.borrowed)
         for part in chunks(len(others), x.dense.shape[1] + BLEND_CELLS):
             rows = others[part]
             forecasts = predictor(predictor.columns.with_flags(x.take(rows)))

@@ -1,5 +1,6 @@
 """Judges the held-out forecasts: how accurate they are, and how much is worth borrowing."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,8 @@ from scipy.special import ndtr, stdtrit
 
 from ..._input.target import Target
 from ..._types import Indices
-from ..families.base import Family, Gain
+from ..families.base import Family, Gain, Tempering
+from ..model.links import LinkFunction
 from ..pipeline import MultiIndexModel
 from .folds import Fold
 
@@ -26,6 +28,7 @@ class Validation(NamedTuple):
     target: Target  # of those rows
     forecasts: Any  # of those rows, with the share that is borrowed
     best_forecasts: Any  # the same with the best share, even if that is not borrowed
+    tempered: Callable[[LinkFunction], LinkFunction]  # what those forecasts' links went through
 
 
 def validate(model: MultiIndexModel, folds: list[Fold]) -> Validation:
@@ -44,9 +47,11 @@ def validate(model: MultiIndexModel, folds: list[Fold]) -> Validation:
     of_null = family.concatenate([part.of_null for part in parts])
     has_directions = model.directions.d > 0
     if has_directions:
-        of_directions = family.concatenate([part.of_directions for part in parts])
+        forecasts = family.concatenate([part.of_directions for part in parts])
+        tempering = family.tempering(forecasts, target)
     else:  # The final fit would then blend a constant, whatever the folds have found.
-        of_directions = of_null
+        tempering = Tempering.none(of_null)
+    of_directions = tempering.held_out
 
     best_share = _best_share(family, of_directions, of_ridge, of_null, target)
     best_forecasts = family.blend(of_directions, of_ridge, best_share)
@@ -57,7 +62,9 @@ def validate(model: MultiIndexModel, folds: list[Fold]) -> Validation:
     forecasts = family.blend(of_directions, of_ridge, borrowed)
     compared = {"fit": forecasts, "directions": of_directions, "ridge": of_ridge, "null": of_null}
     accuracy = {name: family.accuracy(compared[name], target, fold_numbers) for name in compared}
-    return Validation(borrowed, accuracy, gain, rows, target, forecasts, best_forecasts)
+    return Validation(
+        borrowed, accuracy, gain, rows, target, forecasts, best_forecasts, tempering.of_link
+    )
 
 
 def _best_share(
