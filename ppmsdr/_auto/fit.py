@@ -22,6 +22,7 @@ from .families import family_of
 from .inference.jackknife import jackknife_errors
 from .inference.serial_correlation import warn_of_serial_correlation
 from .inference.sufficiency import Sufficiency, check_sufficiency
+from .inference.visits import warn_of_visits
 from .pipeline import MultiIndexModel, fit_link, settle_directions
 from .plan import Plan
 from .prediction.intervals import Intervals
@@ -176,7 +177,7 @@ def _with_folds(
     """Judge the model by its folds, and make all that rests on their held-out forecasts."""
     family = model.family
     validation = validate(model, folds)
-    if not data.units.are_declared:
+    if not data.units.are_declared and not warn_of_visits(model, data):
         residuals = family.residuals(validation.best_forecasts, validation.target)
         warn_of_serial_correlation(data, validation.rows, residuals)
 

@@ -107,4 +107,50 @@ def test_many_small_levels_give_honest_probabilities(n_levels):
     is_right = chances.argmax(axis=1) == y[600:]
     is_sure = chances.max(axis=1) > 0.95
     assert np.count_nonzero(~is_right[is_sure]) < 0.05 * max(is_sure.sum(), 100)
-    assert chances.max(axis=1).mean() == pytest.approx(is_right.mean(), abs=0.05)
+    assert chances.max(axis=1).mean() < is_right.mean() + 0.03
+    assert -np.log(chances[np.arange(3000), 1 * y[600:]]).mean() < 0.58  # 0.64 without tempering
+
+
+def visits(seed, n_subjects=60, size=5, names="abcd"):
+    """Noise, in a table whose columns describe each subject."""
+    rng = default_rng(seed)
+    subjects = np.arange(n_subjects).repeat(size)
+    x = normal_table(rng, n_subjects, names).iloc[subjects].reset_index(drop=True)
+    x["visit"] = np.tile(np.arange(size), n_subjects)
+    return x, 2 * rng.standard_normal(n_subjects)[subjects] + rng.standard_normal(len(x)), subjects
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x, y: (x, y),
+        lambda x, y: (x, y > 0),
+        lambda x, y: (x, Surv(np.exp(y), np.arange(len(y)) % 7 > 0)),
+        lambda x, y: (x[["a", "visit"]], y),
+        lambda x, y: (x.mask(default_rng(0).random(x.shape) < 0.1), y),
+        lambda x, y: (x.assign(a=np.sort(x["a"]), sex=np.where(x["b"] > 0, "f", "m")), y),
+        lambda x, y: (x, y + 3 * x["visit"]),
+    ],
+    ids=["numbers", "classes", "times", "one column", "gaps", "sorted by one", "a trend"],
+)
+def test_undeclared_visits_are_warned_of(change):
+    x, y, subjects = visits(0)
+    with pytest.warns(UserWarning, match="runs with the same 'a'.*clusters="):
+        ppm_auto(*change(x, y), n_fold=2)
+    assert ppm_auto(x, y, clusters=subjects, n_fold=2).d == 0
+
+
+def test_two_visits_of_each_subject_are_warned_of():
+    with pytest.warns(UserWarning, match="runs with the same"):
+        ppm_auto(*visits(0, 150, 2)[:2], n_fold=2)
+
+
+@pytest.mark.parametrize("keys", [["age"], ["town", "age"], ["age", "town"], ["dose", "town"]])
+def test_a_table_that_is_merely_sorted_is_not(keys, recwarn):
+    rng = default_rng(0)
+    x = pd.DataFrame({"age": rng.integers(20, 60, 800), "dose": rng.integers(6, size=800)})
+    x = x.assign(town=rng.choice(list("uvwz"), 800), square=x["age"] ** 2)
+    x = x.assign(is_retired=x["age"] + rng.standard_normal(800) > 50).sort_values(keys)
+    y = np.sin(x["age"] / 3) * (x["town"] == "u") + np.cos(x["dose"]) + rng.standard_normal(800) / 5
+    ppm_auto(x, y, n_fold=2)
+    assert not [each for each in recwarn if "runs" in str(each.message)]

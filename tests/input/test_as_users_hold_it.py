@@ -116,8 +116,8 @@ def test_declared_orders_and_nulls_of_polars_and_arrow():
     sites = pa.table(X.assign(site=pd.Categorical([None, *[30, 10] * 74, 10], [30, 10])))
     for x in (sites, sites.to_pandas(types_mapper=pd.ArrowDtype)):
         fit = ppm_auto(x, Y, n_fold=0)
-    assert fit.levels == {3: [30, 10]}
-    assert len(fit.filled) == 1
+        assert fit.levels == {3: [30, 10]}
+        assert len(fit.filled) == 1
         with pytest.raises(ValueError, match="missing"):
             ppm(x, Y, **EXACT)
 

@@ -18,10 +18,7 @@ CLIPPING_QUANTILE = 0.98
 def warn_of_serial_correlation(data: Data, rows: Indices, residuals: Floats) -> None:
     """Warn if the held-out `residuals` of some `rows` are correlated with those of the next row."""
     order = np.argsort(rows)
-    residuals = residuals[order] - residuals.mean(axis=0)
-    bound = np.quantile(np.abs(residuals), CLIPPING_QUANTILE)
-    residuals = residuals.clip(-bound, bound)
-    residuals -= residuals.mean(axis=0)
+    residuals = clipped(residuals[order])
 
     is_pair = _are_neighbours(rows[order], data.units)
     products = (residuals[1:] * residuals[:-1]).sum(axis=1)[is_pair]
@@ -30,12 +27,20 @@ def warn_of_serial_correlation(data: Data, rows: Indices, residuals: Floats) -> 
     correlation = products.sum() / (len(products) * variance + 1e-300)
     is_clear = products.sum() > CLEAR_CORRELATION * np.linalg.norm(products)
     # In a table that is sorted by y, neighbours err alike although they are independent.
-    if is_clear and correlation > HARMFUL_CORRELATION and not _is_sorted(data.y):
+    if is_clear and correlation > HARMFUL_CORRELATION and not is_sorted(data.y):
         warn(
             f"The held-out errors of neighbouring rows have a correlation of {correlation:.2f}, as "
             "in a time series or repeated visits. The selection, accuracy and standard errors take "
             "rows to be independent. Pass clusters=, a label for each subject or block of time."
         )
+
+
+def clipped(residuals: Floats) -> Floats:
+    """Centre some residuals, and clip the few largest."""
+    residuals = residuals - residuals.mean(axis=0)
+    bound = np.quantile(np.abs(residuals), CLIPPING_QUANTILE)
+    residuals = residuals.clip(-bound, bound)
+    return residuals - residuals.mean(axis=0)
 
 
 def _are_neighbours(rows: Indices, units: SamplingUnits) -> Mask:
@@ -46,7 +51,7 @@ def _are_neighbours(rows: Indices, units: SamplingUnits) -> Mask:
     return is_next & is_other_unit & is_uncounted[1:]
 
 
-def _is_sorted(y: Floats) -> bool:
+def is_sorted(y: Floats) -> bool:
     """Check whether y has been sorted, perhaps anew within each of a few groups."""
     steps = np.sign(np.diff(y))
     n_changes = np.count_nonzero(steps)
