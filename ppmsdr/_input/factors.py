@@ -177,7 +177,7 @@ def level_codes(
     """
     labels = [level for level in levels if level is not None]
     is_missing = column.isna().to_numpy()
-    codes = pd.Index(labels, dtype=object).get_indexer(pd.Index(column.astype(object)))
+    codes = pd.Index(labels, dtype=object).get_indexer(pd.Index(column, dtype=object))
     has_missing_level = len(labels) < len(levels)
     codes[is_missing] = len(labels) if has_missing_level else -1
 

@@ -154,3 +154,13 @@ def test_a_table_that_is_merely_sorted_is_not(keys, recwarn):
     y = np.sin(x["age"] / 3) * (x["town"] == "u") + np.cos(x["dose"]) + rng.standard_normal(800) / 5
     ppm_auto(x, y, n_fold=2)
     assert not [each for each in recwarn if "runs" in str(each.message)]
+
+
+@pytest.mark.filterwarnings("error::FutureWarning")
+def test_a_column_of_intervals_is_a_factor_like_any_other():
+    x = normal_table(default_rng(0), 100, "ab")
+    y = x["a"] + x["b"]
+    x["b"] = pd.cut(x["b"], 3)
+    as_text = x.assign(b=x["b"].cat.rename_categories(list("uvw")))
+    expected = ppm_auto(as_text, y, n_fold=0).predict(as_text)
+    assert_allclose(ppm_auto(x, y, n_fold=0).predict(x), expected)
