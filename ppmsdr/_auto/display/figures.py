@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 DRAWN_SLICES = 15
 CALIBRATION_SLICES = 10
 # The link of a single direction has no scatter to average out, and is drawn through so many points.
-CURVE_POINTS = 150
+LINK_POINTS = 150
 
 
 def draw_criterion(fit: PPMAuto, d: int | None, ax: Axes | None) -> Axes:
@@ -74,7 +74,7 @@ def _draw_link(fit: PPMAuto, ax: Axes | None) -> Axes:
     weights = _units(fit).weights
     first = fit.scores[:, 0]
     fitted = family.means(family.forecasts(fit.link(fit.scores)))
-    line = rows.slice_means(first, fitted, weights, DRAWN_SLICES if fit.d > 1 else CURVE_POINTS)
+    line = rows.slice_means(first, fitted, weights, DRAWN_SLICES if fit.d > 1 else LINK_POINTS)
 
     if fit.classes is None and len(np.unique(fit.y)) > DRAWN_SLICES:
         ax = rows.scores(fit.scores[:, :1], fit.y, fit.y_name, False, None, ax)

@@ -7,7 +7,7 @@ from ..._input.columns import Columns
 from ..._input.outliers import TAIL
 from ..._types import Floats, Indices
 from .. import budgets
-from .design import Design
+from .design import Regressors
 from .formulas import Formula, with_formulas
 from .interactions import has_two_values
 from .leverage import NEGLIGIBLE
@@ -23,7 +23,7 @@ CURVE_TAIL = TAIL / 4
 
 
 def with_all_bends(
-    design: Design, k: int, fit: Regression, influence: Floats, part: Part
+    design: Regressors, k: int, fit: Regression, influence: Floats, part: Part
 ) -> Contrasts:
     """Add the bends of a selected number that the rows could not afford for all numbers at once.
 
@@ -55,12 +55,12 @@ def p_value_of(contrasts: Contrasts, positions: Indices) -> float:
     return float(p_values.min() * len(p_values))
 
 
-def has_levels(design: Design, variable: Variable) -> bool:
+def has_levels(design: Regressors, variable: Variable) -> bool:
     """Check whether a variable is drawn as points: a factor is, and so is a yes/no number."""
     return not variable.is_number or has_two_values(design.given[:, variable.slots[0]])
 
 
-def curve_of_levels(design: Design, k: int, columns: Columns, slopes: Slopes) -> Curve:
+def curve_of_levels(design: Regressors, k: int, columns: Columns, slopes: Slopes) -> Curve:
     """Draw up a variable's rows of the table, after a first level at 0."""
     variable = design.variables[k]
     name, positions, levels = _axis(design, variable, columns)
@@ -71,7 +71,7 @@ def curve_of_levels(design: Design, k: int, columns: Columns, slopes: Slopes) ->
 
 
 def curve_of_number(
-    design: Design, k: int, columns: Columns, contrasts: Contrasts, part: Part, df: float
+    design: Regressors, k: int, columns: Columns, contrasts: Contrasts, part: Part, df: float
 ) -> Curve:
     """Draw up a number's spline, from contrasts that come from `with_all_bends`."""
     variable = design.variables[k]
@@ -93,7 +93,7 @@ def curve_of_number(
     return Curve(name, variable.predictors, positions, None, heights, margins, [])
 
 
-def followers_of(design: Design, k: int) -> list[Formula]:
+def followers_of(design: Regressors, k: int) -> list[Formula]:
     """List the formulas that move with variable k, directly or through one another."""
     moving = set(design.variables[k].slots.tolist())
     followers: list[Formula] = []
@@ -104,7 +104,9 @@ def followers_of(design: Design, k: int) -> list[Formula]:
     return followers
 
 
-def curve_with_followers(design: Design, k: int, columns: Columns, contrasts: Contrasts) -> Curve:
+def curve_with_followers(
+    design: Regressors, k: int, columns: Columns, contrasts: Contrasts
+) -> Curve:
     """Draw up the curve of a variable along which other columns move, with all else at its mean.
 
     `contrasts` are its own slopes, and then those of its `followers_of`.
@@ -155,7 +157,7 @@ def _shared_start(names: list[str]) -> str:
 
 
 def _axis(
-    design: Design, variable: Variable, columns: Columns
+    design: Regressors, variable: Variable, columns: Columns
 ) -> tuple[str, Floats, list[str] | None]:
     """Return a variable's name, the positions at which its curve is read, and any labels."""
     name = name_of(variable, columns)
@@ -179,7 +181,7 @@ def _axis(
     return name, np.union1d(np.linspace(low, high, CURVE_POINTS), quantiles.clip(low, high)), None
 
 
-def _typical_rows(design: Design, variable: Variable) -> tuple[Floats, Floats]:
+def _typical_rows(design: Regressors, variable: Variable) -> tuple[Floats, Floats]:
     """Return evenly spaced order statistics of a number, with the weights of their rows."""
     values = design.given[:, variable.slots[0]]
     order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]

@@ -20,7 +20,7 @@ ROWS_PER_COEFFICIENT = 10
 
 
 @dataclass(frozen=True)
-class Design:
+class Regressors:
     """The regression's columns. The dictionaries are by the position of a variable."""
 
     variables: list[Variable]
@@ -43,7 +43,7 @@ class Design:
         return self.lines.shape[1] + sum(self.n_fitted_bends.values())
 
 
-def additive_design(data: Data, variables: Variables) -> Design:
+def additive_design(data: Data, variables: Variables) -> Regressors:
     """Build the design without products."""
     members = variables.members
     units = data.units
@@ -67,9 +67,9 @@ def additive_design(data: Data, variables: Variables) -> Design:
     testable = _bend_counts(given, members, bends, units, ROWS_PER_TERM, are_shared=False)
     bends = {k: bends[k].first(count) for k, count in testable.items() if count}
 
-    def fitted(counts: dict[int, int]) -> Design:
+    def fitted(counts: dict[int, int]) -> Regressors:
         lines, ols = _fit(members, given, excesses, bends, counts, [], absorbed)
-        return Design(members, given, lines, excesses, formulas, bends, counts, [], ols)
+        return Regressors(members, given, lines, excesses, formulas, bends, counts, [], ols)
 
     design = fitted({k: count for k, count in counts.items() if count})
     # Bends that other columns repeat would take away those columns' effects, so they give way.
@@ -82,7 +82,7 @@ def additive_design(data: Data, variables: Variables) -> Design:
     return design if free == design.n_fitted_bends else fitted(free)
 
 
-def with_interactions(design: Design, outcomes: Floats) -> Design:
+def with_interactions(design: Regressors, outcomes: Floats) -> Regressors:
     """Add the products that some outcomes, times the roots of the weights, clearly follow."""
     members = design.variables
     sides = [

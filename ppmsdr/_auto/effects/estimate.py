@@ -14,7 +14,7 @@ from .. import budgets
 from ..pipeline import MultiIndexModel
 from ..prediction.predictor import Predictor
 from . import curves
-from .design import Design, additive_design, with_interactions
+from .design import Regressors, additive_design, with_interactions
 from .predictions import HeldOutMeans, with_prediction
 from .result import Curve, Effects
 from .robust import Contrasts, Extension, Regression
@@ -32,7 +32,7 @@ class _Fitted:
     """The regression that all variables share."""
 
     columns: Columns
-    design: Design
+    design: Regressors
     fit: Regression
     influence: Floats  # of all its slopes
     held_out: HeldOutMeans

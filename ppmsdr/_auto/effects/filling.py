@@ -49,7 +49,7 @@ def filled_by_regression(values: Floats, absorbed: Absorbed) -> Floats:
     return np.where(is_missing, mean + spread * Z, values)
 
 
-class _Batch:
+class _GapBatch:
     """Some rows with equally many gaps. Those with the same pattern of gaps share their work."""
 
     def __init__(self, rows: Indices, is_missing: Mask) -> None:
@@ -75,10 +75,10 @@ class _Batch:
         return sums.astype(float).reshape(precision.shape)
 
 
-def _batches(is_missing: Mask) -> list[_Batch]:
+def _batches(is_missing: Mask) -> list[_GapBatch]:
     n_gaps = is_missing.sum(axis=1)
     batches = []
     for count in np.unique(n_gaps[n_gaps > 0]):
         rows = np.flatnonzero(n_gaps == count)
-        batches += [_Batch(rows[part], is_missing) for part in chunks(len(rows), count**2)]
+        batches += [_GapBatch(rows[part], is_missing) for part in chunks(len(rows), count**2)]
     return batches

@@ -18,7 +18,7 @@ ROWS_PER_FORMULA_COLUMN = 2
 # A product may be off by this share of its size, since the user may have rounded it.
 FORMULA_TOLERANCE = 1e-3
 # So many random vectors must all be orthogonal to a product.
-PROBES = 3
+FORMULA_PROBES = 3
 # Two columns with fewer different values than this could have the same order by chance.
 LEAST_ORDERED_VALUES = 5
 
@@ -77,7 +77,7 @@ def _complete_part(sample: Floats, columns: Indices) -> tuple[Floats, Indices]:
     is_missing = np.isnan(sample[:, columns])
     order = np.argsort(is_missing.sum(axis=0), kind="stable")
     is_complete = ~np.logical_or.accumulate(is_missing[:, order], axis=1)
-    needed = ROWS_PER_FORMULA_COLUMN * (np.arange(len(order)) + PROBES)
+    needed = ROWS_PER_FORMULA_COLUMN * (np.arange(len(order)) + FORMULA_PROBES)
     count = np.count_nonzero(is_complete.sum(axis=0) >= needed)
     if count == 0:
         return sample, columns[:0]
@@ -123,7 +123,7 @@ def _pairs_in_span(Z: Floats) -> Indices:
     surely not orthogonal to a random such vector. That tests all pairs in one matrix product.
     """
     lines = np.c_[np.ones(len(Z)), Z]
-    probes = np.random.default_rng(0).standard_normal((len(Z), PROBES))
+    probes = np.random.default_rng(0).standard_normal((len(Z), FORMULA_PROBES))
     probes -= lines @ np.linalg.lstsq(lines, probes, rcond=None)[0]
     sizes = np.sqrt(np.square(Z).T @ np.square(Z))
     is_in_span = np.ones(sizes.shape, bool)

@@ -11,7 +11,7 @@ from ..._input.matrix import CodedMatrix
 from ..._types import Floats, Indices
 from ..families.base import Family
 from ..prediction.predictor import Predictor
-from .design import Design
+from .design import Regressors
 from .leverage import NEGLIGIBLE
 from .robust import Extension, Regression
 from .variables import Variable
@@ -40,7 +40,7 @@ class HeldOutMeans:
     def __init__(
         self,
         data: Data,
-        design: Design,
+        design: Regressors,
         family: Family,
         folds: Indices,
         predictors: Sequence[Predictor],
@@ -94,7 +94,7 @@ def _uses(block: _Block, variable: Variable) -> bool:
     return bool(block.predictor.reduction.preparation.support[variable.predictors].any())
 
 
-def _filled_rows(x: CodedMatrix, design: Design, rows: Indices) -> CodedMatrix:
+def _filled_rows(x: CodedMatrix, design: Regressors, rows: Indices) -> CodedMatrix:
     """Copy some rows, with the design's own fills for its gaps and gross errors."""
     copy = x.take(rows)
     is_missing = np.isnan(design.given[rows])

@@ -7,7 +7,7 @@ from scipy.special import stdtr
 
 from ..._input.units import SamplingUnits
 from ..._types import Floats, Indices, Mask
-from .design import Design
+from .design import Regressors
 from .interactions import Side
 from .robust import Contrasts, Regression
 
@@ -39,7 +39,7 @@ class Slopes(NamedTuple):
     joint: Floats
 
 
-def part_of(design: Design, k: int) -> Part:
+def part_of(design: Regressors, k: int) -> Part:
     """Find the columns that hold variable k."""
     slots = design.variables[k].slots
     is_estimable = design.ols.is_estimable
