@@ -83,7 +83,8 @@ def _read_on_workers(reader: Reader, x: Any, y: Any, earlier: Moments | None) ->
         for k, (x_part, y_part) in enumerate(partitions)
     ]
     while len(parts) > 1:
-        pairs = itertools.zip_longest(parts[::2], parts[1::2], fillvalue=(None, []))
+        no_rows: tuple[None, list[object]] = (None, [])
+        pairs = itertools.zip_longest(parts[::2], parts[1::2], fillvalue=no_rows)
         parts = [delayed(_merged_partitions)(first, second) for first, second in pairs]
     later, held = parts[0].compute()
     release_warnings(held)

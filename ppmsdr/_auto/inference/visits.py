@@ -93,7 +93,7 @@ def _has_runs(values: Floats, changes: Mask) -> Mask:
 
 def _is_sorted_by(values: Floats, is_factor: Mask) -> bool:
     """Check whether sorting by one column after another explains the order of all columns."""
-    groups = np.zeros(len(values), np.intp)
+    groups: Indices = np.zeros(len(values), np.intp)
     left = list(range(values.shape[1]))
     while left:
         keys = [j for j in left if _is_sorted_within(values[:, j], groups, is_factor[j])]

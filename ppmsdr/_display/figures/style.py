@@ -117,7 +117,7 @@ def share_legend(ax: Axes) -> None:
     assert box is not None
     labels = [text.get_text() for text in box.get_texts()]
     shared = ax.figure.legend(
-        box.legend_handles,
+        [handle for handle in box.legend_handles if handle is not None],
         ["-"] * len(labels),
         loc="outside upper center",
         frameon=False,
