@@ -164,3 +164,16 @@ def test_a_column_of_intervals_is_a_factor_like_any_other():
     as_text = x.assign(b=x["b"].cat.rename_categories(list("uvw")))
     expected = ppm_auto(as_text, y, n_fold=0).predict(as_text)
     assert_allclose(ppm_auto(x, y, n_fold=0).predict(x), expected)
+
+
+def test_growth_curves_are_not_taken_for_a_sorted_y():
+    pigs = data("geepack", "dietox")
+    with pytest.warns(UserWarning, match="runs with the same"):
+        ppm_auto(pigs[["Evit", "Cu", "Start", "Time"]], pigs["Weight"], n_fold=2)
+
+
+def test_a_y_that_is_sorted_within_many_groups_shows_no_visits(recwarn):
+    x, _, subjects = visits(0)
+    y = default_rng(1).standard_normal(len(x))
+    ppm_auto(x.drop(columns="visit"), y[np.lexsort([y, subjects])], n_fold=2)
+    assert not [each for each in recwarn if "runs" in str(each.message)]

@@ -27,7 +27,7 @@ def warn_of_serial_correlation(data: Data, rows: Indices, residuals: Floats) -> 
     correlation = products.sum() / (len(products) * variance + 1e-300)
     is_clear = products.sum() > CLEAR_CORRELATION * np.linalg.norm(products)
     # In a table that is sorted by y, neighbours err alike although they are independent.
-    if is_clear and correlation > HARMFUL_CORRELATION and not is_sorted(data.y):
+    if is_clear and correlation > HARMFUL_CORRELATION and not _is_sorted(data.y):
         warn(
             f"The held-out errors of neighbouring rows have a correlation of {correlation:.2f}, as "
             "in a time series or repeated visits. The selection, accuracy and standard errors take "
@@ -51,7 +51,7 @@ def _are_neighbours(rows: Indices, units: SamplingUnits) -> Mask:
     return is_next & is_other_unit & is_uncounted[1:]
 
 
-def is_sorted(y: Floats) -> bool:
+def _is_sorted(y: Floats) -> bool:
     """Check whether y has been sorted, perhaps anew within each of a few groups."""
     steps = np.sign(np.diff(y))
     n_changes = np.count_nonzero(steps)

@@ -14,7 +14,7 @@ from ..._types import Floats, Indices, Mask
 from ...exceptions import warn
 from .. import budgets
 from ..pipeline import MultiIndexModel
-from .serial_correlation import CLEAR_CORRELATION, HARMFUL_CORRELATION, clipped, is_sorted
+from .serial_correlation import CLEAR_CORRELATION, HARMFUL_CORRELATION, clipped
 
 # A column runs if it changes from row to row at most this share as often as in a random order. Two
 # visits of each subject give a half.
@@ -28,7 +28,7 @@ def warn_of_visits(model: MultiIndexModel, data: Data) -> bool:
 
     `data` has the caller's order, and no flags.
     """
-    if data.units.has_repeats or is_sorted(data.y):
+    if data.units.has_repeats:
         return False
     n = min(data.n, budgets.DEEPENING_ROWS)
     predictors, values = _by_predictor(data, n)
@@ -49,15 +49,9 @@ def warn_of_visits(model: MultiIndexModel, data: Data) -> bool:
         return False
 
     residuals = clipped(_residuals(model, data, predictors, len(first_rows), n))
-    is_other_unit = np.diff(data.units.clusters[:n]) != 0
-    products = (residuals[1:] * residuals[:-1]).sum(axis=1)
-    within = products[is_same_run & is_other_unit]
-    # What a smooth misfit leaves would also pass from one run to the next.
-    across = max(products[~is_same_run].mean(), 0)
-    excess = within.sum() - len(within) * across
-    variance = np.square(residuals).sum(axis=1).mean()
-    is_clear = excess > CLEAR_CORRELATION * np.linalg.norm(within)
-    if not (is_clear and excess > HARMFUL_CORRELATION * variance * len(within)):
+    run_of_row = np.r_[0, np.cumsum(~is_same_run)]
+    is_original = ~pd.Series(data.units.clusters[:n]).duplicated().to_numpy()  # and not a copy
+    if not _is_alike_within(residuals[is_original], run_of_row[is_original]):
         return False
 
     names = listing([data.x.columns.names[j] for j in predictors])
@@ -68,6 +62,27 @@ def warn_of_visits(model: MultiIndexModel, data: Data) -> bool:
         "clusters=, a label for each subject."
     )
     return True
+
+
+def _is_alike_within(residuals: Floats, runs: Indices) -> bool:
+    """Check that residuals are clearly and harmfully correlated over all pairs within their runs.
+
+    The order within a run has no say,
+    so a growth curve counts, and a y that was sorted within groups does not.
+    """
+    starts = np.flatnonzero(np.diff(runs, prepend=-1))
+    sizes = np.diff(starts, append=len(runs))
+    sums = np.add.reduceat(residuals, starts)
+    squares = np.square(residuals).sum(axis=1)
+    n_pairs = (sizes * (sizes - 1)).sum() / 2
+    within = (np.square(sums).sum() - squares.sum()) / 2
+    null_variance = (np.square(np.add.reduceat(squares, starts)).sum() - squares @ squares) / 2
+
+    # What a smooth misfit or a sorted y leaves would also pass from one run to the next.
+    across = max((sums[1:] * sums[:-1]).sum() / max(sizes[1:] @ sizes[:-1], 1), 0)
+    excess = within - n_pairs * across
+    is_clear = excess > CLEAR_CORRELATION * np.sqrt(max(null_variance, 0))
+    return bool(is_clear and excess > HARMFUL_CORRELATION * squares.mean() * n_pairs)
 
 
 def _by_predictor(data: Data, n: int) -> tuple[Indices, Floats]:
