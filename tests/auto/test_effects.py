@@ -418,3 +418,13 @@ def test_the_summary_says_when_effects_rest_on_a_sample(monkeypatch):
     monkeypatch.setattr("ppmsdr._auto.budgets.FINISHING_ROWS", 200)
     fit = ppm_auto(X, Y, n_fold=2)
     assert "a sample of 200 of the 300 rows" in " ".join(str(fit.summary()).split())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_y_without_noise_shows_nothing_in_its_rounding_errors(seed):
+    x = pd.DataFrame(default_rng(seed).standard_normal((200, 6)), columns=list("abcdef"))
+    fit = ppm_auto(x, 2 * x["a"] - x["b"] + 100, n_fold=2)
+    assert_allclose(fit.effects["estimate"], [2, -1, 0, 0, 0, 0], atol=1e-7)
+    assert (fit.effects["p_value"].iloc[2:] > 0.5).all()
+    assert not fit.shapes
+    assert not fit.estimates.interactions

@@ -8,7 +8,7 @@ from scipy.special import chdtri
 from ..._input.scaling import centred, standardised
 from ..._input.units import SamplingUnits
 from ..._types import Floats, Mask
-from .least_squares import LeastSquares
+from .least_squares import LeastSquares, rounding_variances
 from .leverage import NEGLIGIBLE
 from .variables import Variable
 
@@ -79,8 +79,7 @@ def clear_interactions(ols: LeastSquares, outcomes: Floats, sides: list[Side]) -
     roots = ols.absorbed.roots
     Z = np.array([side.values for side in sides]).T
     residuals = ols.residuals(outcomes)
-    # What an exact fit leaves is rounding, which must show nothing.
-    least_variances = NEGLIGIBLE**2 * np.square(outcomes).mean(axis=0) + 1e-300
+    least_variances = rounding_variances(outcomes)
 
     pairs = _most_promising(pairs, Z, roots, residuals / np.sqrt(residuals.var(axis=0) + 1e-300))
     products = ols.residuals(roots * Z[:, pairs[:, 0]] * Z[:, pairs[:, 1]])

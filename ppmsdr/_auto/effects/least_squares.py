@@ -10,11 +10,20 @@ from ..._input.factors import indicators
 from ..._input.scaling import standardised
 from ..._input.units import SamplingUnits
 from ..._types import Floats, Indices
+from .leverage import NEGLIGIBLE
 
 # A mixture of standardised columns is constant if its variance is below this.
 ALIASED_VARIANCE = 1e-10
 # A slope is determined if no more than this share of it lies in such mixtures.
 ALIASED_SHARE = 1e-4
+
+
+def rounding_variances(outcomes: Floats) -> Floats:
+    """Return for each outcome a variance above that of the rounding errors of an exact fit.
+
+    No error is taken to be smaller, or a y without noise would show effects in its last digits.
+    """
+    return NEGLIGIBLE**2 * np.square(outcomes).mean(axis=0) + 1e-100  # An outcome may be constant.
 
 
 class Absorbed:

@@ -17,7 +17,7 @@ from scipy.special import fdtrc
 from ..._input.scaling import whitener
 from ..._input.units import SamplingUnits
 from ..._types import Floats, Indices, Mask
-from .least_squares import ALIASED_SHARE, LeastSquares
+from .least_squares import ALIASED_SHARE, LeastSquares, rounding_variances
 from .leverage import NEGLIGIBLE, Layer, layer_of_columns, layer_of_factor
 
 # The degrees of freedom allow for the dependence among the residuals of so many units, those with
@@ -43,6 +43,7 @@ class Regression:
     layers: tuple[Layer, ...]
     outcomes: Floats  # rows × outcomes
     residuals: Floats
+    rounding: Floats  # the variance of each outcome that even an exact fit may leave
 
     @classmethod
     def of(cls, ols: LeastSquares, outcomes: Floats) -> "Regression":
@@ -50,7 +51,9 @@ class Regression:
         roots = absorbed.roots[:, 0]
         layers = tuple(layer_of_factor(codes, roots, absorbed.units) for codes in absorbed.factors)
         layers += (layer_of_columns(ols.basis, layers, absorbed.units),)
-        return cls(ols, np.empty((len(roots), 0)), layers, outcomes, ols.residuals(outcomes))
+        nothing_added = np.empty((len(roots), 0))
+        residuals = ols.residuals(outcomes)
+        return cls(ols, nothing_added, layers, outcomes, residuals, rounding_variances(outcomes))
 
     @property
     def units(self) -> SamplingUnits:
@@ -110,7 +113,7 @@ class Regression:
     @cached_property
     def variances(self) -> Floats:
         """The variance of each outcome's errors, as if all rows were alike."""
-        return np.square(self.residuals).sum(axis=0) / self.residual_df
+        return np.maximum(np.square(self.residuals).sum(axis=0) / self.residual_df, self.rounding)
 
     @cached_property
     def least_variances(self) -> Floats:
@@ -122,7 +125,7 @@ class Regression:
         roots = self.ols.absorbed.roots[:, 0]
         between = np.square(units.total(self.residuals.T * roots)) / units.total(roots**2)
         within = np.square(self.residuals).sum(axis=0) - between.sum(axis=1)
-        return (within / df).clip(0, self.variances)
+        return (within / df).clip(self.rounding, self.variances)
 
 
 class Extension(NamedTuple):
@@ -235,8 +238,7 @@ class Contrasts:
             standard = whitener(mixtures.T @ covariance @ mixtures).T @ values[:, k]
             p_values[k] = fdtrc(q, df, standard @ standard * df / (eta * q))
         if has_floor:
-            # An exact fit has no variance.
-            statistics = np.square(values).mean(axis=0) / (self.fit.least_variances + 1e-100)
+            statistics = np.square(values).mean(axis=0) / self.fit.least_variances
             p_values = np.maximum(p_values, fdtrc(q, self.fit.residual_df, statistics))
         return p_values
 

@@ -81,7 +81,7 @@ def slopes_of(fit: Regression, influence: Floats, part: Part, has_floor: bool) -
     estimates, se = contrasts.estimates(mixtures, covariances)
     df = np.array([contrasts.df(mixture) for mixture in mixtures.T])
     if q == 1:
-        joint = 2 * stdtr(df[0], -np.abs(estimates[0]) / (se[0] + 1e-300))  # The fit may be exact.
+        joint = 2 * stdtr(df[0], -np.abs(estimates[0]) / se[0])
     else:
         joint = contrasts.p_values(mixtures, covariances, has_floor)
 
