@@ -428,3 +428,10 @@ def test_a_y_without_noise_shows_nothing_in_its_rounding_errors(seed):
     assert (fit.effects["p_value"].iloc[2:] > 0.5).all()
     assert not fit.shapes
     assert not fit.estimates.interactions
+
+
+def test_a_single_predictor_has_the_slope_of_least_squares():
+    women = data("datasets", "women")
+    fit = ppm_auto(women[["height"]], women["weight"])
+    slope = np.polyfit(women["height"], women["weight"], 1)[0]
+    assert_allclose(fit.effects["estimate"], slope)

@@ -123,11 +123,12 @@ def _fit(
     columns = np.column_stack([given, *curved, *products, excesses])
 
     if np.isnan(given).any():
-        # A flag is constant where its variable is observed, so no row shows their relation.
-        is_informative = np.arange(columns.shape[1]) < columns.shape[1] - excesses.shape[1]
+        # Two kinds of column are of no help in filling. The excesses describe single cells. And a
+        # flag is constant where its variable is observed, so no row shows their relation.
+        helps_to_fill = np.arange(columns.shape[1]) < columns.shape[1] - excesses.shape[1]
         for variable in members:
-            is_informative[variable.slots[-1]] = not variable.is_flagged
-        columns[:, is_informative] = filled_by_regression(columns[:, is_informative], absorbed)
+            helps_to_fill[variable.slots[-1]] = not variable.is_flagged
+        columns[:, helps_to_fill] = filled_by_regression(columns[:, helps_to_fill], absorbed)
         given = columns[:, : given.shape[1]].copy()
     return given, LeastSquares(columns, absorbed)
 
@@ -138,7 +139,8 @@ def _values_of(data: Data, members: list[Variable]) -> Floats:
     coded = np.concatenate([np.empty(0, np.intp), *(variable.columns for variable in members)])
     values = x.select(coded).dense
     for variable in members:
-        # The second of two dummies repeats the first, and so the fit may have set it to 0.
+        # The second of two dummies only repeats the first, so the input check may have blanked it.
+        # It is the one that gets the slope, and is restored from the first.
         if len(variable.predictors) == 2 and not values[:, variable.slots].any():
             values[:, variable.slots] = 1 - x.select(np.array([variable.reference])).dense
     return values

@@ -73,8 +73,10 @@ def estimate_effects(
     design = with_interactions(design, outcomes)
 
     fit = Regression.of(design.ols, outcomes)
-    # A user who has written out the terms gets least squares on those.
-    with_means = None if design.formulas else with_prediction(fit, held_out.means, CLEAR_PREDICTION)
+    # A user who has written out the terms gets least squares on those. And without its only
+    # predictor, a prediction would be no more than a label of its fold.
+    is_complete = bool(design.formulas) or len(design.variables) + len(variables.absorbed) == 1
+    with_means = None if is_complete else with_prediction(fit, held_out.means, CLEAR_PREDICTION)
     is_numeric = model.family.response == "continuous"
     fitted = _Fitted(columns, design, fit, design.ols.influence(), held_out, with_means, is_numeric)
 
@@ -127,7 +129,8 @@ def _finding(fitted: _Fitted, k: int) -> _Finding:
         fit = extension.fit
         influence = extension.adjusted(influence)
 
-    # Repeated measures have no small group, and the usual F test would cost them power.
+    # The joint test asks the usual F test to reject too, as a guard against a small group. Repeated
+    # measures have no small group, and would only lose power.
     is_repeated = (
         fitted.is_numeric
         and not variable.is_number
@@ -154,7 +157,11 @@ def _finding(fitted: _Fitted, k: int) -> _Finding:
 
 
 def _without_variable(fitted: _Fitted, k: int, part: Part) -> Extension | None:
-    """Add the held-out means that have variable k replaced by its regression on the others."""
+    """Add the held-out means that have variable k replaced by its regression on the others.
+
+    Means that hold k itself would take its effect away. Forecasting anew is costly, so only a
+    leading variable gets that, and any other that a fold has used gets no means at all.
+    """
     variable = fitted.design.variables[k]
     if fitted.with_means is None or not fitted.held_out.uses(variable):
         return fitted.with_means
