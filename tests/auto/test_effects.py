@@ -435,3 +435,10 @@ def test_a_single_predictor_has_the_slope_of_least_squares():
     fit = ppm_auto(women[["height"]], women["weight"])
     slope = np.polyfit(women["height"], women["weight"], 1)[0]
     assert_allclose(fit.effects["estimate"], slope)
+
+
+def test_the_effects_are_drawn_even_where_nothing_is_selected():
+    rng = default_rng(0)
+    fit = ppm_auto(rng.standard_normal((100, 3)), rng.standard_normal(100), n_fold=2)
+    assert fit.d == 0
+    assert [panel.get_xlabel() for panel in fit.plot("effects").figure.axes] == ["x1", "x2", "x3"]

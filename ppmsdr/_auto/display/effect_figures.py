@@ -69,6 +69,8 @@ def draw_effects(fit: PPMAuto, x: Any, ax: Any) -> Axes:
 def _leading_curves(fit: PPMAuto, effects: Effects, coded: CodedMatrix | None) -> list[Curve]:
     leading = _leading_predictors(fit)
     curves = effects.curves
+    if curves is not None and not leading:
+        return curves  # Nothing was selected, and the bands show how much could have been missed.
     if curves is None:
         curves = [_from_table(fit, effects, j, coded) for j in leading if j in effects.owners]
     # A computed column may have brought in its source, and several dummies share a curve.
@@ -153,6 +155,10 @@ def _draw_levels(panel: Axes, curve: Curve, levels: list[str]) -> list[Line2D]:
         heights = curve.heights[:DRAWN_LEVELS, k]
         margins = curve.margins[:DRAWN_LEVELS, k]
         handles += panel.plot(across, heights, "o", color=style.colour(k))
+        is_bare = np.isnan(margins) & ~np.isnan(heights)
+        if is_bare.any():
+            panel.plot(across[is_bare], heights[is_bare], "o", color=style.colour(k), mfc="white")
+            _note(panel, "Open points have no interval")
         panel.vlines(across, heights - margins, heights + margins, color=style.colour(k))
 
     panel.set_xticks(range(len(names)), names)
