@@ -59,6 +59,8 @@ def _codes_at_start(distinct: Floats, counts: Indices) -> list[float]:
         inner_range = np.ptp(distinct[size:-1]) or gaps[size - 1 :].min()
         is_far = gaps[size - 1] > 2 * inner_range
         is_apart = gaps[size - 1] > inner_range if is_measured else is_far
+        # Among incomes, only its sign sets −99 apart. A scale may well start at −1.
+        is_apart |= values.max() < -1 and distinct[size] >= 0
         are_usual = all(USUAL_CODE.fullmatch(f"{value:.10g}") for value in values)
         # A cap, or a copied outlier, is seldom a whole number.
         is_stray = size == 1 and is_far and len(distinct) > MEASURED_VALUES and values[0] % 1 == 0

@@ -194,3 +194,9 @@ def test_a_score_checks_the_index_as_a_fit_does(kind, y):
 def test_the_text_that_spoils_a_column_of_numbers_is_named():
     with pytest.raises(TypeError, match=r"It also holds '\.'"):
         search(X.assign(age=np.where(FIRST, ".", AGE.astype(str))), Y)
+
+
+def test_a_negative_code_among_amounts_is_named():
+    incomes = np.exp(10 + OTHER)
+    assert "-99 in income" in told(search, X.assign(income=np.where(FIRST, -99, incomes)), Y)
+    assert "-9 in grade" in told(search, X.assign(grade=np.where(FIRST, -9, AGE % 12)), Y)
