@@ -54,11 +54,15 @@ def _are_neighbours(rows: Indices, units: SamplingUnits) -> Mask:
 def _is_sorted(y: Floats) -> bool:
     """Check whether y has been sorted, perhaps anew within each of a few groups."""
     steps = np.sign(np.diff(y))
-    n_changes = np.count_nonzero(steps)
-    mostly_runs_one_way = abs(steps.sum()) > 0.8 * n_changes
+    mostly_runs_one_way = abs(steps.sum()) > 0.8 * np.count_nonzero(steps)
+    return bool(mostly_runs_one_way or is_in_blocks(y))
 
-    # A y with few values also steps back as often as forth, once in each group.
+
+def is_in_blocks(y: Floats) -> bool:
+    """Check whether equal values of y stand together, as when a table lists class after class."""
+    changes = np.diff(y) != 0
     fewest_changes = len(np.unique(y)) - 1
-    changes_seldom = n_changes <= 4 * fewest_changes and 10 * fewest_changes < len(y)
-    longest_run = np.diff(np.flatnonzero(np.r_[1, steps, 1])).max()
-    return bool(mostly_runs_one_way or changes_seldom or longest_run > len(y) / 4)
+    # It may do so anew within each of a few groups.
+    changes_seldom = changes.sum() <= 4 * fewest_changes and 10 * fewest_changes < len(y)
+    longest_run = np.diff(np.flatnonzero(np.r_[True, changes, True])).max()
+    return bool(changes_seldom or longest_run > len(y) / 4)

@@ -14,7 +14,7 @@ from ..._types import Floats, Indices, Mask
 from ...exceptions import warn
 from .. import budgets
 from ..pipeline import MultiIndexModel
-from .serial_correlation import CLEAR_CORRELATION, HARMFUL_CORRELATION, clipped
+from .serial_correlation import CLEAR_CORRELATION, HARMFUL_CORRELATION, clipped, is_in_blocks
 
 # A column runs if it changes from row to row at most this share as often as in a random order. Two
 # visits of each subject give a half.
@@ -28,7 +28,7 @@ def warn_of_visits(model: MultiIndexModel, data: Data) -> bool:
 
     `data` has the caller's order, and no flags.
     """
-    if data.units.has_repeats:
+    if data.units.has_repeats or is_in_blocks(data.y):
         return False
     n = min(data.n, budgets.DEEPENING_ROWS)
     predictors, values = _by_predictor(data, n)
