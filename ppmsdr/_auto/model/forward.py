@@ -4,7 +4,7 @@ What such a function leaves over is unrelated to every column, however x is dist
 inverse regression it invents no direction on skewed columns, and it sees a symmetric link.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,8 +19,6 @@ from .link_fit import WARM, Effort, LinkFit, LinkModel, Sensitivity
 SMALL_STEP = 0.3
 # A step is tried at these shares of its full length.
 STEP_SIZES = (1, 0.4)
-# With more slopes than this, a climb keeps its first information matrix.
-FEW_SLOPES = 100
 # With so many rows for each slope, a climb does not overfit, and saves the work of checking.
 SAFE_ROWS_PER_SLOPE = 20
 # A step loses probability if twice its log falls by this much, which is by a factor of e.
@@ -43,6 +41,8 @@ class IndexFit:
     is_shrunk: Mask  # whether each of the columns is under the prior
     # If some columns have entered together on one test, this is the fit of those before them.
     before_pooling: "IndexFit | None" = None
+    # `ForwardModel.occam_factor` remembers its answers here, since a path is compared many times.
+    occam_factors: dict[int, float] = field(default_factory=dict, init=False)
 
     @property
     def d(self) -> int:
@@ -77,6 +77,15 @@ class ProfileScore(NamedTuple):
     score: Floats
     information: Floats
     link_shifts: list[Floats]  # how far each part's coefficients fall as each slope rises
+
+
+class _Curvature(NamedTuple):
+    """The likelihood's derivatives at a fit, for the slopes of some columns."""
+
+    sensitivity: Sensitivity
+    information: Floats  # with the link profiled out
+    link_shifts: list[Floats]
+    covariances: Floats  # of the columns with the scores
 
 
 @dataclass(frozen=True)
@@ -129,42 +138,46 @@ class ForwardModel:
             return fit
         least_gain = max(least_gain, SMALL_STEP)
         has_needles = fit.B.size * SAFE_ROWS_PER_SLOPE > self.links.n
-        mass = self._log_mass(fit) if has_needles else None
+        curvature = self._curvature(fit, fit.columns, self.links.sensitivity(fit.link))
+        mass = self._log_mass(fit, curvature) if has_needles else -np.inf
         for count in range(steps):
-            sensitivity = self.links.sensitivity(fit.link)
-            if count == 0 or fit.B.size <= FEW_SLOPES:
-                score, information, _ = self.profile_score(fit, fit.columns, sensitivity)
+            if count == 0 or has_needles:
+                score, information, _ = self._with_prior(fit, fit.columns, curvature)
                 factors, pivots, _ = dgetrf(information)
-            else:
-                score = self._score(fit, fit.columns, sensitivity)
+            else:  # With many rows for each slope the information hardly moves, and is kept.
+                score = self._score(fit, fit.columns, self.links.sensitivity(fit.link))
             step, _ = dgetrs(factors, pivots, score)
 
             promised_gain = score @ step
-            if not promised_gain > least_gain:
+            moved = self._stepped(fit, step) if promised_gain > least_gain else None
+            if moved is None:
                 break
-            before = fit.log_posterior
-            moved = self._stepped(fit, step.reshape(-1, fit.d))
-            if mass is not None:
+            if has_needles:
+                curvature = self._curvature(
+                    moved, moved.columns, self.links.sensitivity(moved.link)
+                )
                 least_mass = mass - NOTABLE_LOSS
-                mass = self._log_mass(moved)
+                mass = self._log_mass(moved, curvature)
                 if mass < least_mass:
                     break
+            gain = moved.log_posterior - fit.log_posterior
             fit = moved
-            if fit.log_posterior < before + least_gain:
+            if gain < least_gain:
                 break
         return fit
 
-    def _log_mass(self, fit: IndexFit) -> float:
+    def _log_mass(self, fit: IndexFit, curvature: _Curvature) -> float:
         """Return twice the log of the posterior probability around a fit, but for a constant."""
-        return fit.link.gain - self.occam_factor(fit, len(fit.columns))
+        return fit.link.gain - self.occam_factor(fit, len(fit.columns), curvature)
 
-    def _stepped(self, fit: IndexFit, step: Floats) -> IndexFit:
-        """Take the longest part of a step that raises the posterior, or else stay."""
+    def _stepped(self, fit: IndexFit, step: Floats) -> IndexFit | None:
+        """Take the longest part of a flattened step that raises the posterior, if any does."""
         for size in STEP_SIZES:
-            moved = self.fit_at(fit.columns, fit.B + size * step, fit.link, WARM, same_knots=True)
+            B = fit.B + size * step.reshape(fit.B.shape)
+            moved = self.fit_at(fit.columns, B, fit.link, WARM, same_knots=True)
             if moved is not None and moved.log_posterior > fit.log_posterior:
                 return moved
-        return fit
+        return None
 
     def profile_score(
         self, fit: IndexFit, columns: Indices, sensitivity: Sensitivity
@@ -173,15 +186,18 @@ class ForwardModel:
 
         The fit's own columns must come first, and the others have the slope 0.
         """
+        return self._with_prior(fit, columns, self._curvature(fit, columns, sensitivity))
+
+    def _with_prior(self, fit: IndexFit, columns: Indices, curvature: _Curvature) -> ProfileScore:
+        """Add the prior to the likelihood's derivatives. Their information is overwritten."""
         n_columns = len(columns)
         d = fit.d
-        information, link_shifts = self._profile_information(fit, columns, sensitivity)
+        sensitivity, information, link_shifts, covariances = curvature
         blocks = information.reshape(n_columns, d, n_columns, d)  # a view of the same numbers
 
         # Mixing the directions among themselves changes no fit, so the information is singular that
         # way. A large penalty bars such steps.
         size = abs(information.trace()) + 1
-        covariances = self.x.products(columns, self.links.shares, fit.link.z)
         penalty = 10 * size * covariances @ covariances.T
         for a in range(d):
             blocks[:, a, :, a] += penalty
@@ -192,10 +208,8 @@ class ForwardModel:
         blocks[diagonal, :, diagonal] += priors + 1e-9 * size * np.eye(d)
         return ProfileScore(self._score(fit, columns, sensitivity), information, link_shifts)
 
-    def _profile_information(
-        self, fit: IndexFit, columns: Indices, sensitivity: Sensitivity
-    ) -> tuple[Floats, list[Floats]]:
-        """Return the likelihood's own information about some slopes, and the `link_shifts`.
+    def _curvature(self, fit: IndexFit, columns: Indices, sensitivity: Sensitivity) -> _Curvature:
+        """Find the likelihood's own information about some slopes.
 
         With the information H at a fixed link, the cross information C with the link's
         coefficients, and their covariance V, it is H − C·V·Cᵀ.
@@ -209,9 +223,10 @@ class ForwardModel:
             shift = cross @ smooth.covariance
             information -= shift @ cross.T
             link_shifts.append(shift)
-        return information, link_shifts
+        covariances = self.x.products(columns, self.links.shares, fit.link.z)
+        return _Curvature(sensitivity, information, link_shifts, covariances)
 
-    def occam_factor(self, fit: IndexFit, df: int) -> float:
+    def occam_factor(self, fit: IndexFit, df: int, curvature: _Curvature | None = None) -> float:
         """Return what integrating over B costs twice the log marginal likelihood.
 
         The columns have `df` free slopes in each direction, and all directions are equally likely a
@@ -220,15 +235,18 @@ class ForwardModel:
         """
         if df <= fit.d:
             return 0.0
+        if df in fit.occam_factors:
+            return fit.occam_factors[df]
+        if curvature is None:
+            curvature = self._curvature(fit, fit.columns, self.links.sensitivity(fit.link))
         n_columns, d = fit.B.shape
-        sensitivity = self.links.sensitivity(fit.link)
-        information, _ = self._profile_information(fit, fit.columns, sensitivity)
         # Only the span of B counts, so the information about mixing the directions is left out.
-        covariances = self.x.products(fit.columns, self.links.shares, fit.link.z)
-        outside = np.eye(n_columns) - fit.B @ covariances.T
-        prior = np.kron(outside @ outside.T, fit.B.T @ fit.B / df)
-        _, log_determinant = np.linalg.slogdet(np.eye(fit.B.size) + information @ prior)
-        return float(log_determinant) + d * (df - d)
+        outside = np.eye(n_columns) - fit.B @ curvature.covariances.T
+        prior = np.einsum("jk,ab->jakb", outside @ outside.T, fit.B.T @ fit.B / df)
+        ratio = curvature.information @ prior.reshape(fit.B.size, -1)
+        _, log_determinant = np.linalg.slogdet(np.eye(fit.B.size) + ratio)
+        fit.occam_factors[df] = float(log_determinant) + d * (df - d)
+        return fit.occam_factors[df]
 
     def _information_at_fixed_link(self, columns: Indices, of_z: Floats) -> Floats:
         """Return Σᵢ xᵢⱼ·xᵢₖ·of_z[a, b, i], as an array with the axes j, a, k and b."""
