@@ -15,6 +15,7 @@ from ..model.square cimport add_products, add_square
 cdef enum:
     PANEL_ROWS = 256
     PANEL_STRIDE = PANEL_ROWS + 8  # `add_square` needs this room after each column.
+    CACHE_LINE = 64  # bytes
     NOT_CHOSEN = -1
 
 
@@ -48,6 +49,11 @@ cdef vectorised take_roots(Py_ssize_t n, double* values) noexcept nogil:
         values[i] = sqrt(values[i])
 
 
+cdef inline double* at_cache_line(double* address) noexcept nogil:
+    """Skip up to 7 numbers, to the start of a cache line. A vector that spans two loads slowly."""
+    return <double*> ((<size_t> address + CACHE_LINE - 1) // CACHE_LINE * CACHE_LINE)
+
+
 cdef int add_gram(
     const double[:, ::1] X, const Py_ssize_t* chosen, Py_ssize_t m, const double* weights,
     double* out,
@@ -65,9 +71,10 @@ cdef int add_gram(
     cdef Py_ssize_t i = 0
     cdef Py_ssize_t count, j
     cdef double work = 0
-    cdef double* panel = <double*> malloc((m + 1) * PANEL_STRIDE * sizeof(double))
-    if panel == NULL:
+    cdef double* space = <double*> malloc((m + 1) * PANEL_STRIDE * sizeof(double))
+    if space == NULL:
         raise MemoryError
+    cdef double* panel = at_cache_line(space)
     try:
         while i < n:
             count = 0
@@ -90,7 +97,7 @@ cdef int add_gram(
             add_square(m, count, 1, panel, PANEL_STRIDE, out)
             poll(&work, 0.5 * count * m * m)
     finally:
-        free(panel)
+        free(space)
     mirror(m, out)
     return 0
 
@@ -121,17 +128,16 @@ def dense_products(
     if m == 0 or n_others == 0:
         return result
     cdef double[:, ::1] out = result
-    cdef double[:, ::1] panel = np.empty((m, PANEL_STRIDE))
+    cdef double[::1] space = np.empty((m + 1) * PANEL_STRIDE)
+    cdef double* panel = at_cache_line(&space[0])
     cdef Py_ssize_t start, count, j
     cdef double work = 0
     with nogil:
         for start from 0 <= start < n by PANEL_ROWS:
             count = min(<Py_ssize_t> PANEL_ROWS, n - start)
             for j in range(m):
-                multiply(count, &weights[start], &X[chosen[j], start], &panel[j, 0])
-            add_products(
-                n_others, &others[0, start], n, m, &panel[0, 0], PANEL_STRIDE, count, &out[0, 0]
-            )
+                multiply(count, &weights[start], &X[chosen[j], start], panel + j * PANEL_STRIDE)
+            add_products(n_others, &others[0, start], n, m, panel, PANEL_STRIDE, count, &out[0, 0])
             poll(&work, <double> count * m * n_others)
     return result
 
