@@ -17,7 +17,7 @@ from ..._smoothing.tuning import TrainingRows
 from ..._types import Floats, Indices
 from .. import budgets
 from ..families.base import Family
-from ..model.forward import IndexFit
+from ..model.forward import ForwardModel, IndexFit
 from ..model.link_fit import COLD, WARM
 from .criterion import Criterion
 from .refinement import fit_with_kept, refine
@@ -25,6 +25,8 @@ from .screening import discoveries
 
 # An axis of the gradients is tried if its eigenvalue is over this share of the first.
 LEAST_AXIS = 0.05
+# A start is not tried if a fit explains this share of each of its scores.
+NEAR_SPAN = 0.9
 # A start on all columns climbs so many steps before it is judged.
 DENSE_TRIAL_STEPS = 3
 # The predictors that a fit lacks are tried if they promise this share of their joint threshold.
@@ -53,6 +55,8 @@ def with_gradient_starts(
     for d in range(1, min(n_axes, len(sizes), budgets.MAX_DIRECTIONS) + 1):
         B = np.zeros((model.x.n_columns, d))
         B[columns] = axes[:, :d]
+        if d < len(path) and _is_near(model, path[d], columns, axes[:, :d]):
+            continue  # It would only climb to the fit that is there.
         dense = fit_with_kept(criterion, columns, B, model.empty, COLD)
         if dense is None:
             break
@@ -74,6 +78,12 @@ def with_gradient_starts(
     while criterion.plan.d is None and len(path) > 2 and path[-1].link.gain < path[-2].link.gain:
         path.pop()
     return path, dense_starts
+
+
+def _is_near(model: ForwardModel, fit: IndexFit, columns: Indices, axes: Floats) -> bool:
+    """Check whether some whitened axes nearly span a fit's scores, by canonical correlations."""
+    covariances = axes.T @ model.x.products(columns, model.links.shares, fit.link.z)
+    return bool(np.linalg.svd(covariances, compute_uv=False).min() ** 2 > NEAR_SPAN)
 
 
 def _gradient_axes(criterion: Criterion, columns: Indices, family: Family) -> tuple[Floats, Floats]:
