@@ -96,11 +96,13 @@ class Criterion:
         most = min(MAX_JOINT_DF, self.model.links.n / ROWS_PER_JOINT_DF)
         return blocks if 2 <= df[blocks].sum() <= most else blocks[:0]
 
-    def joint_quantile(self, pooled: Indices, d: int) -> float:
+    def joint_quantile(self, pooled: Indices, d: int, level: float | None = None) -> float:
         """Return the critical value of a joint test of some blocks' slopes in d directions."""
+        if level is None:
+            level = JOINT_SHARE * self.plan.level
         df = self.blocks.df[pooled]
         design_effect = np.average(self.thresholds.design_effects[pooled], weights=df)
-        return chdtri(d * df.sum(), JOINT_SHARE * self.plan.level) * design_effect
+        return chdtri(d * df.sum(), level) * design_effect
 
     def joint_threshold(self, single: Indices, pooled: Indices, d: int) -> float:
         """Return what fitting the `pooled` blocks must gain, beside some `single` ones."""

@@ -29,8 +29,8 @@ LEAST_AXIS = 0.05
 NEAR_SPAN = 0.9
 # A start on all columns climbs so many steps before it is judged.
 DENSE_TRIAL_STEPS = 3
-# The predictors that a fit lacks are tried if they promise this share of their joint threshold.
-PROMISING_SHARE = 0.5
+# The predictors that a fit lacks are tried together if they promise to pass a test at this level.
+PROMISING_LEVEL = 0.25
 
 # For some d, directions on all columns that may be worth another try. Each B has all their rows.
 DenseStarts = dict[int, Floats]
@@ -71,7 +71,7 @@ def with_gradient_starts(
         elif criterion(pruned) > criterion(path[d]):
             path[d] = pruned
         lost = dense.link.gain - path[d].link.gain
-        if lost > PROMISING_SHARE * _threshold_of_others(criterion, path[d]):
+        if lost > _least_promise(criterion, path[d]):
             dense_starts[d] = _on_all_columns(dense, model.x.n_columns)
 
     # A last fit that is worse than a smaller one grew from an old start, and is to be grown anew.
@@ -109,8 +109,8 @@ def with_others_pooled(
     witness that cannot: the score test, which fits nothing, or the Bayes factor.
     """
     model = criterion.model
-    threshold = _threshold_of_others(criterion, fit)
-    if threshold == np.inf:
+    least_promise = _least_promise(criterion, fit)
+    if least_promise == np.inf:
         return fit
     lacking = _lacking_blocks(criterion, fit)
     others = criterion.blocks.columns(lacking)
@@ -119,7 +119,7 @@ def with_others_pooled(
     starts = [] if dense_start is None else [dense_start]
     score, information, _ = model.profile_score(fit, columns, model.links.sensitivity(fit.link))
     score_statistic = float(score @ np.linalg.solve(information, score))
-    if score_statistic > PROMISING_SHARE * threshold:
+    if score_statistic > least_promise:
         starts.append(_on_all_columns(fit, model.x.n_columns))
 
     trials = [model.fit_at(columns, B[columns], fit.link, WARM) for B in starts]
@@ -141,12 +141,12 @@ def _lacking_blocks(criterion: Criterion, fit: IndexFit) -> Indices:
     return np.setdiff1d(criterion.joint_blocks, criterion.blocks.of(fit.columns))
 
 
-def _threshold_of_others(criterion: Criterion, fit: IndexFit) -> float:
-    """Return what the blocks that a fit lacks must gain together, or ∞ if they cannot so enter."""
+def _least_promise(criterion: Criterion, fit: IndexFit) -> float:
+    """Return what the blocks that a fit lacks must promise together, or ∞ if they cannot enter."""
     lacking = _lacking_blocks(criterion, fit)
     if fit.d == 0 or len(lacking) < 2:  # One alone has had its own test.
         return np.inf
-    return criterion.joint_threshold(criterion.blocks.of(fit.columns), lacking, fit.d)
+    return criterion.joint_quantile(lacking, fit.d, PROMISING_LEVEL)
 
 
 def _on_all_columns(fit: IndexFit, n_columns: int) -> Floats:

@@ -111,6 +111,7 @@ def search_forward(
     path = extend_path(criterion, path, plan.d)
 
     if has_more_rows:
+        dense_starts = {}  # With so many rows, a score test shows what the fits lack.
         best_so_far = path[: _best_dimension(criterion, path) + 1]
         rows = _sample(data, budgets.DEEPENING_ROWS)
         criterion, path = _revisit(criterion, best_so_far, family, rows)
