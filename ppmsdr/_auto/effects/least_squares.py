@@ -7,7 +7,8 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse import csr_array, hstack
 
 from ..._input.factors import indicators
-from ..._input.scaling import standardised
+from ..._input.matrix import CodedMatrix
+from ..._input.scaling import standardised_matrix
 from ..._input.units import SamplingUnits
 from ..._types import Floats, Indices
 from .leverage import NEGLIGIBLE
@@ -59,7 +60,9 @@ class LeastSquares:
     def __init__(self, x: Floats, absorbed: Absorbed) -> None:
         self.absorbed = absorbed
         roots = absorbed.roots
-        design, _, spread = standardised(np.c_[x, roots], roots[:, 0] ** 2)
+        copy = CodedMatrix(np.c_[x, roots])  # Its last column becomes the intercept.
+        scaled, _, spread = standardised_matrix(copy, roots[:, 0] ** 2, in_place=True)
+        design = scaled.dense
         design[:, -1] = 1
         design *= roots
         design = absorbed.residuals(design)

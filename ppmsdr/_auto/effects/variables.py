@@ -62,7 +62,7 @@ def choose_variables(model: MultiIndexModel, n_rows: int) -> Variables:
     squared_loadings = np.square(model.reduction.components * preparation.spread).sum(axis=0)
     sizes = columns.total(squared_loadings)
     sizes[list(model.plan.keep)] = np.inf
-    is_leading = _leading(sizes, is_used, min(LEADING_VARIABLES, LEADING_CELLS // n_rows))
+    is_leading = _leading(sizes, is_used, n_rows)
 
     sets = {group[0]: group for group in model.plan.dummy_sets if is_used[group].all()}
     without_own_variable = {*columns.wide, *(j for group in sets.values() for j in group[1:])}
@@ -96,9 +96,13 @@ def _has_rows_for_all(columns: Columns, n_rows: int) -> bool:
     return bool(ROWS_PER_TERM * n_terms + sum(panel_sizes) <= n_rows and fits_in_memory)
 
 
-def _leading(sizes: Floats, is_used: Mask, most: int) -> Mask:
-    """Mark all predictors in use, or if they are too many, the selected with the largest sizes."""
-    if np.count_nonzero(is_used) <= most:
+def _leading(sizes: Floats, is_used: Mask, n_rows: int) -> Mask:
+    """Mark all predictors in use, or in a large table the selected ones with the largest sizes.
+
+    With so many rows, a predictor that was not selected has no bend that matters.
+    """
+    most = min(LEADING_VARIABLES, LEADING_CELLS // n_rows)
+    if np.count_nonzero(is_used) <= most and n_rows <= budgets.DEEPENING_ROWS:
         return is_used
     is_leading = np.zeros(len(sizes), bool)
     is_leading[np.argsort(-sizes, kind="stable")[:most]] = True
