@@ -17,8 +17,9 @@ def python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
 
 
-def test_importing_loads_no_extra():
-    run = python("import sys, ppmsdr; print({'matplotlib', 'sklearn'} & set(sys.modules))")
+def test_importing_loads_no_extra_and_nothing_slow():
+    unwanted = {"matplotlib", "sklearn", "joblib", "tqdm", "scipy.optimize", "scipy.stats"}
+    run = python(f"import sys, ppmsdr; print({unwanted} & set(sys.modules))")
     assert run.stdout == "set()\n"
 
 

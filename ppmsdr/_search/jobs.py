@@ -1,4 +1,9 @@
-"""Runs independent jobs through joblib, with BLAS held to one thread."""
+"""Runs independent jobs through joblib, with BLAS held to one thread.
+
+joblib and tqdm are slow to import, and a single fit needs neither. So they are imported where used.
+"""
+
+from __future__ import annotations
 
 import sys
 import threading
@@ -7,18 +12,18 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 from uuid import uuid4
 
-from joblib import Parallel, delayed, effective_n_jobs
-from joblib.parallel import get_active_backend
 from threadpoolctl import LibController, ThreadpoolController
-from tqdm import tqdm
 
 from .._input.arguments import flag, integer
 from .._input.call import option
 from .._kernels import interrupt
 from ..exceptions import Held, release_warnings, with_warnings_held
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 Result = TypeVar("Result")
 _current_bar: ContextVar[tqdm | None] = ContextVar("bar", default=None)
@@ -132,6 +137,12 @@ def _check_n_jobs(name: str, value: Any) -> int:
     return n_jobs
 
 
+def _bar(steps: Iterable[Any] | None = None, **options: Any) -> tqdm:
+    from tqdm import tqdm
+
+    return tqdm(steps, **options)
+
+
 def report_progress(text: str) -> None:
     """Say how far the present step has got, if this thread shows a progress bar."""
     bar = _current_bar.get()
@@ -150,11 +161,13 @@ class Jobs:
     @property
     def count(self) -> int:
         """The number of workers, once joblib has resolved None or a negative `n_jobs`."""
+        from joblib import effective_n_jobs
+
         return effective_n_jobs(self.n_jobs)
 
     def progress(self, steps: Iterable[Result], label: str) -> Iterable[Result]:
         """Wrap the steps of a serial loop in a progress bar, if one is wanted."""
-        return tqdm(steps, desc=label) if self.verbose else steps
+        return _bar(steps, desc=label) if self.verbose else steps
 
     @contextmanager
     def stage(self, label: str, steps: int) -> Iterator[Callable[[], object]]:
@@ -165,7 +178,7 @@ class Jobs:
         if not self.verbose:
             yield lambda: None
             return
-        with tqdm(desc=label, total=steps, miniters=0, smoothing=0) as bar:
+        with _bar(desc=label, total=steps, miniters=0, smoothing=0) as bar:
             token = _current_bar.set(bar)
             try:
                 yield bar.update
@@ -186,6 +199,8 @@ class Jobs:
         Threads suit a job that stays in a kernel. One that often `holds_gil` gets joblib's default,
         which is processes unless the caller has configured it otherwise.
         """
+        from joblib.parallel import Parallel, delayed, get_active_backend
+
         prefer = None if holds_gil else "threads"
         batch = _Batch(function)
         backend, _ = get_active_backend(prefer)

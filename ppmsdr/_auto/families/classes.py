@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import log_softmax, softmax
 
 from ..._input.arrays import group_sums
@@ -180,7 +180,8 @@ def _rescaled(
         return theta @ theta / 2 - log_likelihood, gradient + theta
 
     bounds = [(-MAX_LOG_FACTOR, MAX_LOG_FACTOR), *[(None, None)] * len(offsets)]
-    theta = minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+    # SciPy loads `optimize` on this first use, which keeps it out of our own import.
+    theta = scipy.optimize.minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     return float(np.exp(theta[0])), theta[1:]
 
 

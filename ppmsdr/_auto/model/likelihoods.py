@@ -3,8 +3,8 @@
 from typing import NamedTuple, Protocol
 
 import numpy as np
+import scipy
 from scipy.linalg import helmert
-from scipy.ndimage import uniform_filter1d
 from scipy.special import ndtri
 
 from ..._input.censoring import kaplan_meier
@@ -243,9 +243,8 @@ def _log_spacing(cuts: _Cuts, ends: Floats, normal_scores: Floats) -> Floats:
     """
     widths = np.diff(ends)[1:-1] + LEAST_WIDTH
     rank_widths = np.diff(normal_scores)[1:-1] + LEAST_WIDTH
-    usual_ratio = uniform_filter1d(widths, SPACING_WINDOW) / uniform_filter1d(
-        rank_widths, SPACING_WINDOW
-    )
+    running_mean = scipy.ndimage.uniform_filter1d
+    usual_ratio = running_mean(widths, SPACING_WINDOW) / running_mean(rank_widths, SPACING_WINDOW)
     # A running mean of very unequal widths can round to 0 or below.
     usual_ratio = usual_ratio.clip(min=1e-12)
     by_value = np.zeros(len(ends))
