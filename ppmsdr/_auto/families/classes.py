@@ -181,7 +181,9 @@ def _rescaled(
 
     bounds = [(-MAX_LOG_FACTOR, MAX_LOG_FACTOR), *[(None, None)] * len(offsets)]
     # SciPy loads `optimize` on this first use, which keeps it out of our own import.
-    theta = scipy.optimize.minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+    theta = scipy.optimize.minimize(
+        loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds
+    ).x
     return float(np.exp(theta[0])), theta[1:]
 
 

@@ -44,7 +44,7 @@ class Effort(NamedTuple):
 
 
 COLD = Effort(sweeps=12, choosing_sweeps=math.inf)  # from a constant
-WARM = Effort(sweeps=5, choosing_sweeps=1)  # from a similar link
+WARM = Effort(sweeps=5, choosing_sweeps=2)  # from a similar link
 TRIAL = Effort(sweeps=3, choosing_sweeps=2)  # for a start that may be dropped
 
 
