@@ -19,6 +19,8 @@ from .link_fit import WARM, Effort, LinkFit, LinkModel, Sensitivity
 SMALL_STEP = 0.3
 # A step is tried at these shares of its full length.
 STEP_SIZES = (1, 0.4)
+# With more slopes than this, a climb keeps its first information matrix.
+FEW_SLOPES = 100
 # With so many rows for each slope, a climb does not overfit, and saves the work of checking.
 SAFE_ROWS_PER_SLOPE = 20
 # A step loses probability if twice its log falls by this much, which is by a factor of e.
@@ -138,13 +140,15 @@ class ForwardModel:
             return fit
         least_gain = max(least_gain, SMALL_STEP)
         has_needles = fit.B.size * SAFE_ROWS_PER_SLOPE > self.links.n
-        curvature = self._curvature(fit, fit.columns, self.links.sensitivity(fit.link))
+        curvature = self._own_curvature(fit)
         mass = self._log_mass(fit, curvature) if has_needles else -np.inf
         for count in range(steps):
-            if count == 0 or has_needles:
+            if count == 0 or fit.B.size <= FEW_SLOPES:
+                if count and not has_needles:  # The check for needles has found it already.
+                    curvature = self._own_curvature(fit)
                 score, information, _ = self._with_prior(fit, fit.columns, curvature)
                 factors, pivots, _ = dgetrf(information)
-            else:  # With many rows for each slope the information hardly moves, and is kept.
+            else:
                 score = self._score(fit, fit.columns, self.links.sensitivity(fit.link))
             step, _ = dgetrs(factors, pivots, score)
 
@@ -153,9 +157,7 @@ class ForwardModel:
             if moved is None:
                 break
             if has_needles:
-                curvature = self._curvature(
-                    moved, moved.columns, self.links.sensitivity(moved.link)
-                )
+                curvature = self._own_curvature(moved)
                 least_mass = mass - NOTABLE_LOSS
                 mass = self._log_mass(moved, curvature)
                 if mass < least_mass:
@@ -208,6 +210,9 @@ class ForwardModel:
         blocks[diagonal, :, diagonal] += priors + 1e-9 * size * np.eye(d)
         return ProfileScore(self._score(fit, columns, sensitivity), information, link_shifts)
 
+    def _own_curvature(self, fit: IndexFit) -> _Curvature:
+        return self._curvature(fit, fit.columns, self.links.sensitivity(fit.link))
+
     def _curvature(self, fit: IndexFit, columns: Indices, sensitivity: Sensitivity) -> _Curvature:
         """Find the likelihood's own information about some slopes.
 
@@ -238,7 +243,7 @@ class ForwardModel:
         if df in fit.occam_factors:
             return fit.occam_factors[df]
         if curvature is None:
-            curvature = self._curvature(fit, fit.columns, self.links.sensitivity(fit.link))
+            curvature = self._own_curvature(fit)
         n_columns, d = fit.B.shape
         # Only the span of B counts, so the information about mixing the directions is left out.
         outside = np.eye(n_columns) - fit.B @ curvature.covariances.T
