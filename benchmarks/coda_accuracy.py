@@ -1,14 +1,16 @@
 """CODA's error rates in per cent, beside the paper's and those of a reference prototype.
 
-    python benchmarks/coda_accuracy.py
+    python benchmarks/coda_accuracy.py [errors|recovery]
 
 "z" is our distance from the reference in combined standard errors. The reference tunes by
 counting errors and does not calibrate, so a negative z is our gain. docs/coda.md has the designs.
 """
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from common import replicates, show
 from scipy.linalg import toeplitz
 from scipy.stats import norm
@@ -71,9 +73,9 @@ REFERENCE = {
 }
 
 
-def simulate(name, variant, seed):
+def simulate(design, variant, seed):
     """x, y, and the training and test rows."""
-    design, rng = DESIGNS[name], np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     covariance, rows = toeplitz(design.correlations), design.n + TEST_ROWS
     y = rng.random(rows) < (0.9 if "90%" in variant else 0.5)
     noise = rng.standard_normal((rows, len(covariance))) @ np.linalg.cholesky(covariance).T
@@ -96,7 +98,7 @@ def wdbc(repeat):
 
 
 def errors(seed, name, variant):
-    x, y, splits = wdbc(seed) if name == "wdbc" else simulate(name, variant, seed)
+    x, y, splits = wdbc(seed) if name == "wdbc" else simulate(DESIGNS[name], variant, seed)
 
     def error(train, test, options):
         fit = coda_tune(x[train], y[train], random_state=seed, **options).fit
@@ -117,7 +119,28 @@ def row(name, variant):
     return result | {"paper": paper}
 
 
+def selections(seed, n):
+    """Compare the features of both tuned fits with the true ones, in design B under exp."""
+    design = replace(DESIGNS["B"], n=n)
+    x, y, _ = simulate(design, "exp", seed)
+    tuned = coda_tune(x[:n], y[:n], random_state=seed)
+    true = set(np.flatnonzero(design.direction))
+    found = {}
+    for name in ("fit", "fit_1se"):
+        selected = set(getattr(tuned, name).selected)
+        found[f"{name}: exact"] = selected == true
+        found[f"{name}: false"] = len(selected - true)
+        found[f"{name}: missed"] = len(true - selected)
+    return found
+
+
 if __name__ == "__main__":
-    table = [row(*key) for key in REFERENCE]
-    show("Mean error (standard error)", table)
-    print("Largest z:", max(entry[f"{method} z"] for entry in table for method in METHODS))
+    parts = sys.argv[1:] or ["errors", "recovery"]
+    if "errors" in parts:
+        table = [row(*key) for key in REFERENCE]
+        show("Mean error (standard error)", table)
+        print("Largest z:", max(entry[f"{method} z"] for entry in table for method in METHODS))
+    if "recovery" in parts:
+        sizes = (100, 400, 1600)
+        rows = [{"n": n, **pd.DataFrame(replicates(selections, 100, n)).mean()} for n in sizes]
+        show("The true features of design B, 100 samples", rows)
