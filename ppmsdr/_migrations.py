@@ -189,7 +189,7 @@ def _from_format_3(name: str, state: State, part: Part) -> None:
     """Rename some fields of release 0.4.0, and add those of dense signals and of curves."""
     match name:
         case "PPMAuto":
-            state["unclear"] = []
+            state |= {"unclear": [], "trends": [], "y_scale": None}
         case "CODASummary":
             state |= {"selected": None, "selected_names": list(state["coefficients"].index)}
         case "Columns":

@@ -270,6 +270,7 @@ def _result(model: MultiIndexModel, finished: _Finished, fold_d: list[int], **mo
         criterion=pd.Series(directions.criterion, name="criterion").rename_axis("d"),
         method=directions.method,
         unclear=[columns.names[j] for j in np.unique(columns.owners[directions.unclear])],
+        trends=[columns.names[j] for j in directions.trends],
         scores=reduction(data.x.matrix, capped=True),
         # Prediction. These are public names, which are older than those of their classes.
         link=predictor.link,
@@ -302,6 +303,7 @@ def _result(model: MultiIndexModel, finished: _Finished, fold_d: list[int], **mo
         classes=data.target.labels,
         events=data.target.events,
         response=model.family.response,
+        y_scale=_scale_of_y(model),
         times=model.family.times,
         horizon=model.family.horizon,
         capped_y=int(np.count_nonzero(model.target.values != model.training.prepared.y)),
@@ -311,6 +313,14 @@ def _result(model: MultiIndexModel, finished: _Finished, fold_d: list[int], **mo
         kept=[columns.names[j] for j in model.plan.keep],
         **more,
     )
+
+
+def _scale_of_y(model: MultiIndexModel) -> str | None:
+    if model.directions.d == 0 or model.family.response == "classes":
+        return None
+    if model.directions.by_ranks:
+        return "normal scores"
+    return "log" if model.family.response == "survival" else "linear"
 
 
 def _outlier_counts(data: Data, preparation: Preparation) -> Indices:

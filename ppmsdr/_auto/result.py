@@ -103,6 +103,11 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         What gave the directions: "forward likelihood", "inverse regression" or "none".
     response : str
         How y was read: "continuous", "ordered", "classes" or "survival".
+    y_scale : str or None
+        The scale on which the likelihood has y: its "normal scores", its own "linear" scale, or
+        for censored times the "log". It is None for classes, for d = 0, and before release 0.5.0.
+    trends : list of str
+        The ordered factors that have entered only as a linear trend over their levels.
     filled : Series
         How many missing cells of a predictor were filled.
     capped : Series
@@ -212,6 +217,8 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
     times: Floats | None
     method: str
     response: str
+    y_scale: str | None
+    trends: list[str]
     scores: Floats
     y: Floats
     classes: np.ndarray | None

@@ -64,7 +64,7 @@ def test_accuracy_is_that_on_new_rows_and_not_flattered_by_selection():
     assert_array_equal(fit.accuracy, ppm_auto(X[TRAIN], y[TRAIN]).accuracy)
     forced = ppm_auto(sample(60, 500)[0], NOISE[:60], d=1, level=0.9)
     assert forced.accuracy["fit"] < 0.05
-    assert "Borderline: x" in str(forced)
+    assert "Borderline, in some folds: x" in str(forced)
 
 
 def test_copies_of_a_row_stay_in_its_fold():

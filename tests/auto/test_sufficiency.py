@@ -78,7 +78,7 @@ def test_what_the_directions_miss_is_measured_and_named():
     text = " ".join(str(fit).split())
     assert f"The directions hold {share:.0%} of the signal that could be explained." in text
     assert f"a kernel ridge gains {check.missed:.3f} (s.e. {check.se:.3f}). " in text
-    assert "The ridge leans on x" in text
+    assert "The ridge also uses x" in text
     assert "predict borrows" in fit.plot().get_xlabel()
     shares = [ppm_auto(X, BENT, d=1, random_state=seed).borrowed for seed in (1, 2)]
     assert np.ptp([fit.borrowed, *shares]) < 0.25

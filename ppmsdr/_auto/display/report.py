@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +29,12 @@ PRINTED_LEADS = 3
 TABLE_LINES = 3
 # A table is not worth printing with fewer rows than this.
 FEWEST_TABLE_ROWS = 2
+ACCURACY_TEXTS = {"directions": "directions alone", "ridge": "kernel ridge", "null": "constant"}
+SCALE_TEXTS = {
+    "normal scores": "as normal scores",
+    "linear": "on its own scale",
+    "log": "on the log scale",
+}
 
 
 def printout(fit: PPMAuto) -> Report:
@@ -78,6 +86,8 @@ def heading(fit: PPMAuto) -> list[str]:
     elif fit.n_clusters:
         rows += f" in {fit.n_clusters} clusters"
     response = fit._family.description(fit.events, fit.event_code)
+    if fit.y_scale is not None:
+        response += f"; {SCALE_TEXTS[fit.y_scale]}"
     return [
         "Sparse multi-index model, with its own choice of predictors and dimension",
         *wrap(f"Data: {rows}, p = {fit.p}   Response: {fit.y_name} ({response})"),
@@ -89,8 +99,12 @@ def heading(fit: PPMAuto) -> list[str]:
 
 def _selection(fit: PPMAuto) -> list[str]:
     """List the selected predictors, in groups by how many of the folds chose them too."""
+
+    def labelled(names: Iterable[str]) -> list[str]:
+        return [f"{name} as a trend" if name in fit.trends else name for name in names]
+
     if not len(fit.selected) or not (fit.n_fold or fit.kept or fit.unclear):
-        return selection_lines(fit.selected_names, fit.p, PRINTED_NAMES)
+        return selection_lines(labelled(fit.selected_names), fit.p, PRINTED_NAMES)
     n_choosing = (fit.frequency * fit.n_fold).round()  # It is NaN without folds.
     chosen = n_choosing.iloc[fit.selected]
     chosen = chosen[~chosen.index.isin([*fit.kept, *fit.unclear])]
@@ -100,15 +114,16 @@ def _selection(fit: PPMAuto) -> list[str]:
 
     def with_counts(counts: pd.Series) -> list[str]:
         counts = counts.sort_values(ascending=False, kind="stable")
-        return [f"{name} ({count:.0f}/{fit.n_fold})" for name, count in counts.items()]
+        pairs = zip(labelled(counts.index), counts, strict=True)
+        return [f"{name} ({count:.0f}/{fit.n_fold})" for name, count in pairs]
 
     firm_title = "Firm, in every fold" if fit.n_fold else "Chosen"
     groups = {
         "Forced in": fit.kept,
-        firm_title: list(chosen.index[~is_borderline & ~is_in_no_fold]),
-        "Borderline": with_counts(chosen[is_borderline]),
-        "Doubtful, in no fold": list(chosen.index[is_in_no_fold]),
-        "Clear only together, as the signal is spread out": fit.unclear,
+        firm_title: labelled(chosen.index[~is_borderline & ~is_in_no_fold]),
+        "Borderline, in some folds": with_counts(chosen[is_borderline]),
+        "Doubtful, in no fold": labelled(chosen.index[is_in_no_fold]),
+        "Clear only together, as the signal is spread out": labelled(fit.unclear),
         "Not selected, but in most folds": with_counts(others[others > fit.n_fold / 2]),
     }
     lines = [f"Selected variables ({len(fit.selected)} of {fit.p})"]
@@ -130,8 +145,7 @@ def _dimension(fit: PPMAuto) -> list[str]:
             text += f", so it predicts the {fit._family.null_prediction}"
         return wrap(f"{text}.")
 
-    clauses = _direction_clauses(fit)
-    sentences = [f"{'; '.join(clauses)}."] if clauses else []
+    sentences = _direction_sentences(fit)
     if fit.fold_d.count(0) > fit.n_fold / 2:
         sentences.insert(0, "Most folds found no direction at all, so this could be chance.")
     elif fit.criterion.get(fit.d, np.inf) <= 0:
@@ -146,41 +160,37 @@ def _dimension(fit: PPMAuto) -> list[str]:
     return lines
 
 
-def _direction_clauses(fit: PPMAuto) -> list[str]:
-    """Write a clause for each direction of which there is anything to say."""
+def _direction_sentences(fit: PPMAuto) -> list[str]:
+    """Give each direction's share of the fit, and say what is unusual about any."""
+    sentences = []
+    if fit.d > 1:
+        shares = [f"{share:.0%}" if share >= 0.005 else "<1%" for share in fit.strength]
+        sentences.append(f"Shares of the gain in log-likelihood: {', '.join(shares)}.")
     roles_of_directions = roles(fit.link, fit.scores)
-    clauses = []
-    for k, strength in enumerate(fit.strength):
-        facts = []
-        if roles_of_directions:
-            facts.append(f"moves the {roles_of_directions[k]}")
-        if fit.d > 1:
-            share = f"{strength:.0%}" if strength >= 0.005 else "<1%"
-            facts.append(f"is {share} of the fit")
-        if k == 0 and fit.times is not None:
-            mean_survival = fit._family.predictions(fit.link(fit.scores))
-            rises = np.cov(fit.scores[:, 0], mean_survival)[0, 1] > 0
-            facts.append(f"is higher for {'longer' if rises else 'shorter'} survival")
-        if len(facts) > 1:
-            clauses.append(f"Dir{k + 1} {', '.join(facts[:-1])} and {facts[-1]}")
-        elif facts:
-            clauses.append(f"Dir{k + 1} {facts[0]}")
-    return clauses
+    if any(role != "centre" for role in roles_of_directions):
+        clauses = [f"Dir{k} moves the {role}" for k, role in enumerate(roles_of_directions, 1)]
+        sentences.append(f"{'; '.join(clauses)} of {fit.y_name}.")
+    if fit.times is not None:
+        mean_survival = fit._family.predictions(fit.link(fit.scores))
+        rises = np.cov(fit.scores[:, 0], mean_survival)[0, 1] > 0
+        sentences.append(f"Dir1 is higher for {'longer' if rises else 'shorter'} survival.")
+    return sentences
 
 
 def _validation(fit: PPMAuto) -> list[str]:
     if not fit.n_fold:
         return ["No folds were held out, so there is no accuracy and there are no effects."]
     measure = fit._family.measure
-    values = [f"{name} {_fixed(value)}" for name, value in fit.accuracy.dropna().items()]
+    others = fit.accuracy.drop("fit").dropna().rename(ACCURACY_TEXTS)
+    values = [f"{name} {_fixed(value)}" for name, value in others.items()]
+    accuracy = f"Held-out {measure}: {_fixed(fit.accuracy['fit'])} ({', '.join(values)})"
     sentences = []
     if fit.sufficiency is not None:
         sentences.append(_verdict(fit, fit.sufficiency))
     if fit.borrowed:
-        sentences.append(
-            f"Predictions borrow {fit.borrowed:.0%} from the ridge, and need every column."
-        )
-    return wrap(f"Held-out {measure}: {', '.join(values)}") + wrap(" ".join(sentences))
+        weight = f"a weight of {fit.borrowed:.0%}"
+        sentences.append(f"Predictions borrow {weight} from the ridge, and need every column.")
+    return wrap(accuracy) + wrap(" ".join(sentences))
 
 
 def _verdict(fit: PPMAuto, check: Sufficiency) -> str:
@@ -220,9 +230,9 @@ def _leads(fit: PPMAuto, check: Sufficiency) -> str:
         text += f" Interactions: {_listed(_interactions(fit.estimates), PRINTED_LEADS)}."
     bent = [name for name, shape in fit.shapes.items() if shape == "bent"]
     if bent:
-        text += f" Bent: {_listed(bent, PRINTED_LEADS)}."
+        text += f" Bent (nonlinear): {_listed(bent, PRINTED_LEADS)}."
     if check.leans_on:
-        text += f" The ridge leans on {_listed(check.leans_on)}, not selected."
+        text += f" The ridge also uses {_listed(check.leans_on)} (not selected)."
     return text
 
 
@@ -230,8 +240,7 @@ def notes(fit: PPMAuto) -> list[str]:
     """Write a note on each thing that was done to the data."""
     texts = []
     if fit.ignored:
-        reasons = [f"{name} ({reason})" for name, reason in fit.ignored.items()]
-        texts.append(f"Not tried: {_listed(reasons)}")
+        texts.append(f"Not tried: {_untried(fit)}")
     if len(fit.filled):
         texts.append(f"Missing cells filled: {fit.filled.sum()} in all; {_counted(fit.filled)}")
     if fit.n_left_out:
@@ -241,6 +250,23 @@ def notes(fit: PPMAuto) -> list[str]:
     if len(fit.capped):
         texts.append(f"Outliers capped while fitting: {_counted(fit.capped)}")
     return [line for text in texts for line in wrap(text)]
+
+
+def _untried(fit: PPMAuto) -> str:
+    """Name the twins of selected predictors, since either could be the cause. Count the others."""
+    of_selected = {f"repeats {name}" for name in fit.selected_names}
+    texts = []
+    counts: Counter[str] = Counter()
+    for name, reason in fit.ignored.items():
+        if reason in of_selected:
+            texts.append(f"{name} ({reason})")
+        else:
+            counts["repeating another" if reason.startswith("repeats ") else reason] += 1
+    counted = [
+        f"{count} {'column' if count == 1 else 'columns'} ({reason})"
+        for reason, count in counts.items()
+    ]
+    return "; ".join([_listed(texts), *counted] if texts else counted)
 
 
 def _evidence_cells(fit: PPMAuto) -> pd.DataFrame:
@@ -279,6 +305,8 @@ def _effects_title(fit: PPMAuto, effects: Effects) -> str:
             f"Interactions: {_listed(_interactions(effects))}. "
             "Each of those effects is at its partner's mean"
         )
+    if effects.curves and "bent" in fit.shapes.values():
+        sentences.append("A bent effect is nonlinear, and its slope is that of its best line")
     if (np.isnan(effects.se) & ~np.isnan(effects.estimates)).any():
         sentences.append("An estimate without an error rests on a single row or cluster")
     return "\n".join(wrap(". ".join(sentences) + ":"))
@@ -334,6 +362,10 @@ def _loading_cells(fit: PPMAuto, d: int, most: int | None) -> tuple[str, pd.Data
     se = fit._standardised(fit.se).iloc[:most, :d]
     errors = se.map(lambda error: "" if pd.isna(error) else f" ({error:.3f})")
     cells = loadings.iloc[:most, :d].map(_fixed) + errors
+    columns = fit.preparation.columns
+    has_trend = np.isin(columns.owners, [columns.names.index(name) for name in fit.trends])
+    of_trends = pd.Index(columns.coded_names)[has_trend]
+    cells = cells.rename(index={name: f"{name} (trend)" for name in of_trends})
     title = LOADINGS
     if len(cells) < len(loadings):
         title += f", top {len(cells)}"

@@ -36,6 +36,7 @@ class Directions(NamedTuple):
     by_ranks: bool = True  # whether y was fitted on the scale of its normal scores
     row_weights: Floats | None = None  # those of the forward model, if it saw every row
     unclear: Indices = NO_COLUMNS  # the columns that are in only because they entered together
+    trends: Indices = NO_COLUMNS  # the ordered factors that are in only as a trend
 
     @property
     def d(self) -> int:

@@ -48,7 +48,10 @@ class Terms(NamedTuple):
         # A factor is unclear only if its trend is too.
         is_clear = conversion[:, ~np.isin(columns, directions.unclear)].any(axis=1)
         unclear = prepared[~np.isin(owners[prepared], owners[prepared[is_clear]])]
-        return directions._replace(columns=prepared, B=B, se=se, unclear=unclear)
+        only_trends = np.setdiff1d(factors, owners[columns[~is_trend]])
+        return directions._replace(
+            columns=prepared, B=B, se=se, unclear=unclear, trends=only_trends
+        )
 
 
 def terms_of(data: Data, unit: Floats, plan: Plan) -> Terms:
