@@ -183,14 +183,17 @@ def _validation(fit: PPMAuto) -> list[str]:
     measure = fit._family.measure
     others = fit.accuracy.drop("fit").dropna().rename(ACCURACY_TEXTS)
     values = [f"{name} {_fixed(value)}" for name, value in others.items()]
-    accuracy = f"Held-out {measure}: {_fixed(fit.accuracy['fit'])} ({', '.join(values)})"
+    lines = [
+        f"Held-out {measure}: {_fixed(fit.accuracy['fit'])}",
+        f"  For comparison: {', '.join(values)}",
+    ]
     sentences = []
     if fit.sufficiency is not None:
         sentences.append(_verdict(fit, fit.sufficiency))
     if fit.borrowed:
         weight = f"a weight of {fit.borrowed:.0%}"
         sentences.append(f"Predictions borrow {weight} from the ridge, and need every column.")
-    return wrap(accuracy) + wrap(" ".join(sentences))
+    return lines + wrap(" ".join(sentences))
 
 
 def _verdict(fit: PPMAuto, check: Sufficiency) -> str:
