@@ -15,6 +15,7 @@ from ..pipeline import MultiIndexModel
 from ..prediction.predictor import Predictor
 from . import curves
 from .design import Regressors, additive_design, with_interactions
+from .fill_errors import with_fill_errors
 from .predictions import HeldOutMeans, with_prediction
 from .result import Curve, Effects
 from .robust import Contrasts, Extension, Regression
@@ -72,13 +73,14 @@ def estimate_effects(
     outcomes = design.ols.absorbed.roots * (held_out.outcomes - held_out.outcomes[0])
     design = with_interactions(design, outcomes)
 
-    fit = Regression.of(design.ols, outcomes)
+    influence = design.ols.influence()
+    fit = with_fill_errors(Regression.of(design.ols, outcomes), design, influence)
     # A user who has written out the terms gets least squares on those. And without its only
     # predictor, a prediction would be no more than a label of its fold.
     is_complete = bool(design.formulas) or len(design.variables) + len(variables.absorbed) == 1
     with_means = None if is_complete else with_prediction(fit, held_out.means, CLEAR_PREDICTION)
     is_numeric = model.family.response == "continuous"
-    fitted = _Fitted(columns, design, fit, design.ols.influence(), held_out, with_means, is_numeric)
+    fitted = _Fitted(columns, design, fit, influence, held_out, with_means, is_numeric)
 
     members = variables.members
     findings = {}

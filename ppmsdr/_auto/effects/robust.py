@@ -34,6 +34,13 @@ class Estimates(NamedTuple):
     se: Floats
 
 
+class FillError(NamedTuple):
+    """The error of one variable's fills. It adds v·|R·Qᵀw|² to the variance of an estimate wᵀy."""
+
+    sensitivity: Floats  # R, which has a column for each one of the design's orthonormal basis Q
+    variances: Floats  # v, for each outcome
+
+
 @dataclass(frozen=True)
 class Regression:
     """A least-squares fit of some outcomes. All its rows are multiplied by the weights' roots."""
@@ -44,6 +51,7 @@ class Regression:
     outcomes: Floats  # rows × outcomes
     residuals: Floats
     rounding: Floats  # the variance of each outcome that even an exact fit may leave
+    fill_errors: tuple[FillError, ...] = ()
 
     @classmethod
     def of(cls, ols: LeastSquares, outcomes: Floats) -> "Regression":
@@ -65,7 +73,19 @@ class Regression:
         return residuals - self.added @ (self.added.T @ residuals)
 
     def with_outcomes(self, outcomes: Floats) -> "Regression":
-        return replace(self, outcomes=outcomes, residuals=self.unexplained(outcomes))
+        residuals = self.unexplained(outcomes)
+        return replace(self, outcomes=outcomes, residuals=residuals, fill_errors=())
+
+    def fill_covariances(self, influence: Floats) -> Floats:
+        """Return what the errors of the fills add, as outcomes × slopes × slopes."""
+        n_slopes = influence.shape[1]
+        covariances = np.zeros((self.outcomes.shape[1], n_slopes, n_slopes))
+        if self.fill_errors:
+            coordinates = self.ols.basis.T @ influence
+            for sensitivity, variances in self.fill_errors:
+                root = sensitivity @ coordinates
+                covariances += variances[:, None, None] * (root.T @ root)
+        return covariances
 
     def extended(self, columns: Floats, unexplained: Floats) -> "Extension":
         """Fit some more columns, whose `unexplained` parts must be linearly independent."""
@@ -151,6 +171,7 @@ class Contrasts:
         self.influence = influence
         self.slopes = influence.T @ fit.outcomes
         self.gram = influence.T @ influence
+        self._of_fills = fit.fill_covariances(influence)
 
         # A lone row has no residual, so its error is taken to be as large as the others' are.
         lone = influence[fit.is_lone]
@@ -179,7 +200,8 @@ class Contrasts:
     def covariance(self, terms: Floats, outcome: int) -> Floats:
         """Return the sandwich covariance of some `terms`, which are rows × slopes."""
         sums = self.fit.units.total(terms.T)
-        return sums @ sums.T + self.fit.variances[outcome] * self._lone_gram
+        of_lone_rows = self.fit.variances[outcome] * self._lone_gram
+        return sums @ sums.T + of_lone_rows + self._of_fills[outcome]
 
     @cached_property
     def covariances(self) -> list[Floats]:
