@@ -228,7 +228,37 @@ def test_random_gaps_in_a_confounder_invent_no_effect(labels):
     assert_allclose(effects["estimate"], [0, 2], atol=0.15)
 
 
+def test_a_strong_bend_is_adjusted_for_in_its_tails_too(monkeypatch):
+    monkeypatch.setattr(estimate, "CLEAR_PREDICTION", np.inf)
+    rng = default_rng(0)
+    x = normal_table(rng, 3000, "a")
+    x["t"] = x["a"] ** 2 + rng.standard_normal(3000)
+    y = x["a"] ** 2 + rng.standard_normal(3000)
+    expected = least_squares(x.assign(square=x["a"] ** 2), y)[1]
+    assert effects_of(x, y)["estimate"]["t"] == pytest.approx(expected, abs=0.015)
+
+
+def test_a_selected_confounder_has_its_bends_among_many_idle_numbers(monkeypatch):
+    monkeypatch.setattr(estimate, "CLEAR_PREDICTION", np.inf)
+    rng = default_rng(0)
+    x = normal_table(rng, 180, "abcdefghij")
+    x["t"] = x["a"] ** 2 + rng.standard_normal(180)
+    effects = effects_of(x, x["a"] ** 2 + rng.standard_normal(180) / 4)
+    assert abs(effects["estimate"]["t"]) < 0.06
+
+
 # Errors and tests.
+
+
+def test_the_error_of_an_effect_allows_for_that_of_the_fills():
+    # y is a confounder without noise. So the effect of t is only the noise of the filled rows, and
+    # the error of the fill's slope on t, which is 1/√n for the n rows that have the confounder.
+    rng = default_rng(0)
+    x = pd.DataFrame({"t": np.arange(4000) % 2 * 2.0 - 1, "a": rng.integers(2, size=4000) * 2 - 1})
+    y = x["a"] + rng.standard_normal(4000) / 100
+    x["a"] = x["a"].mask(np.arange(4000) >= 1000)
+    variance = 0.75 / 4000 + 0.75**2 / 1000
+    assert effects_of(x, y)["se"]["t"] == pytest.approx(variance**0.5, rel=0.05)
 
 
 def test_no_event_in_a_small_group_is_no_evidence():

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..._types import Floats
 
-# These quantiles are the knots, so a spline has a line and up to three bends.
-KNOT_LEVELS = np.linspace(0.05, 0.95, 5)
+# These quantiles are the knots, as in R's ns(x, df = 4), so a spline has a line and up to three
+# bends. Outer knots further in would leave straight tails, which miss a part of even a square.
+KNOT_LEVELS = np.linspace(0, 1, 5)
 
 
 class Bends(NamedTuple):

@@ -177,20 +177,26 @@ def _bend_counts(
 ) -> dict[int, int]:
     """Count the bends that each number can afford, either all at once or each by itself.
 
-    A number that is constant within the clusters must also be afforded by the clusters alone.
+    A missed bend is a bias in proportion to the number's part in y. So a selected number shares the
+    rows only with the other selected ones. A number that is constant within the clusters must also
+    be afforded by the clusters alone.
     """
 
-    def affordable(n_units: float, competing: list[int]) -> int:
+    def affordable(n_units: float, competing: list[int]) -> dict[int, int]:
         n_terms = sum(min(len(members[k].slots), PANEL_LEVELS) for k in competing)
-        n_numbers = len(bends.keys() & competing) if are_shared else 1
-        return int(max(n_units / units_per_coefficient - n_terms, 0) / max(n_numbers, 1))
+        n_bends = max(n_units / units_per_coefficient - n_terms, 0)
+        numbers = [k for k in competing if k in bends]
+        if not are_shared:
+            return dict.fromkeys(numbers, int(n_bends))
+        n_selected = sum(members[k].is_selected for k in numbers)
+        n_sharing = {True: n_selected, False: len(numbers)}
+        return {k: int(n_bends / n_sharing[members[k].is_selected]) for k in numbers}
 
     everyone = list(range(len(members)))
-    most = dict.fromkeys(bends, affordable(units.effective_rows, everyone))
+    most = affordable(units.effective_rows, everyone)
     if units.is_clustered:
         is_between = units.is_constant_within(given)
         between = [k for k in everyone if is_between[members[k].slots].all()]
-        of_clusters = affordable(units.effective_count, between)
-        for k in bends.keys() & between:
-            most[k] = min(most[k], of_clusters)
+        for k, count in affordable(units.effective_count, between).items():
+            most[k] = min(most[k], count)
     return {k: min(count, bends[k].size) for k, count in most.items()}
