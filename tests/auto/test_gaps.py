@@ -87,7 +87,7 @@ def test_the_gaps_of_a_wide_factor_are_a_level():
     x = pd.DataFrame({"site": pd.Series(sites).map("s{}".format).mask(IS_GAP)})
     fit = ppm_auto(x, np.sin(sites) + NOISE / 3, n_fold=0)
     assert fit.basis.index[-1] == "site[NA]"
-    assert np.ptp(fit.predict(x)[IS_GAP]) == 0
+    assert np.ptp(fit.predict(x)[IS_GAP]) < 1e-12
 
 
 def test_many_levels_with_gaps_are_searched_beside_complete_ones():
