@@ -115,7 +115,8 @@ def _is_sorted_by(values: Floats, is_factor: Mask) -> bool:
         if not keys:
             return False
         keyed = pd.DataFrame(np.c_[groups, values[:, keys]])
-        groups = keyed.groupby(list(keyed), sort=False, dropna=False).ngroup().to_numpy()
+        numbered = keyed.groupby(list(keyed), sort=False, dropna=False).ngroup()
+        groups = np.asarray(numbered, np.intp)
         left = [j for j in left if j not in keys]
     return True
 
