@@ -31,8 +31,8 @@ default_role, autodoc_typehints, numpydoc_show_class_members = "py:obj", "none",
 toc_object_entries_show_parents = "hide"
 
 CONTENTS = {
-    "Manual": "docs/install docs/auto docs/data docs/coming-from-r docs/method docs/analysis "
-    "docs/extensions docs/coda docs/performance",
+    "Manual": "docs/install docs/auto docs/auto-model docs/auto-evidence docs/data "
+    "docs/coming-from-r docs/method docs/analysis docs/extensions docs/coda docs/performance",
     "Vignettes": "vignettes/full_analysis vignettes/pbc_survival vignettes/coda_wdbc "
     "vignettes/r_examples vignettes/simulation",
     "Reference": "docs/api docs/reference CHANGELOG docs/development tests/reference/README",
