@@ -57,8 +57,8 @@ def ppm_auto(
     """Choose the predictors and the number of directions, and predict from them.
 
     y is modelled as a smooth function of a few sparse linear scores of x. A predictor or a
-    direction enters only on clear evidence, and weak predictors may enter together. The whole
-    procedure is then cross-validated.
+    direction enters only on clear evidence, and weak predictors may enter together. Each
+    cross-validation fold repeats that search, which shows how accurate and how firm its answer is.
 
     Parameters
     ----------
