@@ -89,14 +89,14 @@ print(auto)
 # %% [markdown]
 # ### Check it
 #
-# The second panel has each tract's prediction from the fold that did not see it. The third leaves
-# out the last direction, which most folds did not find.
+# The second panel has each tract's prediction from the fold that did not see it. The third shows
+# that the first direction is well determined, and the second much less so.
 
 # %%
 figure, axes = pyplot.subplots(1, 3, figsize=(11, 4), layout="constrained")
 auto.plot(ax=axes[0]).set(ylabel="Median price ($1000)")
 auto.plot("check", ax=axes[1])
-auto.plot("loadings", d=2, ax=axes[2])
+auto.plot("loadings", ax=axes[2])
 figure.savefig(figures / "boston.png")
 
 # %% [markdown]
