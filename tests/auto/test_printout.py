@@ -35,7 +35,8 @@ def test_roles_are_named_only_if_a_direction_moves_the_spread():
     of_centre = ppm_auto(X, X["a"] + NOISE, n_fold=0)
     assert "moves" not in text_of(of_centre)
     of_both = ppm_auto(X, 3 * X["a"] + np.exp(X["b"]) * NOISE, n_fold=0)
-    assert "Dir1 moves the centre; Dir2 moves the spread of y." in text_of(of_both)
+    assert "Dir2 moves the spread of y." in text_of(of_both)
+    assert "Dir1 moves" not in text_of(of_both)
 
 
 def test_only_the_twins_of_selected_predictors_are_named():

@@ -166,9 +166,9 @@ def _direction_sentences(fit: PPMAuto) -> list[str]:
     if fit.d > 1:
         shares = [f"{share:.0%}" if share >= 0.005 else "<1%" for share in fit.strength]
         sentences.append(f"Shares of the gain in log-likelihood: {', '.join(shares)}.")
-    roles_of_directions = roles(fit.link, fit.scores)
-    if any(role != "centre" for role in roles_of_directions):
-        clauses = [f"Dir{k} moves the {role}" for k, role in enumerate(roles_of_directions, 1)]
+    numbered_roles = enumerate(roles(fit.link, fit.scores), 1)
+    clauses = [f"Dir{k} moves the {role}" for k, role in numbered_roles if role != "centre"]
+    if clauses:
         sentences.append(f"{'; '.join(clauses)} of {fit.y_name}.")
     if fit.times is not None:
         mean_survival = fit._family.predictions(fit.link(fit.scores))
@@ -217,7 +217,7 @@ def _verdict(fit: PPMAuto, check: Sufficiency) -> str:
         return "The directions predict held-out rows no better than a constant does."
     share = held / np.nanmax([held, held + check.missed, gains["ridge"]])
     if not is_clear and round(share, 2) == 1:
-        return "The directions hold all of the signal that could be explained."
+        return "The directions hold all of the signal that a kernel ridge could find."
     text = f"The directions hold {min(share, 0.99):.0%} of the signal that could be explained."
     if is_clear:
         return f"{text} Blending in a kernel ridge gains {gain}.{leads}"
