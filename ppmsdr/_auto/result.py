@@ -75,8 +75,8 @@ class PPMAuto(Fitted, Printed, home="ppmsdr"):
         The directions in the units of x, with zeros for the predictors that were dropped.
     se : DataFrame, columns × d
         The standard errors of the basis. They allow for the choice of predictors through the folds,
-        so with ``n_fold=0`` they can be too small. They are NaN for a direction that is too weak
-        for an honest one, or with over 500 loadings.
+        so with ``n_fold=0`` they can be too small. They take d as given. They are NaN for a
+        direction that is too weak for an honest one, or with over 500 loadings.
     strength : Series
         The share of the fit's log-likelihood that each direction adds to those before it.
     accuracy : Series
