@@ -28,7 +28,7 @@ from .copula import CODAResult, CODASummary, CODATuneResult, coda, coda_tune, np
 from .datasets import load_boston, load_wdbc
 from .exceptions import ConvergenceWarning, DivergenceError, EmptyModelWarning, RDepartureWarning
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "CODAResult",
