@@ -244,11 +244,12 @@ class ForwardModel:
             return fit.occam_factors[df]
         if curvature is None:
             curvature = self._own_curvature(fit)
-        n_columns, d = fit.B.shape
-        # Only the span of B counts, so the information about mixing the directions is left out.
-        outside = np.eye(n_columns) - fit.B @ curvature.covariances.T
-        prior = np.einsum("jk,ab->jakb", outside @ outside.T, fit.B.T @ fit.B / df)
-        ratio = curvature.information @ prior.reshape(fit.B.size, -1)
+        d = fit.d
+        # With a square root of Σ on each side of H, the determinant is the same.
+        root = np.linalg.qr(fit.B, mode="r").T / np.sqrt(df)
+        ratio = curvature.information
+        for _ in range(2):
+            ratio = _times_prior_root(ratio, fit.B, curvature.covariances, root).T
         _, log_determinant = np.linalg.slogdet(np.eye(fit.B.size) + ratio)
         fit.occam_factors[df] = float(log_determinant) + d * (df - d)
         return fit.occam_factors[df]
@@ -285,3 +286,14 @@ class ForwardModel:
         shrunk = np.where(fit.is_shrunk[:, None], fit.B, 0)
         score[: len(fit.columns)] -= shrunk @ fit.prior_precision
         return score.ravel()
+
+
+def _times_prior_root(matrix: Floats, B: Floats, covariances: Floats, root: Floats) -> Floats:
+    """Return ((I − B·covariancesᵀ) ⊗ root)ᵀ times a matrix with a row for each flattened slope.
+
+    Only the span of B counts, so the first factor leaves out the mixing of the directions. It has
+    a low rank beside I, and is not formed.
+    """
+    by_column = matrix.reshape(len(B), -1)
+    by_column = by_column - covariances @ (B.T @ by_column)
+    return (root.T @ by_column.reshape(*B.shape, -1)).reshape(matrix.shape)
