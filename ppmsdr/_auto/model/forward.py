@@ -246,7 +246,7 @@ class ForwardModel:
             curvature = self._own_curvature(fit)
         d = fit.d
         # With a square root of Σ on each side of H, the determinant is the same.
-        root = np.linalg.qr(fit.B, mode="r").T / np.sqrt(df)
+        root = np.linalg.qr(fit.B).R.T / np.sqrt(df)
         ratio = curvature.information
         for _ in range(2):
             ratio = _times_prior_root(ratio, fit.B, curvature.covariances, root).T
