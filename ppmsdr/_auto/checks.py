@@ -62,7 +62,7 @@ def check_auto(inputs: Inputs, plan: Plan) -> CheckedInput:
                 "is too few to judge a predictor that is constant within them, so these are not "
                 f"tried: {listing(unjudged)}."
             )
-        ignored |= dict.fromkeys(unjudged, "too few clusters to judge it")
+        ignored |= dict.fromkeys(unjudged, "too few clusters to judge")
     elif data.units.are_declared:
         nested = [j for j in _nested_factors(data) if j not in kept and j not in repeats]
         plan = replace(plan, untried=nested)

@@ -99,7 +99,8 @@ def test_noise_among_few_clusters_is_noise_and_what_cannot_be_judged_is_named(si
         with pytest.warns(UserWarning, match="too few to judge .* 'x3', 'x4'"):
             found += (fit := ppm_auto(x, y, clusters=clusters, n_fold=0)).d
     assert found <= 3
-    assert "x3 (too few clusters to judge it)" in str(fit)
+    assert fit.ignored["x3"] == "too few clusters to judge"
+    assert "2 columns (too few clusters to judge)" in str(fit)
 
 
 def test_a_gap_that_tells_of_y_is_a_column_of_its_own():

@@ -1,5 +1,7 @@
 """Noise stays noise under any weights, tails and copies, and y is read as what it is."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -109,7 +111,7 @@ def test_the_printout_tells_the_kinds_of_y_apart():
         "4 classes": grades.as_unordered(),
     }
     for text, y in kinds.items():
-        assert f"({text})" in str(search(X, y))
+        assert re.search(rf"\({text}[;)]", str(search(X, y)))
 
 
 @pytest.mark.parametrize("seed", [50043, 50181, 50188])
