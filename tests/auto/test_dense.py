@@ -11,8 +11,9 @@ from sklearn.metrics import r2_score
 
 from ppmsdr import Surv, ppm_auto, ppm_dimension, subspace_distance
 from ppmsdr._auto.model import forward
-from ppmsdr._auto.search import dense
+from ppmsdr._auto.search import dense, procedure
 from ppmsdr._auto.search.criterion import Criterion
+from ppmsdr._auto.search.refinement import fit_with_kept
 from ppmsdr.estimators import PrincipalMachineRegressor
 
 
@@ -138,6 +139,38 @@ def test_the_search_looks_past_a_flat_step(monkeypatch):
     assert found >= 5
     monkeypatch.setattr(dense, "LEAST_AXIS", 1)
     assert [dimension(seed) for seed in range(6)].count(4) < found
+
+
+def test_slopes_short_of_their_peak_are_no_evidence_for_other_columns(monkeypatch):
+    statistics = []
+
+    def turn_and_test(criterion, fit, _):
+        if fit.d == 1:
+            model = criterion.model
+            turned = model.fit_at(fit.columns, fit.B * [[1.5], [1]], fit.link, dense.WARM)
+            columns = np.r_[fit.columns, 2:20]
+            statistics.append(dense._score_statistic(model, turned, columns))
+        return fit
+
+    monkeypatch.setattr(procedure, "with_others_pooled", turn_and_test)
+    search(X, X[:, 0] + X[:, 1] + NOISE / 4)
+    assert len(statistics) == 1
+    assert statistics[0] < stats.chi2.isf(0.01, 18)
+
+
+@pytest.mark.parametrize(("n_levels", "most"), [(1, 3), (300, 1)])
+def test_the_axes_of_a_weak_signal_are_not_all_tried(n_levels, most, monkeypatch):
+    tried = []
+
+    def record(criterion, columns, B, *others):
+        tried.append(B.shape[1])
+        return fit_with_kept(criterion, columns, B, *others)
+
+    monkeypatch.setattr(dense, "fit_with_kept", record)
+    x, _, noise, _ = spread_out(0, 900, 40)
+    table = pd.DataFrame(x).assign(site=pd.Categorical(np.arange(900) % n_levels))
+    assert search(table, 0.2 * x[:, 0] + noise).d == 1
+    assert max(tried) == most
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from ..families.base import Family
 from ..model.forward import ForwardModel, IndexFit
 from ..model.link_fit import COLD, WARM
 from .criterion import Criterion
+from .growth import best_on_path
 from .refinement import fit_with_kept, refine
 from .screening import discoveries
 
@@ -27,6 +28,8 @@ from .screening import discoveries
 LEAST_AXIS = 0.05
 # A start is not tried if a fit explains this share of each of its scores.
 NEAR_SPAN = 0.9
+# A start has at most so many directions more than the best fit, which passes one flat step in G.
+DIRECTIONS_AHEAD = 2
 # A start on all columns climbs so many steps before it is judged.
 DENSE_TRIAL_STEPS = 3
 # The predictors that a fit lacks are tried together if they promise to pass a test at this level.
@@ -50,9 +53,12 @@ def with_gradient_starts(
     sizes, axes = _gradient_axes(criterion, columns, family)
     n_axes = criterion.plan.d or max(int(np.count_nonzero(sizes > LEAST_AXIS)), path[-1].d - 1)
 
+    before = path
     path = list(path)
     dense_starts = {}
-    for d in range(1, min(n_axes, len(sizes), budgets.MAX_DIRECTIONS) + 1):
+    for d in range(1, min(n_axes, len(sizes), _affordable_axes(criterion)) + 1):
+        if criterion.plan.d is None and d > best_on_path(criterion, path).d + DIRECTIONS_AHEAD:
+            break  # For a weak signal the axes are all alike, and the further ones are noise.
         B = np.zeros((model.x.n_columns, d))
         B[columns] = axes[:, :d]
         if d < len(path) and _is_near(model, path[d], columns, axes[:, :d]):
@@ -74,10 +80,30 @@ def with_gradient_starts(
         if lost > _least_promise(criterion, path[d]):
             dense_starts[d] = _on_all_columns(dense, model.x.n_columns)
 
-    # A last fit that is worse than a smaller one grew from an old start, and is to be grown anew.
-    while criterion.plan.d is None and len(path) > 2 and path[-1].link.gain < path[-2].link.gain:
+    while criterion.plan.d is None and _is_outdated(path, before):
         path.pop()
     return path, dense_starts
+
+
+def _is_outdated(path: list[IndexFit], before: list[IndexFit]) -> bool:
+    """Check whether a path's last fit is worse than the one before it, and could be grown better.
+
+    If the two are both as they were `before`, growing it anew would only give the same fit.
+    """
+    if len(path) <= 2 or path[-1].link.gain >= path[-2].link.gain:
+        return False
+    d = path[-1].d
+    return d >= len(before) or path[d] is not before[d] or path[d - 1] is not before[d - 1]
+
+
+def _affordable_axes(criterion: Criterion) -> int:
+    """Count the directions that a start may have, beside the blocks too wide to be in it.
+
+    Refining a start tries those blocks in all its directions, at the cube of their slopes.
+    """
+    df = criterion.blocks.df
+    wide_df = df.sum() - df[criterion.joint_blocks].sum()
+    return int(np.clip(budgets.MANY_SLOPES // max(wide_df, 1), 1, budgets.MAX_DIRECTIONS))
 
 
 def _is_near(model: ForwardModel, fit: IndexFit, columns: Indices, axes: Floats) -> bool:
@@ -117,8 +143,7 @@ def with_others_pooled(
     columns = np.r_[fit.columns, others]
 
     starts = [] if dense_start is None else [dense_start]
-    score, information, _ = model.profile_score(fit, columns, model.links.sensitivity(fit.link))
-    score_statistic = float(score @ np.linalg.solve(information, score))
+    score_statistic = _score_statistic(model, fit, columns)
     if score_statistic > least_promise:
         starts.append(_on_all_columns(fit, model.x.n_columns))
 
@@ -135,6 +160,19 @@ def with_others_pooled(
     if score_statistic * share_left > criterion.joint_quantile(lacking, fit.d):
         return pooled
     return pooled if criterion.log_bayes_factor(pooled) > criterion(fit) else fit
+
+
+def _score_statistic(model: ForwardModel, fit: IndexFit, columns: Indices) -> float:
+    """Return the χ² of the score test for the `columns` that follow a fit's own.
+
+    A climb may have ended short of the peak. What the fit's own slopes still promise is no evidence
+    for the others, so it is taken off, as in Neyman's C(α) test.
+    """
+    score, information, _ = model.profile_score(fit, columns, model.links.sensitivity(fit.link))
+    own = slice(fit.B.size)
+    of_all = score @ np.linalg.solve(information, score)
+    of_own = score[own] @ np.linalg.solve(information[own, own], score[own])
+    return float(of_all - of_own)
 
 
 def _lacking_blocks(criterion: Criterion, fit: IndexFit) -> Indices:
