@@ -147,7 +147,8 @@ def with_others_pooled(
     if score_statistic > least_promise:
         starts.append(_on_all_columns(fit, model.x.n_columns))
 
-    trials = [model.fit_at(columns, B[columns], fit.link, WARM) for B in starts]
+    # A fit's basis is large, so a trial is not kept once it has climbed.
+    trials = (model.fit_at(columns, B[columns], fit.link, WARM) for B in starts)
     climbed = [model.climb(trial, DENSE_TRIAL_STEPS) for trial in trials if trial is not None]
     if not climbed:
         return fit
