@@ -5,7 +5,7 @@ python benchmarks/coda_speed.py
 
 import numpy as np
 import pandas as pd
-from coda_accuracy import simulate
+from coda_accuracy import DESIGNS, simulate
 from common import autoregressive, best_time, show
 from sklearn.linear_model import LogisticRegressionCV
 
@@ -29,7 +29,7 @@ def kendall_growth(n):
 
 
 def tuning():
-    x, y, [(train, _)] = simulate("P1", "identity", 0)
+    x, y, [(train, _)] = simulate(DESIGNS["P1"], "identity", 0)
     x, y = x[train], y[train]
     yield {"method": "coda_tune", "seconds": best_time(coda_tune, x, y, random_state=0)}
     for solver in ("liblinear", "saga"):
