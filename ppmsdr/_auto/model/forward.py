@@ -247,9 +247,8 @@ class ForwardModel:
         d = fit.d
         # With a square root of Σ on each side of H, the determinant is the same.
         root = np.linalg.qr(fit.B).R.T / np.sqrt(df)
-        ratio = curvature.information
-        for _ in range(2):
-            ratio = _times_prior_root(ratio, fit.B, curvature.covariances, root).T
+        one_sided = _times_prior_root(curvature.information, fit.B, curvature.covariances, root)
+        ratio = _times_prior_root(one_sided.T, fit.B, curvature.covariances, root).T
         _, log_determinant = np.linalg.slogdet(np.eye(fit.B.size) + ratio)
         fit.occam_factors[df] = float(log_determinant) + d * (df - d)
         return fit.occam_factors[df]
